@@ -1,0 +1,13 @@
+"""hipest estimates how long moving CUDA code to AMD's HIP will take.
+
+>>> result = hipest.scan("src", target="mi300x")
+>>> result.summary.hours
+"""
+
+from hipest.api import scan
+from hipest.errors import HipestError
+from hipest.model import Library, Rates, Result, Site, Summary
+from hipest.pricing import price as estimate
+from hipest.version import __version__
+
+__all__ = ["HipestError", "Library", "Rates", "Result", "Site", "Summary", "__version__", "estimate", "scan"]

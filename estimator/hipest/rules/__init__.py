@@ -1,0 +1,1 @@
+"""Loads the knowledge in `rules/` and looks names up in it."""

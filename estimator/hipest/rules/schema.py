@@ -1,5 +1,6 @@
 """The records that the files under `rules/` hold."""
 
+import re
 from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
@@ -7,6 +8,13 @@ from msgspec import Meta, Struct
 Breaks = Literal["build", "results"]
 Relation = Literal["hipify", "drop-in", "different-api", "none"]
 Release = Annotated[str, Meta(pattern=r"^\d+\.\d+$")]
+_STAND_INS = {
+    "symbol": "the name",
+    "hip": "its HIP name",
+    "library": "the library",
+    "counterpart": "its counterpart",
+    "since": "N",
+}
 
 
 class Record(Struct, frozen=True, forbid_unknown_fields=True):
@@ -25,7 +33,7 @@ class Library(Record, frozen=True):
     headers: tuple[str, ...] = ()
     """Include paths. One that ends in `/` or `*` stands for every path that starts so."""
     prefixes: tuple[str, ...] = ()
-    """Name prefixes. After a final lower-case letter the name must go on with a capital, digit or `_`."""
+    """Name prefixes. After a final lower-case letter the name must go on with a capital or a digit."""
     namespaces: tuple[str, ...] = ()
     members: tuple[str, ...] = ()
     """Names to look for unqualified after `using namespace`."""
@@ -68,6 +76,18 @@ class Target(Record, frozen=True):
     note: str = ""
 
 
+class Argument(Record, frozen=True):
+    """A test on one argument of a call. With only `index`, that the argument is there."""
+
+    index: int
+    type: str | None = None
+    """A regular expression for its type, where the source shows it."""
+    unless_type: str | None = None
+    """The rule holds unless the source shows a type that matches."""
+    text: str | None = None
+    """A regular expression for its tokens, joined without spaces."""
+
+
 class Rule(Record, frozen=True):
     """One cause of work. `{symbol}` and `{hip}` in its texts stand for the site's names."""
 
@@ -80,6 +100,8 @@ class Rule(Record, frozen=True):
     fix: str = ""
     breaks: Breaks | None = None
     library: str | None = None
+    rewrite: tuple[str, str] | None = None
+    """What HIPIFY makes of a name that is in no table: a regular expression and its replacement."""
 
     names: tuple[str, ...] = ()
     """Exact names. A qualified one also covers what lies inside it: `a::b` covers `a::b::c`."""
@@ -89,11 +111,18 @@ class Rule(Record, frozen=True):
     """Include paths, as for a library."""
     strings: tuple[str, ...] = ()
     """Regular expressions searched for in string literals."""
+    definitions: tuple[str, ...] = ()
+    """Signatures that the project must not define, such as `atomicAdd(double*, double)`."""
     only: Literal["call", "device-call"] | None = None
     """For names that are also ordinary words: match only where called, or called in device code."""
 
+    argument: Argument | None = None
+    """Narrows `names` to the calls that pass such an argument."""
+
     when: dict[str, tuple[str | int | bool, ...]] = {}
     """Target fields, each with the values for which the rule holds."""
+    except_extensions: tuple[str, ...] = ()
+    """File extensions in which the rule does not hold."""
     since: Release | None = None
     """The first ROCm release for which the rule holds."""
     cured_in: Release | None = None
@@ -104,3 +133,71 @@ class Rule(Record, frozen=True):
     kernel_work: bool = False
     """The fix changes device code's logic, not just its spelling."""
     redesign: bool = False
+    about: tuple[str, ...] = ()
+    """Names, or word lists of `syntax.toml`, for which `hipest explain` mentions this rule."""
+
+    def general(self, template: str) -> str:
+        """One of the rule's texts, for no site in particular."""
+        text = re.sub(r"\{(\w+)\}", lambda match: _STAND_INS.get(match[1], match[0]), template)
+        return text[:1].upper() + text[1:] if template.startswith("{") else text
+
+    def conditions(self) -> str:
+        parts = [
+            f"where {key} is {' or '.join(str(v).lower() for v in values)}"
+            for key, values in self.when.items()
+        ]
+        parts += [f"from ROCm {self.since}"] if self.since else []
+        parts += [f"before ROCm {self.cured_in}"] if self.cured_in else []
+        return ", ".join(parts)
+
+
+class Name(Record, frozen=True, gc=False):
+    """A name or header in HIPIFY's tables."""
+
+    name: str
+    hip: str
+    """What hipify-perl writes in its place; empty where it leaves a name that HIP does not have."""
+    twin: str
+    """The counterpart in the tables, where hipify-perl does not write it."""
+    library: str
+    since: str
+    experimental: bool
+
+
+class Hipify(Record, frozen=True):
+    """Which HIPIFY the tables came from."""
+
+    release: Release
+    source: str
+
+
+class Macros(Record, frozen=True):
+    """What the preprocessor knows in an AMD build, after HIPIFY has run."""
+
+    defined: tuple[str, ...]
+    undefined: tuple[str, ...]
+    device_pass: tuple[str, ...]
+    architecture: tuple[str, ...]
+    versions: tuple[str, ...]
+
+
+class Syntax(Record, frozen=True):
+    """The words that extraction looks for. `rules/syntax.toml` says what each entry is for."""
+
+    words: dict[str, frozenset[str]]
+    patterns: dict[str, str]
+    sizes: dict[str, int]
+
+
+class RuleFile(Record, frozen=True):
+    """All the TOML rule files, merged."""
+
+    rule: tuple[Rule, ...]
+    library: tuple[Library, ...]
+    target: tuple[Target, ...]
+    hipify: Hipify
+    macros: Macros
+    syntax: Syntax
+    releases: tuple[Release, ...]
+    default_target: str
+    extensions: dict[str, tuple[str, ...]]

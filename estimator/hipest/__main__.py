@@ -1,0 +1,3 @@
+from hipest.cli import main
+
+main(prog_name="hipest")

@@ -1,0 +1,49 @@
+"""`hipest.scan`, for Python programs."""
+
+from collections.abc import Callable, Mapping, Sequence
+from os import PathLike
+from pathlib import Path
+from typing import TypedDict, Unpack
+
+from hipest.model import Rates, Result
+
+AnyPath = str | PathLike[str]
+
+
+class Options(TypedDict, total=False):
+    """The keys of the config file. Lists add to the file's; other values replace them."""
+
+    rates: Rates | Mapping[str, float]
+    target: str | None
+    rocm: str | None
+    defines: Sequence[str]
+    undefines: Sequence[str]
+    exclude: Sequence[str]
+    include_dirs: Sequence[AnyPath]
+    compile_commands: AnyPath | None
+    rules: Sequence[AnyPath]
+    jobs: int | None
+    cache: bool | None
+
+
+def scan(
+    paths: AnyPath | Sequence[AnyPath],
+    *,
+    config: AnyPath | None = None,
+    progress: Callable[[int, int], None] | None = None,
+    **options: Unpack[Options],
+) -> Result:
+    """Scan files and folders as `hipest scan` does. Raises `HipestError` on bad input.
+
+    Without `config`, the nearest config file is used. `progress` is called with files done and files in all.
+    """
+    # Imported here, so that `import hipest` stays quick for `--help` and for the workers.
+    from hipest.config import find_config, load_settings
+    from hipest.discover import DiskTree, common_folder
+    from hipest.pipeline import Scanner
+
+    places = [Path(path) for path in ([paths] if isinstance(paths, str | PathLike) else paths)]
+    root = common_folder(places)
+    settings = load_settings(Path(config) if config else find_config(root), options)
+    with Scanner(settings, root) as scanner:
+        return scanner.scan(DiskTree(places, settings.exclude), progress)

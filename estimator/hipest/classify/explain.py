@@ -1,0 +1,110 @@
+"""What the rules say about one name, header, library or rule id."""
+
+import difflib
+import re
+from collections.abc import Iterator
+
+from hipest.classify.judge import Judge, Ruling
+from hipest.errors import HipestError
+from hipest.resolve.mentions import Subject
+from hipest.rules.schema import Library, Rule
+
+Lines = Iterator[tuple[str, str | None]]
+_MOST_NAMES = 12
+
+
+def explanation(name: str, judge: Judge) -> list[tuple[str, str]]:
+    """Labelled lines."""
+    rules = judge.rules
+    libraries = {key.lower(): library for key, library in rules.libraries.by_name.items()}
+    is_header = re.search(r"/|\.\w+$", name[1:]) is not None
+    subject = Subject("header" if is_header else "name", name, called=True, on_device=True)
+    ruling = judge.rule_on(subject)
+    if name in rules.rules:
+        lines = _rule(rules.rules[name], judge)
+    elif name.lower() in libraries and name not in rules.names:
+        lines = _library(libraries[name.lower()])
+    elif rules.is_known(name) or ruling.library or ruling.hip or _conditional(name, judge):
+        lines = _subject(subject, ruling, judge)
+    else:
+        close = difflib.get_close_matches(
+            name, [*rules.names, *rules.rules, *rules.headers, *rules.rule_names()], n=3
+        )
+        raise HipestError(
+            f"no rule or table knows {name}" + (f"; did you mean {' or '.join(close)}?" if close else "")
+        )
+    return [(label, text) for label, text in lines if text]
+
+
+def _conditional(name: str, judge: Judge) -> list[Rule]:
+    """The rules that hold for some uses of the name only."""
+    return [
+        rule
+        for rule in judge.rules.data.rule
+        if (rule.argument and name in rule.names)
+        or name in rule.about
+        or any(name in judge.rules.words.get(key, ()) for key in rule.about)
+    ]
+
+
+def _verdict(rule: Rule) -> str:
+    if rule.verdict == "same":
+        return "no work"
+    return (
+        rule.verdict
+        + {"build": ", breaks the build", "results": ", gives wrong results", None: ""}[rule.breaks]
+    )
+
+
+def _subject(subject: Subject, ruling: Ruling, judge: Judge) -> Lines:
+    name, rules = subject.symbol, judge.rules
+    row = rules.names.get(name)
+    row = row if row and row.since else rules.later.get(name)
+    depends = [rule for rule in _conditional(name, judge) if judge.holds(rule)]
+    settled = ruling.rule.id != "unknown-name" and not (depends and ruling.rule.verdict == "same")
+    yield "Name", name
+    yield (
+        "Verdict",
+        f"{_verdict(ruling.rule) if settled else 'depends on its use'} ({judge.target.name}, ROCm {judge.release})",
+    )
+    yield "Library", ruling.library.name if ruling.library else None
+    yield "HIP", ruling.hip or ruling.twin or (name if row and row.hip == name else None)
+    yield "Since", f"ROCm {row.since}" if row and row.since else None
+    if settled:
+        yield "Reason", ruling.text(ruling.rule.reason, name)
+        yield "Fix", ruling.fix(name)
+        cure = judge.cured_in(subject) if ruling.rule.verdict == "manual" else None
+        yield "Cured in", cure and f"ROCm {cure}"
+        yield "Rule", ruling.rule.id if ruling.rule.verdict != "same" else None
+        yield "Source", ruling.rule.source
+    for rule in depends:
+        yield "But", f"{rule.title} ({rule.id}) is {_verdict(rule)}. {Ruling(rule).fix(name)}"
+
+
+def _rule(rule: Rule, judge: Judge) -> Lines:
+    matches = [*rule.names, *rule.patterns, *rule.headers, *rule.definitions]
+    more = f" and {len(matches) - _MOST_NAMES} more" if len(matches) > _MOST_NAMES else ""
+    yield "Rule", f"{rule.id}: {rule.title}"
+    yield (
+        "Verdict",
+        _verdict(rule)
+        + ("" if judge.holds(rule) else f" (not for {judge.target.name} on ROCm {judge.release})"),
+    )
+    yield "Reason", rule.general(rule.reason)
+    yield "Fix", rule.general(rule.fix)
+    yield "Matches", ", ".join(matches[:_MOST_NAMES]) + more
+    yield "Holds", rule.conditions()
+    yield "Source", rule.source
+
+
+def _library(library: Library) -> Lines:
+    yield "Library", library.name
+    yield (
+        "Verdict",
+        f"{library.relation}{': no HIP equivalent, so it costs the library rate' * library.missing}",
+    )
+    yield "HIP", library.counterpart or "none"
+    yield "Since", library.since and f"ROCm {library.since}"
+    yield "Note", library.note
+    yield "Fix", library.fix
+    yield "Source", library.source

@@ -1,0 +1,151 @@
+"""The verdict on one name, header or hazard."""
+
+import re
+from collections.abc import Iterable
+from functools import cache
+from typing import NamedTuple
+
+from hipest.resolve.mentions import Subject
+from hipest.rules.ruleset import RuleSet, release_key
+from hipest.rules.schema import Library, Name, Rule, Target
+
+
+class Ruling(NamedTuple):
+    rule: Rule
+    hip: str | None = None
+    """What HIPIFY writes."""
+    library: Library | None = None
+    twin: str | None = None
+    """The HIP name to write by hand."""
+    since: str = ""
+
+    def text(self, template: str, symbol: str) -> str:
+        library = self.library
+        values = {
+            "symbol": symbol,
+            "hip": self.hip or self.twin or "nothing",
+            "since": self.since,
+            "library": library.name if library else "CUDA",
+            "counterpart": (library.counterpart if library else "") or "HIP",
+        }
+        return re.sub(r"\{(symbol|hip|since|library|counterpart)\}", lambda match: values[match[1]], template)
+
+    def fix(self, symbol: str) -> str | None:
+        if self.rule.fix or self.rule.verdict not in ("manual", "review"):
+            return self.text(self.rule.fix, symbol) or None
+        closest = f" The closest name is {self.twin}." if self.twin else ""
+        return (self.library.fix if self.library else "Replace it, or guard it for the AMD build.") + closest
+
+
+_SAME = Rule(id="same", title="The same in HIP", verdict="same", reason="HIP takes it as it is.", source="")
+
+
+class Judge:
+    def __init__(self, rules: RuleSet, target: Target, release: str) -> None:
+        self.rules, self.target, self.release = rules, target, release
+        self.rule_on = cache(self._rule_on)
+        self.cured_in = cache(self._cured_in)
+        self._later: list[Judge] | None = None
+
+    def _rule_on(self, subject: Subject) -> Ruling:
+        if subject.kind == "hazard":
+            rule = self.rules.rules[subject.rule]
+            too_small = 0 < subject.size <= self.target.shared_kib * 1024
+            library = self.rules.libraries.by_name.get(rule.library or "")
+            return Ruling(rule if self.holds(rule) and not too_small else _SAME, None, library)
+        return self._name(subject) if subject.kind == "name" else self._header(subject)
+
+    def _cured_in(self, subject: Subject) -> str | None:
+        """The first later release in which the subject is not manual."""
+        if self._later is None:
+            releases = [release for release in self.rules.releases if self._before(release)]
+            self._later = [Judge(self.rules, self.target, release) for release in releases]
+        if not self._later or self._later[-1].rule_on(subject).rule.verdict == "manual":
+            return None
+        return next(judge.release for judge in self._later if judge.rule_on(subject).rule.verdict != "manual")
+
+    def _before(self, release: str | None) -> bool:
+        return release is not None and release_key(self.release) < release_key(release)
+
+    def _is_cured(self, rule: Rule) -> bool:
+        return rule.cured_in is not None and not self._before(rule.cured_in)
+
+    def holds(self, rule: Rule) -> bool:
+        on_target = all(getattr(self.target, field) in values for field, values in rule.when.items())
+        return on_target and not self._before(rule.since) and not self._is_cured(rule)
+
+    def _first(self, rules: Iterable[Rule]) -> Rule | None:
+        return next(filter(self.holds, rules), None)
+
+    def _row(self, table: dict[str, Name], name: str) -> Name | None:
+        row = table.get(name)
+        return row if row and (row.hip or row.twin) else self.rules.later.get(name, row)
+
+    def _by_id(
+        self, rule: str, hip: str | None, library: Library | None, twin: str = "", since: str = ""
+    ) -> Ruling:
+        return Ruling(self.rules.rules[rule], hip, library, twin or None, since)
+
+    def _name(self, subject: Subject) -> Ruling:
+        name, rules = subject.symbol, self.rules
+        row, listed = self._row(rules.names, name), rules.names.get(name)
+        library = rules.libraries.by_name.get(listed.library) if listed else rules.libraries.of_name(name)
+        hip = row.hip if row and row.hip != name and not self._before(row.since) else None
+        candidates = rules.for_name(name)
+        matching = [rule for rule in candidates if _used_as(rule, subject)]
+        if subject.declared and hip:
+            return self._by_id("own-declaration", hip, library)
+        if rule := self._first(matching):
+            if rule.rewrite and re.search(rule.rewrite[0], subject.written or name):
+                hip = re.sub(*rule.rewrite, subject.written or name)
+            elif rule.rewrite and rule.verdict == "auto":
+                rule = _SAME  # reached through `using`, so that there is nothing to rewrite here
+            return Ruling(rule, hip or None, rules.libraries.by_name.get(rule.library or "", library))
+        if library and library.missing:
+            return self._by_id("missing-library", hip, library, row.twin if row else "")
+        if candidates and not hip:
+            return Ruling(_SAME, None, library)
+        return self._from_table(subject, row, library) if row else self._from_library(name, library)
+
+    def _from_table(self, subject: Subject, row: Name, library: Library | None) -> Ruling:
+        if subject.kind == "name" and not (row.hip and row.hip != row.name):
+            everyday = not self.rules.patterns["distinctive"].match(row.name)
+            if everyday and not (subject.called and subject.on_device):
+                return Ruling(_SAME)
+        if (row.hip or row.twin) and self._before(row.since):
+            return self._by_id("later-release", None, library, row.hip or row.twin, row.since)
+        if row.hip == row.name:
+            return Ruling(_SAME, None, library)
+        if row.hip:
+            return self._by_id("hipify-experimental" if row.experimental else "hipify", row.hip, library)
+        return self._by_id("not-rewritten" if row.twin else "unsupported", None, library, row.twin)
+
+    def _from_library(self, name: str, library: Library | None) -> Ruling:
+        if library and library.same_names:
+            if self._before(library.since):
+                return self._by_id("later-release", None, library, since=library.since or "")
+            return Ruling(_SAME, None, library)
+        # HIPIFY's tables for these libraries are complete, so a name that they lack is probably not theirs.
+        if library is None or ("::" not in name and library.name in self.rules.tabled_libraries):
+            return self._by_id("unknown-name", None, None)
+        return self._by_id("unconverted-name", None, library)
+
+    def _header(self, subject: Subject) -> Ruling:
+        path, rules = subject.symbol, self.rules
+        row, library = self._row(rules.headers, path), rules.libraries.of_header(path)
+        hip = rules.rewritten_include(path)
+        if subject.kind == "own-header" or not (library or row or rules.for_header(path)):
+            return Ruling(_SAME) if hip is None else self._by_id("mangled-header", hip, None)
+        if rule := self._first(rules.for_header(path)):
+            return Ruling(rule, hip or None, rules.libraries.by_name.get(rule.library or "", library))
+        if library and library.missing:
+            return self._by_id("missing-library", hip, library)
+        if row and row.hip:
+            return self._from_table(subject, row, library)
+        if library and library.same_headers:
+            return self._from_library(path, library)
+        return self._by_id("unconverted-header" if hip is None else "mangled-header", hip, library)
+
+
+def _used_as(rule: Rule, subject: Subject) -> bool:
+    return rule.only is None or (subject.called and (rule.only == "call" or subject.on_device))

@@ -1,0 +1,46 @@
+"""The `hipest` command. Each subcommand loads what it needs when it runs, so that `--help` is instant."""
+
+import io
+import sys
+from typing import Any
+
+import click
+
+from hipest.cli.estimate import estimate
+from hipest.cli.explain import explain
+from hipest.cli.output import ExitCode
+from hipest.cli.rules import rules, schema
+from hipest.cli.scan import scan
+from hipest.errors import HipestError
+from hipest.render.words import printable
+from hipest.version import __version__
+
+
+class _Group(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except HipestError as error:
+            message, code = str(error), ExitCode.USAGE
+        except BrokenPipeError:
+            raise  # click ends quietly
+        except OSError as error:
+            message, code = f"{error.filename or 'cannot go on'}: {error.strerror}", ExitCode.USAGE
+        except MemoryError:
+            message, code = "out of memory", ExitCode.USAGE
+        except KeyboardInterrupt:
+            message, code = "interrupted", ExitCode.INTERRUPTED
+        click.echo(f"hipest: {printable(message)}", err=True)
+        ctx.exit(code)
+
+
+@click.group(cls=_Group, commands=[scan, estimate, explain, rules, schema])
+@click.help_option("-h", "--help")
+@click.version_option(__version__, prog_name="hipest")
+def main() -> None:
+    """Estimate how long moving CUDA code to AMD's HIP will take.
+
+    Exit codes: 0 done, 1 a gate failed, 2 bad usage or nothing to scan, 3 written but incomplete.
+    """
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")

@@ -1,0 +1,103 @@
+"""Options that several commands share, and the settings that they add up to."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import click
+
+from hipest import render
+from hipest.model import Rates
+
+if TYPE_CHECKING:
+    from hipest.config import Settings
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+PATH = click.Path(path_type=Path, readable=False)
+
+
+def stack(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
+    def apply(command: Command) -> Command:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return apply
+
+
+def _check_outputs(
+    _context: click.Context, _option: click.Parameter, paths: tuple[Path, ...]
+) -> tuple[Path, ...]:
+    """Refuse an unknown extension before the scan, not after it."""
+    for path in paths:
+        render.format_of(path)
+    return paths
+
+
+config_option = stack(
+    click.option(
+        "--config", type=PATH, metavar="FILE", help="Settings file. [default: the nearest hipest.toml]"
+    )
+)
+rate_options = stack(
+    click.option("--auto-minutes", type=float, metavar="N", help="Rate for an automatic site."),
+    click.option("--manual-minutes", type=float, metavar="N", help="Rate for a manual site."),
+    click.option(
+        "--library-hours", type=float, metavar="N", help="Rate for a library with no HIP equivalent."
+    ),
+    click.option("--hours-per-day", type=float, metavar="N", help="Length of a person-day."),
+)
+yardstick_options = stack(
+    click.option("--target", metavar="GPU", help="AMD GPU, as gfx942 or mi300x. [default: gfx942]"),
+    click.option("--rocm", metavar="RELEASE", help="ROCm release, from 6.0 to 10.0. [default: 7.0]"),
+    click.option(
+        "--rules", type=PATH, multiple=True, help="Rule file or folder to lay over the shipped rules."
+    ),
+)
+scan_options = stack(
+    yardstick_options,
+    click.option(
+        "-D", "--define", "defines", multiple=True, metavar="NAME[=VALUE]", help="Macro of the AMD build."
+    ),
+    click.option("-U", "--undefine", "undefines", multiple=True, metavar="NAME", help="Macro that it lacks."),
+    click.option(
+        "-I", "--include-dir", "include_dirs", type=PATH, multiple=True, help="Where to find headers."
+    ),
+    click.option("--compile-commands", type=PATH, metavar="FILE", help="Take files, -I and -D from a build."),
+    click.option("--exclude", multiple=True, metavar="PATTERN", help="Leave out paths, as in .gitignore."),
+    rate_options,
+    config_option,
+    click.option(
+        "-j", "--jobs", type=int, metavar="N", help="Worker processes. [default: one for each core]"
+    ),
+    click.option("--cache/--no-cache", default=None, help="Reuse what earlier scans read. [default: on]"),
+)
+output_options = stack(
+    click.option(
+        "--format",
+        "format_name",
+        type=click.Choice(list(render.FORMATS)),
+        default="text",
+        help="What to print. [default: text]",
+    ),
+    click.option(
+        "-o",
+        "--output",
+        "outputs",
+        type=PATH,
+        multiple=True,
+        metavar="FILE",
+        callback=_check_outputs,
+        help="Also write a file, in the format of its extension. Repeatable.",
+    ),
+)
+
+
+def settings_from(flags: dict[str, Any], folder: Path) -> "Settings":
+    """The flags of the option sets above, laid over the config file that applies to `folder`."""
+    from hipest.config import find_config, load_settings
+
+    overrides = {name: value for name, value in flags.items() if value is not None}
+    config = overrides.pop("config", None) or find_config(folder)
+    rates = {name: overrides.pop(name) for name in Rates.__struct_fields__ if name in overrides}
+    return load_settings(config, overrides | {"rates": rates})

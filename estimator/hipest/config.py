@@ -1,0 +1,112 @@
+"""Settings, from `hipest.toml` or `[tool.hipest]` in `pyproject.toml`, with flags laid over them."""
+
+import difflib
+import re
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Annotated, Any
+
+import msgspec
+from msgspec import Meta, Struct
+
+from hipest.discover import up_to_repository
+from hipest.errors import HipestError
+from hipest.files import read_text, read_toml
+from hipest.model import Rates
+from hipest.pricing import default_rates
+
+Macro = Annotated[str, Meta(pattern=r"^[A-Za-z_]\w*(=.*)?$")]
+
+
+class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """Each field is a key of the config file and a keyword of `hipest.scan`."""
+
+    rates: Rates
+    target: str | None = None
+    rocm: str | None = None
+    defines: tuple[Macro, ...] = ()
+    undefines: tuple[Macro, ...] = ()
+    exclude: tuple[str, ...] = ()
+    include_dirs: tuple[str, ...] = ()
+    compile_commands: str | None = None
+    rules: tuple[str, ...] = ()
+    jobs: Annotated[int, Meta(ge=1, le=256)] | None = None
+    cache: bool = True
+
+
+_PATH_KEYS = ("include_dirs", "compile_commands", "rules")
+
+
+def find_config(folder: Path) -> Path | None:
+    """The nearest config file, from the folder up to the top of its git checkout or to the current folder."""
+    here = Path.cwd()
+    below_here = [parent for parent in (folder, *folder.parents) if parent.is_relative_to(here)]
+    for parent in max(up_to_repository(folder), below_here, key=len):
+        if (parent / "hipest.toml").is_file():
+            return parent / "hipest.toml"
+        project = parent / "pyproject.toml"
+        if project.is_file() and "hipest" in read_text(project) and _table(project):
+            return project
+    return None
+
+
+def load_settings(config: Path | None, overrides: Mapping[str, Any]) -> Settings:
+    """Lists in `overrides` add to the file's, tables merge with them, and None leaves them alone."""
+    merged: dict[str, Any] = {"rates": msgspec.to_builtins(default_rates())}
+    given = msgspec.to_builtins({k: v for k, v in overrides.items() if v is not None}, enc_hook=str)
+    layers = [(f"bad config in {config}", _table(config), config.parent)] if config else []
+    for label, layer, base in [*layers, ("bad option", given, Path())]:
+        if problems := list(_problems(layer, Settings, "")):
+            raise HipestError(f"{label}: {'; '.join(problems)}")
+        for key, value in layer.items():
+            merged[key] = _combine(merged.get(key), _anchor(value, base) if key in _PATH_KEYS else value)
+    return msgspec.convert(merged, Settings)
+
+
+def _table(path: Path) -> dict[str, Any]:
+    data = read_toml(path)
+    tools = data.get("tool")
+    if isinstance(tools, dict) and "hipest" in tools:
+        data = tools["hipest"]
+    elif path.name == "pyproject.toml":
+        data = {}
+    if not isinstance(data, dict):
+        raise HipestError(f"bad config in {path}: tool.hipest must be a table")
+    return data
+
+
+def _problems(table: Mapping[str, Any], record: type[Struct], prefix: str) -> Iterator[str]:
+    """Every bad field, so that one run shows them all."""
+    types = {field.name: field.type for field in msgspec.structs.fields(record)}
+    for key, value in table.items():
+        expected = types.get(key)
+        if expected is None:
+            inner = [
+                f"{name}.{field}"
+                for name, t in types.items()
+                for field in getattr(t, "__struct_fields__", ())
+            ]
+            close = difflib.get_close_matches(key, [*types, *inner], n=1)
+            yield f"unknown key {prefix}{key}" + (f" (did you mean {prefix}{close[0]}?)" if close else "")
+        elif isinstance(value, dict) and isinstance(expected, type) and issubclass(expected, Struct):
+            yield from _problems(value, expected, f"{prefix}{key}.")
+        else:
+            try:
+                msgspec.convert(value, expected)
+            except msgspec.ValidationError as error:
+                detail = re.sub(r"`| - at .*", "", str(error)).replace("Expected", "expected")
+                yield f"{prefix}{key} = {value!r}: {detail}"
+
+
+def _anchor(value: str | list[str], base: Path) -> str | list[str]:
+    return (
+        str((base / value).absolute())
+        if isinstance(value, str)
+        else [str((base / v).absolute()) for v in value]
+    )
+
+
+def _combine(old: Any, new: Any) -> Any:
+    if isinstance(old, dict):
+        return old | new
+    return [*old, *new] if isinstance(old, list | tuple) else new

@@ -1,0 +1,161 @@
+"""One file as the name finder and the hazard detectors see it."""
+
+from bisect import bisect_left, bisect_right
+from functools import cached_property
+from typing import NamedTuple
+
+from hipest.extract.directives import read_layout
+from hipest.extract.lexer import lex
+from hipest.extract.scopes import Body, Scope, read_scopes
+from hipest.extract.source import Source
+from hipest.extract.stream import Stream
+from hipest.facts import Finding, Place, Tokens
+from hipest.rules.ruleset import RuleSet
+
+COMMA = frozenset(",")
+SPECIFIERS = frozenset(
+    "const constexpr volatile static extern inline typedef register mutable typename struct class enum union "
+    "friend virtual explicit __restrict__ __restrict restrict".split()
+)
+BUILT_IN_TYPES = frozenset("void bool char short int long float double signed unsigned auto size_t".split())
+_NOT_A_TYPE = frozenset(
+    "return else case new delete throw do goto sizeof using namespace operator template defined "
+    "and or not co_return".split()
+)
+KEYWORDS = SPECIFIERS | BUILT_IN_TYPES | _NOT_A_TYPE
+_AFTER_DECLARED_NAME = frozenset("(;=,)[{:")
+
+
+class Variable(NamedTuple):
+    at: int
+    type: Tokens
+    value: range
+
+
+class Code(Stream):
+    def __init__(self, source: Source, rules: RuleSet) -> None:
+        self.source, self.rules = source, rules
+        self.lexed = lex(source.text)
+        self.layout = read_layout(source, self.lexed)
+        super().__init__(self.lexed, self.layout)
+        self.bodies, self.scopes = read_scopes(self, rules.words)
+        self._heads = [body.head for body in self.bodies]
+        self._scope_starts = [scope.open for scope in self.scopes]
+        self._outer: dict[str, Variable | None] = {}
+
+    @cached_property
+    def strings(self) -> list[int]:
+        literals = [token for token in self.index if token[-1] == '"']
+        return [at for at in self.where_any(literals) if self.start[at] in self.lexed.strings]
+
+    def occurrences(self, word_list: str) -> list[int]:
+        """Where the words of one list in `rules/syntax.toml` stand."""
+        return self.where_any(self.rules.words[word_list])
+
+    def within(self, token: str, first: int, stop: int) -> list[int]:
+        places = self.index.get(token, [])
+        return places[bisect_left(places, first) : bisect_left(places, stop)]
+
+    def body_number(self, at: int) -> int:
+        number = bisect_right(self._heads, at) - 1
+        return number if number >= 0 and at <= self.bodies[number].close else -1
+
+    def body_at(self, at: int) -> Body | None:
+        number = self.body_number(at)
+        return self.bodies[number] if number >= 0 else None
+
+    def scope_at(self, at: int) -> Scope | None:
+        number = bisect_right(self._scope_starts, at) - 1
+        scope = self.scopes[number] if number >= 0 else None
+        while scope and scope.close < at:
+            scope = scope.outer
+        return scope
+
+    def place(
+        self, first: int, last: int | None = None, *, call: bool = False, declares: bool = False
+    ) -> Place:
+        offset = self.start[first]
+        line, column = self.source.locate(offset)
+        end_line = line if last is None else max(line, self.source.line(self.start[last]))
+        reach = self._reach(first, last) if call and last is not None else 0
+        branch = self.layout.branch_at(offset)
+        return Place(offset, line, column, end_line, branch, self.body_number(first), reach, declares)
+
+    def _reach(self, first: int, last: int) -> int:
+        """A call's own arguments end where a lambda's body begins."""
+        lambdas = (at for at in self.within("{", first, last) if self.text[at - 1] in (")", "]", "mutable"))
+        return self.start[next(lambdas, last)]
+
+    def call_place(self, name: int) -> Place:
+        opening = self.call_opening(name)
+        return self.place(name) if opening is None else self.place(name, self.partner[opening], call=True)
+
+    def finding(self, rule: str, at: int, symbol: str | None = None) -> Finding:
+        return Finding(rule, symbol or self.text[at], self.call_place(at))
+
+    def declared_type(self, name: int) -> Tokens | None:
+        """The type that stands before a name, if this is the plain form of a declaration: `T *name`."""
+        text = self.text
+        if text[name + 1] not in _AFTER_DECLARED_NAME:
+            return None
+        at = name - 1
+        while text[at] in SPECIFIERS or text[at] in ("*", "&", "&&"):
+            at -= 1
+        could_be_operator = text[at] in (">", ">>") or any(t in ("*", "&", "&&") for t in text[at + 1 : name])
+        core = at = self.before_template(at)
+        if not text[at].isidentifier() or text[at] in _NOT_A_TYPE:
+            return None
+        while text[at - 1] == "::" or (text[at - 1].isidentifier() and text[at - 1] not in _NOT_A_TYPE):
+            at -= 1
+        if could_be_operator and text[core] not in BUILT_IN_TYPES and not self._starts_declaration(at):
+            return None
+        return tuple(text[at:name])
+
+    def _starts_declaration(self, at: int) -> bool:
+        """Tells `T * p` from `a * b` by what comes before."""
+        before = self.text[at - 1]
+        if before in (";", "{", "}") or self.text[at] in SPECIFIERS or self.text[at - 2 : at] == ["for", "("]:
+            return True
+        body = self.body_at(at)
+        return (body is None or at < body.open) and before in ("(", ",", ":", ">", ")", '"C"')
+
+    def variable(self, use: int) -> Variable | None:
+        """The declaration that the name at `use` refers to, if this file has it."""
+        body = self.body_at(use)
+        local = self.within(self.text[use], body.head, use + 1)[::-1] if body else []
+        for at in local:
+            if found := self._variable_at(at):
+                return found
+        return self._outer_variable(self.text[use])
+
+    def _outer_variable(self, name: str) -> Variable | None:
+        if name not in self._outer:
+            ends = (";", "=", "[")
+            outside = (
+                at for at in self.index[name] if self.text[at + 1] in ends and self.body_at(at) is None
+            )
+            self._outer[name] = next(filter(None, map(self._variable_at, outside)), None)
+        return self._outer[name]
+
+    def _variable_at(self, at: int) -> Variable | None:
+        declared = self.declared_type(at)
+        if declared is None and self.text[at - 1] == "," and self.text[at + 1] in (",", ";", "="):
+            first = self.expression_start(at)  # a later name of `int a, b;` has the first one's type
+            if self.text[first - 1] != "(":
+                declared = self.declared_type(self.expression_end(first, frozenset(",=[")) - 1)
+        if declared is None:
+            return None
+        has_value = self.text[at + 1] == "="
+        return Variable(at, declared, range(at + 2, self.expression_end(at + 2, COMMA) if has_value else 0))
+
+    def assigned_name(self, at: int) -> int | None:
+        """The variable that receives the expression around `at`, if one does."""
+        first = self.expression_start(at, frozenset("=,"))
+        while self.text[first - 1] == "(" and not self.text[first - 2].isidentifier():
+            first = self.expression_start(first - 1, frozenset("=,"))
+        if self.text[first - 1] != "=":
+            return None
+        target = first - 2
+        while self.text[target] == "]" and target in self.partner:
+            target = self.partner[target] - 1
+        return target if self.text[target].isidentifier() else None

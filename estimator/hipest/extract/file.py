@@ -1,0 +1,77 @@
+"""Extraction of one file, from bytes to facts."""
+
+from bisect import bisect_left
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from hipest.extract import literals
+from hipest.extract.branches import describe_branches
+from hipest.extract.code import Code
+from hipest.extract.constants import find_constants
+from hipest.extract.hazards import find_hazards
+from hipest.extract.names import NameFinder
+from hipest.extract.source import Source
+from hipest.extract.vocabulary import Vocabulary
+from hipest.facts import Facts, Function, Remark
+
+_HEADER_LINES = 60
+
+
+def extract(text: str, vocabulary: Vocabulary, use_parser: bool = True) -> Facts:
+    """The facts of a C, C++, CUDA or HIP file, and of the kernels in its strings."""
+    code = Code(Source.of_file(text), vocabulary.rules)
+    facts = _facts(code, vocabulary, use_parser)
+    facts.lines = text.count("\n") + (not text.endswith("\n") and text != "")
+    facts.remarks = list(_remarks(code))
+    top = [
+        body
+        for offset, body in code.lexed.comments[:_HEADER_LINES]
+        if code.source.line(offset) <= _HEADER_LINES
+    ]
+    facts.generated = any(map(code.rules.patterns["generated"].search, top))
+    marks = code.rules.patterns["kernel_text"]
+    for run in literals.runs(code) if any(marks.search(code.text[at]) for at in code.strings) else ():
+        if any(map(marks.search, code.words(run))):
+            facts.embedded.append(extract_embedded(literals.as_source(code, run), vocabulary, use_parser))
+    return facts
+
+
+def extract_embedded(source: Source, vocabulary: Vocabulary, use_parser: bool = True) -> Facts:
+    """The facts of code that stands in a string of some file."""
+    code = Code(source, vocabulary.rules)
+    whole = any(body.space in ("device", "both") and body.open in code.partner for body in code.bodies)
+    return replace(_facts(code, vocabulary, use_parser), doubtful=not whole)
+
+
+def _facts(code: Code, vocabulary: Vocabulary, use_parser: bool) -> Facts:
+    finder = NameFinder(code, vocabulary, use_parser)
+    facts = Facts(
+        branches=describe_branches(code),
+        functions=[Function(body.name, body.space) for body in code.bodies],
+        includes=code.layout.includes,
+        definitions=[*code.layout.definitions, *find_constants(code)],
+        declarations=sorted(
+            finder.declarations, key=lambda d: (d.name, d.branch, d.scope, d.member, d.maps_to_hip)
+        ),
+        namespaces=sorted({scope.name for scope in code.scopes if scope.kind == "namespace"}),
+        aliases=finder.aliases,
+        names=dict(finder.names),
+        findings=list(find_hazards(code)),
+    )
+    holders = (*facts.branches, *facts.includes, *facts.definitions, *facts.findings)
+    lines = {holder.place.line for holder in holders}
+    lines.update(place.line for places in facts.names.values() for place in places)
+    facts.snippets = {line: code.source.snippet(line) for line in sorted(lines)}
+    return facts
+
+
+def _remarks(code: Code) -> Iterator[Remark]:
+    """A comment beside code speaks of its own line; one that stands alone, of the next line of code."""
+    starts = code.lexed.start
+    for offset, comment in code.lexed.comments:
+        if "hipest:" in comment:
+            line, after = code.source.line(offset), bisect_left(starts, offset)
+            beside = after > 0 and code.source.line(starts[after - 1]) == line
+            target = line if beside or after == len(starts) else code.source.line(starts[after])
+            yield Remark(comment.partition("hipest:")[2].removesuffix("*/").strip(), target, line)

@@ -1,0 +1,38 @@
+"""A worker process: pickled requests on standard input, pickled replies on standard output."""
+
+import faulthandler
+import gc
+import pickle
+import sys
+
+import msgspec
+
+from hipest.errors import UnreadableError
+from hipest.extract.file import extract
+from hipest.extract.vocabulary import Vocabulary
+from hipest.files import decode
+
+
+def serve() -> None:
+    requests, replies = sys.stdin.buffer, sys.stdout.buffer
+    vocabulary = Vocabulary(pickle.load(requests))
+    gc.freeze()
+    gc.set_threshold(200_000)  # token lists hold no cycles, and the collector would walk them again and again
+    while requests.peek(1):
+        data, use_parser, seconds = pickle.load(requests)
+        # This ends the process even from inside libclang, and even if the parent is gone.
+        faulthandler.dump_traceback_later(seconds, exit=True)
+        reply: bytes | str
+        try:
+            reply = msgspec.msgpack.encode(extract(decode(data), vocabulary, use_parser))
+        except UnreadableError as error:
+            reply = str(error)
+        except Exception as error:
+            reply = f"hipest failed on it ({error!r}); please report this"
+        faulthandler.cancel_dump_traceback_later()
+        pickle.dump(reply, replies)
+        replies.flush()
+
+
+if __name__ == "__main__":
+    serve()

@@ -1,0 +1,58 @@
+"""The cost model. Everything is summed in whole seconds, so that no total drifts."""
+
+import msgspec
+
+from hipest import bundled
+from hipest.errors import HipestError
+from hipest.files import read_toml
+from hipest.model import Rates, Summary, Verdict
+
+
+def default_rates() -> Rates:
+    return msgspec.convert(read_toml(bundled.RULES / "rates.toml"), Rates)
+
+
+def site_seconds(verdict: Verdict, rates: Rates) -> int:
+    return round(60 * {"auto": rates.auto_minutes, "manual": rates.manual_minutes}.get(verdict, 0))
+
+
+def library_seconds(rates: Rates) -> int:
+    return round(3600 * rates.library_hours)
+
+
+def minutes(seconds: int) -> float:
+    return round(seconds / 60, 4)
+
+
+def price(
+    auto: int = 0,
+    manual: int = 0,
+    libraries: int = 0,
+    rates: Rates | None = None,
+    review: int = 0,
+    ported: int = 0,
+) -> Summary:
+    """Price counts of sites and of libraries with no HIP equivalent."""
+    if min(auto, manual, libraries, review, ported) < 0:
+        raise HipestError("a count cannot be negative")
+    rates = rates or default_rates()
+    auto_part = auto * site_seconds("auto", rates)
+    manual_part = manual * site_seconds("manual", rates)
+    library_part = libraries * library_seconds(rates)
+    total = auto_part + manual_part + library_part
+    by_hand = (auto + manual) * site_seconds("manual", rates) + library_part
+    return Summary(
+        auto_sites=auto,
+        manual_sites=manual,
+        missing_libraries=libraries,
+        review_sites=review,
+        ported_sites=ported,
+        auto_minutes=minutes(auto_part),
+        manual_minutes=minutes(manual_part),
+        library_minutes=minutes(library_part),
+        minutes=minutes(total),
+        hours=round(total / 3600, 2),
+        person_days=round(total / 3600 / rates.hours_per_day, 2),
+        by_hand_minutes=minutes(by_hand),
+        by_hand_ratio=round(total / by_hand, 4) if by_hand else None,
+    )

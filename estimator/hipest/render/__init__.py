@@ -1,0 +1,27 @@
+"""A module for each output format. Each has `render(result) -> str` and does no I/O."""
+
+from importlib import import_module
+from pathlib import Path
+
+from hipest.errors import HipestError
+from hipest.model import Result
+
+# Each format's module, and the file name endings that select it.
+FORMATS = {
+    "text": ("terminal", (".txt",)),
+    "json": ("json", (".json",)),
+    "html": ("html", (".html", ".htm")),
+}
+
+
+def format_of(path: Path) -> str:
+    endings = {ending: name for name, (_, own) in FORMATS.items() for ending in own}
+    matching = [ending for ending in endings if path.name.lower().endswith(ending)]
+    if not matching:
+        raise HipestError(f"cannot tell the format of {path}; end its name in one of {', '.join(endings)}")
+    return endings[max(matching, key=len)]
+
+
+def render(result: Result, name: str) -> str:
+    text: str = import_module(f"{__name__}.{FORMATS[name][0]}").render(result)
+    return text

@@ -1,0 +1,17 @@
+"""The result as JSON, and its JSON Schema."""
+
+import msgspec
+
+from hipest.model import Estimate, Result
+
+
+def render(result: Result | Estimate) -> str:
+    return _pretty(result)
+
+
+def schema() -> str:
+    return _pretty({"$schema": "https://json-schema.org/draft/2020-12/schema", **msgspec.json.schema(Result)})
+
+
+def _pretty(value: object) -> str:
+    return msgspec.json.format(msgspec.json.encode(value), indent=1).decode() + "\n"

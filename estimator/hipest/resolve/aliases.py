@@ -1,0 +1,68 @@
+"""What a written name stands for, through namespace aliases and `using`."""
+
+from collections import defaultdict
+
+from hipest.facts import Alias
+from hipest.resolve.macros import State
+from hipest.resolve.project import Project, Unit
+
+_MOST_STEPS = 4
+
+
+class Aliases:
+    def __init__(self, project: Project) -> None:
+        self._project, self._libraries = project, project.rules.libraries
+        self._members = {m: lib for lib in project.rules.data.library for m in lib.members}
+        self._defined: dict[str, dict[str, int]] = defaultdict(lambda: defaultdict(int))
+        """Alias, then target, then the files that say so. The empty alias is `using namespace`."""
+        self._skipped: dict[str, dict[str, int]] = defaultdict(lambda: defaultdict(int))
+        for unit in project.units:
+            for alias in unit.facts.aliases:
+                self._table(unit, alias)[alias.name][alias.target] |= 1 << unit.number
+        self._opened: dict[int, list[str]] = {}
+
+    def _table(self, unit: Unit, alias: Alias) -> dict[str, dict[str, int]]:
+        return (
+            self._skipped if unit.state(alias.branch) == State.OFF and not unit.unreached else self._defined
+        )
+
+    def _targets(self, unit: Unit, name: str) -> list[str]:
+        """The nearest definitions first: the file's own, then those that it includes, then its includers'."""
+        table = self._defined.get(name) or self._skipped.get(name) or {}
+        written = self._project.written
+        rings = (1 << unit.number, written.reach[unit.number], written.sometimes[unit.number])
+        return list(
+            dict.fromkeys(target for ring in rings for target, files in table.items() if files & ring)
+        )
+
+    def _follow(self, unit: Unit, name: str) -> str:
+        for _ in range(_MOST_STEPS):
+            root, colons, rest = name.partition("::")
+            targets = self._targets(unit, root) if root in self._defined or root in self._skipped else []
+            if not targets or targets[0].partition("::")[0] == root:
+                break
+            name = targets[0] + colons + rest
+        return name
+
+    def _open_namespaces(self, unit: Unit) -> list[str]:
+        if unit.number not in self._opened:
+            opened = [self._follow(unit, target) for target in self._targets(unit, "")]
+            nested = [
+                f"{a}::{b}" for a in opened for b in opened if f"{a}::{b}" in self._libraries.namespaces
+            ]
+            self._opened[unit.number] = [name for name in nested + opened if self._libraries.of_name(name)]
+        return self._opened[unit.number]
+
+    def expand(self, unit: Unit, written: str) -> str:
+        """The name with the NVIDIA namespace that it lies in; unchanged if it lies in none."""
+        name = self._follow(unit, written)
+        root = name.partition("::")[0]
+        if root in self._libraries.namespaces:
+            return name
+        for namespace in self._open_namespaces(unit):
+            inner = f"{namespace}::{root}"
+            library = self._libraries.of_name(inner)
+            is_member = library is not None and self._members.get(root) is library
+            if is_member or inner in self._libraries.namespaces or self._project.rules.has_rule_for(inner):
+                return f"{namespace}::{name}"
+        return name if self._libraries.of_name(name) else written

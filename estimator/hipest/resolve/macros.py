@@ -1,0 +1,87 @@
+"""The macros of the AMD build, and `#if` conditions evaluated with them in three values."""
+
+from collections.abc import Callable, Mapping, Sequence
+from enum import IntEnum
+
+from hipest.expression import Value, evaluate
+from hipest.facts import Branch, Tokens
+from hipest.rules.schema import Macros
+
+UNDEFINED: Tokens = ("<undefined>",)
+UNKNOWN: Tokens = ("<unknown>",)
+_ONE: Tokens = ("1",)
+_MOST_EXPANSIONS = 8
+
+
+class State(IntEnum):
+    """An arm is in the state of its own condition or of its parent, whichever is later here."""
+
+    ON = 0
+    MAYBE = 1
+    BYPASSED = 2
+    """A CUDA version test sends the AMD build to a fallback."""
+    OFF = 3
+
+
+class Environment:
+    """The macros at one point of a file. `fixed` ones come from the compiler and the command line."""
+
+    def __init__(self, fixed: Mapping[str, Tokens], own: dict[str, Tokens]) -> None:
+        self.fixed, self.own = fixed, own
+
+    def body(self, name: str) -> Tokens | None:
+        body = self.fixed.get(name, self.own.get(name))
+        return None if body is UNKNOWN else body
+
+    def defined(self, name: str) -> Value:
+        body = self.body(name)
+        return None if body is None else int(body is not UNDEFINED)
+
+    def value(self, name: str, depth: int = 0) -> Value:
+        body = self.body(name)
+        if body is UNDEFINED:
+            return 0
+        if body is None or depth > _MOST_EXPANSIONS or len(body) * (depth + 1) > 40:
+            return None
+        return evaluate(body, lambda inner: self.value(inner, depth + 1), self.defined)
+
+    def arms(self, chain: Sequence[Branch], given: Mapping[str, Tokens] | None = None) -> list[State]:
+        """The state of each arm of one `#if`, with the macros in `given` laid over those known."""
+        known = Environment({**given, **self.fixed}, self.own) if given else self
+        states, earlier = [], State.OFF
+        for arm in chain:
+            value = evaluate(arm.condition, known.value, known.defined) if arm.condition else 1
+            if earlier == State.ON or value == 0:
+                states.append(State.OFF)
+                continue
+            states.append(State.ON if value and earlier == State.OFF else State.MAYBE)
+            earlier = State.ON if value else State.MAYBE
+        return states
+
+
+def fixed_macros(
+    macros: Macros, options: Sequence[str], built: Mapping[str, Sequence[str]]
+) -> Callable[[str], dict[str, Tokens]]:
+    """The macros that a file starts with, from `-D` and `-U` options: the build's, then the user's.
+
+    A header takes those that all of the build's files agree on.
+    """
+    known = dict.fromkeys(macros.defined, _ONE) | dict.fromkeys(macros.undefined, UNDEFINED)
+    # The database describes the CUDA build, so what it says of the platform does not carry over.
+    reserved = {*known, *macros.architecture, *macros.versions}
+    by_file = {
+        path: {name: body for name, body in _read_options(theirs).items() if name not in reserved}
+        for path, theirs in built.items()
+    }
+    agreed = set.intersection(*(set(theirs.items()) for theirs in by_file.values())) if by_file else set()
+    last = known | _read_options(options)
+    common = dict(agreed) | last
+    return lambda path: by_file[path] | last if path in by_file else common
+
+
+def _read_options(options: Sequence[str]) -> dict[str, Tokens]:
+    bodies = {}
+    for option in options:
+        name, sign, value = option[2:].partition("=")
+        bodies[name] = UNDEFINED if option.startswith("-U") else (value,) if sign else _ONE
+    return bodies

@@ -1,0 +1,101 @@
+"""Everything in the project that may be a site: NVIDIA's names and headers, launches and hazards."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+from hipest.facts import Finding, Place
+from hipest.resolve.aliases import Aliases
+from hipest.resolve.constants import Constants
+from hipest.resolve.macros import State
+from hipest.resolve.ownership import Ownership
+from hipest.resolve.project import Project, Unit
+
+
+class Subject(NamedTuple):
+    """All that a verdict depends on, besides the rules, the target and the release."""
+
+    kind: Literal["name", "header", "own-header", "hazard"]
+    symbol: str
+    rule: str = ""
+    size: int = 0
+    called: bool = False
+    on_device: bool = False
+    declared: bool = False
+    """This is the project's own declaration of the name."""
+    shimmed: bool = False
+    written: str = ""
+    """The spelling in the source, where an alias or `using` makes it differ."""
+
+
+class Mention(NamedTuple):
+    place: Place
+    subject: Subject
+
+
+def find_mentions(project: Project) -> dict[int, list[Mention]]:
+    """By unit, in the order of the source."""
+    ownership, aliases, constants = Ownership(project), Aliases(project), Constants(project)
+    found: dict[int, set[Mention]] = defaultdict(set)
+    for unit in (unit for unit in project.units if unit.sized):
+        found[unit.number].update(
+            _headers(project, unit, ownership), _names(project, unit, ownership, aliases)
+        )
+        for finding in (*unit.facts.findings, *unit.guards.findings):
+            if _is_covered(project, unit, finding, ownership):
+                continue
+            for home, settled in constants.settle(unit, finding):
+                if home.sized and (
+                    settled.place is finding.place or unit.state(finding.place.branch) <= State.MAYBE
+                ):
+                    size = settled.expected if settled.test == "bytes" else 0
+                    found[home.number].add(
+                        Mention(settled.place, Subject("hazard", settled.symbol, settled.rule, size))
+                    )
+    return {
+        n: sorted(found[n], key=lambda m: (m.place.offset, m.subject.kind != "name", m.subject))
+        for n in sorted(found)
+    }
+
+
+def _is_covered(project: Project, unit: Unit, finding: Finding, ownership: Ownership) -> bool:
+    """A hazard of an NVIDIA function is none where a macro of the project takes the call."""
+    return finding.symbol in project.rules.names and ownership.is_replaced(unit, finding.symbol)
+
+
+def _headers(project: Project, unit: Unit, ownership: Ownership) -> Iterator[Mention]:
+    for include, target in unit.includes():
+        library = project.rules.libraries.of_header(include.path)
+        is_own = target is not None or (library is not None and library.name in ownership.own_libraries)
+        yield Mention(include.place, Subject("own-header" if is_own else "header", include.path))
+
+
+def _names(project: Project, unit: Unit, ownership: Ownership, aliases: Aliases) -> Iterator[Mention]:
+    rules, functions = project.rules, unit.facts.functions
+    for spelling, places in unit.facts.names.items():
+        written = spelling.removeprefix("::")
+        name = aliases.expand(unit, written)
+        library = rules.libraries.of_name(name)
+        if not (
+            library or rules.is_known(name) or rules.patterns["lookalike"].match(name) and "::" not in name
+        ):
+            continue
+        if (
+            library
+            and library.needs_header
+            and not rules.is_known(name)
+            and not ownership.has_header(unit, library)
+        ):
+            continue
+        owner, classes = (
+            ("nvidia", frozenset[str]()) if "::" in written else ownership.of_plain(unit, written)
+        )
+        if owner == "nvidia" and ("::" in name or name in rules.libraries.namespaces):
+            owner = ownership.of_qualified(unit, name)
+        for place in places if owner != "project" else ():
+            function = functions[place.function] if place.function >= 0 else None
+            if classes and function and spelling == written and function.name.rpartition("::")[0] in classes:
+                continue
+            on_device = function is not None and function.space != "host"
+            flags = (place.reach > 0, on_device, place.declares, owner == "shim")
+            yield Mention(place, Subject("name", name, "", 0, *flags, "" if written == name else written))

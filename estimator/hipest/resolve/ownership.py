@@ -1,0 +1,107 @@
+"""Whether a name is the project's own, as far as the file that uses it can see."""
+
+from collections import Counter, defaultdict
+from typing import Literal
+
+from hipest.facts import Declaration
+from hipest.resolve.macros import State
+from hipest.resolve.project import Project, Unit
+from hipest.rules.schema import Library
+
+Owner = Literal["project", "shim", "nvidia"]
+
+
+class Ownership:
+    def __init__(self, project: Project) -> None:
+        self._project, self._rules = project, project.rules
+        self._declared: dict[str, list[tuple[Unit, Declaration]]] = defaultdict(list)
+        self._namespaces: dict[str, int] = defaultdict(int)
+        self._includers: dict[str, int] = defaultdict(int)
+        self._macros: dict[str, list[tuple[Unit, int]]] = defaultdict(list)
+        inside = Counter[str]()
+        for unit in project.units:
+            for declaration in unit.facts.declarations:
+                self._declared[declaration.name].append((unit, declaration))
+            for macro in unit.facts.definitions:
+                if macro.type is None and macro.value is not None and macro.name in self._rules.names:
+                    self._macros[macro.name].append((unit, macro.place.branch))
+            for part in {part for name in unit.facts.namespaces for part in name.split("::")}:
+                self._namespaces[part] |= 1 << unit.number
+            for include, target in unit.includes():
+                if library := self._rules.libraries.of_header(include.path):
+                    inside[library.name] += -1 if target is None else 1
+                    self._includers[library.name] |= (target is None) << unit.number
+        self.own_libraries = {
+            name
+            for name, balance in inside.items()
+            if balance > 0
+            and any(n in self._namespaces for n in self._rules.libraries.by_name[name].namespaces)
+        }
+        """Libraries that the project does not use but is: their headers and namespaces are its own."""
+
+    def has_header(self, unit: Unit, library: Library) -> bool:
+        return bool(self._includers[library.name] & self._project.written.sometimes[unit.number])
+
+    def is_replaced(self, unit: Unit, name: str) -> bool:
+        """Whether a macro of the project takes the place of the name in the AMD build."""
+        visible = self._project.certain.always[unit.number]
+        return any(
+            visible >> u.number & 1 and _holds_on_amd(u, branch) for u, branch in self._macros.get(name, ())
+        )
+
+    def of_qualified(self, unit: Unit, name: str) -> Owner:
+        library = self._rules.libraries.of_name(name)
+        if library and library.name in self.own_libraries:
+            return "project"
+        parts = name.split("::")
+        visible = self._project.written.sometimes[unit.number]
+        if library and self._namespaces.get(parts[0], 0) & visible and not self.has_header(unit, library):
+            return "project"
+        for depth in range(1, len(parts)):
+            scope = "::" + "::".join(parts[:depth])
+            for other, declaration in self._declared.get(parts[depth], ()):
+                if visible >> other.number & 1 and f"::{declaration.scope}".endswith(scope):
+                    return "project"
+        return "nvidia"
+
+    def of_plain(self, unit: Unit, name: str) -> tuple[Owner, frozenset[str]]:
+        """The owner, and the classes in whose methods the name means a member of the project's."""
+        project = self._project
+        known = self._rules.is_known(name) and not name.startswith(".")
+        library = self._rules.libraries.of_name(name)
+        if library and library.name in self.own_libraries:
+            return "project", frozenset()
+        visible = (project.possible.always if known else project.written.sometimes)[unit.number]
+        found = [(other, d) for other, d in self._declared.get(name, ()) if visible >> other.number & 1]
+        if not known:
+            return "project" if found else "nvidia", frozenset()
+        owners = {self._owner(unit, other, d) for other, d in found if not d.member}
+        owner: Owner = "shim" if "shim" in owners else "project" if "project" in owners else "nvidia"
+        return owner, frozenset(d.scope for _, d in found if d.member)
+
+    def _owner(self, user: Unit, unit: Unit, declaration: Declaration) -> Owner:
+        state = unit.state(declaration.branch)
+        if state >= State.BYPASSED:
+            return "nvidia"
+        if declaration.maps_to_hip or _is_for_hip(unit, declaration.branch):
+            certain = self._project.certain.always[user.number] >> unit.number & 1
+            return "shim" if certain and _holds_on_amd(unit, declaration.branch) else "nvidia"
+        # HIPIFY renames NVIDIA's names even where the project declares them itself.
+        return "nvidia" if self._rules.is_renamed(declaration.name) else "project"
+
+
+def _is_for_hip(unit: Unit, branch: int) -> bool:
+    branches = unit.facts.branches
+    while branch and not branches[branch].mentions_hip:
+        branch = branches[branch].parent
+    return branch > 0
+
+
+def _holds_on_amd(unit: Unit, branch: int) -> bool:
+    """Live for certain, or undecided only by tests that come after the choice of AMD."""
+    branches = unit.facts.branches
+    while branch and unit.state(branch) == State.MAYBE:
+        branch = branches[branch].parent
+        if not branch or not branches[branch].mentions_hip:
+            return False
+    return unit.state(branch) == State.ON

@@ -1,0 +1,54 @@
+"""Tests of `__CUDA_ARCH__` and of CUDA version macros, which HIP leaves undefined."""
+
+from collections.abc import Sequence
+
+from hipest.expression import integer
+from hipest.facts import Branch, Finding, Tokens
+from hipest.resolve.macros import UNDEFINED, Environment, State
+from hipest.rules.schema import Macros
+
+_OLDEST, _NEWEST = 1, 10**9
+
+
+def judge_version_test(
+    chain: Sequence[Branch], states: list[State], environment: Environment, macros: Macros
+) -> tuple[list[State], Finding | None]:
+    """Compare the arms that HIP takes with those that NVIDIA's GPUs and toolkits take.
+
+    Where the test itself has to be mended, its arms keep their states: they will be compiled after all.
+    """
+    words = [word for arm in chain for word in arm.condition]
+    names = [
+        w for w in words if w in (*macros.architecture, *macros.versions) and environment.body(w) is None
+    ]
+    if not names:
+        return states, None
+
+    def taken(body: Tokens, on_amd: bool = False) -> set[int]:
+        given = dict.fromkeys(names, body) | dict.fromkeys(
+            macros.device_pass, ("1",) if on_amd else UNDEFINED
+        )
+        return {number for number, state in enumerate(environment.arms(chain, given)) if state != State.OFF}
+
+    hip, oldest, newest = taken(UNDEFINED, on_amd=True), taken((str(_OLDEST),)), taken((str(_NEWEST),))
+    between = [taken((word,)) for word in words if integer(word)]
+    wanted = newest.union(*(arms - oldest for arms in between))
+    lost, gained = wanted - hip, hip - wanted
+    if not lost and not gained:
+        both_passes = hip | taken(UNDEFINED)
+        return [state if number in both_passes else State.OFF for number, state in enumerate(states)], None
+
+    instead = {chain[number].content for number in gained}
+    if "error" in instead:
+        rule = "version-refusal"
+    elif names[0] in macros.architecture and oldest == wanted and not any(a - wanted for a in between):
+        rule = "host-branch-on-device"
+    elif "trap" in instead or ("code" not in instead and any(chain[n].content == "code" for n in lost)):
+        rule = "vanishing-code"
+    else:
+        rule = "version-fallback"
+        states = [
+            state if number in hip else max(state, State.BYPASSED) for number, state in enumerate(states)
+        ]
+    test = next(arm for arm in chain if names[0] in arm.condition)
+    return states, Finding(rule, names[0], test.place)

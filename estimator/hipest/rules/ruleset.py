@@ -1,0 +1,109 @@
+"""The loaded rules, indexed for look-up."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import cache
+
+from hipest.errors import HipestError
+from hipest.rules.libraries import LibraryMap, header_matches
+from hipest.rules.schema import Name, Rule, RuleFile, Target
+
+
+@cache
+def release_key(release: str) -> tuple[int, ...]:
+    """Releases compare as numbers: 7.2 comes before 7.13, and 10.0 after both."""
+    return tuple(int(part) for part in release.split(".") if part)
+
+
+def qualifiers(name: str) -> Iterator[str]:
+    """`a::b::c`, then `a::b`, then `a`."""
+    while name:
+        yield name
+        name = name.rpartition("::")[0]
+
+
+class RuleSet:
+    def __init__(
+        self,
+        data: RuleFile,
+        names: dict[str, Name],
+        headers: dict[str, Name],
+        later: dict[str, Name],
+        digest: str,
+    ) -> None:
+        self.data, self.digest = data, digest
+        self.names, self.headers = names, headers
+        self.later = later
+        """What releases after the tables' own add to them."""
+        self.rules = {rule.id: rule for rule in data.rule}
+        self.libraries = LibraryMap(data.library)
+        self.words = data.syntax.words
+        self.patterns = {key: re.compile(pattern) for key, pattern in data.syntax.patterns.items()}
+        self.releases = sorted({*data.releases, data.hipify.release}, key=release_key)
+        self.tabled_libraries = {row.library for row in names.values() if row.hip}
+        self._header_rules = [rule for rule in data.rule if rule.headers]
+        self._by_name: dict[str, list[Rule]] = defaultdict(list)
+        self._by_pattern: list[tuple[re.Pattern[str], Rule]] = []
+        for rule in data.rule:
+            if rule.argument is None:
+                for name in rule.names:
+                    self._by_name[name].append(rule)
+                self._by_pattern += [(re.compile(pattern), rule) for pattern in rule.patterns]
+        self._any_pattern = re.compile("|".join(f"(?:{p.pattern})" for p, _ in self._by_pattern) or "(?!)")
+
+    def for_name(self, name: str) -> list[Rule]:
+        """The rules that match a name, most specific first."""
+        found = [rule for part in qualifiers(name) for rule in self._by_name.get(part, ())]
+        if self._any_pattern.fullmatch(name):
+            found += [rule for pattern, rule in self._by_pattern if pattern.fullmatch(name)]
+        return found
+
+    def for_header(self, path: str) -> list[Rule]:
+        exact = [rule for rule in self._header_rules if path in rule.headers]
+        if path in self.headers:
+            return exact
+        return exact + [r for r in self._header_rules if any(header_matches(h, path) for h in r.headers)]
+
+    def rewritten_include(self, path: str) -> str | None:
+        """What hipify-perl makes of an include path. It replaces whole words, wherever they stand."""
+        parts = path.split("/")
+        tails = ("/".join(parts[depth:]) for depth in range(len(parts)))
+        if tail := next((tail for tail in tails if tail in self.headers), None):
+            return path.removesuffix(tail) + self.headers[tail].hip
+        new = re.sub(
+            r"\w+", lambda word: self.names[word[0]].hip if self.is_renamed(word[0]) else word[0], path
+        )
+        return None if new == path else new
+
+    def is_renamed(self, name: str) -> bool:
+        row = self.names.get(name)
+        return row is not None and row.hip not in ("", name)
+
+    def is_known(self, name: str) -> bool:
+        """Whether the name is on record as NVIDIA's, and does not merely look so."""
+        return name in self.names or name in self.later or bool(self.for_name(name))
+
+    def has_rule_for(self, name: str) -> bool:
+        """Whether a rule lists this very name."""
+        return name in self._by_name
+
+    def rule_names(self) -> list[str]:
+        return list(self._by_name)
+
+    def target(self, name: str | None) -> Target:
+        wanted = re.sub(r"[\s_-]", "", (name or self.data.default_target).lower())
+        for target in self.data.target:
+            if wanted == target.name or wanted in target.products:
+                return target
+        known = ", ".join(target.name for target in self.data.target)
+        raise HipestError(f"unknown target {name!r}; use a product such as mi300x, or one of {known}")
+
+    def release(self, release: str | None) -> str:
+        """A supported ROCm release as major.minor; by default the one that the tables describe."""
+        wanted = release or self.data.hipify.release
+        if match := re.fullmatch(r"(\d+)(\.\d+)?(\.\d+)?", wanted):
+            wanted = match[1] + (match[2] or ".0")
+        if wanted not in self.releases:
+            raise HipestError(f"unknown ROCm release {release!r}; the rules cover {', '.join(self.releases)}")
+        return wanted
