@@ -8,6 +8,18 @@ from hipest.api import scan
 from hipest.errors import HipestError
 from hipest.model import Library, Rates, Result, Site, Summary
 from hipest.pricing import price as estimate
+from hipest.stored import load_result
 from hipest.version import __version__
 
-__all__ = ["HipestError", "Library", "Rates", "Result", "Site", "Summary", "__version__", "estimate", "scan"]
+__all__ = [
+    "HipestError",
+    "Library",
+    "Rates",
+    "Result",
+    "Site",
+    "Summary",
+    "__version__",
+    "estimate",
+    "load_result",
+    "scan",
+]

@@ -3,9 +3,9 @@
 from collections.abc import Callable, Mapping, Sequence
 from os import PathLike
 from pathlib import Path
-from typing import TypedDict, Unpack
+from typing import Literal, TypedDict, Unpack
 
-from hipest.model import Rates, Result
+from hipest.model import LibraryUnit, Rates, Result
 
 AnyPath = str | PathLike[str]
 
@@ -14,6 +14,9 @@ class Options(TypedDict, total=False):
     """The keys of the config file. Lists add to the file's; other values replace them."""
 
     rates: Rates | Mapping[str, float]
+    library_unit: LibraryUnit
+    route: Literal["auto", "hipify", "pytorch"]
+    ignore: Sequence[Mapping[str, str]]
     target: str | None
     rocm: str | None
     defines: Sequence[str]

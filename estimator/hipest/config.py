@@ -4,7 +4,7 @@ import difflib
 import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import msgspec
 from msgspec import Meta, Struct
@@ -12,16 +12,44 @@ from msgspec import Meta, Struct
 from hipest.discover import up_to_repository
 from hipest.errors import HipestError
 from hipest.files import read_text, read_toml
-from hipest.model import Rates
+from hipest.model import LibraryUnit, Rates
 from hipest.pricing import default_rates
 
 Macro = Annotated[str, Meta(pattern=r"^[A-Za-z_]\w*(=.*)?$")]
+
+
+Hours = Annotated[float, Meta(ge=0)]
+
+
+class Gates(Struct, frozen=True, forbid_unknown_fields=True):
+    """The conditions under which a scan or diff exits with 1."""
+
+    fail_on_new_manual: bool = False
+    max_hours: Hours | None = None
+    max_increase: Hours | None = None
+
+
+class Ignore(Struct, frozen=True, forbid_unknown_fields=True):
+    """A suppression by path pattern, by rule, or by both."""
+
+    path: str | None = None
+    rule: str | None = None
+    reason: str = ""
+
+    def __post_init__(self) -> None:
+        if not (self.path or self.rule):
+            raise ValueError("an ignore needs a path or a rule")
+
+    def __str__(self) -> str:
+        return " in ".join(filter(None, [self.rule, self.path]))
 
 
 class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """Each field is a key of the config file and a keyword of `hipest.scan`."""
 
     rates: Rates
+    library_unit: LibraryUnit = "library"
+    route: Literal["auto", "hipify", "pytorch"] = "auto"
     target: str | None = None
     rocm: str | None = None
     defines: tuple[Macro, ...] = ()
@@ -32,6 +60,8 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     rules: tuple[str, ...] = ()
     jobs: Annotated[int, Meta(ge=1, le=256)] | None = None
     cache: bool = True
+    ignore: tuple[Ignore, ...] = ()
+    gates: Gates = Gates()
 
 
 _PATH_KEYS = ("include_dirs", "compile_commands", "rules")

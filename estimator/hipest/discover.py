@@ -11,7 +11,8 @@ from pathspec import GitIgnoreSpec
 
 from hipest.errors import HipestError, UnreadableError
 from hipest.files import read_text
-from hipest.model import Skipped
+from hipest.git import head_revision
+from hipest.model import Revision, Skipped
 
 MAX_FILE_BYTES = 32 * 2**20
 MAX_FOLDER_DEPTH = 200
@@ -32,6 +33,12 @@ class Tree(Protocol):
     """Where a scan gets its files: the disk, or a commit."""
 
     root: Path
+    prefix: str
+    """The root from the top of its git checkout, ending in `/`; empty at the top or outside one."""
+    starts: list[str]
+    """The files and folders that were asked for, from the root. The root itself is the empty path."""
+
+    def revision(self) -> Revision | None: ...
 
     def listing(self) -> Listing: ...
 
@@ -75,6 +82,12 @@ class DiskTree:
         self._starts = sorted({Path(os.path.abspath(path)) for path in paths})  # noqa: PTH100
         self._exclude = exclusions(exclude)
         self._paths: dict[str, Path] = {}
+        self._top = up_to_repository(self.root)[-1]
+        self.prefix = "".join(f"{part}/" for part in self.root.relative_to(self._top).parts)
+        self.starts = [self._name(start) for start in self._starts]
+
+    def revision(self) -> Revision | None:
+        return head_revision(self._top)
 
     def has(self, path: str) -> bool:
         return os.path.isfile(self.root / path)  # noqa: PTH113 - this one never raises

@@ -7,3 +7,7 @@ class HipestError(Exception):
 
 class UnreadableError(HipestError):
     """One file cannot be analysed. A scan lists it as skipped and goes on."""
+
+
+class NothingToScanError(HipestError):
+    """A tree holds no file that hipest reads."""

@@ -28,6 +28,8 @@ class Place(Fact, frozen=True):
     reach: int = 0
     """For a call, the offset up to which names are its own arguments."""
     declares: bool = False
+    content: int = 0
+    """A checksum of its tokens, which stays the same when it is moved or laid out anew."""
 
 
 class Function(Fact, frozen=True):

@@ -1,24 +1,29 @@
 """A scan from end to end: discover, extract, resolve, classify, price."""
 
 import os
-from collections import Counter
 from pathlib import Path, PurePosixPath
 from typing import Self
 
-from hipest import cache, pricing
+from msgspec.structs import replace
+
+from hipest import assemble, cache, plan, pricing, scope
 from hipest.classify.judge import Judge
-from hipest.classify.records import classify
+from hipest.classify.project import Classified
+from hipest.classify.routes import Routes
 from hipest.compile_commands import Build, read_build
 from hipest.config import Settings
 from hipest.discover import Listing, Tree
-from hipest.errors import HipestError
+from hipest.ecosystem import survey
+from hipest.errors import NothingToScanError
 from hipest.gather import Progress, gather
-from hipest.model import SCHEMA_VERSION, Result, Yardstick
+from hipest.model import SCHEMA_VERSION, NotSized, Result, Scenario, Yardstick
+from hipest.plan.grade import grade
 from hipest.resolve.hints import unknown_switches
 from hipest.resolve.macros import fixed_macros
 from hipest.resolve.mentions import find_mentions
 from hipest.resolve.project import Project
 from hipest.rules.load import load_rules
+from hipest.suppress import Suppressions
 from hipest.version import __version__
 from hipest.workers import Extractor
 
@@ -28,57 +33,91 @@ class Scanner:
 
     def __init__(self, settings: Settings, root: Path) -> None:
         self.settings = settings
-        self.rules = load_rules([Path(path) for path in settings.rules])
-        self.judge = Judge(self.rules, self.rules.target(settings.target), self.rules.release(settings.rocm))
-        self.build = (
+        self.rules = rules = load_rules([Path(path) for path in settings.rules])
+        self.judge = Judge(rules, rules.target(settings.target), rules.release(settings.rocm))
+        self._alternatives = assemble.alternatives(self.judge)
+        self._build = (
             read_build(Path(settings.compile_commands), root) if settings.compile_commands else Build([], {})
         )
-        self.include_dirs = [Path(os.path.relpath(path, root)).as_posix() for path in settings.include_dirs]
+        self._include_dirs = [Path(os.path.relpath(path, root)).as_posix() for path in settings.include_dirs]
+        self._include_dirs += self._build.include_dirs
+        options = [
+            *(f"-D{macro}" for macro in settings.defines),
+            *(f"-U{macro}" for macro in settings.undefines),
+        ]
+        self._macros = fixed_macros(rules.data.macros, options, self._build.macros)
         folder = cache.default_folder()
         use_cache = settings.cache and not folder.resolve().is_relative_to(root.resolve())
-        store = cache.Cache(folder, self.rules.digest) if use_cache else None
-        self.extractor = Extractor(self.rules, settings.jobs, store)
+        self._extractor = Extractor(
+            rules, settings.jobs, cache.Cache(folder, rules.digest) if use_cache else None
+        )
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self.extractor.close()
+        self._extractor.close()
 
-    def scan(self, tree: Tree, progress: Progress | None = None) -> Result:
-        settings, rules, judge = self.settings, self.rules, self.judge
+    def scan(self, tree: Tree, progress: Progress | None = None, *, what_if: bool = True) -> Result:
+        settings, rules = self.settings, self.rules
         listing = tree.listing()
-        include_dirs = [*self.include_dirs, *self.build.include_dirs]
-        gathered = gather(tree, self._sources(tree, listing), include_dirs, self.extractor, rules, progress)
+        gathered = gather(tree, self._sources(listing), self._include_dirs, self._extractor, rules, progress)
+        around = survey(tree, listing, self._extractor, rules, self.judge.target)
+        skipped = sorted(listing.skipped + gathered.skipped + around.skipped)
+        if not (gathered.sized or around.files_read or skipped):
+            raise NothingToScanError(self._nothing_found(tree, listing))
 
-        options = [
-            *(f"-D{macro}" for macro in settings.defines),
-            *(f"-U{macro}" for macro in settings.undefines),
-        ]
-        macros = fixed_macros(rules.data.macros, options, self.build.macros)
-        project = Project(
-            gathered.sized, gathered.context, rules, macros, include_dirs, self.build.macros.keys()
+        copies = scope.library_copies(gathered.sized, rules, tree.root.name)
+        sized = scope.outside_copies(gathered.sized, copies) | around.sources
+        context = scope.outside_copies(gathered.context, copies)
+        project = Project(sized, context, rules, self._macros, self._include_dirs, self._build.macros.keys())
+        mentions = find_mentions(project)
+        routes = Routes(project, around.extension_sources, settings.route)
+
+        suppressions = Suppressions(settings.ignore, sized)
+        found = Classified(project, mentions, routes.judges(self.judge), suppressions)
+        sites, advisories = found.sites(), assemble.advisories(around.advisories, suppressions)
+        libraries = assemble.libraries(found, copies, around.libraries, settings.library_unit)
+        used = assemble.rules_used(sites, rules)
+        word, reason = grade(
+            sites, libraries, used, {lib.name for lib in rules.data.library if lib.peripheral}
         )
-        found = classify(project, find_mentions(project), judge, settings.rates)
+        hints = (*routes.hints, *unknown_switches(project), *suppressions.problems())
 
-        counts = Counter(site.verdict for site in found.sites)
-        missing = sum(library.missing for library in found.libraries)
-        return Result(
+        scenarios = []
+        for judge in self._alternatives if what_if else ():
+            other = Classified(project, mentions, routes.judges(judge), suppressions)
+            units = sum(
+                lib.units
+                for lib in assemble.libraries(other, copies, around.libraries, settings.library_unit)
+            )
+            counts = (other.counts["auto"], other.counts["manual"], units)
+            scenarios.append(Scenario(judge.target.name, judge.target.wave_size, judge.release, *counts, 0))
+
+        modules = scope.submodules(tree)
+        unread = [NotSized("unread", entry.file, entry.reason) for entry in skipped]
+        result = Result(
             schema_version=SCHEMA_VERSION,
             project=os.fsencode(tree.root.name).decode(errors="backslashreplace"),
-            yardstick=self.yardstick(),
-            summary=pricing.price(
-                counts["auto"], counts["manual"], missing, settings.rates, counts["review"], counts["ported"]
+            prefix=tree.prefix,
+            revision=tree.revision(),
+            yardstick=self.yardstick(tree),
+            summary=replace(pricing.price(rates=settings.rates), grade=word, grade_reason=reason),
+            libraries=libraries,
+            advisories=advisories,
+            sites=sites,
+            rules=used,
+            files=scope.source_files(project, modules),
+            scenarios=tuple(scenarios),
+            not_sized=tuple(
+                sorted([*scope.not_sized(project, listing, modules, copies), *around.not_sized, *unread])
             ),
-            libraries=tuple(found.libraries),
-            sites=tuple(found.sites),
-            rules=tuple(found.rules),
-            files=project.source_files(),
-            skipped=tuple(sorted(listing.skipped + gathered.skipped)),
-            hints=tuple(unknown_switches(project)),
+            skipped=tuple(skipped),
+            hints=hints,
         )
+        return plan.priced(result, settings.rates)
 
-    def yardstick(self) -> Yardstick:
+    def yardstick(self, tree: Tree) -> Yardstick:
         settings, target = self.settings, self.judge.target
         return Yardstick(
             tool_version=__version__,
@@ -87,26 +126,29 @@ class Scanner:
             target=target.name,
             wave_size=target.wave_size,
             rates=settings.rates,
+            library_unit=settings.library_unit,
+            route=settings.route,
             defines=settings.defines,
             undefines=settings.undefines,
+            paths=tuple((tree.prefix + start).rstrip("/") or "." for start in tree.starts),
             exclude=settings.exclude,
+            ignore=tuple(map(str, settings.ignore)),
+            compile_commands=settings.compile_commands is not None,
         )
 
-    def _sources(self, tree: Tree, listing: Listing) -> list[str]:
-        extensions = self.rules.data.extensions
-        if self.settings.compile_commands:
-            wanted, built = set(extensions["header"]), self.build.macros
-            if built.keys().isdisjoint(listing.files):
-                raise HipestError(
-                    f"none of the files in {self.settings.compile_commands} is under {tree.root}"
-                )
-        else:
-            wanted, built = {*extensions["header"], *extensions["source"]}, {}
-        sources = [
+    def _sources(self, listing: Listing) -> list[str]:
+        extensions, built = self.rules.data.extensions, self._build.macros
+        if self.settings.compile_commands and built.keys().isdisjoint(listing.files):
+            raise NothingToScanError(
+                f"none of the files in {self.settings.compile_commands} is among those to scan"
+            )
+        wanted = {*extensions["header"], *(() if built else extensions["source"])}
+        return [
             path for path in listing.files if PurePosixPath(path).suffix.lower() in wanted or path in built
         ]
-        if not sources and not listing.skipped:
-            left_out = len(listing.excluded) + len(listing.ignored)
-            note = f" ({left_out} left out by --exclude or .gitignore)" if left_out else ""
-            raise HipestError(f"no CUDA, C, C++ or HIP sources in {tree.root}{note}")
-        return sources
+
+    def _nothing_found(self, tree: Tree, listing: Listing) -> str:
+        left_out = len(listing.excluded) + len(listing.ignored)
+        note = f" ({left_out} left out by --exclude or .gitignore)" if left_out else ""
+        places = ", ".join(str(tree.root / start) for start in tree.starts)
+        return f"no CUDA, C, C++, HIP or Python sources in {places}{note}"

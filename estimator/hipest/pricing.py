@@ -29,30 +29,34 @@ def price(
     manual: int = 0,
     libraries: int = 0,
     rates: Rates | None = None,
-    review: int = 0,
-    ported: int = 0,
+    *,
+    work_items: int | None = None,
 ) -> Summary:
-    """Price counts of sites and of libraries with no HIP equivalent."""
-    if min(auto, manual, libraries, review, ported) < 0:
+    """Price counts of sites and of libraries with no HIP equivalent.
+
+    Unless `work_items` says how the manual sites group, each is a work item of its own.
+    """
+    if min(auto, manual, libraries) < 0:
         raise HipestError("a count cannot be negative")
     rates = rates or default_rates()
-    auto_part = auto * site_seconds("auto", rates)
-    manual_part = manual * site_seconds("manual", rates)
+    items = manual if work_items is None else work_items
+    auto_rate, manual_rate = site_seconds("auto", rates), site_seconds("manual", rates)
     library_part = libraries * library_seconds(rates)
-    total = auto_part + manual_part + library_part
-    by_hand = (auto + manual) * site_seconds("manual", rates) + library_part
+    total = auto * auto_rate + manual * manual_rate + library_part
+    by_hand = (auto + manual) * manual_rate + library_part
     return Summary(
         auto_sites=auto,
         manual_sites=manual,
         missing_libraries=libraries,
-        review_sites=review,
-        ported_sites=ported,
-        auto_minutes=minutes(auto_part),
-        manual_minutes=minutes(manual_part),
+        library_units=libraries,
+        auto_minutes=minutes(auto * auto_rate),
+        manual_minutes=minutes(manual * manual_rate),
         library_minutes=minutes(library_part),
         minutes=minutes(total),
         hours=round(total / 3600, 2),
         person_days=round(total / 3600 / rates.hours_per_day, 2),
         by_hand_minutes=minutes(by_hand),
         by_hand_ratio=round(total / by_hand, 4) if by_hand else None,
+        work_items=items,
+        grouped_minutes=minutes(total - (manual - items) * (manual_rate - auto_rate)),
     )

@@ -116,9 +116,9 @@ class Extractor:
             return reply
         if self._cache and not stored and not incomplete:
             self._cache.put(digest, reply)
-        facts = self._known[digest] = msgspec.msgpack.decode(reply, type=Facts)
+        facts = msgspec.msgpack.decode(reply, type=Facts)
         facts.incomplete = facts.incomplete or incomplete
-        return facts
+        return self._known.setdefault(digest, facts)
 
     def _ask(self, data: bytes) -> tuple[bytes | str, str | None]:
         """The reply, and what it lacks. After a death the file is tried once more, from its tokens alone."""

@@ -63,10 +63,8 @@ def _subject(subject: Subject, ruling: Ruling, judge: Judge) -> Lines:
     depends = [rule for rule in _conditional(name, judge) if judge.holds(rule)]
     settled = ruling.rule.id != "unknown-name" and not (depends and ruling.rule.verdict == "same")
     yield "Name", name
-    yield (
-        "Verdict",
-        f"{_verdict(ruling.rule) if settled else 'depends on its use'} ({judge.target.name}, ROCm {judge.release})",
-    )
+    verdict = _verdict(ruling.rule) if settled else "depends on its use"
+    yield "Verdict", f"{verdict} ({judge.target.name}, ROCm {judge.release})"
     yield "Library", ruling.library.name if ruling.library else None
     yield "HIP", ruling.hip or ruling.twin or (name if row and row.hip == name else None)
     yield "Since", f"ROCm {row.since}" if row and row.since else None

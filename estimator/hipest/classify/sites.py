@@ -1,64 +1,102 @@
 """Folds a file's mentions into sites: a call takes the worst verdict among its own arguments."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import PurePosixPath
+from typing import NamedTuple
+
+from msgspec.structs import replace
 
 from hipest.classify.judge import Judge, Ruling
 from hipest.facts import Place
 from hipest.resolve.macros import State
 from hipest.resolve.mentions import Mention, Subject
 from hipest.resolve.project import Unit
+from hipest.suppress import Suppressions
 
 _SEVERITY = {"ported": 0, "auto": 1, "review": 2, "manual": 3}
-Part = tuple[Subject, Ruling]
+
+
+class Part(NamedTuple):
+    place: Place
+    subject: Subject
+    ruling: Ruling
+    suppressed: str | None = None
 
 
 @dataclass(slots=True)
 class Folded:
-    """One site. Its first part gives it its name."""
+    """One site. Its first part gives it its name and place."""
 
-    place: Place
     parts: list[Part]
+    worst: Part
 
-    @property
-    def worst(self) -> Part:
-        return max(
-            self.parts, key=lambda part: (_SEVERITY[part[1].rule.verdict], part[1].rule.breaks == "build")
-        )
+    def add(self, part: Part) -> None:
+        self.parts.append(part)
+        self.worst = max(self.worst, part, key=_severity)
 
 
-def judged(unit: Unit, mentions: list[Mention], judge: Judge) -> Iterator[tuple[Place, Part]]:
+def _severity(part: Part) -> tuple[int, bool, bool]:
+    rule = part.ruling.rule
+    return _SEVERITY[rule.verdict], rule.breaks == "build", part.subject.kind == "hazard"
+
+
+def judged(unit: Unit, mentions: list[Mention], judge: Judge) -> list[Part]:
     """Each mention with its ruling, softened where the AMD build does not compile it as it stands."""
     extension = PurePosixPath(unit.path).suffix.lower()
+    softer = [_softer(unit, branch) for branch in range(len(unit.facts.branches))]
+    parts = []
     for place, subject in mentions:
         ruling = judge.rule_on(subject)
         if extension in ruling.rule.except_extensions:
             continue
-        state = unit.state(place.branch)
-        softer = ""
-        if state == State.OFF or subject.shimmed:
-            softer = "not-compiled" if state == State.OFF else "shim"
-        elif state == State.BYPASSED or unit.facts.doubtful:
-            softer = "bypassed" if state == State.BYPASSED else "in-string"
-        if softer and ruling.rule.verdict == "same":
-            continue
-        yield place, (subject, ruling._replace(rule=judge.rules.rules[softer]) if softer else ruling)
+        if rule := "shim" if subject.shimmed else softer[place.branch]:
+            if ruling.rule.verdict == "same":
+                continue
+            ruling = ruling._replace(rule=judge.rules.rules[rule])
+        parts.append(Part(place, subject, ruling))
+    return parts
 
 
-def fold(rulings: list[tuple[Place, Part]]) -> list[Folded]:
+def _softer(unit: Unit, branch: int) -> str | None:
+    by_state = {State.OFF: "not-compiled", State.BYPASSED: "bypassed"}
+    return by_state.get(unit.state(branch), "in-string" if unit.facts.doubtful else None)
+
+
+def fold(parts: list[Part]) -> list[Folded]:
     sites: list[Folded] = []
-    calls: list[Folded] = []
-    for place, part in rulings:
-        if part[1].rule.verdict == "same":
+    calls: list[tuple[Place, Folded]] = []
+    offset = -1
+    for part in parts:
+        place = part.place
+        if part.ruling.rule.verdict == "same":
             continue
-        while calls and calls[-1].place.reach <= place.offset:
+        while calls and calls[-1][0].reach <= place.offset:
             calls.pop()
-        if sites and sites[-1].place.offset == place.offset:
-            sites[-1].parts.append(part)
-        elif calls and not place.reach and part[0].kind == "name" and calls[-1].place.branch == place.branch:
-            calls[-1].parts.append(part)
+        if place.offset == offset:
+            sites[-1].add(part)
+        elif (
+            calls and not place.reach and part.subject.kind == "name" and calls[-1][0].branch == place.branch
+        ):
+            calls[-1][1].add(part)
         else:
-            sites.append(Folded(place, [part]))
-            calls += sites[-1:] if place.reach else []
+            sites.append(Folded([part], part))
+            offset = place.offset
+            if place.reach:
+                calls.append((place, sites[-1]))
     return sites
+
+
+def suppress(site: Folded, file: str, suppressions: Suppressions) -> Folded:
+    """Each part is suppressed by its own rule, so ignoring one fault of a call does not hide another."""
+    place = site.parts[0].place
+    parts = []
+    for part in site.parts:
+        rule = part.ruling.rule
+        reason = (
+            None
+            if rule.verdict == "ported"
+            else suppressions.reason(file, range(place.line, place.end_line + 1), rule.id)
+        )
+        ruling = part.ruling._replace(rule=replace(rule, verdict="review", breaks=None))
+        parts.append(part._replace(ruling=ruling, suppressed=reason) if reason else part)
+    return Folded(parts, max(parts, key=_severity))

@@ -31,7 +31,7 @@ class _Group(click.Group):
         except KeyboardInterrupt:
             message, code = "interrupted", ExitCode.INTERRUPTED
         click.echo(f"hipest: {printable(message)}", err=True)
-        ctx.exit(code)
+        raise SystemExit(code)
 
 
 @click.group(cls=_Group, commands=[scan, estimate, explain, rules, schema])

@@ -65,7 +65,17 @@ scan_options = stack(
     ),
     click.option("--compile-commands", type=PATH, metavar="FILE", help="Take files, -I and -D from a build."),
     click.option("--exclude", multiple=True, metavar="PATTERN", help="Leave out paths, as in .gitignore."),
+    click.option(
+        "--route",
+        type=click.Choice(["auto", "hipify", "pytorch"]),
+        help="What converts the sources. [default: auto, which is PyTorch for its extensions]",
+    ),
     rate_options,
+    click.option(
+        "--library-unit",
+        type=click.Choice(["library", "function"]),
+        help="What the library rate is charged for. [default: library]",
+    ),
     config_option,
     click.option(
         "-j", "--jobs", type=int, metavar="N", help="Worker processes. [default: one for each core]"
@@ -90,14 +100,18 @@ output_options = stack(
         callback=_check_outputs,
         help="Also write a file, in the format of its extension. Repeatable.",
     ),
+    click.option(
+        "--snippets/--no-snippets", default=True, help="Put source text in the output. [default: on]"
+    ),
 )
 
 
 def settings_from(flags: dict[str, Any], folder: Path) -> "Settings":
     """The flags of the option sets above, laid over the config file that applies to `folder`."""
-    from hipest.config import find_config, load_settings
+    from hipest.config import Gates, find_config, load_settings
 
     overrides = {name: value for name, value in flags.items() if value is not None}
     config = overrides.pop("config", None) or find_config(folder)
     rates = {name: overrides.pop(name) for name in Rates.__struct_fields__ if name in overrides}
-    return load_settings(config, overrides | {"rates": rates})
+    gates = {name: overrides.pop(name) for name in Gates.__struct_fields__ if name in overrides}
+    return load_settings(config, overrides | {"rates": rates, "gates": gates})

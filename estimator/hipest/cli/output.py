@@ -12,6 +12,7 @@ import click
 from hipest import render
 from hipest.files import write_atomically
 from hipest.model import Result
+from hipest.render.redact import without_snippets
 
 _WIDEST = 120
 
@@ -30,7 +31,8 @@ def screen() -> tuple[int, bool]:
     return min(shutil.get_terminal_size().columns, _WIDEST), True
 
 
-def emit(result: Result, format_name: str, outputs: Sequence[Path]) -> None:
+def emit(result: Result, format_name: str, outputs: Sequence[Path], snippets: bool) -> None:
+    result = result if snippets else without_snippets(result)
     for path in outputs:
         write_atomically(path, render.render(result, render.format_of(path)))
     if format_name == "text":

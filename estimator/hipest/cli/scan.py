@@ -14,7 +14,9 @@ from hipest.render.words import count
 @click.argument("paths", nargs=-1, type=PATH)
 @output_options
 @scan_options
-def scan(paths: tuple[Path, ...], format_name: str, outputs: tuple[Path, ...], **flags: Any) -> None:
+def scan(
+    paths: tuple[Path, ...], format_name: str, outputs: tuple[Path, ...], snippets: bool, **flags: Any
+) -> None:
     """Size the port of the files and folders in PATHS (by default, the current folder)."""
     from hipest.discover import DiskTree, common_folder
     from hipest.pipeline import Scanner
@@ -24,7 +26,7 @@ def scan(paths: tuple[Path, ...], format_name: str, outputs: tuple[Path, ...], *
     settings = settings_from(flags, root)
     with Scanner(settings, root) as scanner, progress_bar("Reading files") as progress:
         result = scanner.scan(DiskTree(paths, settings.exclude), progress)
-    emit(result, format_name, outputs)
+    emit(result, format_name, outputs, snippets)
     if result.skipped:
         click.echo(f"hipest: incomplete: {count(len(result.skipped), 'file')} not fully analysed", err=True)
         raise SystemExit(ExitCode.INCOMPLETE)

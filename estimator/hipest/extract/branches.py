@@ -21,9 +21,9 @@ def describe_branches(code: Code) -> list[Branch]:
     }
 
     tokens: dict[int, list[str]] = defaultdict(list)
-    for run, branch, _ in layout.code:
-        if branch and len(tokens[branch]) <= _LONGEST_TRAP:
-            tokens[branch] += code.lexed.text[run.start : min(run.stop, run.start + _LONGEST_TRAP + 1)]
+    for run, number, _ in layout.code:
+        if number and len(tokens[number]) <= _LONGEST_TRAP:
+            tokens[number] += code.lexed.text[run.start : min(run.stop, run.start + _LONGEST_TRAP + 1)]
     refusing = {branch for keyword, branch in layout.others if keyword == "error"}
     filled = {branch for keyword, branch in layout.others if keyword not in ("warning", "pragma")}
     filled |= {branch.parent for branch in layout.branches}

@@ -5,22 +5,28 @@ from functools import cached_property
 from typing import NamedTuple
 
 from hipest.extract.directives import read_layout
-from hipest.extract.lexer import lex
+from hipest.extract.lexer import checksum, lex
 from hipest.extract.scopes import Body, Scope, read_scopes
 from hipest.extract.source import Source
 from hipest.extract.stream import Stream
 from hipest.facts import Finding, Place, Tokens
 from hipest.rules.ruleset import RuleSet
 
+_CHECKED_TOKENS = 200
 COMMA = frozenset(",")
-SPECIFIERS = frozenset(
+
+
+def _words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+SPECIFIERS = _words(
     "const constexpr volatile static extern inline typedef register mutable typename struct class enum union "
-    "friend virtual explicit __restrict__ __restrict restrict".split()
+    "friend virtual explicit __restrict__ __restrict restrict"
 )
-BUILT_IN_TYPES = frozenset("void bool char short int long float double signed unsigned auto size_t".split())
-_NOT_A_TYPE = frozenset(
-    "return else case new delete throw do goto sizeof using namespace operator template defined "
-    "and or not co_return".split()
+BUILT_IN_TYPES = _words("void bool char short int long float double signed unsigned auto size_t")
+_NOT_A_TYPE = _words(
+    "return else case new delete throw do goto sizeof using namespace operator template defined and or not"
 )
 KEYWORDS = SPECIFIERS | BUILT_IN_TYPES | _NOT_A_TYPE
 _AFTER_DECLARED_NAME = frozenset("(;=,)[{:")
@@ -79,7 +85,14 @@ class Code(Stream):
         end_line = line if last is None else max(line, self.source.line(self.start[last]))
         reach = self._reach(first, last) if call and last is not None else 0
         branch = self.layout.branch_at(offset)
-        return Place(offset, line, column, end_line, branch, self.body_number(first), reach, declares)
+        words = self.text[first : min(first + _CHECKED_TOKENS, (last or 0) + 1)] or self._short_phrase(first)
+        return Place(
+            offset, line, column, end_line, branch, self.body_number(first), reach, declares, checksum(words)
+        )
+
+    def _short_phrase(self, first: int) -> list[str]:
+        words = self.text[first : first + 3]
+        return words[: words.index(";", 1)] if ";" in words[1:] else words
 
     def _reach(self, first: int, last: int) -> int:
         """A call's own arguments end where a lambda's body begins."""

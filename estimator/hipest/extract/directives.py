@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from hipest.expression import evaluate
-from hipest.extract.lexer import Lexed
+from hipest.extract.lexer import Lexed, checksum
 from hipest.extract.source import Source
 from hipest.facts import Branch, Definition, Include, Place, Tokens
 
@@ -117,8 +117,10 @@ class _Reader:
 
     def place(self, first: int, last: int) -> Place:
         offset = self.lexed.start[first]
+        line, column = self.source.locate(offset)
+        end_line = self.source.line(self.lexed.start[last])
         return Place(
-            offset, *self.source.locate(offset), self.source.line(self.lexed.start[last]), self.branch
+            offset, line, column, end_line, self.branch, content=checksum(self.text[first : last + 1])
         )
 
     def conditional(self, keyword: str, line: range) -> None:

@@ -59,8 +59,8 @@ def _facts(code: Code, vocabulary: Vocabulary, use_parser: bool) -> Facts:
         names=dict(finder.names),
         findings=list(find_hazards(code)),
     )
-    holders = (*facts.branches, *facts.includes, *facts.definitions, *facts.findings)
-    lines = {holder.place.line for holder in holders}
+    kinds = (facts.branches, facts.includes, facts.definitions, facts.findings)
+    lines = {fact.place.line for kind in kinds for fact in kind}
     lines.update(place.line for places in facts.names.values() for place in places)
     facts.snippets = {line: code.source.snippet(line) for line in sorted(lines)}
     return facts

@@ -3,6 +3,7 @@
 import ctypes
 import hashlib
 import re
+import zlib
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -20,6 +21,10 @@ class Lexed(NamedTuple):
     strings: set[int]
     """The offsets at which string literals start."""
     comments: list[tuple[int, str]]
+
+
+def checksum(tokens: list[str]) -> int:
+    return zlib.crc32("".join(tokens).encode())
 
 
 @cache

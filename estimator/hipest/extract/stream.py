@@ -156,7 +156,7 @@ class Stream:
         return tuple(self.text[span.start : span.stop])
 
     def expression_start(self, at: int, stops: frozenset[str] = frozenset()) -> int:
-        """Back from `at` over whole groups, to just after a `;`, a block, an open bracket or one of `stops`."""
+        """Back from `at` over whole groups, to just after a `;`, block, open bracket or one of `stops`."""
         while (token := self.text[at - 1]) not in (";", "}") and token not in OPENING and token not in stops:
             at = min(self.partner.get(at - 1, at - 1), at - 1)
         return at

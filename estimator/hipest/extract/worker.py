@@ -18,8 +18,11 @@ def serve() -> None:
     vocabulary = Vocabulary(pickle.load(requests))
     gc.freeze()
     gc.set_threshold(200_000)  # token lists hold no cycles, and the collector would walk them again and again
-    while requests.peek(1):
-        data, use_parser, seconds = pickle.load(requests)
+    while True:
+        try:
+            data, use_parser, seconds = pickle.load(requests)
+        except EOFError:
+            return
         # This ends the process even from inside libclang, and even if the parent is gone.
         faulthandler.dump_traceback_later(seconds, exit=True)
         reply: bytes | str

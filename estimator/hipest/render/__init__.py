@@ -11,6 +11,11 @@ FORMATS = {
     "text": ("terminal", (".txt",)),
     "json": ("json", (".json",)),
     "html": ("html", (".html", ".htm")),
+    "csv": ("sites_csv", (".csv",)),
+    "work-items-csv": ("items_csv", ("work-items.csv", "work_items.csv", ".items.csv")),
+    "markdown": ("markdown", (".md",)),
+    "sarif": ("sarif", (".sarif", ".sarif.json")),
+    "gitlab": ("gitlab", ("gl-code-quality-report.json", "codequality.json", "code-quality.json")),
 }
 
 

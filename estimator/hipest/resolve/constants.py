@@ -72,9 +72,9 @@ class Constants:
         words: list[str] = []
         for word in expression:
             words.append(word)
-            if word in (")", ">") and len(words) > 2 and is_type(words[-2]) and words[-3] in ("(", "<"):
-                if words[-4:-3] != ["sizeof"]:
-                    del words[-3 - (word == ">") :]
+            is_cast = word in (")", ">") and len(words) > 2 and words[-3] in ("(", "<") and is_type(words[-2])
+            if is_cast and words[-4:-3] != ["sizeof"]:
+                del words[-3 - (word == ">") :]
         return tuple(words)
 
     def _origin(self, unit: Unit, finding: Finding) -> tuple[Unit, Finding]:

@@ -20,8 +20,9 @@ def unknown_switches(project: Project) -> list[Hint]:
             unknown = [word for word in words if unit.guards.environment.body(word) is None]
             if unknown and unknown[0] not in hints and not {"<", ">", ">=", "<="} & set(test.condition):
                 flag = "-D" if (test is arm) != ("!" in test.condition) else "-U"
-                message = f"{unknown[0]} guards HIP code. If the AMD build takes that branch, pass {flag} {unknown[0]}."
-                hints[unknown[0]] = Hint(unit.path, test.place.line, message)
+                name = unknown[0]
+                message = f"{name} guards HIP code. If the AMD build takes that branch, pass {flag} {name}."
+                hints[unknown[0]] = Hint("macro", unit.path, test.place.line, message)
     return [hints[name] for name in sorted(hints)]
 
 

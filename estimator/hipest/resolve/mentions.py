@@ -77,7 +77,7 @@ def _names(project: Project, unit: Unit, ownership: Ownership, aliases: Aliases)
         name = aliases.expand(unit, written)
         library = rules.libraries.of_name(name)
         if not (
-            library or rules.is_known(name) or rules.patterns["lookalike"].match(name) and "::" not in name
+            library or rules.is_known(name) or (rules.patterns["lookalike"].match(name) and "::" not in name)
         ):
             continue
         if (

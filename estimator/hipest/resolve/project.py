@@ -1,6 +1,5 @@
 """The files of a scan as one program: includes found, branches decided, visibility worked out."""
 
-from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import reduce
@@ -8,11 +7,11 @@ from operator import or_
 from pathlib import PurePosixPath
 
 from hipest.facts import Facts, Include, Tokens
-from hipest.model import SourceFile
-from hipest.resolve.graph import Visibility, leaves_first
+from hipest.graph import leaves_first
 from hipest.resolve.guards import Guards
 from hipest.resolve.includes import IncludeFinder
 from hipest.resolve.macros import State
+from hipest.resolve.visibility import Visibility
 from hipest.rules.ruleset import RuleSet
 
 
@@ -76,14 +75,9 @@ class Project:
             for unit in self.units:
                 unit.sized &= bool(reached >> numbers[unit.path] & 1)
 
-    def source_files(self) -> tuple[SourceFile, ...]:
-        includes: dict[int, set[str]] = defaultdict(set)
-        for source, target in self._edges(State.BYPASSED):
-            includes[source].update([self.units[target].path] if self.units[target].sized else [])
-        files = (self.units[number] for number in self._files.values())
-        return tuple(
-            SourceFile(u.path, u.facts.lines, tuple(sorted(includes[u.number]))) for u in files if u.sized
-        )
+    def files(self) -> list[Unit]:
+        """The sized files, without the units for code in strings."""
+        return [self.units[number] for number in self._files.values() if self.units[number].sized]
 
     def _edges(self, up_to: State) -> list[tuple[int, int]]:
         return [

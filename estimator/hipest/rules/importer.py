@@ -92,7 +92,7 @@ def _read_tables(folder: Path, libraries: LibraryMap) -> dict[str, Name]:
 
 
 def _rows(path: Path) -> Iterator[tuple[str, str, str]]:
-    """Each name, its twin and the release that added the twin. Columns differ by release: read the heading."""
+    """Each name, its twin and the release that added the twin. Columns differ by release."""
     twin = added = 0
     for line in read_text(path).splitlines():
         cells = [cell.strip(" `*") for cell in line.strip().strip("|").split("|")]

@@ -39,6 +39,8 @@ def load_rules(extra: Sequence[Path] = ()) -> RuleSet:
         for key, entries in layer.items():
             # A later layer's entries come first, because the first rule that matches decides.
             merged[key] = entries | {k: v for k, v in merged.get(key, {}).items() if k not in entries}
+    for path in sorted(bundled.RULES.glob("ecosystem/*.*"), key=Path.as_posix):
+        digest.update(read_text(path).encode())
     try:
         data = msgspec.convert(merged | {key: list(merged[key].values()) for key in _KEYED}, RuleFile)
         return RuleSet(data, tables["names"], tables["headers"], tables["later"], digest.hexdigest()[:16])

@@ -49,6 +49,13 @@ class Library(Record, frozen=True):
     redesign: bool = False
     """Code built on it is written anew, not translated."""
 
+    core: bool = False
+    """Part of CUDA itself, so its functions are never charged as a library's."""
+    peripheral: bool = False
+    """It measures or monitors, so replacing it touches no computation."""
+    markers: tuple[str, ...] = ()
+    """Files by which a copy of the library in a project is known."""
+
     @property
     def missing(self) -> bool:
         """Whether the cost model calls this a library with no HIP equivalent."""
@@ -128,8 +135,8 @@ class Rule(Record, frozen=True):
     cured_in: Release | None = None
     """The first ROCm release for which it no longer does."""
 
-    group: Literal["symbol", "function", "rule"] = "symbol"
-    """What the sites that one fix cures have in common."""
+    group: Literal["symbol", "function", "warp", "rule"] = "symbol"
+    """What the sites that one fix cures have in common. `warp` joins all such rules in a function."""
     kernel_work: bool = False
     """The fix changes device code's logic, not just its spelling."""
     redesign: bool = False
@@ -200,4 +207,5 @@ class RuleFile(Record, frozen=True):
     syntax: Syntax
     releases: tuple[Release, ...]
     default_target: str
+    typical_targets: tuple[str, ...]
     extensions: dict[str, tuple[str, ...]]

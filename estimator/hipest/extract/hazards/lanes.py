@@ -46,7 +46,7 @@ def _spans_wavefront(code: Code, at: int) -> bool:
 def _calls_helper(code: Code, at: int, local: set[str]) -> bool:
     """A call to a function of this file that uses the wavefront, or to one elsewhere whose name says so."""
     name = code.text[at]
-    if code.call_opening(at) is None or name.startswith("__") and name not in local:
+    if code.call_opening(at) is None or (name.startswith("__") and name not in local):
         return False
     defined_here = any(code.text[body.name_at] == name for body in code.bodies)
     return name in local or not (defined_here or code.text[at - 1] in (".", "->") or name[0].isupper())

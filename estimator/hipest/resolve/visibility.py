@@ -1,17 +1,6 @@
 """What each file can see through the include graph. Sets of files are the bits of an integer."""
 
-from collections.abc import Iterable
-
-
-def leaves_first(count: int, edges: Iterable[tuple[int, int]]) -> list[list[int]]:
-    """Files grouped by include cycle, each group after all that it includes."""
-    import networkx as nx  # slow to load, and only a scan needs it
-
-    graph: nx.DiGraph[int] = nx.DiGraph()
-    graph.add_nodes_from(range(count))
-    graph.add_edges_from(edges)
-    groups = nx.condensation(graph)
-    return [sorted(groups.nodes[group]["members"]) for group in reversed(list(nx.topological_sort(groups)))]
+from hipest.graph import leaves_first
 
 
 class Visibility:

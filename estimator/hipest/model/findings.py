@@ -1,0 +1,101 @@
+"""What a scan finds in the code."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+Verdict = Literal["auto", "manual", "review", "ported"]
+Kind = Literal["call", "launch", "include", "name", "hazard"]
+
+
+class Site(Struct, frozen=True, gc=False):
+    """One place in written source that a port touches."""
+
+    file: str
+    line: int
+    end_line: int
+    column: int
+    """Counted in characters, from 1."""
+    symbol: str
+    hip: str | None
+    """What HIPIFY writes."""
+    kind: Kind
+    verdict: Verdict
+    breaks: Literal["build", "results"] | None
+    rule: str
+    cause: str
+    """What the verdict is about: the symbol, or one of the call's arguments."""
+    reason: str
+    fix: str | None
+    cured_in: str | None
+    """The first ROCm release in which a manual site is manual no more."""
+    library: str | None
+    function: str | None
+    snippet: str | None
+    fingerprint: str
+    """A digest of the site's tokens. It ignores place and layout, so equal code has equal fingerprints."""
+    suppressed: str | None
+    """The user's reason for ignoring the site, which makes its verdict `review`."""
+    minutes: float
+
+
+class Library(Struct, frozen=True, kw_only=True):
+    """An NVIDIA library or a Python package that the project uses."""
+
+    name: str
+    relation: Literal["hipify", "drop-in", "different-api", "none"]
+    counterpart: str | None
+    missing: bool
+    """It has no HIP equivalent, and so costs the library rate."""
+    file: str
+    line: int
+    """With `file`: the first use."""
+    note: str = ""
+    fix: str = ""
+    redesign: bool = False
+    sites: int = 0
+    """The priced ones."""
+    functions: int = 0
+    """Distinct functions called."""
+    functions_with_twin: int = 0
+    units: int = 0
+    """How often the library rate is charged for it."""
+    minutes: float = 0
+    """That charge."""
+    saved_minutes: float = 0
+    """What dropping the library would save: the charge and its sites."""
+
+
+class Advisory(Struct, frozen=True, kw_only=True):
+    """A finding outside the C++ sources, or a reported run-time trap. One for each cause and file."""
+
+    rule: str
+    file: str
+    line: int
+    message: str
+    fix: str
+    title: str
+    source: str
+    needs_edit: bool
+    """It is priced at the manual rate, in `summary.setup_minutes`."""
+    suppressed: str | None = None
+
+
+class RuleInfo(Struct, frozen=True):
+    """A rule that some site of the result refers to."""
+
+    id: str
+    title: str
+    source: str
+    group: Literal["symbol", "function", "warp", "rule"]
+    kernel_work: bool
+    redesign: bool
+
+
+class Hint(Struct, frozen=True):
+    """Something that the user can do to make the estimate better."""
+
+    kind: Literal["macro", "suppression", "route"]
+    file: str | None
+    line: int | None
+    message: str

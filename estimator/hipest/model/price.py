@@ -1,0 +1,58 @@
+"""Rates, and what counts cost at them."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+Rate = Annotated[float, Meta(ge=0, le=1e6)]
+Grade = Literal["ported", "mechanical", "kernel-work", "redesign"]
+LibraryUnit = Literal["library", "function"]
+
+
+class Rates(Struct, frozen=True):
+    """What each unit of work costs. These are assumptions, not measurements."""
+
+    auto_minutes: Rate
+    manual_minutes: Rate
+    library_hours: Rate
+    hours_per_day: Annotated[float, Meta(ge=0.1, le=24)]
+
+
+class Summary(Struct, frozen=True, kw_only=True):
+    """The counts and their price. `minutes` is the sum of the three parts, exactly."""
+
+    auto_sites: int
+    manual_sites: int
+    missing_libraries: int
+    library_units: int
+    """How often the library rate is charged: `missing_libraries`, unless the unit is the function."""
+    review_sites: int = 0
+    ported_sites: int = 0
+    suppressed_sites: int = 0
+    """They are among the review sites."""
+    auto_minutes: float
+    manual_minutes: float
+    library_minutes: float
+    minutes: float
+    hours: float
+    person_days: float
+    by_hand_minutes: float
+    """What the same work would cost with no HIPIFY."""
+    by_hand_ratio: float | None
+    work_items: int
+    grouped_minutes: float
+    """The lower end of the range: in each work item, the sites after the first cost the automatic rate."""
+    setup_edits: int = 0
+    setup_minutes: float = 0
+    """Edits to build files, requirements and containers, at the manual rate. Not part of `minutes`."""
+    grade: Grade | None = None
+    """Null where there are only counts."""
+    grade_reason: str | None = None
+
+
+class Estimate(Struct, frozen=True):
+    """What `hipest estimate` gives: a price for counts alone."""
+
+    schema_version: int
+    rates: Rates
+    summary: Summary

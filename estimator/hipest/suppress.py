@@ -1,0 +1,73 @@
+"""Suppressions: `// hipest: ignore[RULE] reason` in the code, and `[[ignore]]` tables in the config file."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from pathspec import GitIgnoreSpec
+
+from hipest.config import Ignore
+from hipest.discover import exclusions
+from hipest.facts import Facts
+from hipest.model import Hint
+
+_COMMENT = re.compile(r"ignore(?:\[([^\]]*)\]|(?![\w\[]))[\s:-]*(.*)", re.DOTALL)
+_NO_REASON = "no reason given"
+
+
+@dataclass
+class _Suppression:
+    rules: frozenset[str]
+    """Empty for every rule."""
+    reason: str
+    label: str
+    file: str | None = None
+    line: int | None = None
+    used: bool = False
+
+
+class Suppressions:
+    def __init__(self, ignores: Sequence[Ignore], files: Mapping[str, Facts]) -> None:
+        self._configured: list[tuple[GitIgnoreSpec, _Suppression]] = [
+            (
+                exclusions([i.path or "*"]),
+                _Suppression(frozenset(filter(None, [i.rule])), i.reason or _NO_REASON, str(i)),
+            )
+            for i in ignores
+        ]
+        self._written: dict[str, list[tuple[int, _Suppression]]] = defaultdict(list)
+        self._malformed: list[Hint] = []
+        for path, facts in files.items():
+            for remark in facts.remarks:
+                if match := _COMMENT.match(remark.text):
+                    rules = frozenset(re.findall(r"[^,\s]+", match[1] or ""))
+                    label = f"ignore[{', '.join(sorted(rules))}]" if rules else "ignore"
+                    entry = _Suppression(
+                        rules, " ".join(match[2].split()) or _NO_REASON, label, path, remark.comment_line
+                    )
+                    self._written[path].append((remark.line, entry))
+                else:
+                    message = "This comment is not understood. Write: // hipest: ignore[RULE] reason"
+                    self._malformed.append(Hint("suppression", path, remark.comment_line, message))
+
+    def __bool__(self) -> bool:
+        return bool(self._configured or self._written)
+
+    def reason(self, file: str, lines: range, rule: str) -> str | None:
+        """Why a finding is ignored, if it is."""
+        entries = [entry for line, entry in self._written.get(file, ()) if line in lines]
+        entries += [entry for spec, entry in self._configured if spec.match_file(file)]
+        matching = [entry for entry in entries if not entry.rules or rule in entry.rules]
+        for entry in matching:
+            entry.used = True
+        return matching[0].reason if matching else None
+
+    def problems(self) -> Iterator[Hint]:
+        yield from self._malformed
+        written = [entry for entries in self._written.values() for _, entry in entries]
+        for entry in (*written, *(entry for _, entry in self._configured)):
+            if not entry.used:
+                yield Hint(
+                    "suppression", entry.file, entry.line, f"The suppression {entry.label} matches nothing."
+                )

@@ -1,0 +1,66 @@
+import json
+import textwrap
+
+import pytest
+from click.testing import CliRunner
+
+from hipest.cli import main
+from hipest.config import load_settings
+from hipest.discover import DiskTree
+from hipest.pipeline import Scanner
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_cache(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("HIPEST_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
+@pytest.fixture(scope="session")
+def scanners(tmp_path_factory):
+    """One scanner for each set of options, because starting workers is most of a small scan's time."""
+    made = {}
+
+    def get(**options):
+        key = json.dumps(options, sort_keys=True, default=str)
+        if key not in made:
+            settings = load_settings(None, {"jobs": 1, "cache": False, **options})
+            made[key] = Scanner(settings, tmp_path_factory.getbasetemp())
+        return made[key]
+
+    yield get
+    for scanner in made.values():
+        scanner.__exit__()
+
+
+@pytest.fixture
+def write(tmp_path):
+    """write({"a.cu": "..."}) makes the files in a fresh project folder and returns it."""
+
+    def write(files, root=tmp_path / "project"):
+        root.mkdir(exist_ok=True)
+        for name, content in files.items():
+            (root / name).parent.mkdir(parents=True, exist_ok=True)
+            data = content if isinstance(content, bytes) else textwrap.dedent(content).lstrip("\n").encode()
+            (root / name).write_bytes(data)
+        return root
+
+    return write
+
+
+@pytest.fixture
+def scan(write, scanners, tmp_path_factory):
+    """scan("code") or scan({"a.cu": "code"}, target="gfx1100") gives the result for a fresh project."""
+
+    def scan(files, **options):
+        root = write({"a.cu": files} if isinstance(files, str) else files, tmp_path_factory.mktemp("project"))
+        return scanners(**options).scan(DiskTree([root], options.get("exclude", ())))
+
+    return scan
+
+
+@pytest.fixture
+def cli():
+    """cli("scan", path) runs the command; an unexpected exception fails the test."""
+    return lambda *words: CliRunner().invoke(main, [str(word) for word in words], catch_exceptions=False)
