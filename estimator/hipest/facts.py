@@ -48,6 +48,8 @@ class Branch(Fact, frozen=True):
     place: Place
     content: Literal["code", "empty", "trap", "error"] = "code"
     mentions_hip: bool = False
+    defines_gpu_code: bool = False
+    """It holds the definition of a device function, or of a function that launches a kernel."""
 
 
 class Include(Fact, frozen=True):
@@ -91,7 +93,7 @@ class Finding(Fact, frozen=True):
     rule: str
     symbol: str
     place: Place
-    test: Literal["", "lanes", "mask", "bytes"] = ""
+    test: Literal["", "lanes", "mask", "bytes", "used", "use"] = ""
     expression: Tokens = ()
     expected: int = 0
 

@@ -130,8 +130,8 @@ def _unresolved(project: Project) -> Iterator[NotSized]:
             known = rules.libraries.of_header(include.path) or rules.patterns["hip_header"].match(
                 include.path
             )
-            known = known or include.angled or rules.patterns["system_header"].fullmatch(include.path)
-            if target is None and not known and unit.state(include.place.branch) < State.OFF:
+            foreign = known or include.angled or rules.patterns["system_header"].fullmatch(include.path)
+            if target is None and not foreign and unit.state(include.place.branch) < State.OFF:
                 includers[include.path].append(f"{unit.path}:{include.place.line}")
     for path, places in includers.items():
         more = f" and {len(places) - 1} more" if len(places) > 1 else ""

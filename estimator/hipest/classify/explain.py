@@ -41,7 +41,7 @@ def _conditional(name: str, judge: Judge) -> list[Rule]:
     return [
         rule
         for rule in judge.rules.data.rule
-        if (rule.argument and name in rule.names)
+        if ((rule.argument or rule.usage) and name in rule.names)
         or name in rule.about
         or any(name in judge.rules.words.get(key, ()) for key in rule.about)
     ]

@@ -6,11 +6,15 @@ from typing import Any
 
 import click
 
+from hipest.cli.diff import diff
 from hipest.cli.estimate import estimate
 from hipest.cli.explain import explain
 from hipest.cli.output import ExitCode
+from hipest.cli.report import report
 from hipest.cli.rules import rules, schema
 from hipest.cli.scan import scan
+from hipest.cli.trend import trend
+from hipest.cli.verify import verify
 from hipest.errors import HipestError
 from hipest.render.words import printable
 from hipest.version import __version__
@@ -34,7 +38,7 @@ class _Group(click.Group):
         raise SystemExit(code)
 
 
-@click.group(cls=_Group, commands=[scan, estimate, explain, rules, schema])
+@click.group(cls=_Group, commands=[scan, estimate, report, diff, trend, verify, explain, rules, schema])
 @click.help_option("-h", "--help")
 @click.version_option(__version__, prog_name="hipest")
 def main() -> None:

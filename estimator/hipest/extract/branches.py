@@ -25,8 +25,18 @@ def describe_branches(code: Code) -> list[Branch]:
         if number and len(tokens[number]) <= _LONGEST_TRAP:
             tokens[number] += code.lexed.text[run.start : min(run.stop, run.start + _LONGEST_TRAP + 1)]
     refusing = {branch for keyword, branch in layout.others if keyword == "error"}
-    filled = {branch for keyword, branch in layout.others if keyword not in ("warning", "pragma")}
+    filled = {branch for keyword, branch in layout.others if keyword not in ("warning", "pragma", "define")}
     filled |= {branch.parent for branch in layout.branches}
+    # A macro that stands in for a name which HIP has is no loss.
+    filled |= {
+        d.place.branch for d in layout.definitions if not (d.name in rules.names and rules.names[d.name].hip)
+    }
+    launching = {code.body_number(at) for at in code.where("<<") if code.text[at + 1] == "<"}
+    gpu = {
+        layout.branch_at(code.start[body.name_at])
+        for number, body in enumerate(code.bodies)
+        if body.space in ("device", "both") or (number in launching and body.head < code.code_end)
+    }
 
     described = []
     for number, branch in enumerate(layout.branches):
@@ -37,5 +47,5 @@ def describe_branches(code: Code) -> list[Branch]:
             branch = replace(branch, content="trap")
         elif not words and number not in filled:
             branch = replace(branch, content="empty")
-        described.append(replace(branch, mentions_hip=number in hip))
+        described.append(replace(branch, mentions_hip=number in hip, defines_gpu_code=number in gpu))
     return described

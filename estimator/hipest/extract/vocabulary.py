@@ -22,7 +22,7 @@ class Vocabulary:
         rules = self.rules
         if not word.isidentifier() or word in self.roots:
             return False
-        if rules.for_name(word):
+        if rules.for_name(word) or word in rules.overloaded:
             return True
         if row := rules.names.get(word):
             return row.hip != word or release_key(row.since) > release_key(rules.releases[0])

@@ -1,4 +1,4 @@
-"""Settles the findings that hang on named constants, which may be defined in other files."""
+"""Settles the findings that hang on other files: on the constants that they define, or the uses they make."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -19,7 +19,10 @@ class Constants:
     def __init__(self, project: Project) -> None:
         self._project, self._rules = project, project.rules
         self._defined: dict[str, list[Found]] = defaultdict(list)
+        self._uses: dict[Tokens, list[int]] = defaultdict(list)
         for unit in project.units:
+            for finding in (finding for finding in unit.facts.findings if finding.test == "use"):
+                self._uses[finding.expression].append(unit.number)
             for definition in unit.facts.definitions:
                 if definition.value and unit.state(definition.place.branch) < State.BYPASSED:
                     self._defined[definition.name].append((unit, definition))
@@ -38,7 +41,11 @@ class Constants:
         elif finding.test == "lanes":
             if self._value(unit, finding, finding.expression) == finding.expected:
                 yield self._origin(unit, finding)
-        else:
+        elif finding.test == "used":
+            reach = self._project.possible.sometimes
+            used = any(reach[user] >> unit.number & 1 for user in self._uses.get(finding.expression, ()))
+            yield unit, finding if used else replace(finding, rule="possible-operator-clash")
+        elif not finding.test:
             yield unit, finding
 
     def _lookup(self, unit: Unit, finding: Finding, name: str) -> list[Found]:

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from hipest.facts import Facts, Finding, Tokens
 from hipest.resolve.macros import UNDEFINED, UNKNOWN, Environment, State
-from hipest.resolve.versions import judge_version_test
+from hipest.resolve.versions import judge_compiler_test, judge_version_test
 from hipest.rules.schema import Macros
 
 
@@ -61,5 +61,13 @@ class Guards:
         if outer < State.BYPASSED and State.MAYBE in states:
             states, finding = judge_version_test(chain, states, self.environment, self._macros)
             self.findings += [finding] if finding else []
+        elif outer < State.BYPASSED and states == [State.OFF] and not self._knows_amd():
+            finding = judge_compiler_test(chain, self.environment, self._macros)
+            self.findings += [finding] if finding else []
+            states = [State.MAYBE] if finding else states
         for number, state in zip(numbers, states, strict=True):
             self.states[number] = max(outer, state)
+
+    def _knows_amd(self) -> bool:
+        amd = {word for word in (*self._macros.defined, *self._macros.device_pass) if "CUDA" not in word}
+        return any(arm.mentions_hip or not amd.isdisjoint(arm.condition) for arm in self._facts.branches)

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
-from hipest.facts import Finding, Place
+from hipest.facts import Place
 from hipest.resolve.aliases import Aliases
 from hipest.resolve.constants import Constants
 from hipest.resolve.macros import State
@@ -36,31 +36,32 @@ class Mention(NamedTuple):
 def find_mentions(project: Project) -> dict[int, list[Mention]]:
     """By unit, in the order of the source."""
     ownership, aliases, constants = Ownership(project), Aliases(project), Constants(project)
-    found: dict[int, set[Mention]] = defaultdict(set)
+    found: dict[int, list[Mention]] = defaultdict(list)
+    hazards: set[tuple[int, Mention]] = set()  # many uses may lead to one constant
     for unit in (unit for unit in project.units if unit.sized):
-        found[unit.number].update(
-            _headers(project, unit, ownership), _names(project, unit, ownership, aliases)
-        )
-        for finding in (*unit.facts.findings, *unit.guards.findings):
-            if _is_covered(project, unit, finding, ownership):
-                continue
-            for home, settled in constants.settle(unit, finding):
-                if home.sized and (
-                    settled.place is finding.place or unit.state(finding.place.branch) <= State.MAYBE
-                ):
-                    size = settled.expected if settled.test == "bytes" else 0
-                    found[home.number].add(
-                        Mention(settled.place, Subject("hazard", settled.symbol, settled.rule, size))
-                    )
-    return {
-        n: sorted(found[n], key=lambda m: (m.place.offset, m.subject.kind != "name", m.subject))
-        for n in sorted(found)
-    }
+        found[unit.number] += [
+            *_headers(project, unit, ownership),
+            *_names(project, unit, ownership, aliases),
+        ]
+        hazards.update(_hazards(project, unit, ownership, constants))
+    for number, mention in sorted(hazards, key=lambda pair: pair[1].subject):
+        found[number].append(mention)
+    return {number: sorted(found[number], key=lambda m: m.place.offset) for number in sorted(found)}
 
 
-def _is_covered(project: Project, unit: Unit, finding: Finding, ownership: Ownership) -> bool:
-    """A hazard of an NVIDIA function is none where a macro of the project takes the call."""
-    return finding.symbol in project.rules.names and ownership.is_replaced(unit, finding.symbol)
+def _hazards(
+    project: Project, unit: Unit, ownership: Ownership, constants: Constants
+) -> Iterator[tuple[int, Mention]]:
+    for finding in (*unit.facts.findings, *unit.guards.findings):
+        is_overload = finding.symbol in project.rules.overloaded
+        owner = ownership.of_plain(unit, finding.symbol)[0] if is_overload else "nvidia"
+        shimmed = owner == "shim" or ownership.is_replaced(unit, finding.symbol)
+        for home, settled in constants.settle(unit, finding) if owner != "project" else ():
+            moved = settled.place is not finding.place
+            if home.sized and not (moved and unit.state(finding.place.branch) > State.MAYBE):
+                size = settled.expected if settled.test == "bytes" else 0
+                subject = Subject("hazard", settled.symbol, settled.rule, size, shimmed=shimmed)
+                yield home.number, Mention(settled.place, subject)
 
 
 def _headers(project: Project, unit: Unit, ownership: Ownership) -> Iterator[Mention]:

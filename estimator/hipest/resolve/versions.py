@@ -52,3 +52,13 @@ def judge_version_test(
         ]
     test = next(arm for arm in chain if names[0] in arm.condition)
     return states, Finding(rule, names[0], test.place)
+
+
+def judge_compiler_test(chain: Sequence[Branch], environment: Environment, macros: Macros) -> Finding | None:
+    """An `#ifdef __NVCC__` around kernels, with no other arm, in a file that knows nothing of AMD."""
+    arm = chain[0]
+    names = [word for word in arm.condition if word in macros.compiler]
+    if len(chain) > 1 or not names or not arm.defines_gpu_code:
+        return None
+    as_nvcc = Environment({**environment.fixed, **dict.fromkeys(names, ("1",))}, environment.own)
+    return Finding("compiler-guard", names[0], arm.place) if as_nvcc.arms(chain) != [State.OFF] else None

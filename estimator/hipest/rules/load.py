@@ -91,7 +91,11 @@ def _check(record: object) -> None:
         return
     argument = record.argument
     tests = (argument.type, argument.unless_type, argument.text) if argument else ()
-    for pattern in (*record.patterns, *record.strings, *filter(None, tests)):
+    for pattern in (
+        *record.patterns,
+        *record.strings,
+        *filter(None, [*tests, record.usage and record.usage.after]),
+    ):
         re.compile(f"(?:{pattern})")
     if unknown := sorted(record.when.keys() - set(Target.__struct_fields__)):
         raise msgspec.ValidationError(f"`when` names {', '.join(unknown)}, which no target has")

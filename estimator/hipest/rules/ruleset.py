@@ -43,10 +43,14 @@ class RuleSet:
         self.releases = sorted({*data.releases, data.hipify.release}, key=release_key)
         self.tabled_libraries = {row.library for row in names.values() if row.hip}
         self._header_rules = [rule for rule in data.rule if rule.headers]
+        self.argument_rules = [rule for rule in data.rule if rule.argument]
+        self.usage_rules = [rule for rule in data.rule if rule.usage]
+        self.overloaded = {name for rule in self.argument_rules for name in rule.names}
+        """Names whose verdict depends on their arguments."""
         self._by_name: dict[str, list[Rule]] = defaultdict(list)
         self._by_pattern: list[tuple[re.Pattern[str], Rule]] = []
         for rule in data.rule:
-            if rule.argument is None:
+            if rule.argument is None and rule.usage is None:
                 for name in rule.names:
                     self._by_name[name].append(rule)
                 self._by_pattern += [(re.compile(pattern), rule) for pattern in rule.patterns]

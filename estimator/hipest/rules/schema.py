@@ -87,12 +87,25 @@ class Argument(Record, frozen=True):
     """A test on one argument of a call. With only `index`, that the argument is there."""
 
     index: int
+    last: bool = False
+    """It must be the last one."""
     type: str | None = None
     """A regular expression for its type, where the source shows it."""
     unless_type: str | None = None
     """The rule holds unless the source shows a type that matches."""
     text: str | None = None
     """A regular expression for its tokens, joined without spaces."""
+
+
+class Usage(Record, frozen=True):
+    """A way of using a type, or a variable of that type."""
+
+    after: str = ""
+    """A regular expression for the three tokens after the variable, joined by spaces."""
+    declared: bool = False
+    """Look at the variable's declaration, not at its later uses."""
+    before: str | None = None
+    """Instead: the token before the type's own name."""
 
 
 class Rule(Record, frozen=True):
@@ -125,6 +138,8 @@ class Rule(Record, frozen=True):
 
     argument: Argument | None = None
     """Narrows `names` to the calls that pass such an argument."""
+    usage: Usage | None = None
+    """Takes `names` as types, and narrows them to such a use."""
 
     when: dict[str, tuple[str | int | bool, ...]] = {}
     """Target fields, each with the values for which the rule holds."""
@@ -183,6 +198,7 @@ class Macros(Record, frozen=True):
 
     defined: tuple[str, ...]
     undefined: tuple[str, ...]
+    compiler: tuple[str, ...]
     device_pass: tuple[str, ...]
     architecture: tuple[str, ...]
     versions: tuple[str, ...]

@@ -18,10 +18,12 @@ _DETECTORS = (
     lanes.spin_locks,
     capability.capability_tests,
     clashes.operator_clashes,
+    clashes.operator_uses,
     clashes.redefinitions,
     hidden.pasted_names,
     hidden.names_in_strings,
     arguments.argument_rules,
+    arguments.usage_rules,
 )
 
 

@@ -1,59 +1,57 @@
-"""Rules about one argument of a call: names that HIP has, but not for what is passed."""
+"""Rules about how a name is used: HIP has it, but not for these arguments or this operation."""
 
 import re
 from collections.abc import Iterator
 
-from hipest.extract.code import SPECIFIERS, Code
+from hipest.extract import types
+from hipest.extract.code import Code
 from hipest.facts import Finding
-from hipest.rules.schema import Argument
+from hipest.rules.schema import Argument, Usage
+
+_TOKENS_AFTER = 3
 
 
 def argument_rules(code: Code) -> Iterator[Finding]:
-    for rule in code.rules.data.rule:
-        if rule.argument is None:
-            continue
+    for rule in code.rules.argument_rules:
         for at in code.where_any(rule.names):
-            body, arguments = code.body_at(at), code.arguments(at)
+            body = code.body_at(at)
             if code.text[at - 1] in (".", "->") or (body and body.name_at == at):
                 continue
-            if rule.argument.index < len(arguments) and _holds(
-                code, rule.argument, arguments[rule.argument.index]
-            ):
+            if rule.argument and _holds(code, rule.argument, code.arguments(at)):
                 yield code.finding(rule.id, at)
 
 
-def _holds(code: Code, test: Argument, argument: range) -> bool:
+def _holds(code: Code, test: Argument, arguments: list[range]) -> bool:
+    if test.index >= len(arguments) or (test.last and test.index != len(arguments) - 1):
+        return False
+    argument = arguments[test.index]
     if test.text and not re.fullmatch(test.text, "".join(code.words(argument))):
         return False
-    shown = _type_shown(code, argument) if test.type or test.unless_type else ""
+    shown = types.of_operand(code, argument) if test.type or test.unless_type else ""
     if test.type and not re.fullmatch(test.type, shown):
         return False
     return not (test.unless_type and re.fullmatch(test.unless_type, shown))
 
 
-def _type_shown(code: Code, argument: range) -> str:
-    """The type of a cast or of the first variable, without pointers or qualifiers; empty if none shows."""
-    text = code.text
-    for at in argument:
-        declared: tuple[str, ...] = ()
-        if text[at].endswith("_cast"):
-            declared = code.words(range(at + 2, code.after_template(at + 1) - 1))
-        elif text[at] == "(" and code.skip(at) < argument.stop and _is_cast(code, at):
-            declared = code.words(range(at + 1, code.partner[at]))
-        elif text[at].isidentifier():
-            selects = {".", "->"} & set(code.words(range(at, code.expression_end(at, frozenset("[+,")))))
-            variable = None if selects or text[at + 1] == "(" else code.variable(at)
-            declared = variable.type if variable else ()
-        else:
-            continue
-        return " ".join(
-            w for w in declared if w.isidentifier() and w not in SPECIFIERS and not w.endswith("__")
-        )
-    return ""
+def usage_rules(code: Code) -> Iterator[Finding]:
+    for rule in code.rules.usage_rules:
+        for at in code.where_any(rule.names):
+            if rule.usage:
+                yield from (
+                    Finding(rule.id, code.text[at], code.place(use)) for use in _uses(code, at, rule.usage)
+                )
 
 
-def _is_cast(code: Code, opening: int) -> bool:
-    inside = code.words(range(opening + 1, code.partner.get(opening, opening)))
-    plain = all(word.isidentifier() or word in ("*", "::") for word in inside)
-    after = code.text[code.skip(opening)]
-    return bool(inside) and plain and (inside[-1] == "*" or after == "(" or after[0].isalnum())
+def _uses(code: Code, type_at: int, usage: Usage) -> Iterator[int]:
+    """The places where a variable that is declared at `type_at` is used in the rule's way."""
+    text, name = code.text, type_at + 1
+    if usage.before is not None:
+        yield from [type_at] if text[type_at - 1] == usage.before and text[name] not in ("{", ";") else []
+    elif text[name].isidentifier() and code.declared_type(name):
+        body = code.body_at(name)
+        for at in code.within(text[name], name + (not usage.declared), body.close if body else code.code_end):
+            following = " ".join(text[at + 1 : at + 1 + _TOKENS_AFTER])
+            if text[at - 1] not in (".", "->", ")") and re.match(usage.after, following):
+                yield at
+            if usage.declared:
+                break

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from hipest.extract import types
 from hipest.extract.code import SPECIFIERS, Code
 from hipest.extract.scopes import Body
 from hipest.facts import Finding
@@ -9,13 +10,15 @@ from hipest.facts import Finding
 
 def _parameter_types(code: Code, opening: int) -> list[str]:
     """Each parameter's type without qualifiers or name, such as `unsigned int*`."""
-    types = []
+    found = []
     for parameter in code.split(opening + 1, code.partner.get(opening, opening)):
         words = [word for word in code.words(parameter) if word not in SPECIFIERS and word != "&"]
         if len(words) > 1 and code.declared_type(parameter.stop - 1) and words[-1] not in ("int", "long"):
             words.pop()
-        types.append(" ".join(words).replace(" *", "*"))
-    return types
+        found.append(
+            " ".join(words).replace(" *", "*").replace("unsigned int", "unsigned").replace("long int", "long")
+        )
+    return found
 
 
 def _is_free_function(code: Code, body: Body) -> bool:
@@ -27,20 +30,72 @@ def _is_free_function(code: Code, body: Body) -> bool:
 
 
 def operator_clashes(code: Code) -> Iterator[Finding]:
-    is_vector, is_scalar = (code.rules.patterns[key].fullmatch for key in ("vector_type", "scalar_type"))
+    """Clang prefers a device-only or host-only operator to HIP's, so only those for both sides clash."""
+    patterns = code.rules.patterns
     for at in code.where("operator"):
-        body = code.body_at(at)
+        body, sign = code.body_at(at), code.text[at + 1]
         if (
             body is None
+            or body.name_at != at
             or code.text[at + 2] != "("
-            or (body.name_at == at and not _is_free_function(code, body))
+            or not _is_free_function(code, body)
         ):
             continue
-        types = _parameter_types(code, at + 2)
-        if any(map(is_vector, types)) and all(is_vector(t) or is_scalar(t.split(" ")[-1]) for t in types):
-            yield Finding(
-                "operator-clash", f"operator{code.text[at + 1]}({', '.join(types)})", code.place(at)
-            )
+        operands = [types.plain(code, tuple(text.split())) for text in _parameter_types(code, at + 2)]
+        if len(operands) != 2 or operands[0] != operands[1]:
+            continue
+        symbol = f"operator{sign}({operands[0]}, {operands[1]})"
+        if patterns["half_type"].fullmatch(operands[0]):
+            yield Finding("redefinition", symbol, code.place(at))
+        elif sign in code.rules.words["clashing_operators"] and body.space in ("both", "unknown"):
+            vector = patterns["vector_type"].fullmatch(operands[0])
+            yield from [
+                Finding("operator-clash", symbol, code.place(at), "used", (sign, operands[0]))
+            ] * bool(vector)
+
+
+def operator_uses(code: Code) -> Iterator[Finding]:
+    """Evidence for a clash, which needs a use: each operator that may be applied to two vectors of a type."""
+    vectors = {word for word in code.index if code.rules.patterns["vector_type"].fullmatch(word)}
+    bodies = {code.body_at(at) for at in code.where_any(vectors)}
+    typed = vectors and any(
+        body is None for body in bodies
+    )  # an alias or a member may carry the type anywhere
+    found: dict[tuple[str, str], int] = {}
+    for at in code.occurrences("clashing_operators") if vectors else ():
+        body = code.body_at(at)
+        if (
+            body
+            and at > body.open
+            and (typed or body in bodies)
+            and (left := _may_be(code, _left(code, at), vectors))
+        ):
+            for vector in left & _may_be(code, range(at + 1, at + 9), vectors):
+                found.setdefault((code.text[at], vector), at)
+    return (Finding("", "", code.place(at), "use", use) for use, at in sorted(found.items()))
+
+
+def _left(code: Code, sign: int) -> range:
+    at = sign - 1
+    while code.text[at] == "]" and at in code.partner:
+        at = code.partner[at] - 1
+    if code.text[at] == ")" and at in code.partner:
+        at = code.partner[at] - code.text[code.partner[at] - 1].isidentifier()
+    return range(at, sign)
+
+
+def _may_be(code: Code, operand: range, vectors: set[str]) -> set[str]:
+    """The vector types that the operand which starts there may have."""
+    first = operand.start
+    while code.text[first] in ("(", "-"):
+        first += 1
+    word = code.text[first]
+    if not word.isidentifier() or word in ("x", "y", "z", "w"):
+        return set()
+    if code.text[first + 1] == "(":
+        made = [code.text[body.name_at - 1] for body in code.bodies if code.text[body.name_at] == word]
+        return vectors & {word.removeprefix("make_"), *made}
+    return vectors & {types.of_operand(code, range(first, first + 1))}
 
 
 def redefinitions(code: Code) -> Iterator[Finding]:
