@@ -1,0 +1,83 @@
+"""A verification as text or JSON."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+import msgspec
+
+from hipest.render.words import count, printable
+from hipest.verify.model import Disagreement, DisagreementKind, Gap, GapKind, Share, Verification
+
+_DISAGREEMENTS: dict[DisagreementKind, str] = {
+    "unpredicted-error": "Compile errors at no build-breaking site",
+    "not-rewritten": "Automatic sites that HIPIFY did not rewrite",
+    "compiled-anyway": "Build-breaking sites in files that compiled",
+    "rewritten-without-site": "Lines that HIPIFY rewrote and that have no site",
+}
+_GAPS: dict[GapKind, str] = {
+    "third-party-header": "Not checked: a third-party or generated header is missing (install it or pass -I)",
+    "library-header": "Not checked: this machine lacks a ROCm library's headers",
+    "hidden-errors": "Not checked: a fatal error hides later ones",
+    "outside-scan": "Not checked: errors in headers outside the scan",
+    "not-run": "Not checked: a tool did not run on these",
+}
+
+
+def as_json(verification: Verification) -> str:
+    return msgspec.json.format(msgspec.json.encode(verification), indent=1).decode() + "\n"
+
+
+def as_text(verification: Verification) -> str:
+    return "".join(f"{printable(line)}\n" for line in (*_summary(verification), *_details(verification)))
+
+
+def fraction(part: int, whole: int) -> str:
+    """Never a false 0% or 100%."""
+    if not whole:
+        return "0 of 0"
+    percent = 100 * part / whole
+    return f"{part:,} of {whole:,} ({min(max(percent, 0.1), 99.9) if 0 < part < whole else percent:.1f}%)"
+
+
+def _share(share: Share) -> str:
+    return fraction(share.auto, share.auto + share.manual)
+
+
+def _summary(found: Verification) -> Iterator[str]:
+    rewrites = found.rewrites
+    yield f"{found.project}: the scan against the tools, for {found.yardstick.target}"
+    yield ""
+    yield f"Automatic sites, predicted  {_share(found.predicted)}"
+    yield f"Automatic sites, measured   {_share(found.measured)}"
+    yield "A site that the tools could not check keeps its predicted verdict. No code was run."
+    yield ""
+    yield f"Converted {count(rewrites.files, 'file')} with {found.hipify_perl}"
+    yield f"  Rewritten lines that have a site   {fraction(rewrites.lines_with_site, rewrites.lines)}"
+    renamed = fraction(rewrites.renamed_sites_rewritten, rewrites.renamed_sites)
+    yield f"  Renamed automatic sites rewritten  {renamed}"
+    if found.compiler is None:
+        yield f"Nothing was compiled. {found.no_compiler}"
+        return
+    outcomes = Counter(compilation.outcome for compilation in found.compilations)
+    yield f"Compiled {count(len(found.compilations), 'source')} with {found.compiler}"
+    yield "  " + ", ".join(f"{outcomes[word]:,} {word}" for word in ("clean", "failed", "unchecked"))
+
+
+def _details(found: Verification) -> Iterator[str]:
+    if not found.disagreements:
+        yield from ("", "No disagreements.")
+    for kind, title in _DISAGREEMENTS.items():
+        entries = [entry for entry in found.disagreements if entry.kind == kind]
+        yield from ("", f"{title} ({len(entries):,})") if entries else ()
+        for entry in entries:
+            rule = f" [{entry.rule}]" if entry.rule else ""
+            yield f"  {_place(entry)}: {entry.message}{rule}{' (after an earlier error)' * entry.may_follow}"
+            yield from [f"      {entry.code.expandtabs(1)}"] if entry.code else ()
+    for gap_kind, title in _GAPS.items():
+        gaps = [gap for gap in found.gaps if gap.kind == gap_kind]
+        yield from ("", f"{title} ({len(gaps):,})") if gaps else ()
+        yield from (f"  {_place(gap)}: {gap.message}" for gap in gaps)
+
+
+def _place(entry: Disagreement | Gap) -> str:
+    return f"{entry.file}:{entry.line}" if entry.line else entry.file

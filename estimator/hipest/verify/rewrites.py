@@ -1,0 +1,90 @@
+"""Compares what hipify-perl changed with what the scan said it would."""
+
+import re
+from collections import defaultdict
+from collections.abc import Mapping
+
+from hipest.extract.lexer import lex
+from hipest.extract.source import Source
+from hipest.model import Site
+from hipest.verify.conversion import Converted
+from hipest.verify.findings import Findings
+from hipest.verify.model import Gap, Rewrites
+from hipest.verify.sources import Sources
+
+
+def compare_rewrites(sources: Sources, converted: Mapping[str, Converted], findings: Findings) -> Rewrites:
+    files = lines = lines_with_site = renamed = rewritten = 0
+    for path in sources.scanned:
+        if reason := _obstacle(path, sources, converted):
+            findings.gaps.append(Gap("not-run", path, None, reason))
+            continue
+        files += 1
+        before, after = sources.text[path], converted[path].text
+        old, new = before.split("\n"), after.split("\n")
+        for line in _changed_code(before, after):
+            lines += 1
+            if findings.at(path, line):
+                lines_with_site += 1
+            else:
+                message = f"HIPIFY wrote: {new[line - 1].strip()[:200]}"
+                findings.disagree("rewritten-without-site", path, line, message)
+        for site in (site for site in findings.in_file(path) if _is_renamed(site, old)):
+            renamed += 1
+            if _span(site, new).count(site.hip or "") > _span(site, old).count(site.hip or ""):
+                rewritten += 1
+            else:
+                findings.overturned.add(site)
+                message = f"{site.symbol} did not become {site.hip}"
+                findings.disagree("not-rewritten", path, site.line, message, site.rule)
+    return Rewrites(files, lines, lines_with_site, renamed, rewritten)
+
+
+def _obstacle(path: str, sources: Sources, converted: Mapping[str, Converted]) -> str | None:
+    if path not in sources.text:
+        return "It could not be read."
+    if path not in converted:
+        return "hipify-perl ran out of time."
+    if converted[path].text.count("\n") != sources.text[path].count("\n"):
+        return "hipify-perl changed the number of lines, so they cannot be matched."
+    return None
+
+
+def _span(site: Site, lines: list[str]) -> str:
+    return re.sub(r"\s*::\s*", "::", "\n".join(lines[site.line - 1 : site.end_line]))
+
+
+def _is_renamed(site: Site, lines: list[str]) -> bool:
+    """A name that is reached through an alias or `using` is rewritten there, not here."""
+    return (
+        site.verdict == "auto" and site.hip not in (None, site.symbol) and site.symbol in _span(site, lines)
+    )
+
+
+def _changed_code(before: str, after: str) -> list[int]:
+    if before == after:
+        return []
+    old, new = _code(before), _code(after)
+    return [line for line, tokens in old.items() if tokens != new.get(line)]
+
+
+def _code(text: str) -> dict[int, list[str]]:
+    """The tokens of each line. HIPIFY also rewrites comments, strings and `#if 0`, which is no work."""
+    source = Source.of_file(text)
+    lexed = lex(source.text)
+    lines: dict[int, list[str]] = defaultdict(list)
+    for token, start in zip(lexed.text, lexed.start, strict=True):
+        tokens = lines[source.line(start)]
+        is_prose = start in lexed.strings and tokens[:2] != ["#", "include"]
+        tokens.append('""' if is_prose else token)
+    code, depth = {}, 0
+    for number, tokens in lines.items():
+        directive = tokens[1] if tokens[0] == "#" and len(tokens) > 1 else ""
+        if depth:
+            depth += directive.startswith("if")
+            depth -= directive == "endif" or (depth == 1 and directive.startswith("el"))
+        elif tokens == ["#", "if", "0"]:
+            depth = 1
+        if not depth and directive not in ("error", "warning"):
+            code[number] = tokens
+    return code
