@@ -1,32 +1,117 @@
 """`hipest scan`."""
 
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
+from msgspec.structs import replace
 
+from hipest.cli.diff import conclude, gate_options, judged, say
 from hipest.cli.options import PATH, output_options, scan_options, settings_from
-from hipest.cli.output import ExitCode, emit, progress_bar
-from hipest.render.words import count
+from hipest.cli.output import emit, progress_bar
+from hipest.cli.trend import warn_of_unread_lines
+from hipest.errors import HipestError
+from hipest.model import Result
+
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from hipest.discover import DiskTree
+    from hipest.pipeline import Scanner
 
 
 @click.command()
 @click.argument("paths", nargs=-1, type=PATH)
 @output_options
 @scan_options
+@click.option("--baseline", type=PATH, metavar="RESULT.json", help="Show what changed since this result.")
+@click.option("--baseline-ref", metavar="REF", help="Show what changed since this git commit.")
+@gate_options
+@click.option(
+    "--history", type=PATH, metavar="FILE", help="Record this commit's figures, for `hipest trend`."
+)
 def scan(
-    paths: tuple[Path, ...], format_name: str, outputs: tuple[Path, ...], snippets: bool, **flags: Any
+    paths: tuple[Path, ...],
+    format_name: str,
+    outputs: tuple[Path, ...],
+    snippets: bool,
+    baseline: Path | None,
+    baseline_ref: str | None,
+    history: Path | None,
+    **flags: Any,
 ) -> None:
     """Size the port of the files and folders in PATHS (by default, the current folder)."""
     from hipest.discover import DiskTree, common_folder
     from hipest.pipeline import Scanner
 
+    _check_usage(baseline, baseline_ref, flags)
     paths = paths or (Path(),)
     root = common_folder(paths)
     settings = settings_from(flags, root)
+    tree = DiskTree(paths, settings.exclude)
+    # Both refuse bad input now, not after a long scan.
+    get_baseline, record = _baseline(baseline, baseline_ref, tree), _recorder(history, root)
     with Scanner(settings, root) as scanner, progress_bar("Reading files") as progress:
-        result = scanner.scan(DiskTree(paths, settings.exclude), progress)
+        result = scanner.scan(tree, progress)
+        before = get_baseline(scanner)
+    result, outcomes = judged(record(result), before, settings.gates)
     emit(result, format_name, outputs, snippets)
-    if result.skipped:
-        click.echo(f"hipest: incomplete: {count(len(result.skipped), 'file')} not fully analysed", err=True)
-        raise SystemExit(ExitCode.INCOMPLETE)
+    conclude(result, outcomes)
+
+
+def _check_usage(baseline: Path | None, ref: str | None, flags: dict[str, Any]) -> None:
+    if baseline is not None and ref is not None:
+        raise HipestError("give --baseline or --baseline-ref, not both")
+    if baseline is None and ref is None:
+        if flags["fail_on_new_manual"]:
+            raise HipestError("--fail-on-new-manual needs --baseline or --baseline-ref")
+        if flags["max_increase"] is not None:
+            raise HipestError("--max-increase needs --baseline or --baseline-ref")
+
+
+def _baseline(path: Path | None, ref: str | None, tree: "DiskTree") -> "Callable[[Scanner], Result | None]":
+    if ref is None:
+        from hipest.stored import load_result
+
+        stored = load_result(path) if path else None
+        return lambda _: stored
+
+    from hipest.tracking import past
+    from hipest.tracking.repository import Repository
+
+    repository = Repository(tree.root, "--baseline-ref")
+    # A pre-commit hook compares with HEAD before there is one.
+    commit = None if ref == "HEAD" and repository.is_unborn else repository.commit(ref)
+
+    def scan_commit(scanner: "Scanner") -> Result:
+        result = past.baseline(scanner, repository, commit, tree)
+        if not (result.files or result.advisories or result.skipped):
+            say(f"{ref} has nothing to scan at these paths, so everything is new")
+        return result
+
+    return scan_commit
+
+
+def _recorder(path: Path | None, root: Path) -> "Callable[[Result], Result]":
+    if path is None:
+        return lambda result: result
+
+    from hipest.git import revision_of
+    from hipest.tracking import history
+    from hipest.tracking.repository import Repository, first_parent
+
+    repository = Repository(root, "--history")
+    head = repository.commit("HEAD")
+    history.read(path)
+
+    def record(result: Result) -> Result:
+        point = history.point_of(
+            result, revision_of(head), first_parent(head), dirty=repository.is_dirty(result)
+        )
+        if point.dirty:
+            say(f"the history line for {point.revision.commit[:8]} includes uncommitted changes")
+        recorded = history.record(path, [point])
+        warn_of_unread_lines(path, recorded.unread_lines)
+        return replace(result, history=recorded.points)
+
+    return record

@@ -1,27 +1,76 @@
 """Change over time."""
 
-from msgspec import Struct
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
 
 from hipest.model.findings import Advisory, Library, Site
+from hipest.model.plan import Skipped
 from hipest.model.price import Summary
 from hipest.model.yardstick import Revision, Yardstick
+
+HISTORY_VERSION = 1
+
+_Count = Annotated[int, Meta(ge=0, le=10**9)]
+
+
+class Difference(Struct, frozen=True):
+    """One setting in which two yardsticks differ."""
+
+    setting: str
+    before: str
+    after: str
+    is_rate: bool
+    """Pricing both sides alike makes up for it."""
+
+    def __str__(self) -> str:
+        return f"{self.setting} {self.before} → {self.after}"
+
+
+class GateOutcome(Struct, frozen=True):
+    gate: str
+    """The flag's name, without the leading dashes."""
+    status: Literal["passed", "failed", "not checked"]
+    reason: str
 
 
 class Changes(Struct, frozen=True, kw_only=True):
     """A result against its baseline."""
 
+    revision: Revision | None = None
+    """The baseline's."""
     before: Summary
-    minutes: float
-    new_sites: tuple[Site, ...]
-    resolved_sites: tuple[Site, ...]
-    new_libraries: tuple[Library, ...]
-    resolved_libraries: tuple[Library, ...]
-    new_advisories: tuple[Advisory, ...]
-    resolved_advisories: tuple[Advisory, ...]
+    """The baseline, at the result's rates."""
+    differences: tuple[Difference, ...] = ()
+    skipped: tuple[Skipped, ...] = ()
+    """What the baseline's scan could not read."""
+    minutes: float | None
+    """What the code's change adds. Null, with all lists below empty, where more than rates differ."""
+    new_sites: tuple[Site, ...] = ()
+    """With those whose verdict changed, which are also among the resolved with the verdict they had."""
+    resolved_sites: tuple[Site, ...] = ()
+    suppressed_sites: tuple[Site, ...] = ()
+    """Suppressed now and not before. They are neither new nor resolved."""
+    new_libraries: tuple[Library, ...] = ()
+    resolved_libraries: tuple[Library, ...] = ()
+    new_advisories: tuple[Advisory, ...] = ()
+    resolved_advisories: tuple[Advisory, ...] = ()
+    gates: tuple[GateOutcome, ...] = ()
 
 
 class Point(Struct, frozen=True, kw_only=True):
     """One line of a history file."""
 
+    history_version: int
     revision: Revision
+    parent: str | None = None
+    """The first parent. It orders commits of one second, and tells one commit's change from that of many."""
+    auto_sites: _Count
+    manual_sites: _Count
+    missing_libraries: _Count
+    library_units: _Count
+    minutes: Annotated[float, Meta(ge=0, le=1e18)]
+    skipped_files: _Count = 0
+    dirty: bool = False
+    """The scan saw changes that are not in the commit."""
     yardstick: Yardstick

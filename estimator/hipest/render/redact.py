@@ -10,7 +10,10 @@ def without_snippets(result: Result) -> Result:
     changes = result.changes
     if changes:
         changes = replace(
-            changes, new_sites=_bare(changes.new_sites), resolved_sites=_bare(changes.resolved_sites)
+            changes,
+            new_sites=_bare(changes.new_sites),
+            resolved_sites=_bare(changes.resolved_sites),
+            suppressed_sites=_bare(changes.suppressed_sites),
         )
     return replace(result, sites=_bare(result.sites), changes=changes)
 

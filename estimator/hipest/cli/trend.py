@@ -1,0 +1,135 @@
+"""`hipest trend`."""
+
+from collections.abc import Sequence
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import click
+
+from hipest.cli.diff import say
+from hipest.cli.options import PATH, scan_options, settings_from
+from hipest.cli.output import ExitCode, progress_bar
+from hipest.errors import HipestError
+from hipest.files import write_atomically
+from hipest.model.tracking import Point
+from hipest.render.words import count
+
+_FORMATS = {".html": "html", ".htm": "html", ".json": "json", ".txt": "text"}
+_POINTS_PER_SAVE = 20  # so that a job that is killed has not worked in vain
+
+
+@click.command()
+@click.argument("paths", nargs=-1, type=PATH)
+@click.option("--history", "file", type=PATH, metavar="FILE", help="The history to show, or to fill in.")
+@click.option("--git", "from_git", is_flag=True, help="First scan past commits of PATHS, from git objects.")
+@click.option("--last", type=click.IntRange(1, 10**9), metavar="N", help="Only the newest N points.")
+@click.option(
+    "--every",
+    type=click.Choice(["commit", "day", "week", "month"]),
+    help="With --git: one point for each. [default: commit]",
+)
+@click.option("--ref", metavar="REF", help="With --git: the newest commit. [default: HEAD]")
+@click.option(
+    "--format",
+    "format_name",
+    type=click.Choice(["text", "json", "html"]),
+    default="text",
+    help="What to print. [default: text]",
+)
+@click.option(
+    "-o",
+    "--output",
+    "outputs",
+    type=PATH,
+    multiple=True,
+    metavar="FILE",
+    help="Also write a .html, .json or .txt file. Repeatable.",
+)
+@scan_options
+def trend(
+    file: Path | None,
+    from_git: bool,
+    last: int | None,
+    format_name: str,
+    outputs: tuple[Path, ...],
+    **git_flags: Any,
+) -> None:
+    """Show how the estimate moved over time. PATHS and the scan options are for --git."""
+    from hipest.render import trend as rendered
+    from hipest.tracking import history
+
+    _check_usage(file, from_git, outputs, git_flags)
+    points = _back_fill(file, last, **git_flags) if from_git else []
+    incomplete = sum(point.skipped_files > 0 for point in points)
+    if file:
+        stored = history.read(file)
+        warn_of_unread_lines(file, stored.unread_lines)
+        points = list(stored.points if from_git or last is None else stored.points[-last:])
+    if not points:
+        raise HipestError(
+            f"no points in {file}: add some with `hipest scan --history` or `hipest trend --git`"
+        )
+    renderers = {"text": rendered.text, "json": rendered.json, "html": rendered.html}
+    for path in outputs:
+        write_atomically(path, renderers[_FORMATS[path.suffix.lower()]](points))
+    page = renderers[format_name](points)
+    click.echo(page if format_name == "text" else page.encode(), nl=False)
+    if incomplete:
+        say(f"incomplete: {count(incomplete, 'commit')} not fully analysed")
+        raise SystemExit(ExitCode.INCOMPLETE)
+
+
+def warn_of_unread_lines(file: Path, numbers: Sequence[int]) -> None:
+    if numbers:
+        lines = count(len(numbers), "line")
+        say(f"{file}: {lines} damaged or of another version, kept but not used (first: line {numbers[0]})")
+
+
+def _check_usage(
+    file: Path | None, from_git: bool, outputs: Sequence[Path], git_flags: dict[str, Any]
+) -> None:
+    if not (file or from_git):
+        raise HipestError("give --history FILE, --git or both")
+    if not from_git and any(value not in (None, ()) for value in git_flags.values()):
+        raise HipestError("paths, --every, --ref and the scan options need --git")
+    for path in outputs:
+        if path.suffix.lower() not in _FORMATS:
+            raise HipestError(
+                f"cannot tell the format of {path}; end its name in one of {', '.join(_FORMATS)}"
+            )
+        if file and path.resolve() == file.resolve():
+            raise HipestError(f"{path} is the history file, and -o would replace it")
+
+
+def _back_fill(
+    file: Path | None,
+    last: int | None,
+    paths: tuple[Path, ...],
+    every: str | None,
+    ref: str | None,
+    **flags: Any,
+) -> list[Point]:
+    from hipest.discover import DiskTree, common_folder
+    from hipest.pipeline import Scanner
+    from hipest.tracking import history, past
+    from hipest.tracking.repository import DEEPEN, Repository
+
+    paths = paths or (Path(),)
+    root = common_folder(paths)
+    settings = settings_from(flags, root)
+    repository = Repository(root, "--git")
+    commits = past.sample(repository.first_parents(repository.commit(ref or "HEAD")), every or "commit", last)
+    if repository.is_shallow and len(commits) != last:
+        say(f"this shallow clone gives only {count(len(commits), 'point')}: {DEEPEN}")
+    known = history.read(file).points if file else ()
+    points: list[Point] = []
+    with Scanner(settings, root) as scanner, progress_bar("Scanning commits") as progress:
+        coming = past.back_fill(scanner, repository, commits, DiskTree(paths, settings.exclude), known)
+        while batch := list(islice(coming, _POINTS_PER_SAVE)):
+            points += batch
+            if file:
+                history.record(file, batch)
+            if progress:
+                progress(len(points), len(commits))
+    return points

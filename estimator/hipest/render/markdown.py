@@ -1,0 +1,95 @@
+"""Markdown for a pull-request comment or a job summary."""
+
+import re
+
+import jinja2
+
+from hipest import bundled
+from hipest.model import Result
+from hipest.render import changes, words
+from hipest.render.changes import Group, Row
+
+MOST_BYTES = 60_000
+_LONGEST_TEXT = 400
+# The rows for changes and for the rest, tried in turn until the page fits. The changes give way last.
+_ROWS = ((100, 10), (100, 3), (50, 3), (20, 3), (5, 1), (1, 0), (0, 0))
+# No escape stops GitHub from linking a mention, an issue number or an address, but a code span does.
+_CODE = re.compile(r"(`[^`]+`|[^\s`]*(?:@|#\d|GH-\d|://|www\.|(?<!:):[\w+-]+:(?!:))[^\s`]*)")
+
+
+def render(result: Result) -> str:
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(bundled.TEMPLATES),
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    environment.filters |= {"code": code, "prose": prose, "hours": words.hours, "duration": words.duration}
+    template = environment.get_template("summary.md")
+    context = {
+        "result": result,
+        "headline": result.changes and changes.headline(result),
+        "notes": list(changes.notes(result)) if result.changes else [],
+        "changed": changes.groups(result.changes) if result.changes else [],
+        "standing": _standing(result),
+    }
+    pages = (template.render(context, most_changed=first, most=second) for first, second in _ROWS)
+    return next(page for page in pages if len(page.encode()) <= MOST_BYTES)
+
+
+def code(text: str) -> str:
+    """A code span that nothing in the text can end."""
+    text = _clipped(text).strip() or " "
+    fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
+    padding = " " * ("`" in text)
+    return f"{fence}{padding}{text}{padding}{fence}"
+
+
+def prose(text: str) -> str:
+    """Text in which nothing is markup but the code spans that rules write."""
+    pieces = _CODE.split(_clipped(text))
+    written = []
+    for index, piece in enumerate(pieces):
+        if index % 2:
+            written.append(code(piece.strip("`")))
+        elif piece:
+            written.append(re.sub(r"([\\*_<>|\[\]~&!$#%])", r"\\\1", piece).replace("`", "&#96;"))
+        elif 0 < index < len(pieces) - 1:
+            written.append(" ")  # two spans that touch would read as one
+    return "".join(written)
+
+
+def _clipped(text: str) -> str:
+    text = words.printable(text.replace("\t", " "))
+    return text if len(text) <= _LONGEST_TEXT else text[:_LONGEST_TEXT] + "…"
+
+
+def _standing(result: Result) -> list[Group]:
+    """The port as it stands, whatever changed."""
+    items = [
+        Row(
+            f"{item.file}:{item.line}",
+            item.cause,
+            f"{item.title}: {words.count(item.sites, 'site')}, {words.duration(item.minutes)}",
+            item.fix,
+        )
+        for item in result.work_items
+    ]
+    libraries = [
+        Row(f"{lib.file}:{lib.line}", lib.name, f"nearest: {lib.counterpart or 'nothing'}", lib.fix)
+        for lib in result.libraries
+        if lib.missing
+    ]
+    hints = [
+        Row(f"{hint.file}:{hint.line or 1}" if hint.file else "", "", hint.message) for hint in result.hints
+    ]
+    groups = [
+        Group("Not fully analysed", [Row(entry.file, "", entry.reason) for entry in result.skipped]),
+        Group("Largest work items", items),
+        Group("Libraries with no HIP equivalent", libraries),
+        Group("Advisories", [changes.advisory_row(a) for a in result.advisories if a.suppressed is None]),
+        Group("Suppressed sites", [changes.suppressed_row(s) for s in result.sites if s.suppressed]),
+        Group("Hints", hints),
+    ]
+    return [group for group in groups if group.rows]

@@ -1,0 +1,109 @@
+"""SARIF 2.1.0, within what GitHub code scanning accepts."""
+
+import re
+from typing import Any
+from urllib.parse import quote
+
+import msgspec
+
+from hipest.model import Result, Site
+from hipest.tracking.alerts import Alert, alerts
+
+MOST_RESULTS = 25_000
+FINGERPRINT_KEY = "hipest/v1"
+_SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
+_LEVELS = {"results": "error", "build": "warning", "setup": "warning", "review": "note"}
+_LONGEST_DESCRIPTION = 1024
+
+_Json = dict[str, Any]
+
+
+def render(result: Result) -> str:
+    found = alerts(result)
+    kept = found[:MOST_RESULTS]
+    examples: dict[str, Alert] = {}
+    for alert in kept:
+        examples.setdefault(alert.finding.rule, alert)
+    indexes = {rule: index for index, rule in enumerate(sorted(examples))}
+    notes = [
+        f"{result.prefix}{entry.file} was not fully analysed: {entry.reason}" for entry in result.skipped
+    ]
+    if len(found) > len(kept):
+        notes.insert(
+            0, f"Only the {len(kept):,} gravest of {len(found):,} results are here. The JSON has all."
+        )
+    driver = {
+        "name": "hipest",
+        "version": result.yardstick.tool_version,
+        "rules": [_rule(examples[rule]) for rule in indexes],
+    }
+    run = {
+        "tool": {"driver": driver},
+        "invocations": [
+            {
+                "executionSuccessful": True,
+                "toolExecutionNotifications": [{"level": "warning", "message": _message(n)} for n in notes],
+            }
+        ],
+        "columnKind": "unicodeCodePoints",
+        "results": [_result(alert, indexes[alert.finding.rule]) for alert in kept],
+        "properties": {
+            "hours": result.summary.hours,
+            "target": result.yardstick.target,
+            "rocm": result.yardstick.rocm,
+        },
+    }
+    log = {"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]}
+    return msgspec.json.format(msgspec.json.encode(log), indent=1).decode() + "\n"
+
+
+def _message(text: str) -> _Json:
+    """SARIF reads single braces as placeholders, and `[text](target)` as a link."""
+    return {"text": text.replace("{", "{{").replace("}", "}}").replace("](", "] (")}
+
+
+def _rule(example: Alert) -> _Json:
+    """A result words its reasons and fixes site by site, so a rule is explained by one of its sites."""
+    rule = {
+        "id": example.finding.rule,
+        "shortDescription": {"text": example.title[:_LONGEST_DESCRIPTION]},
+        "fullDescription": {
+            "text": f"{example.title}. For example: {example.problem}"[:_LONGEST_DESCRIPTION]
+        },
+        "help": {"text": f"For example: {example.message} Each alert gives the fix for its own site."},
+        "defaultConfiguration": {"level": _LEVELS[example.weight]},
+        "properties": {"tags": ["portability", "hip"]},
+    }
+    if re.fullmatch(r"https?://[\w\-./?=&%#~:+@]+", example.source, re.ASCII):
+        rule["helpUri"] = example.source
+    return rule
+
+
+def _result(alert: Alert, rule_index: int) -> _Json:
+    place = {
+        "artifactLocation": {"uri": quote(alert.path), "uriBaseId": "%SRCROOT%"},
+        "region": _region(alert),
+    }
+    result = {
+        "ruleId": alert.finding.rule,
+        "ruleIndex": rule_index,
+        "level": _LEVELS[alert.weight],
+        "message": _message(alert.message),
+        "locations": [{"physicalLocation": place}],
+        "partialFingerprints": {FINGERPRINT_KEY: alert.fingerprint},
+    }
+    if alert.is_new is not None:
+        result["baselineState"] = "new" if alert.is_new else "unchanged"
+    return result
+
+
+def _region(alert: Alert) -> _Json:
+    """Without an end column, a region runs to the end of its line."""
+    finding, line = alert.finding, max(alert.finding.line, 1)
+    region = {"startLine": line, "endLine": line, "startColumn": 1}
+    if isinstance(finding, Site):
+        region["startColumn"] = max(finding.column, 1)
+        # Other symbols are not spelt as in the source: `cg::reduce` is `cooperative_groups::reduce`.
+        if finding.kind in ("call", "name") and finding.symbol.isidentifier():
+            region["endColumn"] = region["startColumn"] + len(finding.symbol)
+    return region

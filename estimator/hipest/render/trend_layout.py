@@ -1,0 +1,111 @@
+"""Where everything goes in the trend chart: three step plots over one time axis."""
+
+import math
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from itertools import accumulate
+from typing import NamedTuple
+
+from hipest.model.tracking import Point
+from hipest.tracking.history import moment
+from hipest.tracking.trend import Step, Trend
+
+_WIDTH, _LEFT, _RIGHT = 900, 56, 870
+_TITLE_ROOM, _AXIS_ROOM = 44, 28
+_DATE_TICKS = 5
+_DAY = 24 * 3600
+
+
+class Panel(NamedTuple):
+    title: str
+    top: float
+    bottom: float
+    ticks: list[tuple[float, str]]
+    ys: list[float]
+    path: str
+
+
+class Layout(NamedTuple):
+    trend: Trend
+    height: float
+    xs: list[float]
+    panels: list[Panel]
+    dates: list[tuple[float, str]]
+    marks: list[tuple[float, Step]]
+    """Where the yardstick changed."""
+    moves: list[tuple[float, float, Step]]
+    width: int = _WIDTH
+    left: int = _LEFT
+    right: int = _RIGHT
+
+
+def lay_out(trend: Trend) -> Layout:
+    points = trend.points
+    xs, dates = _time_axis(points)
+    gaps = {0, *(index for index, step in enumerate(trend.steps, 1) if step.differences)}
+    panels: list[Panel] = []
+    for title, height, values in (
+        ("Estimate in hours", 190, [point.minutes / 60 for point in points]),
+        ("Manual sites", 100, [point.manual_sites for point in points]),
+        ("Libraries with no HIP equivalent", 60, [point.missing_libraries for point in points]),
+    ):
+        top = (panels[-1].bottom if panels else 0) + _TITLE_ROOM
+        panels.append(_panel(title, top, height, values, xs, gaps))
+    index_of = {point.revision.commit: index for index, point in enumerate(points)}
+    moved = [(index_of[step.after.revision.commit], step) for step in trend.moves[:5]]
+    return Layout(
+        trend,
+        panels[-1].bottom + _AXIS_ROOM,
+        xs,
+        panels,
+        dates,
+        marks=[(xs[index], trend.steps[index - 1]) for index in sorted(gaps - {0})],
+        moves=[(xs[index], panels[0].ys[index], step) for index, step in moved],
+    )
+
+
+def _time_axis(points: Sequence[Point]) -> tuple[list[float], list[tuple[float, str]]]:
+    # A commit dated before its parent must not turn the line back.
+    times = list(accumulate((moment(point).timestamp() for point in points), max))
+    span = times[-1] - times[0]
+    if span < _DATE_TICKS * 60:  # too short to label by the minute, so the commits are spread evenly
+        shares = [index / (len(points) - 1) for index in range(len(points))] if points[1:] else [0.5]
+        xs = [_x(share) for share in shares]
+        return xs, [(xs[index], points[index].revision.commit[:8]) for index in sorted({0, len(xs) - 1})]
+    form = "%Y-%m-%d" if span >= _DATE_TICKS * _DAY else "%b %d %H:%M"
+    shares = [tick / (_DATE_TICKS - 1) for tick in range(_DATE_TICKS)]
+    dates = [
+        (_x(share), datetime.fromtimestamp(times[0] + share * span, UTC).strftime(form)) for share in shares
+    ]
+    return [_x((time - times[0]) / span) for time in times], dates
+
+
+def _x(share: float) -> float:
+    return round(_LEFT + share * (_RIGHT - _LEFT), 1)
+
+
+def _panel(
+    title: str, top: float, height: int, values: Sequence[float], xs: Sequence[float], gaps: set[int]
+) -> Panel:
+    largest = max(values) or 1
+    step = _round_step(largest / (height // 45 + 1))
+    if isinstance(largest, int):
+        step = max(step, 1)
+    steps = math.ceil(largest / step)
+
+    def y(value: float) -> float:
+        return round(top + height * (1 - value / (steps * step)), 1)
+
+    ys = [y(value) for value in values]
+    # The figure holds until the next commit. The line lifts where the yardstick changes, as that is no slope.
+    path = "".join(
+        f"{f'H{x}' if index else ''}M{x} {ys[index]}" if index in gaps else f"H{x}V{ys[index]}"
+        for index, x in enumerate(xs)
+    )
+    ticks = [(y(tick * step), f"{tick * step:,.10g}") for tick in range(steps + 1)]
+    return Panel(title, top, top + height, ticks, ys, path)
+
+
+def _round_step(least: float) -> float:
+    power = 10.0 ** math.floor(math.log10(max(least, 0.001)))
+    return next(factor * power for factor in (1, 2, 5, 10) if factor * power >= least)

@@ -1,0 +1,1 @@
+"""The port over time: baselines, gates and history."""

@@ -1,0 +1,173 @@
+"""The files of a commit, listed and read by the same rules as those on the disk."""
+
+import os
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from functools import cached_property, lru_cache
+from pathlib import Path
+
+import pygit2
+from pathspec import GitIgnoreSpec
+
+from hipest.discover import MAX_FILE_BYTES, MAX_FOLDER_DEPTH, DiskTree, Listing, exclusions
+from hipest.errors import UnreadableError
+from hipest.git import revision_of
+from hipest.model import Revision, Skipped
+from hipest.tracking.repository import Repository
+from hipest.tracking.snapshot import Node, Snapshot
+
+_Ignores = tuple[tuple[str, GitIgnoreSpec], ...]
+"""Each `.gitignore` that applies, with its folder from the top of the checkout."""
+_Entry = tuple[str, Node | None, _Ignores]
+"""A path from the root, what it leads to (nothing, for a broken link), and the ignores above it."""
+
+
+class GitTree:
+    """What `disk` would hold with `commit` checked out."""
+
+    def __init__(
+        self, repository: Repository, commit: pygit2.Commit, disk: DiskTree, exclude: Sequence[str] = ()
+    ) -> None:
+        self.root, self.prefix, self.starts = disk.root, disk.prefix, disk.starts
+        self._repository, self._commit, self._disk = repository, commit, disk
+        self._exclude = exclusions(exclude)
+        self._snapshot = Snapshot(repository.top, commit)
+        self._real_names: dict[str, str] = {}
+        self._consulted: set[str] = set()
+        self._lock = threading.Lock()  # files are read from several threads, and libgit2's objects are lazy
+
+    def revision(self) -> Revision:
+        return revision_of(self._commit)
+
+    def listing(self) -> Listing:
+        return Listing(**{name: list(paths) for name, paths in vars(self._listing).items()})
+
+    def has(self, path: str) -> bool:
+        with self._lock:
+            self._consulted.add(path)
+            node = self._find(path)
+            return node.kind == "file" if node else self._is_build_product(path)
+
+    def read(self, path: str) -> bytes:
+        with self._lock:
+            self._consulted.add(path)
+            node = self._find(path)
+            if node is None and not self._is_build_product(path):
+                raise UnreadableError("broken link, or not in this commit")
+            if node is None:
+                return self._disk.read(path)
+            if node.kind != "file":
+                raise UnreadableError("it is not a regular file")
+            data = node.data()
+        if len(data) > MAX_FILE_BYTES:
+            raise UnreadableError(f"it is larger than the limit of {MAX_FILE_BYTES >> 20} MiB")
+        return data
+
+    def scans_like(self, scanned: "GitTree") -> bool:
+        """Whether all that a finished scan of the other tree looked at is the same here."""
+        return self._listing == scanned._listing and all(
+            self._identity(path) == scanned._identity(path) for path in scanned._consulted
+        )
+
+    def _identity(self, path: str) -> object:
+        node = self._find(path)
+        return node and (node.path if node.stored is None else node.stored.id)
+
+    def _is_build_product(self, path: str) -> bool:
+        """A generated header is in no commit. Without it, its names would differ between the two sides."""
+        return self._disk.has(path) and self._repository.ignores(self.prefix + path)
+
+    def _find(self, path: str) -> Node | None:
+        return self._from_top(self.prefix + self._real_names.get(path, path))
+
+    def _from_top(self, path: str) -> Node | None:
+        with suppress(UnreadableError):
+            return self._snapshot.find(self._snapshot.top, path)
+        return None
+
+    @cached_property
+    def _listing(self) -> Listing:
+        listing = Listing()
+        seen: set[Path] = set()
+        links: list[_Entry] = []
+        for start in self.starts:
+            try:
+                if node := self._snapshot.find(self._snapshot.top, self.prefix + start):
+                    self._visit((start, node, self._inherited(start)), listing, seen, links)
+            except UnreadableError as error:
+                listing.skipped.append(Skipped(start, str(error)))
+        while links:  # last, so that a file is listed under its own name and only once
+            self._visit(links.pop(0), listing, seen, links)
+        listing.files.sort()
+        return listing
+
+    def _inherited(self, start: str) -> _Ignores:
+        path = (self.prefix + start).rstrip("/")
+        parts = path.split("/") if path else []
+        folders = ["".join(f"{part}/" for part in parts[:depth]) for depth in range(len(parts))]
+        # What the user names is scanned even if git ignores it.
+        above = (pair for folder in folders for pair in self._gitignore(folder))
+        return tuple(pair for pair in above if not _is_ignored((pair,), f"{path}/"))
+
+    def _visit(self, first: _Entry, listing: Listing, seen: set[Path], links: list[_Entry]) -> None:
+        pending = [first]
+        while pending:
+            path, node, ignores = pending.pop()
+            if node and node.path in seen:
+                continue
+            if node:
+                seen.add(node.path)
+            if node is None or node.kind == "file":
+                listing.files.append(_shown(path))
+                self._real_names[_shown(path)] = path
+                continue
+            for is_link, child in self._children(f"{path}/".lstrip("/"), node, ignores, listing):
+                (links if is_link else pending).append(child)
+
+    def _children(
+        self, folder: str, node: Node, ignores: _Ignores, listing: Listing
+    ) -> Iterator[tuple[bool, _Entry]]:
+        try:
+            if folder.count("/") > MAX_FOLDER_DEPTH:
+                raise UnreadableError(f"it lies deeper than the limit of {MAX_FOLDER_DEPTH} folders")
+            entries = self._snapshot.entries(node)
+        except UnreadableError as error:
+            listing.skipped.append(Skipped(_shown(folder) or "/", str(error)))
+            return
+        ignores = (*ignores, *self._gitignore(self.prefix + folder))
+        for name in sorted(entries.keys() - {".git"}):
+            is_link = entries[name].kind == "link"
+            target = self._from_top(self.prefix + folder + name) if is_link else entries[name]
+            path = folder + name + "/" * (target is not None and target.kind == "folder")
+            if self._exclude.match_file(_shown(path)):
+                listing.excluded.append(_shown(path))
+            elif _is_ignored(ignores, self.prefix + path):
+                listing.ignored.append(_shown(path))
+            else:
+                yield is_link, (folder + name, target, ignores)
+
+    def _gitignore(self, folder: str) -> _Ignores:
+        node = self._from_top(f"{folder}.gitignore")
+        with suppress(UnreadableError):
+            if node and node.kind == "file":
+                return ((folder, _patterns(node.data())),)
+        return ()
+
+
+@lru_cache(maxsize=1024)
+def _patterns(data: bytes) -> GitIgnoreSpec:
+    lines = data.decode("utf-8-sig", errors="surrogateescape").splitlines()
+    # Git passes over a bare `!` and a line that ends in a backslash; pathspec would refuse the file.
+    return GitIgnoreSpec.from_lines(
+        line for line in lines if line.strip() != "!" and not line.rstrip().endswith("\\")
+    )
+
+
+def _is_ignored(ignores: _Ignores, path: str) -> bool:
+    verdicts = (spec.check_file(path.removeprefix(folder)).include for folder, spec in reversed(ignores))
+    return next((verdict for verdict in verdicts if verdict is not None), False)
+
+
+def _shown(path: str) -> str:
+    return os.fsencode(path).decode(errors="backslashreplace")

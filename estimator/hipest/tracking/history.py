@@ -1,0 +1,122 @@
+"""The history file: a line of JSON for each commit."""
+
+import os
+import re
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import NamedTuple
+
+import filelock
+import msgspec
+import networkx
+
+from hipest.errors import HipestError
+from hipest.files import write_atomically
+from hipest.model import Result, Revision
+from hipest.model.tracking import HISTORY_VERSION, Point
+
+LOCK_SECONDS = 60
+_SOME_LINE = re.compile(rb'^(?:\xef\xbb\xbf)?\{ ?"(?!schema_version)', re.MULTILINE)
+
+
+class History(NamedTuple):
+    points: tuple[Point, ...]
+    """Oldest first."""
+    unread_lines: tuple[int, ...]
+    """The numbers of lines that are damaged or of another version."""
+
+
+def point_of(result: Result, revision: Revision, parent: str | None, *, dirty: bool = False) -> Point:
+    summary = result.summary
+    return Point(
+        history_version=HISTORY_VERSION,
+        revision=revision,
+        parent=parent,
+        auto_sites=summary.auto_sites,
+        manual_sites=summary.manual_sites,
+        missing_libraries=summary.missing_libraries,
+        library_units=summary.library_units,
+        minutes=summary.minutes,
+        skipped_files=len(result.skipped),
+        dirty=dirty,
+        yardstick=result.yardstick,
+    )
+
+
+def moment(point: Point) -> datetime:
+    return datetime.fromisoformat(point.revision.date).astimezone(UTC)
+
+
+def read(path: Path) -> History:
+    """A file that does not exist yet is an empty history."""
+    return _history(_lines(path))
+
+
+def record(path: Path, points: Sequence[Point]) -> History:
+    """Add the points, each in place of its commit's line. Every other line stays, byte for byte."""
+    target = Path(os.path.realpath(path))  # so that two names of one file share a lock
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        with filelock.FileLock(f"{target}.lock", timeout=LOCK_SECONDS):
+            fresh = {point.revision.commit: msgspec.json.encode(point) for point in points}
+            replaced, lines = set(fresh), []
+            for line in _lines(path):
+                old = _parse(line)
+                if old is None or old.revision.commit not in replaced:
+                    lines.append(line)
+                elif old.revision.commit in fresh:
+                    lines.append(fresh.pop(old.revision.commit))
+            lines += fresh.values()
+            write_atomically(target, b"".join(line + b"\n" for line in lines))
+    except filelock.Timeout as error:
+        raise HipestError(
+            f"cannot write {path}: another job has held its lock for {LOCK_SECONDS} s"
+        ) from error
+    except OSError as error:
+        raise HipestError(f"cannot write {path}: {error.strerror}") from error
+    return _history(lines)
+
+
+def _lines(path: Path) -> list[bytes]:
+    try:
+        data = path.read_bytes()
+    except FileNotFoundError:
+        return []
+    except OSError as error:
+        raise HipestError(f"cannot read {path}: {error.strerror}") from error
+    # A slip such as `--history result.json` must not get a line added to that file.
+    if data.strip() and not _SOME_LINE.search(data):
+        raise HipestError(f"{path} is not a hipest history file")
+    return data.removesuffix(b"\n").split(b"\n") if data else []
+
+
+def _parse(line: bytes) -> Point | None:
+    try:
+        point = msgspec.json.decode(line.removeprefix(b"\xef\xbb\xbf"), type=Point)
+        moment(point)
+    except (msgspec.MsgspecError, ValueError, OverflowError, RecursionError):
+        return None
+    return point if point.history_version == HISTORY_VERSION else None
+
+
+def _history(lines: Sequence[bytes]) -> History:
+    parsed = {number: _parse(line) for number, line in enumerate(lines, 1) if line.strip()}
+    # A merge of two copies of the file may hold a commit twice. The later line counts.
+    points = {point.revision.commit: point for point in parsed.values() if point}
+    return History(_in_order(points), tuple(number for number, point in parsed.items() if point is None))
+
+
+def _in_order(points: dict[str, Point]) -> tuple[Point, ...]:
+    """By date, but never before a parent: a rebase gives many commits one date, and clocks go wrong."""
+    graph: networkx.DiGraph[str] = networkx.DiGraph()
+    graph.add_nodes_from(points)
+    graph.add_edges_from(
+        (p.parent, commit) for commit, p in points.items() if p.parent and p.parent in points
+    )
+    if not networkx.is_directed_acyclic_graph(graph):
+        graph.clear_edges()
+    order = networkx.lexicographical_topological_sort(
+        graph, lambda commit: moment(points[commit]).isoformat()
+    )
+    return tuple(points[commit] for commit in order)

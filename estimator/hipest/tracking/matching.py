@@ -1,0 +1,103 @@
+"""Pairs the sites of two results by content, so that moving code is no change."""
+
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from typing import NamedTuple
+
+from hipest.model import Result, Site
+
+
+class Matching(NamedTuple):
+    pairs: list[tuple[Site, Site]]
+    """Before and after. Their verdicts may differ."""
+    gone: list[Site]
+    added: list[Site]
+
+
+class _Placed(NamedTuple):
+    site: Site
+    code: Hashable
+    """The tokens with their verdict."""
+    place: Hashable
+    """The function and its file. Files that only one side has are one place, as they may be renamed."""
+    text: str
+    previous: str
+    next: str
+    """With `previous`: the fingerprints of the neighbours in the file."""
+
+
+def standing(site: Site) -> str:
+    return "suppressed" if site.suppressed is not None else site.verdict
+
+
+def _edited(placed: _Placed) -> Hashable:
+    site = placed.site
+    # Outside a function, nothing shows that a deleted file and an added one are the same.
+    return site.rule, site.symbol, standing(site), placed.place if site.function else site.file
+
+
+# The surest evidence comes first, so that of several equal sites the one left over is the new one.
+_EVIDENCE: tuple[Callable[[_Placed], Hashable], ...] = (
+    lambda p: (p.code, p.site.file, p.place, p.text, p.previous, p.next),
+    lambda p: (p.code, p.place, p.text, p.previous, p.next),
+    lambda p: (p.code, p.place, p.text, p.previous),
+    lambda p: (p.code, p.place, p.text, p.next),
+    lambda p: (p.code, p.place, p.text),
+    lambda p: (p.code, p.place),
+    lambda p: (p.site.fingerprint, p.site.file, p.place, p.text),  # it stayed, and its verdict changed
+    lambda p: (p.code, p.site.function),
+    lambda p: (p.code, p.site.file, p.text),
+    lambda p: (p.code, p.text),
+    lambda p: (p.code, p.site.file),
+    lambda p: p.code,
+    _edited,
+    lambda p: (p.site.fingerprint, p.place),
+)
+
+
+def match(old: Result, new: Result) -> Matching:
+    shared = {file.path for file in old.files} & {file.path for file in new.files}
+    gone, added = list(_placed(old.sites, shared)), list(_placed(new.sites, shared))
+    pairs: list[tuple[Site, Site]] = []
+    for key in _EVIDENCE:
+        groups: dict[Hashable, tuple[list[Site], list[Site]]] = defaultdict(lambda: ([], []))
+        for side, placed in enumerate((gone, added)):
+            for one in placed:
+                groups[key(one)][side].append(one.site)
+        found = [pair for before, after in groups.values() for pair in _nearest(before, after)]
+        pairs += found
+        # Each side apart, because the two results may share their records.
+        paired_old, paired_new = {id(site) for site, _ in found}, {id(site) for _, site in found}
+        gone = [one for one in gone if id(one.site) not in paired_old]
+        added = [one for one in added if id(one.site) not in paired_new]
+    return Matching(pairs, [one.site for one in gone], [one.site for one in added])
+
+
+def _placed(sites: Sequence[Site], shared: set[str]) -> Iterator[_Placed]:
+    def neighbour(index: int, file: str) -> str:
+        return sites[index].fingerprint if 0 <= index < len(sites) and sites[index].file == file else ""
+
+    for index, site in enumerate(sites):
+        yield _Placed(
+            site,
+            (site.fingerprint, standing(site)),
+            (site.file if site.file in shared else None, site.function),
+            "".join((site.snippet or "").split()),
+            neighbour(index - 1, site.file),
+            neighbour(index + 1, site.file),
+        )
+
+
+def _nearest(before: list[Site], after: list[Site]) -> Iterator[tuple[Site, Site]]:
+    """As many pairs as the shorter list allows, each with the closest line that is left."""
+    if len(before) == len(after):
+        yield from zip(before, after, strict=True)
+        return
+    few, many = sorted((before, after), key=len)
+    many = sorted(many, key=lambda site: site.line)
+    for site in few:
+        at = bisect_left(many, site.line, key=lambda other: other.line)
+        if at == len(many) or (at and site.line - many[at - 1].line < many[at].line - site.line):
+            at -= 1
+        yield (site, many.pop(at)) if few is before else (many.pop(at), site)

@@ -1,0 +1,87 @@
+"""Scans commits from git objects: one as a baseline, or many to fill in a history."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import UTC, datetime
+from itertools import groupby, islice
+
+import pygit2
+
+from hipest import pricing
+from hipest.discover import DiskTree, Tree
+from hipest.errors import NothingToScanError
+from hipest.git import revision_of
+from hipest.model import SCHEMA_VERSION, Result
+from hipest.model.tracking import Point
+from hipest.pipeline import Scanner
+from hipest.tracking.git_tree import GitTree
+from hipest.tracking.history import point_of
+from hipest.tracking.repository import Repository, first_parent
+
+_PERIODS = {"day": "%Y-%m-%d", "week": "%G-%V", "month": "%Y-%m"}
+
+
+def baseline(
+    scanner: Scanner, repository: Repository, commit: pygit2.Commit | None, disk: DiskTree
+) -> Result:
+    """The commit under the scanner's settings. No commit is the state before the first."""
+    if commit is None:
+        return _empty(scanner, disk)
+    return _scan(scanner, GitTree(repository, commit, disk, scanner.settings.exclude))
+
+
+def sample(commits: Iterable[pygit2.Commit], every: str, last: int | None) -> list[pygit2.Commit]:
+    """From commits newest first, the last of each period, oldest first."""
+    if every in _PERIODS:
+        periods = groupby(
+            commits, lambda commit: datetime.fromtimestamp(commit.commit_time, UTC).strftime(_PERIODS[every])
+        )
+        commits = (next(group) for _, group in periods)
+    return list(islice(commits, last))[::-1]
+
+
+def back_fill(
+    scanner: Scanner,
+    repository: Repository,
+    commits: Sequence[pygit2.Commit],
+    disk: DiskTree,
+    known: Iterable[Point] = (),
+) -> Iterator[Point]:
+    """A point for each commit. One that is known, whole and of this yardstick is not scanned again."""
+    yardstick = scanner.yardstick(disk)
+    sound = {
+        point.revision.commit: point
+        for point in known
+        if point.yardstick == yardstick and not (point.dirty or point.skipped_files)
+    }
+    last: tuple[GitTree, Result] | None = None
+    for commit in commits:
+        if point := sound.get(str(commit.id)):
+            yield point
+            continue
+        tree = GitTree(repository, commit, disk, scanner.settings.exclude)
+        if last is None or last[1].skipped or not tree.scans_like(last[0]):
+            last = tree, _scan(scanner, tree)
+        yield point_of(last[1], revision_of(commit), first_parent(commit))
+
+
+def _scan(scanner: Scanner, tree: GitTree) -> Result:
+    try:
+        return scanner.scan(tree, what_if=False)
+    except NothingToScanError:
+        return _empty(scanner, tree)
+
+
+def _empty(scanner: Scanner, tree: Tree) -> Result:
+    return Result(
+        schema_version=SCHEMA_VERSION,
+        project=tree.root.name,
+        prefix=tree.prefix,
+        revision=tree.revision(),
+        yardstick=scanner.yardstick(tree),
+        summary=pricing.price(rates=scanner.settings.rates),
+        libraries=(),
+        sites=(),
+        rules=(),
+        files=(),
+        skipped=(),
+    )

@@ -1,0 +1,121 @@
+"""The file system as it would be with one commit checked out. Outside the repository it is the disk."""
+
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal, cast
+
+import pygit2
+from pygit2.enums import FileMode, RepositoryOpenFlag
+
+from hipest.errors import UnreadableError
+
+_MOST_LINKS = 40  # as Linux
+_MISSING = "the clone lacks it; fetch the commit without --depth or --filter"
+
+
+@dataclass(eq=False)
+class Node:
+    """A file, folder or link at its real path."""
+
+    path: Path
+    kind: Literal["file", "folder", "link"]
+    parent: "Node | None"
+    stored: pygit2.Object | None = None
+    """None for what is on the disk."""
+    entries: "dict[str, Node] | None" = field(default=None, repr=False)
+
+    def data(self) -> bytes:
+        try:
+            return self.stored.read_raw() if self.stored is not None else self.path.read_bytes()
+        except OSError as error:
+            raise UnreadableError(str(error.strerror or error)) from error
+        except (KeyError, pygit2.GitError) as error:
+            raise UnreadableError(_MISSING) from error
+
+
+class Snapshot:
+    def __init__(self, top: Path, commit: pygit2.Commit) -> None:
+        self._top, self._commit = Path(os.path.realpath(top)), commit
+        self._system_root = self._on_disk(Path(self._top.anchor), None)
+        self._disk: dict[Path, Node | None] = {}
+        self.top = self.find(self._system_root, str(self._top))
+
+    def find(self, start: Node | None, path: str) -> Node | None:
+        """What a path leads to from a folder, through any links. Raises `UnreadableError`."""
+        node, pending, links = start, list(reversed(Path(path).parts)), 0
+        while node and pending:
+            name = pending.pop()
+            if Path(name).anchor:
+                node = self._on_disk(Path(name), None)
+            elif node.kind != "folder":
+                return None
+            elif name == "..":
+                node = node.parent or node
+            elif (child := self._child(node, name)) and child.kind == "link":
+                if (links := links + 1) > _MOST_LINKS:
+                    return None
+                target = child.path.readlink() if child.stored is None else Path(os.fsdecode(child.data()))
+                pending += reversed(target.parts)
+            else:
+                node = child
+        return node
+
+    def entries(self, folder: Node) -> dict[str, Node]:
+        """Raises `UnreadableError`."""
+        if folder.entries is None:
+            try:
+                folder.entries = self._entries(folder)
+            except OSError as error:
+                raise UnreadableError(str(error.strerror or error)) from error
+            except (KeyError, pygit2.GitError) as error:
+                raise UnreadableError(_MISSING) from error
+        return folder.entries
+
+    def _entries(self, folder: Node) -> dict[str, Node]:
+        if folder.stored is None:
+            found = {path.name: self._child(folder, path.name) for path in folder.path.iterdir()}
+            return {name: node for name, node in found.items() if node}
+        is_submodule = folder.path != self._top and folder.stored.filemode == FileMode.COMMIT
+        entries = {}
+        for entry in _submodule(folder.path, folder.stored.id) if is_submodule else _tree(folder.stored):
+            name = os.fsdecode(entry.raw_name or b"")
+            node = Node(folder.path / name, "file", folder, entry)
+            if entry.filemode in (FileMode.TREE, FileMode.COMMIT):
+                node.kind = "folder"
+            elif entry.filemode == FileMode.LINK:
+                node.kind = "link"
+            entries[name] = node
+        return entries
+
+    def _child(self, folder: Node, name: str) -> Node | None:
+        if folder.stored is not None:
+            return self.entries(folder).get(name)
+        path = folder.path / name
+        if path not in self._disk:
+            self._disk[path] = self._on_disk(path, folder)
+        return self._disk[path]
+
+    def _on_disk(self, path: Path, parent: Node | None) -> Node | None:
+        if path == self._top:
+            return Node(path, "folder", parent, cast(pygit2.Object, self._commit))
+        # These never raise, unlike those of Path.
+        if os.path.islink(path):  # noqa: PTH114
+            return Node(path, "link", parent)
+        if os.path.isdir(path):  # noqa: PTH112
+            return Node(path, "folder", parent)
+        return Node(path, "file", parent) if os.path.isfile(path) else None  # noqa: PTH113
+
+
+def _tree(stored: pygit2.Object) -> list[pygit2.Object]:
+    return list(stored.peel(pygit2.Tree))
+
+
+def _submodule(path: Path, commit: pygit2.Oid) -> list[pygit2.Object]:
+    """One that is not checked out is empty, as it is for a scan of the disk."""
+    if not (path / ".git").exists():
+        return []
+    stored = pygit2.Repository(str(path), RepositoryOpenFlag.NO_SEARCH).get(commit)
+    if stored is None:
+        raise UnreadableError(f"the submodule lacks commit {commit}; fetch it there")
+    return _tree(stored)
