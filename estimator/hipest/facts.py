@@ -26,7 +26,8 @@ class Place(Fact, frozen=True):
     function: int = -1
     """Index into `Facts.functions`, or -1."""
     reach: int = 0
-    """For a call, the offset up to which names are its own arguments."""
+    """The offset up to which names are this one's arguments, or its template arguments."""
+    called: bool = False
     declares: bool = False
     content: int = 0
     """A checksum of its tokens, which stays the same when it is moved or laid out anew."""

@@ -105,7 +105,7 @@ class Judge:
             return self._by_id("missing-library", hip, library, row.twin if row else "")
         if candidates and not hip:
             return Ruling(_SAME, None, library)
-        return self._from_table(subject, row, library) if row else self._from_library(name, library)
+        return self._from_table(subject, row, library) if row else self._from_library(subject, library)
 
     def _from_table(self, subject: Subject, row: Name, library: Library | None) -> Ruling:
         if subject.kind == "name" and not (row.hip and row.hip != row.name):
@@ -120,13 +120,16 @@ class Judge:
             return self._by_id("hipify-experimental" if row.experimental else "hipify", row.hip, library)
         return self._by_id("not-rewritten" if row.twin else "unsupported", None, library, row.twin)
 
-    def _from_library(self, name: str, library: Library | None) -> Ruling:
+    def _from_library(self, subject: Subject, library: Library | None) -> Ruling:
+        name = subject.symbol
         if library and library.same_names:
             if self._before(library.since):
                 return self._by_id("later-release", None, library, since=library.since or "")
             return Ruling(_SAME, None, library)
-        # HIPIFY's tables for these libraries are complete, so a name that they lack is probably not theirs.
-        if library is None or ("::" not in name and library.name in self.rules.tabled_libraries):
+        # Projects borrow the prefixes of the big libraries, so a name that their tables lack is in doubt,
+        # unless it is a function or constant that nothing else in reach can have declared.
+        borrowed = library is None or ("::" not in name and library.name in self.rules.tabled_libraries)
+        if borrowed and not (subject.closed and subject.called != name.isupper()):
             return self._by_id("unknown-name", None, None)
         return self._by_id("unconverted-name", None, library)
 
@@ -143,7 +146,7 @@ class Judge:
         if row and row.hip:
             return self._from_table(subject, row, library)
         if library and library.same_headers:
-            return self._from_library(path, library)
+            return self._from_library(subject, library)
         return self._by_id("unconverted-header" if hip is None else "mangled-header", hip, library)
 
 

@@ -75,7 +75,7 @@ def fold(parts: list[Part]) -> list[Folded]:
         if place.offset == offset:
             sites[-1].add(part)
         elif (
-            calls and not place.reach and part.subject.kind == "name" and calls[-1][0].branch == place.branch
+            calls and not place.called and part.subject.kind == "name" and calls[-1][0].branch == place.branch
         ):
             calls[-1][1].add(part)
         else:

@@ -35,7 +35,8 @@ def describe_branches(code: Code) -> list[Branch]:
     gpu = {
         layout.branch_at(code.start[body.name_at])
         for number, body in enumerate(code.bodies)
-        if body.space in ("device", "both") or (number in launching and body.head < code.code_end)
+        if (body.space in ("device", "both") and "operator" not in body.name)
+        or (number in launching and body.head < code.code_end)
     }
 
     described = []

@@ -83,11 +83,20 @@ class Code(Stream):
         offset = self.start[first]
         line, column = self.source.locate(offset)
         end_line = line if last is None else max(line, self.source.line(self.start[last]))
-        reach = self._reach(first, last) if call and last is not None else 0
+        reach = 0 if last is None else self._reach(first, last)
         branch = self.layout.branch_at(offset)
         words = self.text[first : min(first + _CHECKED_TOKENS, (last or 0) + 1)] or self._short_phrase(first)
         return Place(
-            offset, line, column, end_line, branch, self.body_number(first), reach, declares, checksum(words)
+            offset,
+            line,
+            column,
+            end_line,
+            branch,
+            self.body_number(first),
+            reach,
+            call,
+            declares,
+            checksum(words),
         )
 
     def _short_phrase(self, first: int) -> list[str]:
@@ -99,9 +108,13 @@ class Code(Stream):
         lambdas = (at for at in self.within("{", first, last) if self.text[at - 1] in (")", "]", "mutable"))
         return self.start[next(lambdas, last)]
 
-    def call_place(self, name: int) -> Place:
-        opening = self.call_opening(name)
-        return self.place(name) if opening is None else self.place(name, self.partner[opening], call=True)
+    def call_place(self, first: int, name: int | None = None) -> Place:
+        """The place of a name with whatever arguments it has. A qualified one ends at `name`."""
+        name = name or first
+        if (opening := self.call_opening(name)) is not None:
+            return self.place(first, self.partner[opening], call=True)
+        after = self.after_template(name + 1)
+        return self.place(first, after - 1 if after > name + 1 else None)
 
     def finding(self, rule: str, at: int, symbol: str | None = None) -> Finding:
         return Finding(rule, symbol or self.text[at], self.call_place(at))

@@ -36,19 +36,27 @@ def statement_in_doubt(code: Code, name: int) -> range | None:
             return None
     else:
         return None
+    while text[first + 1] == ":":
+        first += 2  # private:
     return range(first, code.expression_end(first))
 
 
 def declared_in(code: Code, statements: list[range]) -> dict[range, set[str]]:
     """The names that each statement declares."""
-    outline = "".join(
-        f"namespace {{ {' '.join(code.words(statement))} ; }}".replace("\n", " ") + "\n"
-        for statement in statements
-    )
+    outline = "".join(f"namespace {{ {_parsable(code, statement)} ; }}\n" for statement in statements)
     declared: dict[range, set[str]] = {statement: set() for statement in statements}
     for cursor in _declarations(parse(outline.encode(errors="replace")).cursor):
         declared[statements[cursor.location.line - 1]].add(cursor.spelling)
     return declared
+
+
+def _parsable(code: Code, statement: range) -> str:
+    """The statement on one line, with `int` for a leading type, which no header is there to declare."""
+    first = code.expression_end(statement.start, frozenset(",=[({")) - 1
+    words = code.words(statement)
+    if first > statement.start and code.text[first + 1] not in ("(", "{") and code.declared_type(first):
+        words = ("int", *code.words(range(first, statement.stop)))
+    return " ".join(words).replace("\n", " ")
 
 
 def _declarations(root: Any) -> Iterator[Any]:

@@ -78,11 +78,10 @@ class NameFinder:
         code = self.code
         opening = code.call_opening(last)
         # `cg::plus<float>()` makes an argument; it is no call of its own.
-        if opening is None or (
-            opening > last + 1 and code.text[opening + 1] == ")" and code.text[first - 1] == ","
-        ):
-            return code.place(first)
-        return code.place(first, code.partner[opening], call=True)
+        is_functor = (
+            opening and opening > last + 1 and code.text[opening + 1] == ")" and code.text[first - 1] == ","
+        )
+        return code.place(first) if is_functor else code.call_place(first, last)
 
     def _read_plain(self, use_parser: bool) -> None:
         code, vocabulary = self.code, self.vocabulary
@@ -103,6 +102,8 @@ class NameFinder:
             return False
         if text[at - 1] == "::" and text[at - 2] in (">", ">>"):
             return False
+        if at >= self.code.conditions_start:
+            return self.code.rules.is_renamed(text[at])  # any other name in an `#if` is merely undefined
         return text[at + 1] != "##" or self.code.rules.is_renamed(text[at])
 
     def _declares(self, at: int) -> bool:

@@ -37,5 +37,12 @@ def _hip_branches(project: Project, unit: Unit) -> Iterator[int]:
         outer = branches[number].parent
         while outer and outer not in hip:
             outer = branches[outer].parent
-        if unit.state(number) == State.MAYBE and outer not in hip:
+        siblings = [n for n, arm in enumerate(branches) if n and arm.previous == number] + [
+            branches[number].previous
+        ]
+        if (
+            unit.state(number) == State.MAYBE
+            and outer not in hip
+            and not hip.intersection(filter(None, siblings))
+        ):
             yield number

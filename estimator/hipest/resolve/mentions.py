@@ -24,6 +24,8 @@ class Subject(NamedTuple):
     declared: bool = False
     """This is the project's own declaration of the name."""
     shimmed: bool = False
+    closed: bool = False
+    """The file includes the name's library and no header that is missing, so nothing else can declare it."""
     written: str = ""
     """The spelling in the source, where an alias or `using` makes it differ."""
 
@@ -93,10 +95,11 @@ def _names(project: Project, unit: Unit, ownership: Ownership, aliases: Aliases)
         )
         if owner == "nvidia" and ("::" in name or name in rules.libraries.namespaces):
             owner = ownership.of_qualified(unit, name)
+        closed = library is not None and not rules.is_known(name) and ownership.must_come_from(unit, library)
         for place in places if owner != "project" else ():
             function = functions[place.function] if place.function >= 0 else None
             if classes and function and spelling == written and function.name.rpartition("::")[0] in classes:
                 continue
             on_device = function is not None and function.space != "host"
-            flags = (place.reach > 0, on_device, place.declares, owner == "shim")
+            flags = (place.called, on_device, place.declares, owner == "shim", closed)
             yield Mention(place, Subject("name", name, "", 0, *flags, "" if written == name else written))

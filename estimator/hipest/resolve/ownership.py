@@ -18,6 +18,7 @@ class Ownership:
         self._namespaces: dict[str, int] = defaultdict(int)
         self._includers: dict[str, int] = defaultdict(int)
         self._macros: dict[str, list[tuple[Unit, int]]] = defaultdict(list)
+        self._gaps = 0
         inside = Counter[str]()
         for unit in project.units:
             for declaration in unit.facts.declarations:
@@ -31,6 +32,8 @@ class Ownership:
                 if library := self._rules.libraries.of_header(include.path):
                     inside[library.name] += -1 if target is None else 1
                     self._includers[library.name] |= (target is None) << unit.number
+                elif target is None and not self._rules.patterns["system_header"].fullmatch(include.path):
+                    self._gaps |= 1 << unit.number
         self.own_libraries = {
             name
             for name, balance in inside.items()
@@ -41,6 +44,12 @@ class Ownership:
 
     def has_header(self, unit: Unit, library: Library) -> bool:
         return bool(self._includers[library.name] & self._project.written.sometimes[unit.number])
+
+    def must_come_from(self, unit: Unit, library: Library) -> bool:
+        """Whether the library is the only place left that could declare a name of its prefix."""
+        return (
+            self.has_header(unit, library) and not self._gaps & self._project.written.sometimes[unit.number]
+        )
 
     def is_replaced(self, unit: Unit, name: str) -> bool:
         """Whether a macro of the project takes the place of the name in the AMD build."""
@@ -94,7 +103,7 @@ def _is_for_hip(unit: Unit, branch: int) -> bool:
     branches = unit.facts.branches
     while branch and not branches[branch].mentions_hip:
         branch = branches[branch].parent
-    return branch > 0
+    return branches[branch].mentions_hip
 
 
 def _holds_on_amd(unit: Unit, branch: int) -> bool:

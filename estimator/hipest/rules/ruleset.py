@@ -45,7 +45,7 @@ class RuleSet:
         self._header_rules = [rule for rule in data.rule if rule.headers]
         self.argument_rules = [rule for rule in data.rule if rule.argument]
         self.usage_rules = [rule for rule in data.rule if rule.usage]
-        self.overloaded = {name for rule in self.argument_rules for name in rule.names}
+        self.overloaded = {name for rule in self.argument_rules for name in rule.names} | self.words["masked"]
         """Names whose verdict depends on their arguments."""
         self._by_name: dict[str, list[Rule]] = defaultdict(list)
         self._by_pattern: list[tuple[re.Pattern[str], Rule]] = []

@@ -76,10 +76,9 @@ def _rule(code: Code, sign: int) -> str:
     literals = [word for word in (code.text[sign + 1], code.text[sign - 1]) if integer(word) is not None]
     if not literals:
         return "capability-test" if code.text[sign] == "switch" else "capability-floor"
-    digits = literals[0].lower().removeprefix("0x").rstrip("ul")
-    major = int(digits[:2]) if digits[:2] in ("10", "11", "12") else int(digits[0], 16)
-    return (
-        "capability-test"
-        if major >= code.rules.data.syntax.sizes["feature_capability"]
-        else "capability-floor"
-    )
+    number, is_hex = integer(literals[0]) or 0, "x" in literals[0].lower()
+    # The number may hold the minor version too: 0x70, 70 and 700 all mean major 7.
+    if number >= 10 and not code.text[sign - 1].lower().endswith("major"):
+        number //= 16 if is_hex else 10 if number < 200 else 100
+    is_feature = number >= code.rules.data.syntax.sizes["feature_capability"]
+    return "capability-test" if is_feature else "capability-floor"

@@ -57,13 +57,22 @@ def _lane_arithmetic(code: Code, body: Body, lanes: int) -> Iterator[Finding]:
     for sign, expected in (("%", lanes), ("/", lanes), ("&", lanes - 1), (">>", lanes.bit_length() - 1)):
         for at in code.within(sign, body.open, body.close):
             right = code.words(range(at + 1, code.skip(at + 1)))
-            if len(right) == 1 and integer(right[0]) not in (None, expected):
+            if len(right) == 1 and (
+                integer(right[0]) not in (None, expected) or _is_parameter(code, body, right[0])
+            ):
                 continue
             left = code.partner.get(at - 1, at - 1)
             left -= 2 * (text[left - 1] == "." and text[at - 1] != ")") + (text[left - 1] == "thread_rank")
             if text[at - 1] != "]" and _from_thread_index(code, range(left, at), _MOST_STEPS):
                 symbol = f"thread index {sign} {expected}"
                 yield Finding("lane-arithmetic", symbol, code.place(at), "lanes", right, expected)
+
+
+def _is_parameter(code: Code, body: Body, name: str) -> bool:
+    """Of the function or its template, so that a constant of the same name elsewhere says nothing."""
+    return name.isidentifier() and any(
+        code.text[at - 1].isidentifier() for at in code.within(name, body.head, body.open)
+    )
 
 
 def _from_thread_index(code: Code, span: range, steps: int) -> bool:
