@@ -86,11 +86,14 @@ class BuildComparison:
     def _lacking(self, header: str, own: list[Place]) -> GapKind | None:
         """None where installing something would not help: the header is NVIDIA's, or HIPIFY made it up."""
         library = self._rules.libraries.of_header(header)
-        if not own or header in self._hip_headers or (library and library.relation == "drop-in"):
+        is_amds = self._rules.patterns["hip_header"].match(header)
+        # Later releases of HIPIFY put a folder before the same name: hiprand/hiprand.h.
+        is_mapped = header in self._hip_headers or (is_amds and header.partition("/")[2] in self._hip_headers)
+        if not own or is_mapped or (library and library.relation == "drop-in"):
             return "library-header"
         if library or header not in self._sources.line(*own[0]):
             return None
-        return "library-header" if self._rules.patterns["hip_header"].match(header) else "third-party-header"
+        return "library-header" if is_amds else "third-party-header"
 
 
 def trouble(run: Finished) -> str:

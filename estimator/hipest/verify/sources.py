@@ -57,7 +57,8 @@ class Sources:
 
     def searches(self, source: str) -> list[tuple[str, str]]:
         """The options and folders that lead a compiler to the headers that the scan found by name."""
-        seen, found = [source], {}
+        seen = [source]
+        found: dict[tuple[str, str], None] = {}
         for path in seen:
             for target, search in self._includes[path]:
                 if target not in seen:

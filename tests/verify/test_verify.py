@@ -1,0 +1,234 @@
+"""`hipest verify` with small fake tools."""
+
+import json
+import os
+import select
+import shlex
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+HERE = Path(__file__).parent
+HIPIFY = ["--hipify-perl", str(HERE / "fake_hipify.pl")]
+TOOLS = [*HIPIFY, "--compiler", shlex.join([sys.executable, "-S", str(HERE / "fake_compiler.py")])]
+BREAKS = "__device__ int dot(int a) { return __dp4a(a, a, 0); }"
+
+
+@pytest.fixture
+def verify(cli, write):
+    def verify(files, *flags, under=""):
+        done = cli("verify", write(files) / under, *TOOLS, "--format", "json", *flags)
+        assert done.exit_code == 0, done.output
+        return json.loads(done.stdout)
+
+    return verify
+
+
+def places(entries):
+    return [(entry["kind"], entry["file"], entry["line"]) for entry in entries]
+
+
+def outcomes(found):
+    return {entry["file"]: entry["outcome"] for entry in found["compilations"]}
+
+
+def test_comments_strings_and_dead_code_are_no_rewritten_lines(verify):
+    found = verify(
+        {
+            "a.cu": """
+            #include "cuda_runtime.h"
+            /* see
+               cudaMalloc */
+            #if 0
+            #ifdef X
+            #endif
+            void old() { cudaFree(0); }
+            #else
+            void f() { cudaFree(0); }
+            #endif
+            const char *name = "cudaFree";
+            __global__ void k() {}
+            """
+        }
+    )
+    assert found["disagreements"] == []
+    assert (found["rewrites"]["lines"], found["rewrites"]["lines_with_site"]) == (2, 2)
+    assert found["measured"] == found["predicted"] == {"auto": 2, "manual": 0}
+
+
+def test_each_kind_of_disagreement_moves_the_measured_share(verify):
+    found = verify(
+        {
+            "a.cu": "void cudaOwnHelper() {}\nvoid f() { cudaDeviceSynchronize(); }\n",
+            "b.cu": "__global__ void k() {}\nint FAILS;\nvoid g() { cudaFree(FAILS); }\n",
+            "c.cu": BREAKS,
+        }
+    )
+    assert places(found["disagreements"]) == [
+        ("compiled-anyway", "c.cu", 1),
+        ("not-rewritten", "a.cu", 2),
+        ("rewritten-without-site", "a.cu", 1),
+        ("unpredicted-error", "b.cu", 2),
+        ("unpredicted-error", "b.cu", 3),
+    ]
+    assert [entry["may_follow"] for entry in found["disagreements"][-2:]] == [False, True]
+    assert (found["predicted"], found["measured"]) == ({"auto": 2, "manual": 1}, {"auto": 2, "manual": 3})
+
+
+def test_errors_are_followed_to_the_projects_line(verify):
+    found = verify(
+        {
+            "a.cu": f"int a;\n{BREAKS} // FAILS_IN_LIBRARY\n",
+            "b.cu": '#include "deep/shared.h"\n',
+            "c.cu": "#include <deep/shared.h>\n// FAILS_NOWHERE\n",
+            "include/deep/shared.h": "int a;\n\nint FAILS;\n",
+        }
+    )
+    assert places(found["disagreements"]) == [
+        ("unpredicted-error", "c.cu", None),
+        ("unpredicted-error", "include/deep/shared.h", 3),
+    ]
+    assert [entry["first_error_located"] for entry in found["compilations"]] == [True, False, False]
+
+
+def test_what_could_not_be_checked_is_no_disagreement(verify):
+    found = verify(
+        {
+            "a.cu": f"#include <mpi.h>\n{BREAKS}\n",
+            "b.cu": "#include <curand.h>\n",
+            "c.cu": "#include <mma.h>\n",
+            "d.cu": "// CRASHES\n",
+            "e.c": "int class;\n",
+            "f.cuh": BREAKS,
+            "g.cu": "int a; HIPIFY_SPLITS\n",
+        }
+    )
+    assert found["disagreements"] == []
+    assert places(found["gaps"]) == [
+        ("hidden-errors", "c.cu", 1),
+        ("library-header", "b.cu", 1),
+        *(("not-run", name, None) for name in ("d.cu", "e.c", "f.cuh", "g.cu")),
+        ("third-party-header", "a.cu", 1),
+    ]
+    assert [outcomes(found)[f"{name}.cu"] for name in "abcd"] == [
+        "unchecked",
+        "unchecked",
+        "failed",
+        "unchecked",
+    ]
+
+
+def test_headers_outside_the_scan_are_compiled_but_not_judged(verify):
+    files = {
+        "src/a.cu": '#include "good.h"\n',
+        "src/b.cu": '#include "../bad.h"\n',
+        "include/good.h": "#include <cuda_runtime.h>\n",
+        "bad.h": "int FAILS;\n",
+    }
+    found = verify(files, under="src")
+    assert outcomes(found) == {"a.cu": "clean", "b.cu": "unchecked"}
+    assert places(found["gaps"]) == [("outside-scan", "../bad.h", 1)]
+
+
+def test_the_builds_options_reach_the_compiler_without_the_cuda_toolkit(verify, write, tmp_path):
+    write({"cuda_runtime.h": "", "mma.h": ""}, tmp_path / "toolkit")
+    write({"far.h": ""}, tmp_path / "far")
+    command = "nvcc -DSIZE=4 -D__NVCC__ -I../toolkit -I../far -c a.cu"
+    database = json.dumps([{"directory": ".", "file": "a.cu", "command": command}])
+    found = verify(
+        {
+            "a.cu": "#include <far.h>\nint FAILS;\n#include <mma.h>\n",
+            "unbuilt.cu": "",
+            "build.json": database,
+        },
+        *("--compile-commands", tmp_path / "project/build.json", "-DMINE", "-UOLD", "--target", "gfx1100"),
+    )
+    assert outcomes(found) == {"a.cu": "failed"}
+    assert found["disagreements"][0]["message"] == "refused for gfx1100 with -DSIZE=4 -DUSE_ROCM -DMINE -UOLD"
+    assert places(found["gaps"]) == [("hidden-errors", "a.cu", 3)]
+
+
+def test_awkward_names_and_encodings_keep_their_lines(verify):
+    code = "// é\n__global__ void k() {}\nint FAILS;\nvoid f() { cudaFree(0); }\n"
+    files = {
+        "a b; $(c).cu": code.replace("\n", "\r\n").encode("utf-16"),
+        "-größe:1.CU": code.replace("\n", "\r").encode("latin-1"),
+    }
+    found = verify(files)
+    assert places(found["disagreements"]) == [("unpredicted-error", name, 3) for name in sorted(files)]
+    assert found["rewrites"]["renamed_sites_rewritten"] == 2
+
+
+def test_the_text_report_spells_out_control_characters(cli, write):
+    done = cli("verify", write({"a.cu": "int FAILS; // \x1b[2J\nvoid f() { cudaFree(0); }\n"}), *TOOLS)
+    assert "predicted  1 of 1 (100.0%)" in done.stdout
+    assert "measured   1 of 2 (50.0%)" in done.stdout
+    assert "a.cu:1: refused" in done.stdout
+    assert "int FAILS; // \\x1b[2J" in done.stdout
+
+
+@pytest.mark.parametrize(("compiler", "reason"), [("no-such-cc", "not found"), ("false", "minimal HIP file")])
+def test_without_a_working_compiler_only_the_compile_step_is_dropped(cli, write, compiler, reason):
+    done = cli("verify", write({"a.cu": "void f() { cudaFree(0); }"}), *HIPIFY, "--compiler", compiler)
+    assert done.exit_code == 0
+    assert all(words in done.stdout for words in ("Converted 1 file", reason, "Install hipcc"))
+
+
+def test_tools_are_found_on_the_path(cli, write, tmp_path, monkeypatch):
+    tools = write(
+        {"hipify-perl": (HERE / "fake_hipify.pl").read_bytes(), "hipcc": "#!/bin/sh\n"}, tmp_path / "bin"
+    )
+    for tool in tools.iterdir():
+        tool.chmod(0o755)
+    monkeypatch.setenv("PATH", str(tools), prepend=os.pathsep)
+    assert "hipcc -x hip --offload-arch=gfx942" in cli("verify", write({"a.cu": "int a;"})).stdout
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        ([], "github.com/ROCm/HIPIFY"),
+        (["--hipify-perl", "absent"], "no hipify-perl at absent"),
+        (HIPIFY, "needs perl"),
+        ([*HIPIFY, "--compiler", "'"], "cannot split"),
+        ([*HIPIFY, "--route", "pytorch"], "cannot check --route pytorch"),
+    ],
+)
+def test_missing_tools_and_bad_flags_are_usage_errors(cli, write, tmp_path, monkeypatch, flags, message):
+    monkeypatch.setenv("PATH", str(tmp_path))
+    done = cli("verify", write({"a.cu": "int a;"}), *flags)
+    assert (done.exit_code, message in done.stderr) == (2, True)
+
+
+def test_a_converter_that_fails_or_does_nothing_is_an_error(cli, write):
+    root = write({"a.cu": "// HIPIFY_DIES", "idle.pl": "1;"})
+    assert "failed: out of patience" in cli("verify", root, *HIPIFY).stderr
+    assert "no working hipify-perl" in cli("verify", root, "--hipify-perl", root / "idle.pl").stderr
+
+
+def test_a_file_that_hangs_the_converter_costs_only_itself(verify):
+    found = verify({"a.cu": "// HIPIFY_HANGS", "b.cu": "int b;"}, "--timeout", "2", "--jobs", "1")
+    assert places(found["gaps"]) == [("not-run", "a.cu", None)]
+    assert outcomes(found) == {"b.cu": "clean"}
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+def test_an_interrupt_leaves_no_process_and_no_copy(write, tmp_path, stop):
+    fifo, temporary = tmp_path / "alive", write({}, tmp_path / "temporary")
+    os.mkfifo(fifo)
+    with subprocess.Popen(
+        [sys.executable, "-m", "hipest", "verify", write({"a.cu": f"// HANGS {fifo}\n"}), *TOOLS],
+        env={**os.environ, "TMPDIR": str(temporary)},
+        stderr=subprocess.PIPE,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # background jobs ignore it
+    ) as hipest:
+        opener = os.open(fifo, os.O_RDONLY | os.O_NONBLOCK)
+        assert select.select([opener], [], [], 60)[0] and os.read(opener, 1) == b"!"
+        hipest.send_signal(stop)
+        assert (hipest.stderr.read(), hipest.wait()) == (b"hipest: interrupted\n", 130)
+    assert select.select([opener], [], [], 60)[0] and os.read(opener, 1) == b""  # no writer is left
+    os.close(opener)
+    assert list(temporary.iterdir()) == []
