@@ -49,6 +49,10 @@ def test_comments_strings_and_dead_code_are_no_rewritten_lines(verify):
             #else
             void f() { cudaFree(0); }
             #endif
+            #if 1
+            #else
+            void older() { cudaFree(0); }
+            #endif
             const char *name = "cudaFree";
             __global__ void k() {}
             """

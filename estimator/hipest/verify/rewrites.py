@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 from hipest.extract.lexer import lex
 from hipest.extract.source import Source
@@ -11,6 +11,8 @@ from hipest.verify.conversion import Converted
 from hipest.verify.findings import Findings
 from hipest.verify.model import Gap, Rewrites
 from hipest.verify.sources import Sources
+
+_TAKEN = ["an earlier arm is always taken"]
 
 
 def compare_rewrites(sources: Sources, converted: Mapping[str, Converted], findings: Findings) -> Rewrites:
@@ -75,16 +77,21 @@ def _code(text: str) -> dict[int, list[str]]:
     lines: dict[int, list[str]] = defaultdict(list)
     for token, start in zip(lexed.text, lexed.start, strict=True):
         tokens = lines[source.line(start)]
-        is_prose = start in lexed.strings and tokens[:2] != ["#", "include"]
+        is_prose = token.endswith('"') and tokens[:2] != ["#", "include"]
         tokens.append('""' if is_prose else token)
-    code, depth = {}, 0
+    return dict(_live(lines))
+
+
+def _live(lines: Mapping[int, list[str]]) -> Iterator[tuple[int, list[str]]]:
+    """Without `#if 0`, the `#else` of `#if 1`, and the text of `#error`."""
+    conditions: list[list[str]] = []  # for each open `#if`, that of its present arm
     for number, tokens in lines.items():
         directive = tokens[1] if tokens[0] == "#" and len(tokens) > 1 else ""
-        if depth:
-            depth += directive.startswith("if")
-            depth -= directive == "endif" or (depth == 1 and directive.startswith("el"))
-        elif tokens == ["#", "if", "0"]:
-            depth = 1
-        if not depth and directive not in ("error", "warning"):
-            code[number] = tokens
-    return code
+        if directive.startswith("if"):
+            conditions.append(tokens[2:])
+        elif directive.startswith("el") and conditions:
+            conditions[-1] = _TAKEN if conditions[-1] in (["1"], _TAKEN) else tokens[2:]
+        elif directive == "endif" and conditions:
+            conditions.pop()
+        if ["0"] not in conditions and _TAKEN not in conditions and directive not in ("error", "warning"):
+            yield number, tokens
