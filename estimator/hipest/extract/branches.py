@@ -12,7 +12,7 @@ _LONGEST_TRAP = 40
 
 def describe_branches(code: Code) -> list[Branch]:
     layout, rules = code.layout, code.rules
-    hip_words = [word for word in code.index if rules.patterns["hip_name"].match(word)]
+    hip_words = code.like("hip_name")
     hip = {layout.branch_at(code.start[at]) for at in code.where_any(hip_words) if at < code.conditions_start}
     hip |= {
         include.place.branch

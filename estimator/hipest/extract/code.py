@@ -9,8 +9,8 @@ from hipest.extract.lexer import checksum, lex
 from hipest.extract.scopes import Body, Scope, read_scopes
 from hipest.extract.source import Source
 from hipest.extract.stream import Stream
+from hipest.extract.vocabulary import Vocabulary
 from hipest.facts import Finding, Place, Tokens
-from hipest.rules.ruleset import RuleSet
 
 _CHECKED_TOKENS = 200
 COMMA = frozenset(",")
@@ -39,20 +39,24 @@ class Variable(NamedTuple):
 
 
 class Code(Stream):
-    def __init__(self, source: Source, rules: RuleSet) -> None:
-        self.source, self.rules = source, rules
+    def __init__(self, source: Source, vocabulary: Vocabulary) -> None:
+        self.source, self.rules, self.vocabulary = source, vocabulary.rules, vocabulary
         self.lexed = lex(source.text)
         self.layout = read_layout(source, self.lexed)
         super().__init__(self.lexed, self.layout)
-        self.bodies, self.scopes = read_scopes(self, rules.words)
+        self.bodies, self.scopes = read_scopes(self, self.rules.words)
+        vocabulary.learn(self.index.keys())
         self._heads = [body.head for body in self.bodies]
         self._scope_starts = [scope.open for scope in self.scopes]
         self._outer: dict[str, Variable | None] = {}
 
     @cached_property
     def strings(self) -> list[int]:
-        literals = [token for token in self.index if token[-1] == '"']
-        return [at for at in self.where_any(literals) if self.start[at] in self.lexed.strings]
+        return self.where_any(token for token in self.index if token[-1] == '"' and token.count('"') > 1)
+
+    def like(self, kind: str) -> set[str]:
+        """The file's words of one of the vocabulary's kinds."""
+        return self.index.keys() & self.vocabulary.kinds[kind]
 
     def occurrences(self, word_list: str) -> list[int]:
         """Where the words of one list in `rules/syntax.toml` stand."""

@@ -11,9 +11,8 @@ _NOT_CONSTANT = frozenset([".", "->", "[", "::", "{"])
 
 def find_constants(code: Code) -> Iterator[Definition]:
     text = code.text
-    integer_type = code.rules.patterns["integer_type"].fullmatch
-    typed = {word for word in code.index if integer_type(word)} | {"auto", "const", "constexpr"}
-    names = [at - 1 for at in code.where("=", "{") if text[at - 2] in typed and text[at - 1].isidentifier()]
+    typed = code.where_any(code.like("integer_type") | {"auto", "const", "constexpr"})
+    names = [at + 1 for at in typed if text[at + 2] in ("=", "{") and text[at + 1].isidentifier()]
     for at in names:
         if declared := code.declared_type(at):
             yield from _constant(code, at, declared)

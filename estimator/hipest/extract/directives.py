@@ -61,7 +61,9 @@ def _directives(source: Source, lexed: Lexed) -> Iterator[range]:
     text, start = lexed.text, lexed.start
     comment_starts = [offset for offset, _ in lexed.comments]
     after = 0
-    for at in [index for index, token in enumerate(text) if token == "#"]:
+    at = -1
+    for _ in range(text.count("#")):
+        at = text.index("#", at + 1)
         if at < after or (at and source.text.find("\n", start[at - 1], start[at]) < 0):
             continue
         end = source.text.find("\n", start[at])

@@ -20,8 +20,8 @@ _HEADER_LINES = 60
 
 def extract(text: str, vocabulary: Vocabulary, use_parser: bool = True) -> Facts:
     """The facts of a C, C++, CUDA or HIP file, and of the kernels in its strings."""
-    code = Code(Source.of_file(text), vocabulary.rules)
-    facts = _facts(code, vocabulary, use_parser)
+    code = Code(Source.of_file(text), vocabulary)
+    facts = _facts(code, use_parser)
     facts.lines = text.count("\n") + (not text.endswith("\n") and text != "")
     facts.remarks = list(_remarks(code))
     top = [
@@ -39,13 +39,13 @@ def extract(text: str, vocabulary: Vocabulary, use_parser: bool = True) -> Facts
 
 def extract_embedded(source: Source, vocabulary: Vocabulary, use_parser: bool = True) -> Facts:
     """The facts of code that stands in a string of some file."""
-    code = Code(source, vocabulary.rules)
+    code = Code(source, vocabulary)
     whole = any(body.space in ("device", "both") and body.open in code.partner for body in code.bodies)
-    return replace(_facts(code, vocabulary, use_parser), doubtful=not whole)
+    return replace(_facts(code, use_parser), doubtful=not whole)
 
 
-def _facts(code: Code, vocabulary: Vocabulary, use_parser: bool) -> Facts:
-    finder = NameFinder(code, vocabulary, use_parser)
+def _facts(code: Code, use_parser: bool) -> Facts:
+    finder = NameFinder(code, use_parser)
     facts = Facts(
         branches=describe_branches(code),
         functions=[Function(body.name, body.space) for body in code.bodies],

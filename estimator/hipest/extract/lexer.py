@@ -2,24 +2,30 @@
 
 import ctypes
 import hashlib
+import os
 import re
 import zlib
 from functools import cache
+from itertools import compress
 from typing import Any, NamedTuple
 
 from clang import cindex
 
 _SINGLE_FILE = 0x400
-_FLAGS = ["-xc++", "-std=c++17", "-undef", "-nostdinc", "-w", "-ferror-limit=0", "-fno-spell-checking"]
-_COMMENT, _LITERAL = 4, 3
+# No target has fewer built-ins to set up than this one, and that set-up is most of a small file's cost.
+_FLAGS = ["-xc++", "-std=c++17", "--target=spir64", "-undef", "-nostdinc", "-w", "-ferror-limit=0"]
 _WORDS_PER_TOKEN = ctypes.sizeof(cindex.Token) // 4
+_COMMENT = cindex.TokenKind.COMMENT.value
+_IS_CODE = bytes(kind != _COMMENT for kind in range(256))
+_IS_COMMENT = bytes(kind == _COMMENT for kind in range(256))
+# Tables of numbers hold no site, and would cost 200 bytes of memory for each token.
+_NUMBER_TABLE = re.compile(rb",(?:[-+\s]*+\d[\w.+-]*+\s*+,){50,}+")
+_BLANK = bytes(byte if byte == ord("\n") else ord(" ") for byte in range(256))
 
 
 class Lexed(NamedTuple):
     text: list[str]
     start: list[int]
-    strings: set[int]
-    """The offsets at which string literals start."""
     comments: list[tuple[int, str]]
 
 
@@ -28,19 +34,22 @@ def checksum(tokens: list[str]) -> int:
 
 
 @cache
-def _index() -> Any:
-    return cindex.Index.create()
+def _unit() -> Any:
+    os.environ["LIBCLANG_NOTHREADS"] = "1"  # or libclang starts a thread for each file
+    return cindex.Index.create().parse("input.cpp", _FLAGS, [("input.cpp", b"")], _SINGLE_FILE)
 
 
 def parse(content: bytes) -> Any:
-    """A translation unit of `content` alone, with no include followed."""
-    return _index().parse("input.cpp", _FLAGS, [("input.cpp", content)], _SINGLE_FILE)
+    """A translation unit of `content` alone, with no include followed. It is valid until the next call."""
+    unit = _unit()
+    unit.reparse([("input.cpp", content)])
+    return unit
 
 
 def lex(text: str) -> Lexed:
     # libclang counts bytes. One stand-in byte for each other character makes its offsets ours.
     plain = text if text.isascii() else re.sub(r"[^\0-\x7f]", lambda m: " " if m[0].isspace() else "_", text)
-    content = plain.encode()
+    content = _NUMBER_TABLE.sub(lambda table: b"," + table[0][1:].translate(_BLANK), plain.encode())
     # The parser sees one skipped raw string that never ends, so nothing in the file can make it open
     # another file or recurse. The lexer is then started inside that string.
     opening = f'#if 0\nR"{hashlib.sha256(content).hexdigest()[:16]}('.encode()
@@ -51,20 +60,12 @@ def lex(text: str) -> Lexed:
     words = _token_words(unit, cindex.SourceRange.from_locations(first, last))
 
     base = first.int_data
-    kinds, places, lengths = (words[field::_WORDS_PER_TOKEN].tolist() for field in range(3))
-    lexed = Lexed([], [], set(), [])
-    add_text, add_start = lexed.text.append, lexed.start.append
-    for kind, place, length in zip(kinds, places, lengths, strict=True):
-        start = place - base
-        token = text[start : start + length]
-        if kind == _COMMENT:
-            lexed.comments.append((start, token))
-            continue
-        if kind == _LITERAL and token[-1] == '"':
-            lexed.strings.add(start)
-        add_text(token)
-        add_start(start)
-    return lexed
+    kinds = bytes(words[0::_WORDS_PER_TOKEN].tolist())
+    starts = [place - base for place in words[1::_WORDS_PER_TOKEN]]
+    tokens = [text[at : at + length] for at, length in zip(starts, words[2::_WORDS_PER_TOKEN], strict=True)]
+    is_code, is_comment = kinds.translate(_IS_CODE), kinds.translate(_IS_COMMENT)
+    comments = list(zip(compress(starts, is_comment), compress(tokens, is_comment), strict=True))
+    return Lexed(list(compress(tokens, is_code)), list(compress(starts, is_code)), comments)
 
 
 def _token_words(unit: Any, extent: Any) -> memoryview:

@@ -11,7 +11,7 @@ _ESCAPES = {"n": "\n", "t": " ", "r": " "}
 
 
 def content(literal: str) -> str:
-    if raw := _RAW.fullmatch(literal):
+    if literal[0] != '"' and (raw := _RAW.fullmatch(literal)):
         return raw[2]
     return re.sub(
         r"\\(.)", lambda match: _ESCAPES.get(match[1], match[1]), literal[literal.find('"') + 1 : -1]

@@ -4,15 +4,14 @@ from collections import defaultdict
 
 from hipest.extract.code import KEYWORDS, Code
 from hipest.extract.declarators import declared_in, statement_in_doubt
-from hipest.extract.vocabulary import Vocabulary
 from hipest.facts import Alias, Declaration, Place
 
 _CLASS_KEYS = ("struct", "class", "union", "enum", "typename")
 
 
 class NameFinder:
-    def __init__(self, code: Code, vocabulary: Vocabulary, use_parser: bool) -> None:
-        self.code, self.vocabulary = code, vocabulary
+    def __init__(self, code: Code, use_parser: bool) -> None:
+        self.code, self.vocabulary = code, code.vocabulary
         self.names: dict[str, list[Place]] = defaultdict(list)
         self.declarations: set[Declaration] = set()
         self.aliases: list[Alias] = []
@@ -21,7 +20,7 @@ class NameFinder:
         self._read_qualified()
         self._read_plain(use_parser)
         self._read_library_scopes()
-        for at in code.where_any(vocabulary.fields):
+        for at in code.where_any(self.vocabulary.fields):
             if code.text[at - 1] in (".", "->"):
                 self.names["." + code.text[at]].append(code.call_place(at))
             elif code.declared_type(at):
@@ -84,9 +83,9 @@ class NameFinder:
         return code.place(first) if is_functor else code.call_place(first, last)
 
     def _read_plain(self, use_parser: bool) -> None:
-        code, vocabulary = self.code, self.vocabulary
+        code = self.code
         imported = {alias.name for alias in self.aliases}
-        words = [w for w in code.index if vocabulary.suspect(w) or w in vocabulary.members or w in imported]
+        words = sorted(code.like("suspect") | (imported & code.index.keys()))
         spots = {word: [at for at in code.index[word] if self._stands_alone(at)] for word in words}
         declaring = {at for places in spots.values() for at in places if self._declares(at)}
         if use_parser:

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from itertools import chain
 
 from hipest.extract.directives import Layout, Macro
 from hipest.extract.lexer import Lexed
@@ -100,7 +101,7 @@ class Stream:
         return self.where_any(tokens)
 
     def where_any(self, tokens: Iterable[str]) -> list[int]:
-        return sorted([at for token in tokens for at in self.index.get(token, ())])
+        return sorted(chain.from_iterable(filter(None, map(self.index.get, tokens))))
 
     def skip(self, at: int) -> int:
         """The token after the one at `at`, or after the whole group if it opens one."""

@@ -1,8 +1,10 @@
 """Which words are worth recording, so that the rest of a file costs nothing later."""
 
-from functools import cache
+from collections.abc import Callable, Set
 
 from hipest.rules.ruleset import RuleSet, release_key
+
+_MOST_WORDS = 500_000
 
 
 class Vocabulary:
@@ -15,12 +17,30 @@ class Vocabulary:
         self.members = {member for library in rules.data.library for member in library.members}
         self.members |= {parts[-1] for parts in qualified}
         self.fields = {name[1:] for name in rules.rule_names() if name.startswith(".")}
-        self.suspect = cache(self._suspect)
+        patterns = rules.patterns
+        runtime = rules.rules["dynamic-parallelism"].library
+        self._tests: dict[str, Callable[[str], object]] = {
+            "suspect": lambda word: word in self.members or self._suspect(word),
+            "runtime": lambda word: rules.is_renamed(word) and rules.names[word].library == runtime,
+            **{key: patterns[key].match for key in ("hip_name", "warp_word", "warp_constant")},
+            **{key: patterns[key].fullmatch for key in ("integer_type", "vector_type")},
+        }
+        self.kinds: dict[str, set[str]] = {kind: set() for kind in self._tests}
+        """The words met so far that pass each test. Files share most words, so each is tested once."""
+        self._seen: set[str] = set()
+
+    def learn(self, tokens: Set[str]) -> None:
+        if len(self._seen) > _MOST_WORDS:
+            self._seen.clear()
+        new = list(filter(str.isidentifier, tokens - self._seen))
+        self._seen.update(new)
+        for kind, test in self._tests.items():
+            self.kinds[kind].update(filter(test, new))
 
     def _suspect(self, word: str) -> bool:
         """Whether an unqualified word could be a site under any target or release."""
         rules = self.rules
-        if not word.isidentifier() or word in self.roots:
+        if word in self.roots:
             return False
         if rules.for_name(word) or word in rules.overloaded:
             return True

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache
 
 from hipest.errors import HipestError
@@ -21,6 +21,11 @@ def qualifiers(name: str) -> Iterator[str]:
     while name:
         yield name
         name = name.rpartition("::")[0]
+
+
+def _any_of(patterns: Iterable[re.Pattern[str]]) -> re.Pattern[str]:
+    """One quick test before the many."""
+    return re.compile("|".join(f"(?:{pattern.pattern})" for pattern in patterns) or "(?!)")
 
 
 class RuleSet:
@@ -44,6 +49,8 @@ class RuleSet:
         self.tabled_libraries = {row.library for row in names.values() if row.hip}
         self._header_rules = [rule for rule in data.rule if rule.headers]
         self.argument_rules = [rule for rule in data.rule if rule.argument]
+        self.string_rules = [(re.compile(pattern), rule) for rule in data.rule for pattern in rule.strings]
+        self.any_string = _any_of(pattern for pattern, _ in self.string_rules)
         self.usage_rules = [rule for rule in data.rule if rule.usage]
         self.overloaded = {name for rule in self.argument_rules for name in rule.names} | self.words["masked"]
         """Names whose verdict depends on their arguments."""
@@ -54,7 +61,7 @@ class RuleSet:
                 for name in rule.names:
                     self._by_name[name].append(rule)
                 self._by_pattern += [(re.compile(pattern), rule) for pattern in rule.patterns]
-        self._any_pattern = re.compile("|".join(f"(?:{p.pattern})" for p, _ in self._by_pattern) or "(?!)")
+        self._any_pattern = _any_of(pattern for pattern, _ in self._by_pattern)
 
     def for_name(self, name: str) -> list[Rule]:
         """The rules that match a name, most specific first."""

@@ -56,7 +56,7 @@ def operator_clashes(code: Code) -> Iterator[Finding]:
 
 def operator_uses(code: Code) -> Iterator[Finding]:
     """Evidence for a clash, which needs a use: each operator that may be applied to two vectors of a type."""
-    vectors = {word for word in code.index if code.rules.patterns["vector_type"].fullmatch(word)}
+    vectors = code.like("vector_type")
     bodies = {code.body_at(at) for at in code.where_any(vectors)}
     typed = vectors and any(
         body is None for body in bodies

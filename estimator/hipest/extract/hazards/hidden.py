@@ -1,12 +1,13 @@
 """NVIDIA names that HIPIFY cannot see: pasted together, or inside strings."""
 
-import re
 from collections.abc import Iterator
 
 from hipest.extract.code import Code
 from hipest.extract.literals import content
 from hipest.facts import Finding
 from hipest.rules.ruleset import RuleSet
+
+_LONGEST_SYMBOL = 80
 
 
 def pasted_names(code: Code) -> Iterator[Finding]:
@@ -27,14 +28,8 @@ def _starts_renamed_names(rules: RuleSet, stem: str) -> bool:
 
 
 def names_in_strings(code: Code) -> Iterator[Finding]:
-    if not code.strings:
-        return
-    everything = "\n".join(code.text[at] for at in code.strings)
-    for rule in code.rules.data.rule:
-        for pattern in (re.compile(pattern) for pattern in rule.strings):
-            # Anchors are for one literal's content, so the look at the whole file goes without them.
-            if not re.search(pattern.pattern.strip("^$"), everything):
-                continue
-            for at in code.strings:
-                if match := pattern.search(content(code.text[at])):
-                    yield Finding(rule.id, match[match.lastindex or 0], code.place(at))
+    for at in code.strings:
+        text = content(code.text[at])
+        for pattern, rule in code.rules.string_rules if code.rules.any_string.search(text) else ():
+            if match := pattern.search(text):
+                yield Finding(rule.id, match[match.lastindex or 0][:_LONGEST_SYMBOL], code.place(at))

@@ -17,7 +17,7 @@ def lane_logic(code: Code) -> Iterator[Finding]:
     spanning = [at for at in calls if _spans_wavefront(code, at)]
     numbers = {code.body_number(at) for at in spanning} - {-1}
     local = {code.text[code.bodies[number].name_at] for number in numbers}
-    named = [word for word in code.index if word in local or code.rules.patterns["warp_word"].match(word)]
+    named = local | code.like("warp_word")
     numbers |= {code.body_number(at) for at in code.where_any(named) if _calls_helper(code, at, local)} - {-1}
     if numbers:
         numbers |= {n for n, body in enumerate(code.bodies) if body.close - body.open <= _HELPER_TOKENS}
@@ -25,7 +25,7 @@ def lane_logic(code: Code) -> Iterator[Finding]:
         yield from _lane_arithmetic(code, code.bodies[number], lanes)
     for loop, bound, expected in dict.fromkeys(_shuffle_loops(code, spanning, lanes)):
         yield Finding("shuffle-loop", "for", code.place(loop), "lanes", bound, expected)
-    for word in filter(code.rules.patterns["warp_constant"].match, code.index) if numbers else ():
+    for word in sorted(code.like("warp_constant")) if numbers else ():
         if word not in words["wave_size"] or code.variable(code.index[word][-1]):
             yield Finding(
                 "warp-size-constant", word, code.place(code.index[word][-1]), "lanes", (word,), lanes

@@ -50,10 +50,7 @@ def _closing_chevrons(code: Code, at: int) -> range | None:
 
 
 def device_runtime_calls(code: Code) -> Iterator[Finding]:
-    rules = code.rules
-    runtime = rules.rules["dynamic-parallelism"].library
-    calls = [w for w in code.index if rules.is_renamed(w) and rules.names[w].library == runtime]
-    for at in code.where_any(set(calls) - rules.words["device_runtime_calls"]):
+    for at in code.where_any(code.like("runtime") - code.rules.words["device_runtime_calls"]):
         body = code.body_at(at)
         is_call = (
             code.text[at + 1] == "(" and code.text[at - 1] not in (".", "->") and code.text[at][-2:] != "_t"
