@@ -1,15 +1,69 @@
 """A report in one HTML file."""
 
+import re
+
 import jinja2
+from markupsafe import Markup, escape
 
 from hipest import bundled
 from hipest.model import Result
-from hipest.render import words
-from hipest.render.causes import manual_causes
+from hipest.render import brief, include_picture, treemap, what_if, words
+from hipest.render.causes import cause_namer
+from hipest.render.figures import Figures, Work
+from hipest.render.html_sites import site_data
+from hipest.render.rollups import Rollups
+
+_MOST_CAUSES, _MOST_FOLDERS = 6, 40
 
 
 def render(result: Result) -> str:
-    loader = jinja2.FileSystemLoader(bundled.TEMPLATES)
-    environment = jinja2.Environment(loader=loader, autoescape=True, undefined=jinja2.StrictUndefined)
-    environment.filters["duration"] = words.duration
-    return environment.get_template("report.html").render(result=result, causes=manual_causes(result))
+    rates, rollups = result.yardstick.rates, Rollups(result)
+    total, folders = what_if.total(result), rollups.folders(_MOST_FOLDERS)
+    return (
+        _environment()
+        .get_template("report.html")
+        .render(
+            result=result,
+            summary=result.summary,
+            yardstick=result.yardstick,
+            live=Figures(rates),
+            total=total,
+            grouped=total.grouped(result.summary.work_items),
+            cause_of=cause_namer(result),
+            causes=rollups.causes(_MOST_CAUSES),
+            breaks=rollups.breaks(),
+            savings=rollups.libraries(),
+            folders=folders,
+            strips=treemap.strips(folders, rates),
+            picture=include_picture.picture(result),
+            site_data=site_data(result),
+            trend_svg=_trend(result),
+        )
+    )
+
+
+def _environment() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(bundled.TEMPLATES),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    environment.globals.update(Work=Work, brief=brief, what_if=what_if, words=words)
+    environment.filters.update(duration=words.duration, number="{:,}".format, prose=_prose)
+    return environment
+
+
+def _prose(text: str) -> Markup:
+    """Rule text, with what stands in backticks shown as code."""
+    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(text))))
+
+
+def _trend(result: Result) -> Markup | None:
+    if not result.history:
+        return None
+    from hipest.render import trend
+
+    return trend.chart(result.history)

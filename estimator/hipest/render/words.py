@@ -1,6 +1,7 @@
 """Numbers and names as people read them."""
 
 import re
+from collections.abc import Sequence
 
 _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
 
@@ -23,3 +24,26 @@ def count(number: int, noun: str, plural: str | None = None) -> str:
 def printable(text: str) -> str:
     """Control characters from scanned code or file names, spelt out so that no terminal obeys them."""
     return _UNPRINTABLE.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
+
+
+def days(minutes: float, hours_per_day: float) -> str:
+    """Person-days, without the unit. Never `0.0` for work that costs something."""
+    value = minutes / 60 / hours_per_day
+    return "<0.1" if 0 < value < 0.05 else f"{value:,.1f}"
+
+
+def percent(part: float, whole: float) -> str:
+    """Never a false `0%` or `100%`."""
+    if not whole:
+        return "–"
+    value = 100 * part / whole
+    return "<1%" if 0 < value < 1 else ">99%" if 99 < value < 100 else f"{value:.0f}%"
+
+
+def place(file: str | None, line: int | None) -> str:
+    return f"{file}:{line}" if file and line else file or ""
+
+
+def some(names: Sequence[str], most: int) -> str:
+    """The first names, and how many are left out."""
+    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
