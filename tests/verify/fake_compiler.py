@@ -27,6 +27,7 @@ def compile_file(path, chain):
             print(
                 f"/rocm/hip.h:9:1: error: static assertion failed\n{path}:{number}:1: note: in instantiation"
             )
+            print("/rocm/hip.h:10:1: error: a second one, for which the note is not repeated")
         elif "FAILS_NOWHERE" in line:
             print("error: local memory exceeds limit")
         elif "FAILS" in line:

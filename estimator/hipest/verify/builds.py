@@ -1,6 +1,7 @@
 """Compares the compiler's errors with the sites that the scan said would break the build."""
 
 from collections.abc import Iterable, Mapping
+from itertools import pairwise
 
 from hipest.rules.ruleset import RuleSet
 from hipest.verify.copy import Copy
@@ -41,6 +42,10 @@ class BuildComparison:
         if run.code is None or not errors:
             findings.gaps.append(Gap("not-run", source, None, f"The compiler {trouble(run)}."))
             return Compilation(source, "unchecked", flagged)
+        for earlier, error in pairwise(errors):
+            # clang does not repeat the notes for a second error in the same instantiation.
+            if self._is_in_library(earlier) and self._is_in_library(error) and not error.fatal:
+                error.notes = error.notes if self._in_project(error.notes) else earlier.notes
         located = [self._judge(source, error, error is not errors[0]) for error in errors]
         if located[0] is None:  # whatever follows an error that is not the project's may stem from it
             return Compilation(source, "unchecked", flagged)
@@ -79,6 +84,9 @@ class BuildComparison:
 
     def _in_project(self, places: Iterable[Place]) -> list[Place]:
         return [(path, line) for name, line in places if (path := self._copy.original(name))]
+
+    def _is_in_library(self, error: Error) -> bool:
+        return error.place is not None and not self._in_project([error.place])
 
     def _scanned(self, place: Place) -> bool:
         return place[0] in self._sources.scanned
