@@ -12,7 +12,8 @@ from hipest.discover import exclusions
 from hipest.facts import Facts
 from hipest.model import Hint
 
-_COMMENT = re.compile(r"ignore(?:\[([^\]]*)\]|(?![\w\[]))[\s:-]*(.*)", re.DOTALL)
+# A slip in the list of rules must not read as a bare `ignore`, which would hide every rule.
+_COMMENT = re.compile(r"ignore(?:\s*\[([\s,]*[^\]\s,][^\]]*)\]|(?![\w-]|\s*\[))[\s:-]*(.*)", re.DOTALL)
 _NO_REASON = "no reason given"
 
 

@@ -119,10 +119,11 @@ def _back_fill(
     root = common_folder(paths)
     settings = settings_from(flags, root)
     repository = Repository(root, "--git")
-    commits = past.sample(repository.first_parents(repository.commit(ref or "HEAD")), every or "commit", last)
-    if repository.is_shallow and len(commits) != last:
-        say(f"this shallow clone gives only {count(len(commits), 'point')}: {DEEPEN}")
     known = history.read(file).points if file else ()
+    branch = repository.first_parents(repository.commit(ref or "HEAD"))
+    commits = past.sample(branch, every or "commit", last, {point.revision.commit for point in known})
+    if repository.is_shallow and (last is None or len(commits) < last):
+        say(f"this shallow clone gives only {count(len(commits), 'point')}: {DEEPEN}")
     points: list[Point] = []
     with Scanner(settings, root) as scanner, progress_bar("Scanning commits") as progress:
         coming = past.back_fill(scanner, repository, commits, DiskTree(paths, settings.exclude), known)

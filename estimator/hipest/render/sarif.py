@@ -104,6 +104,9 @@ def _region(alert: Alert) -> _Json:
     if isinstance(finding, Site):
         region["startColumn"] = max(finding.column, 1)
         # Other symbols are not spelt as in the source: `cg::reduce` is `cooperative_groups::reduce`.
-        if finding.kind in ("call", "name") and finding.symbol.isidentifier():
+        starts_with_symbol = finding.kind in ("call", "name") or f"{finding.symbol}(" in (
+            finding.snippet or ""
+        )
+        if starts_with_symbol and finding.symbol.isidentifier():
             region["endColumn"] = region["startColumn"] + len(finding.symbol)
     return region

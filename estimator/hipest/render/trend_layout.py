@@ -10,7 +10,7 @@ from hipest.model.tracking import Point
 from hipest.tracking.history import moment
 from hipest.tracking.trend import Step, Trend
 
-_WIDTH, _LEFT, _RIGHT = 900, 56, 870
+_WIDTH, _LEFT, _RIGHT = 900, 56, 856
 _TITLE_ROOM, _AXIS_ROOM = 44, 28
 _DATE_TICKS = 5
 _DAY = 24 * 3600

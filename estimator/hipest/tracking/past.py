@@ -1,6 +1,6 @@
 """Scans commits from git objects: one as a baseline, or many to fill in a history."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from datetime import UTC, datetime
 from itertools import groupby, islice
 
@@ -29,14 +29,24 @@ def baseline(
     return _scan(scanner, GitTree(repository, commit, disk, scanner.settings.exclude))
 
 
-def sample(commits: Iterable[pygit2.Commit], every: str, last: int | None) -> list[pygit2.Commit]:
-    """From commits newest first, the last of each period, oldest first."""
-    if every in _PERIODS:
-        periods = groupby(
-            commits, lambda commit: datetime.fromtimestamp(commit.commit_time, UTC).strftime(_PERIODS[every])
-        )
-        commits = (next(group) for _, group in periods)
-    return list(islice(commits, last))[::-1]
+def sample(
+    commits: Iterable[pygit2.Commit], every: str, last: int | None, recorded: Container[str] = ()
+) -> list[pygit2.Commit]:
+    """From commits newest first, the last of each period, oldest first.
+
+    Recorded commits between them are taken too, or a new yardstick would alternate with the old one.
+    """
+
+    def period(commit: pygit2.Commit) -> str:
+        date = datetime.fromtimestamp(commit.commit_time, UTC)
+        return date.strftime(_PERIODS[every]) if every in _PERIODS else str(commit.id)
+
+    chosen: list[pygit2.Commit] = []
+    between: list[pygit2.Commit] = []
+    for _, (newest, *others) in islice(groupby(commits, period), last):
+        chosen += [*between, newest]
+        between = [commit for commit in others if str(commit.id) in recorded]
+    return chosen[::-1]
 
 
 def back_fill(

@@ -1,0 +1,81 @@
+import pytest
+
+LOAD = "__device__ float f(float *p) { return __ldcs(p); }"
+
+
+def problems(result):
+    return [(hint.line, hint.message) for hint in result.hints if hint.kind == "suppression"]
+
+
+@pytest.fixture
+def rule(scan):
+    return scan(LOAD).sites[0].rule
+
+
+@pytest.mark.parametrize(
+    ("code", "reason"),
+    [
+        ("LOAD // hipest: ignore[RULE] NVIDIA only", "NVIDIA only"),
+        ("// hipest: ignore[RULE] NVIDIA only\n\nLOAD", "NVIDIA only"),
+        ("/* hipest: ignore[other, RULE]: NVIDIA\n   only */\nLOAD", "NVIDIA only"),
+        ("LOAD // hipest: ignore - any rule", "any rule"),
+        ("LOAD // hipest:ignore", "no reason given"),
+        ("LOAD // hipest: ignore [RULE] spaced", "spaced"),
+        ("__device__ float f(float *p) { return __ldcs(\n p // hipest: ignore inside\n); }", "inside"),
+    ],
+)
+def test_a_suppressed_site_is_listed_and_costs_nothing(scan, rule, code, reason):
+    result = scan(code.replace("LOAD", LOAD).replace("RULE", rule))
+    [site] = result.sites
+    assert (site.verdict, site.suppressed, site.rule) == ("review", reason, rule)
+    assert (result.summary.minutes, result.summary.suppressed_sites, problems(result)) == (0, 1, [])
+
+
+@pytest.mark.parametrize(
+    ("code", "problem"),
+    [
+        ("LOAD // hipest: ignore[other] wrong rule", "ignore[other] matches nothing"),
+        ("LOAD // hipest: ignore [other] wrong rule", "ignore[other] matches nothing"),
+        ("// hipest: ignore too far\nint x;\nLOAD", "ignore matches nothing"),
+        ("int x; // hipest: ignore its own line only\nLOAD", "ignore matches nothing"),
+        ("LOAD // hipest: ignored", "not understood"),
+        ("LOAD // hipest: ignore[unclosed", "not understood"),
+        ("LOAD // hipest: ignore [unclosed", "not understood"),
+        ("LOAD // hipest: ignore[] no rule", "not understood"),
+        ("LOAD // hipest: ignore-file", "not understood"),
+    ],
+)
+def test_a_suppression_that_does_nothing_is_reported(scan, code, problem):
+    result = scan(code.replace("LOAD", LOAD))
+    [(line, message)] = problems(result)
+    assert (result.summary.manual_sites, line) == (1, 1)
+    assert problem in message
+
+
+def test_a_string_is_no_comment(scan):
+    result = scan(f'const char *s = "// hipest: ignore"; {LOAD}')
+    assert (result.summary.manual_sites, problems(result)) == (1, [])
+
+
+def test_config_by_path_by_rule_and_by_both(scan, rule):
+    both = LOAD + '\n__device__ void g() { asm("exit;"); }\n'
+    ignore = [
+        {"path": "bench/", "reason": "not shipped"},
+        {"path": "src/*.cu", "rule": rule},
+        {"rule": "no-such-rule"},
+    ]
+    result = scan({"bench/a.cu": both, "src/b.cu": both, "c.cu": LOAD}, ignore=ignore)
+    assert [(site.file, site.suppressed) for site in result.sites] == [
+        ("bench/a.cu", "not shipped"),
+        ("bench/a.cu", "not shipped"),
+        ("c.cu", None),
+        ("src/b.cu", "no reason given"),
+        ("src/b.cu", None),
+    ]
+    assert problems(result) == [(None, "The suppression no-such-rule matches nothing.")]
+
+
+def test_a_library_is_not_charged_once_all_its_sites_are_suppressed(scan):
+    include = "#include <cudnn.h> // hipest: ignore optional\n"
+    assert scan(include).summary.minutes == 0
+    assert scan(include + "void f() { cudnnCreate(0); }").summary.missing_libraries == 1
