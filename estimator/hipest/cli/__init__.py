@@ -1,6 +1,7 @@
 """The `hipest` command. Each subcommand loads what it needs when it runs, so that `--help` is instant."""
 
 import io
+import os
 import sys
 from typing import Any
 
@@ -27,7 +28,9 @@ class _Group(click.Group):
         except HipestError as error:
             message, code = str(error), ExitCode.USAGE
         except BrokenPipeError:
-            raise  # click ends quietly
+            # The reader has gone. Python would complain when it flushes at exit, and click would exit with 1.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            raise SystemExit(ExitCode.CLOSED_PIPE) from None
         except OSError as error:
             message, code = f"{error.filename or 'cannot go on'}: {error.strerror}", ExitCode.USAGE
         except MemoryError:

@@ -22,6 +22,7 @@ class ExitCode(IntEnum):
     USAGE = 2
     INCOMPLETE = 3
     INTERRUPTED = 130
+    CLOSED_PIPE = 141
 
 
 def screen() -> tuple[int, bool]:

@@ -54,6 +54,15 @@ class Code(Stream):
     def strings(self) -> list[int]:
         return self.where_any(token for token in self.index if token[-1] == '"' and token.count('"') > 1)
 
+    @cached_property
+    def defined(self) -> dict[str, Body]:
+        """The file's functions by their unqualified names."""
+        return {self.text[body.name_at]: body for body in reversed(self.bodies) if body.head < self.code_end}
+
+    def return_type(self, function: str) -> str | None:
+        """Its last word, for a function that this file defines."""
+        return self.text[self.defined[function].name_at - 1] if function in self.defined else None
+
     def like(self, kind: str) -> set[str]:
         """The file's words of one of the vocabulary's kinds."""
         return self.index.keys() & self.vocabulary.kinds[kind]

@@ -56,6 +56,8 @@ def _parsable(code: Code, statement: range) -> str:
     words = code.words(statement)
     if first > statement.start and code.text[first + 1] not in ("(", "{") and code.declared_type(first):
         words = ("int", *code.words(range(first, statement.stop)))
+    elif code.text[first + 1 : first + 3] == ["(", "*"]:
+        words = ("int", *code.words(range(first + 1, statement.stop)))
     return " ".join(words).replace("\n", " ")
 
 

@@ -43,9 +43,9 @@ def read_scopes(stream: Stream, words: Mapping[str, frozenset[str]]) -> tuple[li
     bodies: list[Body] = []
     scopes: list[Scope] = []
     inside: Scope | None = None
-    first = PADDING
+    first = resume = PADDING
     for at in stream.where(";", "{", "}"):
-        if at < first or at >= stream.code_end:
+        if at < first or at < resume or at >= stream.code_end:
             continue
         if text[at] != "{":
             first = at + 1
@@ -56,7 +56,8 @@ def read_scopes(stream: Stream, words: Mapping[str, frozenset[str]]) -> tuple[li
         head = _read_head(stream, first, at)
         if (name_at := _function_name(stream, head)) is not None:
             if ":" in head.words[head.tokens.index(name_at) :] and text[at - 1] not in (")", "}", "..."):
-                continue  # a member initialiser in braces
+                resume = close + 1  # a member initialiser in braces
+                continue
             name = _qualified(stream, name_at, inside)
             bodies.append(Body(first, name_at, at, close, name, _space(text[first:name_at], words)))
             first = close + 1

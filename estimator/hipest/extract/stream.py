@@ -11,7 +11,10 @@ PADDING = 4
 """So many `;` stand at each end, and a pattern may look that far without a bounds check."""
 OPENING = frozenset("([{")
 CLOSING = {")": "(", "]": "[", "}": "{"}
+_BEFORE_EXPRESSION = OPENING | {";", "}"}
+_AFTER_EXPRESSION = frozenset([";", *CLOSING])
 _LONGEST_TEMPLATE = 400
+_SHORT_WALK = 20
 
 
 class Stream:
@@ -45,6 +48,8 @@ class Stream:
         for at, token in enumerate(self.text):
             index[token].append(at)
         self.index = dict(index)
+        self._starts: dict[frozenset[str], dict[int, int]] = defaultdict(dict)
+        self._ends: dict[frozenset[str], dict[int, int]] = defaultdict(dict)
         self.partner = self._match_brackets(events)
 
     def _append(self, lexed: Lexed, run: range) -> None:
@@ -158,12 +163,26 @@ class Stream:
 
     def expression_start(self, at: int, stops: frozenset[str] = frozenset()) -> int:
         """Back from `at` over whole groups, to just after a `;`, block, open bracket or one of `stops`."""
-        while (token := self.text[at - 1]) not in (";", "}") and token not in OPENING and token not in stops:
+        known, path = self._starts[stops], []
+        while (
+            at not in known and self.text[at - 1] not in _BEFORE_EXPRESSION and self.text[at - 1] not in stops
+        ):
+            path.append(at)
             at = min(self.partner.get(at - 1, at - 1), at - 1)
-        return at
+        return _remember(known, path, at)
 
     def expression_end(self, at: int, stops: frozenset[str] = frozenset()) -> int:
         """On from `at` over whole groups, to a `;`, a closing bracket or one of `stops`."""
-        while (token := self.text[at]) != ";" and token not in CLOSING and token not in stops:
+        known, path = self._ends[stops], []
+        while at not in known and self.text[at] not in _AFTER_EXPRESSION and self.text[at] not in stops:
+            path.append(at)
             at = self.skip(at)
-        return at
+        return _remember(known, path, at)
+
+
+def _remember(known: dict[int, int], path: list[int], last: int) -> int:
+    """Without this, an expression with many sites in it would be walked once for each."""
+    found = known.get(last, last)
+    if len(path) > _SHORT_WALK:
+        known.update(dict.fromkeys(path, found))
+    return found

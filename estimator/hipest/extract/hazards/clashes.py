@@ -93,8 +93,7 @@ def _may_be(code: Code, operand: range, vectors: set[str]) -> set[str]:
     if not word.isidentifier() or word in ("x", "y", "z", "w"):
         return set()
     if code.text[first + 1] == "(":
-        made = [code.text[body.name_at - 1] for body in code.bodies if code.text[body.name_at] == word]
-        return vectors & {word.removeprefix("make_"), *made}
+        return vectors & {word.removeprefix("make_"), code.return_type(word)}
     return vectors & {types.of_operand(code, range(first, first + 1))}
 
 

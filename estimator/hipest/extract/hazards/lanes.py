@@ -48,8 +48,9 @@ def _calls_helper(code: Code, at: int, local: set[str]) -> bool:
     name = code.text[at]
     if code.call_opening(at) is None or (name.startswith("__") and name not in local):
         return False
-    defined_here = any(code.text[body.name_at] == name for body in code.bodies)
-    return name in local or not (defined_here or code.text[at - 1] in (".", "->") or name[0].isupper())
+    return name in local or not (
+        name in code.defined or code.text[at - 1] in (".", "->") or name[0].isupper()
+    )
 
 
 def _lane_arithmetic(code: Code, body: Body, lanes: int) -> Iterator[Finding]:

@@ -6,6 +6,7 @@ from hipest.extract.code import Code
 from hipest.facts import Finding, Tokens
 
 _MOST_STEPS = 4
+_NEARBY = 30
 
 
 def lane_masks(code: Code) -> Iterator[Finding]:
@@ -30,7 +31,9 @@ def _outline(code: Code, span: range, steps: int) -> Tokens:
         elif word == "[":
             after = code.skip(at)
         elif (opening := code.call_opening(at)) is not None and word.isidentifier():
-            outline += text[at + 2 : opening - 1] if word.endswith("_cast") else _returned(code, at)
+            outline += (
+                text[at + 2 : opening - 1] if word.endswith("_cast") else [code.return_type(word) or word]
+            )
             after = code.partner[opening] + 1
         elif word.isidentifier():
             outline += _variable(code, at, steps)
@@ -58,13 +61,6 @@ def _operand_end(code: Code, at: int) -> int:
     return code.skip(at + 1) if code.text[at + 1] == "(" and code.text[at] != "(" else code.skip(at)
 
 
-def _returned(code: Code, name: int) -> Tokens:
-    for body in code.bodies:
-        if code.text[body.name_at] == code.text[name] and body.head < code.code_end:
-            return code.words(range(body.name_at - 1, body.name_at))
-    return (code.text[name],)
-
-
 def _variable(code: Code, at: int, steps: int) -> Tokens:
     variable = code.variable(at)
     if variable is None or code.text[at + 1] in (".", "->", "::"):
@@ -85,6 +81,7 @@ def _type_words(declared: Tokens) -> Tokens:
 
 def truncated_votes(code: Code) -> Iterator[Finding]:
     text, words = code.text, code.rules.words
+    followed: set[int] = set()
     for at in code.occurrences("votes"):
         body = code.body_at(at)
         if body is None or at < body.open or code.call_opening(at) is None:
@@ -94,10 +91,13 @@ def truncated_votes(code: Code) -> Iterator[Finding]:
             continue
         if _is_narrowed(code, at, first):
             yield code.finding("truncated-vote", at)
-        elif (name := code.assigned_name(at)) is not None:
-            for use in code.within(text[name], at, body.close):
-                if _counter_around(code, use) is not None and not _takes_upper_half(code, name, body.close):
-                    yield code.finding("truncated-vote", _counter_around(code, use) or use)
+        elif (name := code.assigned_name(at)) is not None and name not in followed:
+            followed.add(name)
+            uses = (
+                [] if _takes_upper_half(code, name, body.close) else code.within(text[name], at, body.close)
+            )
+            counters = filter(None, (_counter_around(code, use) for use in uses))
+            yield from (code.finding("truncated-vote", counter) for counter in counters)
 
 
 def _counter_around(code: Code, at: int) -> int | None:
@@ -116,7 +116,7 @@ def _is_narrowed(code: Code, at: int, first: int) -> bool:
     text = code.text
     if _counter_around(code, at) is not None:
         return True
-    if {"==", "!=", "!", ">>", "?"} & set(code.words(range(first, at))) or text[code.skip(at + 1)] in (
+    if {"==", "!=", "!", ">>", "?"} & set(text[max(first, at - _NEARBY) : at]) or text[code.skip(at + 1)] in (
         "==",
         "!=",
         ">>",
