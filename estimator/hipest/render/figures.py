@@ -1,7 +1,7 @@
 """Figures that follow the rates.
 
-Every time in the report is a count of sites and libraries times the rates. Each is written with its counts, so
-that the page's script can price it again; `rates.js` mirrors `Figures`, and a browser test holds them equal.
+Every time in the report is a count of sites and libraries times the rates. Each is written with its counts,
+so that the page can price it again. `rates.js` mirrors `Figures`, and a browser test holds them equal.
 """
 
 from collections.abc import Sequence
@@ -50,7 +50,9 @@ class Figures:
 
     def time(self, *works: Work) -> Markup:
         """One time, or the range of two."""
-        return self._live("time", works, _span([words.duration(m) for m in sorted(self._minutes(works))]))
+        ends = sorted(self._minutes(works))
+        write = words.hours if ends[-1] >= 60 else words.duration
+        return self._live("time", works, _span([write(minutes) for minutes in ends]))
 
     def days(self, *works: Work) -> Markup:
         ends = [words.days(m, self._rates.hours_per_day) for m in sorted(self._minutes(works))]
@@ -83,7 +85,4 @@ class Figures:
 
 def _span(ends: Sequence[str]) -> str:
     low, high = ends[0], ends[-1]
-    if low == high:
-        return low
-    number, _, unit = low.partition(" ")
-    return f"{number if high.endswith(unit) else low} to {high}"
+    return low if low == high else f"{low.partition(' ')[0]} to {high}"

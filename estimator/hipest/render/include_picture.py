@@ -1,6 +1,6 @@
 """Lays out the part of the include graph that matters most to the port: a column for each stage."""
 
-from collections import Counter
+from itertools import pairwise
 from statistics import fmean
 from typing import NamedTuple
 
@@ -10,7 +10,12 @@ from hipest.model import PortStep, Result
 
 _MOST_HEADERS, _MOST_NODES, _MOST_IN_STAGE = 12, 24, 8
 _BOX_WIDTH, _BOX_HEIGHT, _COLUMN, _ROW, _TOP = 164, 40, 200, 52, 28
+_LANE = 12
+"""The height kept free for lines that pass through a column."""
 _LABEL = 23
+
+Slot = tuple[int, tuple[str, ...]]
+"""A place in a stage's column, for the step with these files or for the lines on their way to it."""
 
 
 class Node(NamedTuple):
@@ -22,8 +27,8 @@ class Node(NamedTuple):
 
 class Picture(NamedTuple):
     nodes: list[Node]
-    edges: list[tuple[Node, Node]]
-    """From a header to a file that waits for it."""
+    lines: list[str]
+    """SVG paths, from headers to the files that wait for them."""
     stages: dict[int, int]
     """Where each stage's column starts."""
     width: int
@@ -36,28 +41,45 @@ def picture(result: Result) -> Picture | None:
     graph = _dependencies(result)
     if not graph:
         return None
-    stages = sorted({step.stage for step in graph})
-    tallest = max(Counter(step.stage for step in graph).values())
-    nodes: dict[PortStep, Node] = {}
-    for column, stage in enumerate(stages):
-        # Each file goes near the headers that it includes, so that fewer lines cross.
-        steps = sorted(
-            (step for step in graph if step.stage == stage),
-            key=lambda step: (fmean([nodes[h].y for h in graph.predecessors(step)] or [0]), step.files),
-        )
-        top = _TOP + (tallest - len(steps)) * _ROW // 2
-        for row, step in enumerate(steps):
-            nodes[step] = Node(step, _label(step), 1 + column * _COLUMN, top + row * _ROW)
-    return Picture(
-        list(nodes.values()),
-        [
-            (nodes[a], nodes[b])
-            for a, b in sorted(graph.edges, key=lambda edge: (edge[0].files, edge[1].files))
-        ],
-        {stage: 1 + column * _COLUMN for column, stage in enumerate(stages)},
-        (len(stages) - 1) * _COLUMN + _BOX_WIDTH + 2,
-        _TOP + tallest * _ROW,
-    )
+    stages = {stage: 1 + n * _COLUMN for n, stage in enumerate(sorted({step.stage for step in graph}))}
+    steps = {(step.stage, step.files): step for step in graph}
+    # A line gets a slot in each column that it crosses, or it would seem to start at the box in front of it.
+    slots: nx.DiGraph[Slot] = nx.DiGraph()
+    for a, b in graph.edges:
+        way = [(stage, b.files) for stage in stages if a.stage < stage <= b.stage]
+        slots.add_edges_from(pairwise([(a.stage, a.files), *way]))
+    columns = [sorted(slot for slot in slots if slot[0] == stage) for stage in stages]
+    heights = {slot: _ROW if slot in steps else _LANE for slot in slots}
+    tallest = max(sum(heights[slot] for slot in column) for column in columns)
+    middle = _arranged(slots, columns, heights, tallest)
+
+    lines = []
+    for start, end in sorted(slots.edges):
+        x, to = stages[start[0]] + _BOX_WIDTH, stages[end[0]]
+        bend = f"C{(x + to) // 2} {middle[start]} {(x + to) // 2} {middle[end]} {to} {middle[end]}"
+        lines.append(f"M{x} {middle[start]}{bend}" + f"h{_BOX_WIDTH}" * (end not in steps))
+    nodes = [
+        Node(s, _label(s), stages[s.stage], middle[slot] - _BOX_HEIGHT // 2) for slot, s in steps.items()
+    ]
+    nodes.sort(key=lambda node: (node.x, node.y))
+    return Picture(nodes, lines, stages, max(stages.values()) + _BOX_WIDTH + 1, _TOP + tallest)
+
+
+def _arranged(
+    slots: "nx.DiGraph[Slot]", columns: list[list[Slot]], heights: dict[Slot, int], tallest: int
+) -> dict[Slot, int]:
+    """Each slot's middle. Sweeps to and fro move it towards its neighbours, so that fewer lines cross."""
+    middle = dict.fromkeys(heights, 0)
+    forwards, backwards = (columns, slots.predecessors), (columns[::-1], slots.successors)
+    for order, neighbours in (forwards, backwards, forwards, backwards, forwards):
+        for column in order:
+            wish = {slot: fmean([middle[n] for n in neighbours(slot)] or [middle[slot]]) for slot in column}
+            column.sort(key=wish.__getitem__)
+            top = _TOP + (tallest - sum(heights[slot] for slot in column)) // 2
+            for slot in column:
+                middle[slot] = top + heights[slot] // 2
+                top += heights[slot]
+    return middle
 
 
 def _dependencies(result: Result) -> "nx.DiGraph[PortStep]":

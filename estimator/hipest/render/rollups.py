@@ -12,7 +12,7 @@ from hipest.render.words import count
 _COUNTS = ["auto", "manual", "items"]
 _FEWEST_FOLDERS = 3
 _LARGEST_SHARE = 0.4
-"""A folder with more of the work than this is shown by its subfolders."""
+"""A folder with more of the automatic or the manual sites is shown by its subfolders, at any rates."""
 
 
 class Row(NamedTuple):
@@ -58,7 +58,7 @@ class Rollups:
     def folders(self, most: int) -> list[Row]:
         """By file where the project has too few folders to tell anything."""
         files = self._sites.groupby("file", as_index=False)[_COUNTS].sum()
-        files["folder"] = _folders(files["file"].tolist(), self._seconds(files).tolist())
+        files["folder"] = _folders(files)
         key = "folder" if files["folder"].nunique() >= _FEWEST_FOLDERS else "file"
         return _cut(self._rows(files, key), most, f"other {key}") + self._library_charge()
 
@@ -96,21 +96,20 @@ def _cut(rows: list[Row], most: int, noun: str) -> list[Row]:
     return [*rows[: most - 1], Row(count(len(rest), noun), work, sum(row.items for row in rest), "rest")]
 
 
-def _folders(paths: list[str], seconds: list[int]) -> list[str]:
+def _folders(files: pd.DataFrame) -> list[str]:
     """Each file's folder: `a/` stands for all that is under it, and `a/*` for the files directly in it."""
-    parents = [path.split("/")[:-1] for path in paths]
-    frame = pd.DataFrame({"seconds": seconds, "depth": 1}, dtype=int)
+    parents = [path.split("/")[:-1] for path in files["file"]]
+    levels = pd.Series(map(len, parents), dtype=int)
+    depths = pd.Series(1, index=levels.index)
+    sites = files[["auto", "manual"]]
     while True:
         labels = [
             "".join(f"{part}/" for part in parts[:depth]) + "*" * (depth > len(parts))
-            for parts, depth in zip(parents, frame["depth"], strict=True)
+            for parts, depth in zip(parents, depths, strict=True)
         ]
-        frame["label"] = labels
-        frame["deeper"] = [len(parts) > depth for parts, depth in zip(parents, frame["depth"], strict=True)]
-        groups = frame.groupby("label")
-        split = groups["deeper"].transform("any") & (
-            groups["seconds"].transform("sum") > _LARGEST_SHARE * sum(seconds)
-        )
+        folder = pd.Series(labels, dtype=str)
+        large = (sites.groupby(folder).transform("sum") > _LARGEST_SHARE * sites.sum()).any(axis=1)
+        split = large & (levels > depths).groupby(folder).transform("any")
         if not split.any():
             return labels
-        frame["depth"] += split
+        depths += split

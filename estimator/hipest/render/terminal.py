@@ -11,8 +11,7 @@ from hipest.render.causes import Cause, manual_causes
 from hipest.render.words import count, days, duration, hours, place, printable, some
 
 _HEIGHT = 30
-_FEWEST_CAUSES, _MOST_CAUSES = 3, 5
-_MOST_NOTES = 2
+_FEWEST_CAUSES, _MOST_CAUSES = 2, 5
 _NARROWEST = 40
 
 Line = tuple[str, str]
@@ -79,7 +78,9 @@ def _heading(result: Result, width: int) -> Iterator[Line]:
 def _price(summary: Summary, rates: Rates, caveat: str = "") -> Iterator[Line]:
     person_days = days(summary.minutes, rates.hours_per_day)
     yield f"Estimate: {hours(summary.minutes)} ({person_days} person-days){caveat}", "bold"
-    unit = "libraries" if summary.library_units == summary.missing_libraries else "library functions"
+    unit = "library" if summary.library_units == 1 else "libraries"
+    if summary.library_units != summary.missing_libraries:
+        unit = "library functions"
     rows = [
         (f"{number:,}", label, rate, duration(minutes))
         for number, label, rate, minutes in (
@@ -102,12 +103,10 @@ def _estimate(result: Result, width: int) -> Iterator[Line]:
     summary, rates = result.summary, result.yardstick.rates
     caveats = [", a floor"] * (summary.grade == "redesign") + [", INCOMPLETE"] * bool(result.skipped)
     yield from _price(summary, rates, "".join(caveats))
-    if summary.grouped_minutes != summary.minutes:
-        grouped = f"{hours(summary.grouped_minutes)} ({days(summary.grouped_minutes, rates.hours_per_day)} person-days)"
-        items = count(summary.work_items, "work item")
-        yield from _wrap(
-            f"{grouped} as {items}, repeats at {rates.auto_minutes:g} min.", width, lead="  Grouped: "
-        )
+    if (grouped := summary.grouped_minutes) != summary.minutes:
+        time = f"{hours(grouped)} ({days(grouped, rates.hours_per_day)} person-days)"
+        how = f"as {count(summary.work_items, 'work item')}, repeats at {rates.auto_minutes:g} min."
+        yield from _wrap(f"{time} {how}", width, lead="  Grouped: ")
     if summary.setup_edits:
         edits = count(summary.setup_edits, "edit")
         yield from _wrap(
@@ -116,11 +115,10 @@ def _estimate(result: Result, width: int) -> Iterator[Line]:
             lead="  Besides: ",
         )
     suppressed = f" ({summary.suppressed_sites:,} suppressed)" * bool(summary.suppressed_sites)
-    unpriced = f"{summary.review_sites:,} to review{suppressed}, {summary.ported_sites:,} ported; testing and tuning."
-    yield from _wrap(unpriced, width, "dim", "  Not priced: ")
-    for hint in result.hints:
-        if hint.kind == "route":
-            yield from _wrap(hint.message, width, "dim", "  Assumed: ", most=2)
+    unpriced = f"{summary.review_sites:,} to review{suppressed}, {summary.ported_sites:,} ported"
+    yield from _wrap(f"{unpriced}; testing and tuning.", width, "dim", "  Not priced: ")
+    if routes := [hint.message for hint in result.hints if hint.kind == "route"]:
+        yield from _wrap(" ".join(routes), width, "dim", "  Assumed: ", most=2)
     if result.changes:
         from hipest.render import changes
 
@@ -181,7 +179,4 @@ def _skipped(result: Result, width: int) -> Iterator[Line]:
         return
     warning = f"Incomplete: {count(len(result.skipped), 'file')} not fully analysed, so work may be missing."
     yield from _wrap(warning, width, "bold red")
-    for skipped in result.skipped[:_MOST_NOTES]:
-        yield from _wrap(f"{skipped.file}: {skipped.reason}", width, lead="  ", most=2)
-    if rest := result.skipped[_MOST_NOTES:]:
-        yield f"  and {len(rest):,} more", ""
+    yield from _listing([f"{s.file} ({s.reason})" for s in result.skipped], width, "  ", 2)

@@ -20,7 +20,8 @@ function seconds(work) {
   return sites + whole(libraries * whole(3600 * rates.library_hours));
 }
 
-const duration = (s) => (s < 3600 ? `${Number(fixed(s / 60, 1))} min` : `${commas(fixed(s / 60 / 60, 1))} h`);
+const hours = (s) => (s > 0 && s < 180 ? "<0.1 h" : `${commas(fixed(s / 60 / 60, 1))} h`);
+const duration = (s) => (s < 3600 ? `${Number(fixed(s / 60, 1))} min` : hours(s));
 
 function days(s) {
   const value = s / 60 / 60 / rates.hours_per_day;
@@ -29,12 +30,11 @@ function days(s) {
 
 function span(ends, write) {
   const [low, high] = [write(Math.min(...ends)), write(Math.max(...ends))];
-  const [number, unit = ""] = low.split(" ");
-  return low === high ? low : `${high.endsWith(unit) ? number : low} to ${high}`;
+  return low === high ? low : `${low.split(" ")[0]} to ${high}`;
 }
 
 const forms = {
-  time: (...ends) => span(ends, duration),
+  time: (...ends) => span(ends, Math.max(...ends) < 3600 ? duration : hours),
   days: (...ends) => span(ends, days),
   ratio: (part, total) => (total ? fixed(part / total, 2) : "–"),
   change: (now, was) => (now === was ? "–" : (now > was ? "+" : "−") + duration(Math.abs(now - was))),

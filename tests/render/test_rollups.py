@@ -1,0 +1,91 @@
+"""However the total is cut, the parts add up to it."""
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from msgspec.structs import replace
+
+from hipest import plan
+from hipest.model import Rates, SourceFile
+from hipest.render import treemap, what_if, words
+from hipest.render.causes import manual_causes
+from hipest.render.rollups import Rollups
+
+CODE = """
+#include <cudnn.h>
+#include <cublas_v2.h>
+__global__ void k(float* p) { p[0] = __ldcs(p) + __shfl_down_sync(0xffffffff, p[threadIdx.x % 32], 16); }
+void f(float* p, cudnnHandle_t h) { cudaMalloc(&p, 4); cudnnCreate(&h); cublasCreate(0); k<<<1, 1>>>(p); }
+"""
+PATHS = ["a.cu", "b.h", "src/a.cu", "src/b.h", "src/x/a.cu", "src/x/y/a.cu", "src/z/a.cu", "lib/a.cu"]
+RATES = st.builds(Rates, st.floats(0, 60), st.floats(0, 600), st.floats(0, 100), st.floats(0.1, 24))
+
+
+@st.composite
+def variations(draw, seed):
+    """The seed's sites, repeated and scattered over files that include each other at random."""
+    paths = st.sampled_from(PATHS)
+    scopes = st.sampled_from(["own", "vendored", "generated", "copy"])
+    files = [SourceFile(path, 9, draw(scopes), tuple(draw(st.lists(paths, max_size=2)))) for path in PATHS]
+    verdicts = st.sampled_from(["auto", "manual", "manual", "review", "ported"])
+    sites = st.builds(replace, st.sampled_from(seed.sites), file=paths, verdict=verdicts)
+    varied = replace(seed, files=tuple(files), sites=tuple(draw(st.lists(sites, max_size=40))))
+    return plan.priced(varied, draw(RATES))
+
+
+def seconds(*minutes):
+    return sum(round(60 * each) for each in minutes)
+
+
+def test_every_roll_up_sums_to_the_total(scan):
+    @settings(max_examples=50, derandomize=True, deadline=None, database=None)
+    @given(variations(scan(CODE)), st.integers(2, 8))
+    def check(result, most):
+        summary, rates, rollups = result.summary, result.yardstick.rates, Rollups(result)
+        total, grouped = seconds(summary.minutes), seconds(summary.grouped_minutes)
+        charge, auto = seconds(summary.library_minutes), seconds(summary.auto_minutes)
+
+        for rows in (rollups.causes(most), rollups.folders(most)):
+            assert sum(row.work.seconds(rates) for row in rows) == total
+            assert sum(row.grouped.seconds(rates) for row in rows) == grouped
+        assert sum(row.work.seconds(rates) for row in rollups.breaks().values()) + auto + charge == total
+        for rows in (result.scope, result.port_order):
+            assert seconds(*(row.minutes for row in rows)) + charge == total
+        for rows in (result.work_items, manual_causes(result)):
+            assert seconds(*(row.minutes for row in rows)) + auto + charge == total
+        assert seconds(*(item.grouped_minutes for item in result.work_items)) + auto + charge == grouped
+
+        saved = {library.name: seconds(library.saved_minutes) for library in result.libraries}
+        assert {name: work.seconds(rates) for name, work in rollups.libraries().items()} == saved
+        assert sum(saved.values()) + seconds(*(s.minutes for s in result.sites if not s.library)) == total
+        assert seconds(*(library.minutes for library in result.libraries)) == charge
+
+        tiles = [tile for strip in treemap.strips(rollups.folders(most), rates) for tile in strip.tiles]
+        for tile in tiles if total > 60 else ():
+            share = tile.row.work.seconds(rates) / total
+            assert tile.width * tile.height / 100**2 == pytest.approx(share, abs=1e-3)
+
+    check()
+
+
+def test_a_folder_with_most_of_the_work_is_shown_by_its_subfolders(scan):
+    paths = ["src/a.cu", "src/x/a.cu", "src/y/a.cu", "src/y/deep/a.cu", "lib/deep/a.cu", "top.cu"]
+    result = scan({path: f"void f{n}() {{ cudaFree(0); }}" for n, path in enumerate(paths)})
+    rows = {row.label: row.work.auto for row in Rollups(result).folders(40)}
+    assert rows == {"src/y/": 2, "src/x/": 1, "src/*": 1, "lib/": 1, "*": 1}
+
+
+def test_what_ifs_keep_the_number_of_sites_and_libraries(scan):
+    result = scan("void f() {" + "cudaFree(0);" * 200 + "}")
+    assert [case.work[:2] for case in what_if.automatic(result)] == [
+        (190, 10),
+        (170, 30),
+        (140, 60),
+        (100, 100),
+    ]
+    assert [case.work.libraries for case in what_if.equivalents(result)] == [0.05, 0.15, 0.3, 0.5]
+
+
+def test_rounding_never_shows_a_false_all_or_nothing():
+    assert [words.percent(part, 1000) for part in (0, 1, 999, 1000)] == ["0%", "<1%", ">99%", "100%"]
+    assert [words.days(minutes, 8) for minutes in (0, 1, 480)] == ["0.0", "<0.1", "1.0"]
