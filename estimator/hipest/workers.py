@@ -8,9 +8,10 @@ import queue
 import subprocess
 import sys
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
+from typing import Any, TypeVar
 
 import msgspec
 
@@ -20,9 +21,13 @@ from hipest.errors import UnreadableError
 from hipest.facts import Facts
 from hipest.rules.ruleset import RuleSet
 
+CPP = "c++"
+"""The kind of C, C++, CUDA and HIP files. The other kinds are in `rules/ecosystem/files.toml`."""
 SECONDS_PER_FILE = 20
 SECONDS_PER_MIB = 10
 _DEFAULT_JOBS = 8  # more than this wait on the one process that gathers their results
+
+_Record = TypeVar("_Record")
 
 
 class _WorkerDiedError(Exception):
@@ -35,9 +40,9 @@ class _Worker:
     def __init__(self) -> None:
         self._process: subprocess.Popen[bytes] | None = None
 
-    def ask(self, rules: bytes, data: bytes, use_parser: bool) -> bytes | str:
+    def ask(self, rules: bytes, data: bytes, kind: str, use_parser: bool) -> bytes | str:
         seconds = SECONDS_PER_FILE + SECONDS_PER_MIB * len(data) / 2**20
-        request, started = pickle.dumps((data, use_parser, seconds)), time.monotonic()
+        request, started = pickle.dumps((data, kind, use_parser, seconds)), time.monotonic()
         if self._process is None:
             # -P, because the current folder may be the scanned one, and nothing in it may be imported.
             command = [sys.executable, "-P", "-m", "hipest.extract.worker"]
@@ -73,7 +78,7 @@ class _Worker:
 
 
 class Extractor:
-    """Facts by content: each distinct content is extracted once for as long as this object lives."""
+    """Facts by content and kind: each is extracted once for as long as this object lives."""
 
     def __init__(self, rules: RuleSet, jobs: int | None = None, cache: Cache | None = None) -> None:
         self._rules, self._cache = rules, cache
@@ -82,7 +87,7 @@ class Extractor:
         for worker in self._workers:
             self._idle.put(worker)
         self._threads = ThreadPoolExecutor(2 * len(self._workers))
-        self._known: dict[str, Facts] = {}
+        self._known: dict[str, Any] = {}
         self._closed = False
 
     @cached_property
@@ -100,27 +105,38 @@ class Extractor:
 
     def extract(self, tree: Tree, paths: Sequence[str]) -> Iterator[tuple[str, Facts | str]]:
         """Each path with its facts, or with the reason why there are none. Work starts at once."""
-        return zip(paths, self._threads.map(lambda path: self._facts(tree, path), paths), strict=True)
+        return self.read(tree, dict.fromkeys(paths, CPP), Facts)
 
-    def _facts(self, tree: Tree, path: str) -> Facts | str:
+    def read(
+        self, tree: Tree, kinds: Mapping[str, str], record: type[_Record]
+    ) -> Iterator[tuple[str, _Record | str]]:
+        """The same for files of any kind, given the record that workers make of that kind."""
+        replies = self._threads.map(lambda path: self._record(tree, path, kinds[path], record), kinds)
+        return zip(kinds, replies, strict=True)
+
+    def _record(self, tree: Tree, path: str, kind: str, record: type[_Record]) -> _Record | str:
         try:
             data = tree.read(path)
         except UnreadableError as error:
             return str(error)
-        digest = hashlib.sha256(data).hexdigest()
+        digest = hashlib.sha256(data).hexdigest() + ("" if kind == CPP else f"-{kind}")
+        facts: _Record
         if digest in self._known:
-            return self._known[digest]
+            facts = self._known[digest]
+            return facts
         stored = self._cache.get(digest) if self._cache else None
-        reply, incomplete = (stored, None) if stored else self._ask(data)
+        reply, incomplete = (stored, None) if stored else self._ask(data, kind)
         if isinstance(reply, str):
             return reply
         if self._cache and not stored and not incomplete:
             self._cache.put(digest, reply)
-        facts = msgspec.msgpack.decode(reply, type=Facts)
-        facts.incomplete = facts.incomplete or incomplete
-        return self._known.setdefault(digest, facts)
+        facts = msgspec.msgpack.decode(reply, type=record)
+        if isinstance(facts, Facts):
+            facts.incomplete = facts.incomplete or incomplete
+        facts = self._known.setdefault(digest, facts)
+        return facts
 
-    def _ask(self, data: bytes) -> tuple[bytes | str, str | None]:
+    def _ask(self, data: bytes, kind: str) -> tuple[bytes | str, str | None]:
         """The reply, and what it lacks. After a death the file is tried once more, from its tokens alone."""
         worker, fault = self._idle.get(), None
         try:
@@ -128,7 +144,7 @@ class Extractor:
                 if self._closed:
                     break
                 try:
-                    reply = worker.ask(self._pickled_rules, data, use_parser)
+                    reply = worker.ask(self._pickled_rules, data, kind, use_parser)
                     return reply, fault and f"the analysis {fault}; its sites come from its tokens alone"
                 except _WorkerDiedError as error:
                     fault = str(error)

@@ -1,15 +1,77 @@
 """Which tool converts each file: HIPIFY, or PyTorch while it builds an extension."""
 
 from collections.abc import Callable, Collection
+from functools import reduce
+from operator import or_
 
 from hipest.classify.judge import Judge
+from hipest.classify.pytorch import PyTorchJudge
+from hipest.ecosystem import converter
 from hipest.model import Hint
 from hipest.resolve.project import Project, Unit
 
 
 class Routes:
     def __init__(self, project: Project, extension_sources: Collection[str], setting: str) -> None:
-        self.hints: list[Hint] = []
+        self._judges: dict[tuple[str, str, frozenset[str]], Judge] = {}
+        found = _built_by_pytorch(project, extension_sources)
+        everything = {unit.path for unit in project.units if unit.sized}
+        self._pytorch = {"auto": found, "pytorch": everything, "hipify": set()}[setting]
+        message = _explain(setting, len(found), len(everything))
+        # A program that uses PyTorch's C++ API on the CPU has nothing for either tool to convert.
+        matters = setting == "pytorch" or any(
+            unit.facts.findings or any(map(project.rules.is_known, unit.facts.names))
+            for unit in project.units
+            if unit.path in found
+        )
+        self.hints: list[Hint] = [Hint("route", None, None, message)] if matters else []
 
     def judges(self, judge: Judge) -> Callable[[Unit], Judge]:
-        return lambda _unit: judge
+        def judge_of(unit: Unit) -> Judge:
+            if unit.path not in self._pytorch:
+                return judge
+            key = (judge.target.name, judge.release, _left_for_their_quotes(unit))
+            if key not in self._judges:
+                self._judges[key] = PyTorchJudge(judge.rules, judge.target, judge.release, key[2])
+            return self._judges[key]
+
+        return judge_of
+
+
+def _built_by_pytorch(project: Project, extension_sources: Collection[str]) -> set[str]:
+    """The listed sources, the files that use PyTorch's headers, and all that these include."""
+    folders, reach = converter.behaviour().torch_headers, project.written.reach
+    users = sum(
+        1 << unit.number
+        for unit in project.units
+        if any(target is None and include.path.startswith(folders) for include, target in unit.includes())
+    )
+    roots = (u for u in project.units if u.path in extension_sources or reach[u.number] & users)
+    reached = reduce(or_, (reach[unit.number] for unit in roots), 0)
+    return {unit.path for unit in project.units if unit.sized and reached >> unit.number & 1}
+
+
+def _left_for_their_quotes(unit: Unit) -> frozenset[str]:
+    return frozenset(
+        include.path
+        for include in unit.facts.includes
+        if not include.angled
+        and converter.rewritten_include(include.path, False) != converter.rewritten_include(include.path)
+    )
+
+
+def _explain(setting: str, found: int, total: int) -> str:
+    files = "the 1 file" if total == 1 else f"all {total} files"
+    if setting == "pytorch":
+        return f"PyTorch's converter is assumed for {files}, as --route pytorch asks."
+    if setting == "hipify":
+        return (
+            f"HIPIFY is assumed for {files}, as --route hipify asks. With --route auto, PyTorch's converter "
+            f"is assumed for the {found} in a PyTorch extension."
+        )
+    share = files if found == total else f"{found} of {total} files (HIPIFY for the rest)"
+    return (
+        f"PyTorch's build-time converter is assumed for {share}: the sources of an extension, the files "
+        "that include PyTorch's headers, and their headers. Override it with --route hipify or "
+        "--route pytorch."
+    )

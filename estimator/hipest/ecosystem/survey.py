@@ -1,8 +1,16 @@
 """What the files other than C++ sources add to a scan."""
 
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
+from hipest import scope
 from hipest.discover import Listing, Tree
+from hipest.ecosystem.advice import build_advisories, trap_advisories
+from hipest.ecosystem.extensions import extension_sources
+from hipest.ecosystem.knowledge import knowledge
+from hipest.ecosystem.links import linked
+from hipest.ecosystem.notes import Notes
+from hipest.ecosystem.packages import Packages
 from hipest.facts import Facts
 from hipest.model import Advisory, Library, NotSized, Skipped
 from hipest.rules.ruleset import RuleSet
@@ -13,11 +21,12 @@ from hipest.workers import Extractor
 @dataclass
 class Survey:
     files_read: int = 0
+    """Python files and notebooks, and any other file in which something was found."""
     advisories: list[Advisory] = field(default_factory=list)
     libraries: list[Library] = field(default_factory=list)
     """From packages and link flags. One that the C++ code uses too is counted once, by name."""
     sources: dict[str, Facts] = field(default_factory=dict)
-    """Python files with CUDA in their strings, which is in `Facts.embedded`."""
+    """Python files with CUDA in their strings, which is in `Facts.embedded`, and files with suppressions."""
     extension_sources: set[str] = field(default_factory=set)
     """The files that PyTorch builds as an extension."""
     not_sized: list[NotSized] = field(default_factory=list)
@@ -25,4 +34,60 @@ class Survey:
 
 
 def survey(tree: Tree, listing: Listing, extractor: Extractor, rules: RuleSet, target: Target) -> Survey:
-    return Survey()
+    endings = tuple(ending for group in rules.data.extensions.values() for ending in group)
+    cpp = [path for path in listing.files if path.lower().endswith(endings)]
+    files = _own_files(listing, cpp, rules, tree.root.name)
+    kinds = {path: kind for path in files if (kind := knowledge().kind_of(path))}
+    found, notes = Survey(), {}
+    for path, reply in extractor.read(tree, kinds, Notes):
+        if isinstance(reply, str):
+            found.skipped.append(Skipped(path, reply))
+        else:
+            notes[path] = reply
+
+    packages = Packages(notes, files, tree.root.name)
+    found.libraries, found.advisories = linked(notes, rules)
+    found.libraries[:0] = packages.libraries(rules)
+    gpu_uses = packages.gpu_uses or {
+        path: 1 for path in cpp if path.lower().endswith((".cu", ".cuh", ".hip"))
+    }
+    found.advisories += [
+        *packages.advisories(),
+        *build_advisories(notes, target),
+        *trap_advisories(notes, gpu_uses, rules, target),
+    ]
+    found.sources = {
+        path: Facts(lines=file.lines, embedded=file.embedded, remarks=file.remarks)
+        for path, file in notes.items()
+        if file.embedded or file.remarks
+    }
+    found.extension_sources = extension_sources(notes, cpp)
+    found.not_sized = list(_kernels(notes))
+    python = {path for path in notes if kinds[path] in ("python", "setup", "notebook")}
+    found.files_read = len(python | {entry.file for entry in (*found.advisories, *found.libraries)})
+    return found
+
+
+def _own_files(listing: Listing, cpp: list[str], rules: RuleSet, project_name: str) -> list[str]:
+    """Without installed packages, and without copies of a library, which count as that library."""
+    markers = tuple(marker for library in rules.data.library for marker in library.markers)
+    copies = scope.library_copies(
+        {path: Facts() for path in cpp if path.endswith(markers)}, rules, project_name
+    )
+    environments = (path.removesuffix("pyvenv.cfg") for path in listing.files if path.endswith("/pyvenv.cfg"))
+    folders, foreign = (*copies, *environments), knowledge().pattern("foreign")
+    cpp_files = set(cpp)
+    return [
+        path
+        for path in listing.files
+        if not (path in cpp_files or path.startswith(folders) or foreign.search(path))
+    ]
+
+
+def _kernels(notes: Mapping[str, Notes]) -> Iterator[NotSized]:
+    for dialect in knowledge().python.dialect:
+        for path, file in notes.items():
+            if count := file.kernels.get(dialect.name):
+                yield NotSized(
+                    "kernel", path, f"{count} {dialect.name} kernel{'s' * (count > 1)}. {dialect.note}"
+                )

@@ -13,6 +13,14 @@ from hipest.extract.vocabulary import Vocabulary
 from hipest.files import decode
 
 
+def _extract(text: str, kind: str, vocabulary: Vocabulary, use_parser: bool) -> msgspec.Struct:
+    if kind == "c++":
+        return extract(text, vocabulary, use_parser)
+    from hipest.extract.python_file import extract_notes  # a scan of C++ alone does not pay for the import
+
+    return extract_notes(text, kind, vocabulary, use_parser)
+
+
 def serve() -> None:
     requests, replies = sys.stdin.buffer, sys.stdout.buffer
     vocabulary = Vocabulary(pickle.load(requests))
@@ -20,14 +28,14 @@ def serve() -> None:
     gc.set_threshold(200_000)  # token lists hold no cycles, and the collector would walk them again and again
     while True:
         try:
-            data, use_parser, seconds = pickle.load(requests)
+            data, kind, use_parser, seconds = pickle.load(requests)
         except EOFError:
             return
         # This ends the process even from inside libclang, and even if the parent is gone.
         faulthandler.dump_traceback_later(seconds, exit=True)
         reply: bytes | str
         try:
-            reply = msgspec.msgpack.encode(extract(decode(data), vocabulary, use_parser))
+            reply = msgspec.msgpack.encode(_extract(decode(data), kind, vocabulary, use_parser))
         except UnreadableError as error:
             reply = str(error)
         except Exception as error:

@@ -1,0 +1,135 @@
+"""The records that `rules/ecosystem/` holds about packages, build files and run-time traps."""
+
+import re
+from fnmatch import fnmatchcase
+from functools import cache, cached_property
+from typing import Any, Literal
+
+import msgspec
+
+from hipest import bundled
+from hipest.files import read_toml
+from hipest.rules.ruleset import qualifiers
+from hipest.rules.schema import Record
+
+
+class Package(Record, frozen=True):
+    """A Python package that is tied to CUDA."""
+
+    name: str
+    """As in `libraries.toml` where it is the same library, so that it is charged once."""
+    relation: Literal["same-package", "other-build", "different-api", "none"]
+    source: str
+    distributions: tuple[str, ...] = ()
+    """Normalised names, in which `*` and `?` are wildcards. `jax[cuda*]` is jax with such an extra."""
+    cuda_only: tuple[str, ...] = ()
+    """Distributions whose very name asks for CUDA, so that the requirement has to change."""
+    imports: tuple[str, ...] = ()
+    route: str = ""
+    note: str = ""
+
+    @property
+    def missing(self) -> bool:
+        return self.relation in ("different-api", "none")
+
+
+class Advice(Record, frozen=True):
+    """One cause of an advisory. In its texts `{found}` is what matched, and `{target}` the GPU."""
+
+    id: str
+    title: str
+    message: str
+    fix: str
+    source: str
+    needs_edit: bool = False
+    kinds: tuple[str, ...] = ()
+    """The kinds of file that it is looked for in. `setup` is any Python file that builds an extension."""
+    patterns: tuple[str, ...] = ()
+    """Searched for outside comments, and in Python inside strings. A group `at` marks the part to show."""
+    names: tuple[str, ...] = ()
+    """Regular expressions for a whole Python name, with imports resolved. `.half()` is a method call."""
+    words: tuple[str, ...] = ()
+    """A file is parsed for `names` only if one of these regular expressions is in its text."""
+    when: dict[str, tuple[str | bool, ...]] = {}
+    """Fields of the target, or `listed` and `has_override`, each with the values for which it holds."""
+
+
+class Dialect(Record, frozen=True):
+    name: str
+    decorators: tuple[str, ...]
+    note: str
+
+
+class PythonWords(Record, frozen=True):
+    """`rules/ecosystem/files.toml` says what each entry is for."""
+
+    extension_calls: tuple[str, ...]
+    inline_calls: tuple[str, ...]
+    requirement_keywords: tuple[str, ...]
+    optional_keywords: tuple[str, ...]
+    prose_calls: tuple[str, ...]
+    compilers: dict[str, tuple[int | str, ...]]
+    dialect: tuple[Dialect, ...]
+
+
+class Framework(Record, frozen=True):
+    distributions: tuple[str, ...]
+    imports: tuple[str, ...]
+
+
+class Knowledge(Record, frozen=True, dict=True):
+    kinds: dict[str, str]
+    patterns: dict[str, str]
+    link_aliases: dict[str, str]
+    framework: Framework
+    python: PythonWords
+    package: tuple[Package, ...]
+    advice: tuple[Advice, ...]
+    trap: tuple[Advice, ...]
+
+    @cached_property
+    def _kind_pattern(self) -> re.Pattern[str]:
+        either = "|".join(f"(?P<{kind}>{pattern})" for kind, pattern in self.kinds.items())
+        return re.compile(f"(?:^|/)(?:{either})$", re.IGNORECASE)
+
+    @cached_property
+    def _by_import(self) -> dict[str, Package]:
+        return {module: package for package in reversed(self.package) for module in package.imports}
+
+    def kind_of(self, path: str) -> str | None:
+        match = self._kind_pattern.search("/".join(path.split("/")[-2:]))
+        return match.lastgroup if match else None
+
+    def pattern(self, name: str) -> re.Pattern[str]:
+        return re.compile(self.patterns[name])
+
+    def imported(self, name: str) -> str | None:
+        """The listed module that a dotted name lies in."""
+        listed = (m for m in qualifiers(name) if m in self._by_import or m in self.framework.imports)
+        return next(listed, None)
+
+    def of_import(self, module: str) -> Package | None:
+        return self._by_import.get(module)
+
+    def of_requirement(self, name: str, extras: tuple[str, ...]) -> tuple[Package, bool] | None:
+        """The package, and whether the requirement's name asks for CUDA."""
+        spellings = [name, *(f"{name}({extra})" for extra in extras)]
+        for package in self.package:
+            for patterns, cuda_only in ((package.cuda_only, True), (package.distributions, False)):
+                globs = (pattern.replace("[", "(").replace("]", ")") for pattern in patterns)
+                if any(fnmatchcase(spelling, glob) for glob in globs for spelling in spellings):
+                    return package, cuda_only
+        return None
+
+    def advice_for(self, rule: str, kind: str) -> Advice:
+        """The entry for this kind of file. Python that builds an extension has that of `setup`."""
+        entries = [advice for advice in self.advice if advice.id == rule]
+        return next((advice for advice in entries if kind in advice.kinds), entries[-1])
+
+
+@cache
+def knowledge() -> Knowledge:
+    merged: dict[str, Any] = {}
+    for name in ("files", "packages", "builds", "traps"):
+        merged |= read_toml(bundled.RULES / "ecosystem" / f"{name}.toml")
+    return msgspec.convert(merged, Knowledge)
