@@ -72,6 +72,7 @@ def compare(converter, project):
         for site in (site for site in sites if site.file == file):
             before, after = lines[site.line - 1], converted[site.line - 1]
             word = site.symbol if site.symbol in before else site.symbol.rpartition("::")[2]
+            word = word.removeprefix(".")
             agrees = re.search(rf"(?<!\w){re.escape(site.hip or word)}(?!\w)", after) is not None
             tally["converted" if site.hip else "left", agrees] += 1
             if not agrees:

@@ -9,7 +9,6 @@ import msgspec
 
 from hipest import bundled
 from hipest.files import read_toml
-from hipest.rules.ruleset import qualifiers
 from hipest.rules.schema import Record
 
 
@@ -50,7 +49,7 @@ class Advice(Record, frozen=True):
     """Regular expressions for a whole Python name, with imports resolved. `.half()` is a method call."""
     words: tuple[str, ...] = ()
     """A file is parsed for `names` only if one of these regular expressions is in its text."""
-    when: dict[str, tuple[str | bool, ...]] = {}
+    when: dict[str, tuple[str | bool, ...]] = msgspec.field(default_factory=dict)
     """Fields of the target, or `listed` and `has_override`, each with the values for which it holds."""
 
 
@@ -105,8 +104,9 @@ class Knowledge(Record, frozen=True, dict=True):
 
     def imported(self, name: str) -> str | None:
         """The listed module that a dotted name lies in."""
-        listed = (m for m in qualifiers(name) if m in self._by_import or m in self.framework.imports)
-        return next(listed, None)
+        while name and name not in self._by_import and name not in self.framework.imports:
+            name = name.rpartition(".")[0]
+        return name or None
 
     def of_import(self, module: str) -> Package | None:
         return self._by_import.get(module)

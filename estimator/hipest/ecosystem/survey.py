@@ -64,7 +64,7 @@ def survey(tree: Tree, listing: Listing, extractor: Extractor, rules: RuleSet, t
     found.extension_sources = extension_sources(notes, cpp)
     found.not_sized = list(_kernels(notes))
     python = {path for path in notes if kinds[path] in ("python", "setup", "notebook")}
-    found.files_read = len(python | {entry.file for entry in (*found.advisories, *found.libraries)})
+    found.files_read = len(python | {a.file for a in found.advisories} | {b.file for b in found.libraries})
     return found
 
 

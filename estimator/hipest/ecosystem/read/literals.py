@@ -50,9 +50,8 @@ def pieces(text: str, line: int, column: int, fields: str, fill: Fill) -> Iterat
 def _meaning(token: re.Match[str], raw: bool, fill: Fill) -> str:
     if token["slot"]:
         return token[0][0] if token["field"] is None else fill(token["field"])
-    if token["escape"] and not raw:
-        if token[0][1] in "\n\\'\"abfnrtvxuUN01234567":
-            with contextlib.suppress(UnicodeError):
-                value = token[0].encode().decode("unicode_escape")
-                return value if value.isprintable() or value == "\n" else " "
+    if token["escape"] and not raw and token[0][1] in "\n\\'\"abfnrtvxuUN01234567":
+        with contextlib.suppress(UnicodeError):
+            value = token[0].encode().decode("unicode_escape")
+            return value if value.isprintable() or value == "\n" else " "
     return token[0]

@@ -2,7 +2,6 @@
 
 import ast
 from collections import defaultdict
-from collections.abc import Iterator
 
 _IMPORT_ERRORS = {"ImportError", "ModuleNotFoundError", "Exception", "BaseException"}
 
@@ -81,12 +80,15 @@ class Module:
         blocks = (block for node in self.nodes for block in self._optional_statements(node))
         return {n for block in blocks for n in ast.walk(block) if isinstance(n, ast.Import | ast.ImportFrom)}
 
-    def _optional_statements(self, node: ast.AST) -> Iterator[ast.stmt]:
-        if (isinstance(node, ast.Try) and any(map(_survives_a_failed_import, node.handlers))) or (isinstance(node, ast.If) and self.resolve(node.test) == "typing.TYPE_CHECKING") or (isinstance(node, ast.With) and any(
-            isinstance(item.context_expr, ast.Call) and last_name(item.context_expr.func) == "suppress"
-            for item in node.items
-        )):
-            yield from node.body
+    def _optional_statements(self, node: ast.AST) -> list[ast.stmt]:
+        match node:
+            case ast.Try(body, handlers) if any(map(_survives_a_failed_import, handlers)):
+                return body
+            case ast.If(test, body) if self.resolve(test) == "typing.TYPE_CHECKING":
+                return body
+            case ast.With([ast.withitem(ast.Call(function))], body) if last_name(function) == "suppress":
+                return body
+        return []
 
 
 def _survives_a_failed_import(handler: ast.ExceptHandler) -> bool:

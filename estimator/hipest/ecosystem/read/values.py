@@ -48,7 +48,7 @@ class Evaluator:
             return [self.value(inner, depth + 1) for inner in nodes]
 
         match node if depth < _DEEPEST else None:
-            case ast.Constant(str() | int() as constant):
+            case ast.Constant(str() | int() as constant) if isinstance(constant, str) or constant < 2**64:
                 return Value((str(constant),))
             case ast.List(items) | ast.Tuple(items) | ast.Set(items):
                 return _either(of(*items), True)
