@@ -110,6 +110,12 @@ def test_torch_headers_choose_the_route_without_a_setup_script(scan):
     assert outcomes(result) == [("auto", "hip/hip_bf16.h")]
 
 
+def test_a_header_that_plain_cuda_shares_is_not_guessed_onto_the_route(scan):
+    files = {"lib.h": "#include <cuda_bf16.h>\n", "main.cu": '#include "lib.h"\n'}
+    result = scan(files | {"demo.cu": '#include <torch/extension.h>\n#include "lib.h"\n'})
+    assert [site.rule for site in result.sites] == ["bf16-header"]
+
+
 def test_plain_cuda_gets_no_route_hint(scan):
     result = scan("void f() { cudaFree(0); }")
     assert [site.rule for site in result.sites] == ["hipify"]

@@ -95,6 +95,11 @@ def test_only_a_requirement_that_asks_for_cuda_needs_an_edit(scan, line, expecte
     assert advice(scan({"requirements.txt": line, "a.py": ""})) == expected
 
 
+def test_an_extra_for_cuda_needs_no_edit(scan):
+    result = scan({"pyproject.toml": '[project.optional-dependencies]\ncuda = ["jax[cuda12]"]'})
+    assert advice(result) == [("package-jax", False)]
+
+
 def test_numba_counts_where_its_cuda_module_is_used(scan):
     result = scan({"a.py": "import numba\n@numba.cuda.jit\ndef k(): ..."})
     assert [(a.rule, a.line) for a in result.advisories] == [("package-numba-cuda", 2)]

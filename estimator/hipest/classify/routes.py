@@ -1,8 +1,6 @@
 """Which tool converts each file: HIPIFY, or PyTorch while it builds an extension."""
 
 from collections.abc import Callable, Collection
-from functools import reduce
-from operator import or_
 
 from hipest.classify.judge import Judge
 from hipest.classify.pytorch import PyTorchJudge
@@ -39,15 +37,24 @@ class Routes:
 
 
 def _built_by_pytorch(project: Project, extension_sources: Collection[str]) -> set[str]:
-    """The listed sources, the files that use PyTorch's headers, and all that these include."""
+    """The listed sources, the files that use PyTorch's headers, and the headers of both."""
     folders, reach = converter.behaviour().torch_headers, project.written.reach
     users = sum(
         1 << unit.number
         for unit in project.units
         if any(target is None and include.path.startswith(folders) for include, target in unit.includes())
     )
-    roots = (u for u in project.units if u.path in extension_sources or reach[u.number] & users)
-    reached = reduce(or_, (reach[unit.number] for unit in roots), 0)
+    endings = project.rules.data.extensions["source"]
+    listed = guessed = others = 0
+    for unit in project.units:
+        if unit.path in extension_sources:
+            listed |= reach[unit.number]
+        elif reach[unit.number] & users:
+            guessed |= reach[unit.number]
+        elif unit.path.lower().endswith(endings):
+            others |= reach[unit.number]
+    # One example that uses PyTorch must not pull a whole header library onto its route.
+    reached = listed | (guessed & ~others)
     return {unit.path for unit in project.units if unit.sized and reached >> unit.number & 1}
 
 
@@ -69,9 +76,5 @@ def _explain(setting: str, found: int, total: int) -> str:
             f"HIPIFY is assumed for {files}, as --route hipify asks. With --route auto, PyTorch's converter "
             f"is assumed for the {found} in a PyTorch extension."
         )
-    share = files if found == total else f"{found} of {total} files (HIPIFY for the rest)"
-    return (
-        f"PyTorch's build-time converter is assumed for {share}: the sources of an extension, the files "
-        "that include PyTorch's headers, and their headers. Override it with --route hipify or "
-        "--route pytorch."
-    )
+    share = files if found == total else f"{found} of {total} files, and HIPIFY the rest"
+    return f"PyTorch is taken to convert {share}. Override this with --route hipify or --route pytorch."

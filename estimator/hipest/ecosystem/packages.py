@@ -67,10 +67,10 @@ class Packages:
             if match or entry.name in self._known.framework.distributions:
                 self.gpu_uses.setdefault(path, entry.line)
             if match:
-                pinned = (match[1] or bool(pin.search(entry.text))) and not file.rocm_branch
-                self._needs[match[0]].append(
-                    _Need(path, entry.line, entry.name, entry.optional, True, pinned)
-                )
+                for_cuda = match[1] or bool(pin.search(entry.text))
+                pinned = for_cuda and not (entry.optional or file.rocm_branch)  # an extra can stay as it is
+                name = f"{entry.name}[{','.join(entry.extras)}]".removesuffix("[]")
+                self._needs[match[0]].append(_Need(path, entry.line, name, entry.optional, True, pinned))
 
     def libraries(self, rules: RuleSet) -> Iterator[Library]:
         """Those with no equivalent that the project cannot do without."""
