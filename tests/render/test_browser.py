@@ -85,7 +85,10 @@ def test_edited_rates_give_the_page_that_a_scan_at_those_rates_gives(show, sampl
         page.fill(f"[name={name}]", str(getattr(rates, name)))
     expect(page.locator("#assumptions .edited")).to_be_visible()
     # Folders keep their places as the rates change, so the order may differ.
-    assert sorted(page.text_content("main").split()) == sorted(fresh.text_content("main").split())
+    edited, expected = (p.locator("tr, p, h3, .node").all_text_contents() for p in (page, fresh))
+    assert sorted(" ".join(text.split()) for text in edited) == sorted(
+        " ".join(text.split()) for text in expected
+    )
     assert page.text_content("#summary") == fresh.text_content("#summary")
     assert drawing(page) == pytest.approx(drawing(fresh), abs=0.02)
 

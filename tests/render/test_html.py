@@ -43,3 +43,12 @@ def test_the_picture_follows_includes_through_files_without_work(scan):
     picture = include_picture.picture(scan(files))
     assert [node.label for node in picture.nodes] == ["base.h", "main.cu"]
     assert len(picture.lines) == 1
+
+
+def test_changes_reach_the_screen_and_the_page(cli, write, tmp_path):
+    before, page = tmp_path / "before.json", tmp_path / "report.html"
+    cli("scan", write({"a.cu": "cudaStream_t a;"}), "-o", before)
+    root = write({"b.cu": "__global__ void k(int* p) { p[0] = __ldcs(p); }"})
+    screen = cli("scan", root, "--baseline", before, "-o", page).stdout
+    assert screen.index("Estimate:") < screen.index("baseline") < screen.index("Top manual causes")
+    assert "New manual sites" in page.read_text(encoding="utf-8")

@@ -83,16 +83,19 @@ def _arranged(
 
 
 def _dependencies(result: Result) -> "nx.DiGraph[PortStep]":
-    """The headers that unblock most, and the dearest files that wait for them."""
+    """The headers that unblock most, and the busiest files that wait for them."""
     included_by: nx.DiGraph[str] = nx.DiGraph()
     included_by.add_nodes_from(path for step in result.port_order for path in step.files)
     included_by.add_edges_from((header, file.path) for file in result.files for header in file.includes)
     headers = sorted((s for s in result.port_order if s.unblocks), key=lambda s: -s.unblocks)[:_MOST_HEADERS]
     waiting = {path for step in headers for path in nx.descendants(included_by, step.files[0])}
-    dearest = sorted((s for s in result.port_order if s.files[0] in waiting), key=lambda s: -s.minutes)
+    busiest = sorted(
+        (s for s in result.port_order if s.files[0] in waiting),
+        key=lambda s: (-s.manual_sites, -s.auto_sites),
+    )
 
     chosen: list[PortStep] = []
-    for step in dict.fromkeys(headers + dearest):
+    for step in dict.fromkeys(headers + busiest):
         if len(chosen) < _MOST_NODES and sum(other.stage == step.stage for other in chosen) < _MOST_IN_STAGE:
             chosen.append(step)
     graph: nx.DiGraph[PortStep] = nx.DiGraph()
