@@ -39,8 +39,8 @@ class Scanner:
         self._build = (
             read_build(Path(settings.compile_commands), root) if settings.compile_commands else Build([], {})
         )
-        self._include_dirs = [Path(os.path.relpath(path, root)).as_posix() for path in settings.include_dirs]
-        self._include_dirs += self._build.include_dirs
+        self._given_dirs = [Path(os.path.relpath(path, root)).as_posix() for path in settings.include_dirs]
+        self._include_dirs = self._given_dirs + self._build.include_dirs
         options = [
             *(f"-D{macro}" for macro in settings.defines),
             *(f"-U{macro}" for macro in settings.undefines),
@@ -130,6 +130,7 @@ class Scanner:
             route=settings.route,
             defines=settings.defines,
             undefines=settings.undefines,
+            include_dirs=tuple(self._given_dirs),
             paths=tuple((tree.prefix + start).rstrip("/") or "." for start in tree.starts),
             exclude=settings.exclude,
             ignore=tuple(map(str, settings.ignore)),

@@ -21,46 +21,57 @@ _ENOUGH_TO_TELL = 20
 
 def library_copies(files: Mapping[str, Facts], rules: RuleSet, project_name: str) -> dict[str, Library]:
     """Folders (ending in `/`) and files that are copies of a mapped library."""
+    markers = {marker: library for library in rules.data.library for marker in library.markers}
+    endings = tuple(f"/{marker}" for marker in markers)
+    checkouts: dict[str, list[tuple[str, Library]]] = defaultdict(list)
+    for path in (path for path in files if f"/{path}".endswith(endings)):
+        marker = next(marker for marker in markers if f"/{path}".endswith(f"/{marker}"))
+        base = path.removesuffix(marker)
+        headers = base + marker.partition("/")[0] + "/" * ("/" in marker)
+        checkouts[re.sub(r"(^|/)include/$", r"\1", base)].append((headers, markers[marker]))
+
     copies: dict[str, Library] = {}
-    for library in rules.data.library:
-        for marker in library.markers:
-            for path in (path for path in files if f"/{path}".endswith(f"/{marker}")):
-                if top := _top_of_copy(path.removesuffix(marker), marker, library, files, project_name):
-                    copies.setdefault(top, library)
+    for checkout, found in checkouts.items():
+        name = posixpath.basename(checkout.rstrip("/")) or project_name
+        named = next((library for _, library in found if _is_named_for(name, library)), None)
+        if checkout and named:
+            copies[checkout] = named
+        elif checkout or not (named or any(_is_extended(files, *pair) for pair in found)):
+            copies.update(found)  # otherwise the scanned project is the library itself
     for path, facts in files.items():
-        owner = rules.libraries.of_header(posixpath.basename(path))
-        declared = {d.name for d in facts.declarations if owner and rules.libraries.of_name(d.name) is owner}
-        if owner and posixpath.basename(path) in owner.headers and len(declared) >= _ENOUGH_TO_TELL:
+        if len(facts.declarations) >= _ENOUGH_TO_TELL and (owner := _declared_library(path, facts, rules)):
             copies.setdefault(path, owner)
     return {
         top: library for top, library in copies.items() if not any(_inside(top, other) for other in copies)
     }
 
 
+def _is_named_for(folder: str, library: Library) -> bool:
+    """Such as `cutlass` or `cub-1.8`, but not `cutlass-experiments`."""
+    letters = re.sub(r"[^a-z]", "", re.sub(r"[-_](src|main|master|v\d.*)$", "", folder.lower()))
+    return letters == re.sub(r"[^a-z]", "", library.name.lower())
+
+
+def _is_extended(files: Mapping[str, Facts], headers: str, library: Library) -> bool:
+    """Whether many files beside the headers add to the library's namespace, as its own tools and tests do."""
+    others = (facts for path, facts in files.items() if not path.startswith(headers))
+    return (
+        sum(not set(library.namespaces).isdisjoint(facts.namespaces) for facts in others) >= _ENOUGH_TO_TELL
+    )
+
+
+def _declared_library(path: str, facts: Facts, rules: RuleSet) -> Library | None:
+    """The library, if the file has the name of one of its headers and declares its names."""
+    name = posixpath.basename(path)
+    owner = rules.libraries.of_header(name)
+    if owner is None or name not in owner.headers:
+        return None
+    declared = {d.name for d in facts.declarations if rules.libraries.of_name(d.name) is owner}
+    return owner if len(declared) >= _ENOUGH_TO_TELL else None
+
+
 def _inside(path: str, folder: str) -> bool:
     return path != folder and folder.endswith("/") and path.startswith(folder)
-
-
-def _top_of_copy(
-    base: str, marker: str, library: Library, files: Mapping[str, Facts], project_name: str
-) -> str | None:
-    """None where the scanned project is the library itself."""
-    names = [re.split(r"[\W_]", m)[0].lower() for m in library.markers] + [library.name.lower()]
-    checkout = re.sub(r"(^|/)include/$", r"\1", base)
-    headers = base + marker.partition("/")[0] + "/" * ("/" in marker)
-    if not checkout:
-        extending = sum(
-            not set(library.namespaces).isdisjoint(f.namespaces)
-            for p, f in files.items()
-            if not p.startswith(headers)
-        )
-        is_library = (
-            not set(names).isdisjoint(re.split(r"[\W_\d]", project_name.lower()))
-            or extending >= _ENOUGH_TO_TELL
-        )
-        return None if is_library else headers
-    words = re.split(r"[\W_\d]", posixpath.basename(checkout.rstrip("/")).lower())
-    return headers if set(names).isdisjoint(words) else checkout
 
 
 def outside_copies(files: Mapping[str, Facts], copies: Mapping[str, Library]) -> dict[str, Facts]:

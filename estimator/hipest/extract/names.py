@@ -150,8 +150,8 @@ class NameFinder:
                     self.names[word].append(code.call_place(at))
             elif body and at != body.name_at:
                 shadowed.add(number)
-            elif code.text[at + 1] != ")" and code.text[code.expression_start(at) - 1] != "(":
-                self._declare(word, at)
+            elif code.text[at + 1 : at + 3] == [")", "("] or code.text[code.expression_start(at) - 1] != "(":
+                self._declare(word, at)  # but not a parameter of a prototype
 
     def _declare(self, word: str, at: int) -> None:
         code = self.code

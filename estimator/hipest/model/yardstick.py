@@ -19,6 +19,7 @@ class Yardstick(Struct, frozen=True, kw_only=True):
     """The setting that says which tool converts the sources."""
     defines: tuple[str, ...]
     undefines: tuple[str, ...]
+    include_dirs: tuple[str, ...]
     paths: tuple[str, ...]
     """What was scanned, from the top of the git checkout if there is one."""
     exclude: tuple[str, ...]

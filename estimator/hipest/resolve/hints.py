@@ -9,7 +9,7 @@ from hipest.resolve.project import Project, Unit
 
 def unknown_switches(project: Project) -> list[Hint]:
     hints: dict[str, Hint] = {}
-    macros = project.rules.data.macros
+    macros = project.rules.macros
     expected = {*macros.device_pass, *macros.architecture, *macros.versions, "defined"}
     for unit in (unit for unit in project.units if unit.sized):
         branches = unit.facts.branches

@@ -3,6 +3,7 @@
 import posixpath
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from itertools import takewhile
 
 from hipest.facts import Include
 from hipest.rules.ruleset import RuleSet
@@ -33,22 +34,19 @@ class IncludeFinder:
             return None  # <cuda.h> is NVIDIA's, even where some far folder has a cuda.h
         tail = "/" + posixpath.normpath(path).lstrip("./").lower()
         named = self._by_name.get(posixpath.basename(tail), [])
-        return _nearest(folder, [candidate for candidate in named if f"/{candidate}".lower().endswith(tail)])
+        candidates = [candidate for candidate in named if f"/{candidate}".lower().endswith(tail)]
+        ranks = {
+            candidate: self._closeness(folder, f"/{candidate}"[: -len(tail)]) for candidate in candidates
+        }
+        ranked = sorted(candidates, key=ranks.__getitem__, reverse=True)
+        # A tie among strangers is left open.
+        return ranked[0] if ranked and (len(ranked) == 1 or ranks[ranked[0]] != ranks[ranked[1]]) else None
 
-
-def _nearest(folder: str, candidates: list[str]) -> str | None:
-    """The candidate that shares most folders with the includer. A tie among strangers is left open."""
-    here = folder.split("/")
-
-    def closeness(path: str) -> tuple[int, int]:
-        there = path.split("/")[:-1]
-        shared = next(
-            (n for n, (a, b) in enumerate(zip(here, there, strict=False)) if a != b),
-            min(len(here), len(there)),
+    def _closeness(self, folder: str, base: str) -> tuple[bool, int, int]:
+        """How likely `base` is on the includer's include path: a shared folder beats a sibling project."""
+        here, there = [part for part in folder.split("/") if part], base.split("/")[1:]
+        shared = len(list(takewhile(lambda pair: pair[0] == pair[1], zip(here, there, strict=False))))
+        is_shared = shared == len(here) or all(
+            map(self._rules.patterns["include_folder"].fullmatch, there[shared:])
         )
-        return shared, shared - len(there)
-
-    ranked = sorted(candidates, key=closeness, reverse=True)
-    if not ranked or (len(ranked) > 1 and closeness(ranked[0]) == closeness(ranked[1])):
-        return None
-    return ranked[0]
+        return is_shared, shared, shared - len(there)

@@ -1,7 +1,8 @@
 """Everything in the project that may be a site: NVIDIA's names and headers, launches and hazards."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import cache
 from typing import Literal, NamedTuple
 
 from hipest.facts import Place
@@ -40,9 +41,10 @@ def find_mentions(project: Project) -> dict[int, list[Mention]]:
     ownership, aliases, constants = Ownership(project), Aliases(project), Constants(project)
     found: dict[int, list[Mention]] = defaultdict(list)
     hazards: set[tuple[int, Mention]] = set()  # many uses may lead to one constant
+    is_mangled = cache(project.rules.rewritten_include)
     for unit in (unit for unit in project.units if unit.sized):
         found[unit.number] += [
-            *_headers(project, unit, ownership),
+            *_headers(project, unit, ownership, is_mangled),
             *_names(project, unit, ownership, aliases),
         ]
         hazards.update(_hazards(project, unit, ownership, constants))
@@ -66,11 +68,14 @@ def _hazards(
                 yield home.number, Mention(settled.place, subject)
 
 
-def _headers(project: Project, unit: Unit, ownership: Ownership) -> Iterator[Mention]:
+def _headers(
+    project: Project, unit: Unit, ownership: Ownership, is_mangled: Callable[[str], object]
+) -> Iterator[Mention]:
     for include, target in unit.includes():
         library = project.rules.libraries.of_header(include.path)
         is_own = target is not None or (library is not None and library.name in ownership.own_libraries)
-        yield Mention(include.place, Subject("own-header" if is_own else "header", include.path))
+        if not is_own or is_mangled(include.path):
+            yield Mention(include.place, Subject("own-header" if is_own else "header", include.path))
 
 
 def _names(project: Project, unit: Unit, ownership: Ownership, aliases: Aliases) -> Iterator[Mention]:
@@ -79,6 +84,8 @@ def _names(project: Project, unit: Unit, ownership: Ownership, aliases: Aliases)
         written = spelling.removeprefix("::")
         name = aliases.expand(unit, written)
         library = rules.libraries.of_name(name)
+        if library and library.name in ownership.own_libraries:
+            continue
         if not (
             library or rules.is_known(name) or (rules.patterns["lookalike"].match(name) and "::" not in name)
         ):

@@ -60,8 +60,6 @@ class Ownership:
 
     def of_qualified(self, unit: Unit, name: str) -> Owner:
         library = self._rules.libraries.of_name(name)
-        if library and library.name in self.own_libraries:
-            return "project"
         parts = name.split("::")
         visible = self._project.written.sometimes[unit.number]
         if library and self._namespaces.get(parts[0], 0) & visible and not self.has_header(unit, library):
@@ -77,9 +75,6 @@ class Ownership:
         """The owner, and the classes in whose methods the name means a member of the project's."""
         project = self._project
         known = self._rules.is_known(name) and not name.startswith(".")
-        library = self._rules.libraries.of_name(name)
-        if library and library.name in self.own_libraries:
-            return "project", frozenset()
         visible = (project.possible.always if known else project.written.sometimes)[unit.number]
         found = [(other, d) for other, d in self._declared.get(name, ()) if visible >> other.number & 1]
         if not known:

@@ -10,7 +10,7 @@ from hipest.facts import Facts, Include, Tokens
 from hipest.graph import leaves_first
 from hipest.resolve.guards import Guards
 from hipest.resolve.includes import IncludeFinder
-from hipest.resolve.macros import State
+from hipest.resolve.macros import UNDEFINED, State
 from hipest.resolve.visibility import Visibility
 from hipest.rules.ruleset import RuleSet
 
@@ -93,11 +93,23 @@ class Project:
             d for unit in self.units for d in unit.facts.definitions if d.type is None and d.name in tested
         ]
         followed = frozenset(tested.union(*(definition.value or () for definition in bodies)))
+        absent = self._absent_guards()
         done: dict[int | None, Guards] = {}
         for unit in (self.units[number] for group in order for number in group):
             included = [done.get(target) for target in unit.targets]
-            unit.guards = Guards(unit.facts, included, macros(unit.path), self.rules.data.macros, followed)
+            unit.guards = Guards(
+                unit.facts, included, {**absent, **macros(unit.path)}, self.rules.macros, followed
+            )
             done[unit.number] = unit.guards
+
+    def _absent_guards(self) -> dict[str, Tokens]:
+        """Code under the guard of a library that nothing includes is compiled for neither GPU."""
+        paths = {include.path for unit in self.units for include in unit.facts.includes}
+        used = {library.name for library in map(self.rules.libraries.of_header, paths) if library}
+        unused = [
+            library for library in self.rules.data.library if not library.core and library.name not in used
+        ]
+        return {guard: UNDEFINED for library in unused for guard in library.guards}
 
     def _mark_unreached(self, order: list[list[int]]) -> None:
         sources = self.rules.data.extensions["source"]

@@ -1,13 +1,14 @@
 """Which NVIDIA library a name, namespace or header belongs to."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from hipest.rules.schema import Library
 
 
-def header_matches(entry: str, path: str) -> bool:
-    return path.startswith(entry.rstrip("*")) if entry.endswith(("/", "*")) else path == entry
+def folder_prefixes(entries: Iterable[str]) -> tuple[str, ...]:
+    """What a path must start with to match the entries that end in `/` or `*`."""
+    return tuple(entry.rstrip("*") for entry in entries if entry.endswith(("/", "*")))
 
 
 class LibraryMap:
@@ -19,7 +20,8 @@ class LibraryMap:
         self.namespaces = {name: library for library in backwards for name in library.namespaces}
         self._prefixes = {prefix: library for library in backwards for prefix in library.prefixes}
         self._headers = {header: library for library in backwards for header in library.headers}
-        self._folders = sorted((h for h in self._headers if h.endswith(("/", "*"))), key=len, reverse=True)
+        self._folders = {f: library for library in backwards for f in folder_prefixes(library.headers)}
+        self._folder = re.compile("|".join(map(re.escape, sorted(self._folders, key=len, reverse=True))))
         self._prefix = re.compile(
             "|".join(
                 re.escape(prefix) + ("(?![a-z_])" if prefix[-1:].islower() else "")
@@ -38,4 +40,5 @@ class LibraryMap:
     def of_header(self, path: str) -> Library | None:
         if path in self._headers:
             return self._headers[path]
-        return next((self._headers[entry] for entry in self._folders if header_matches(entry, path)), None)
+        match = self._folder.match(path)
+        return self._folders[match[0]] if match else None

@@ -5,8 +5,10 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cache
 
+from msgspec.structs import replace
+
 from hipest.errors import HipestError
-from hipest.rules.libraries import LibraryMap, header_matches
+from hipest.rules.libraries import LibraryMap, folder_prefixes
 from hipest.rules.schema import Name, Rule, RuleFile, Target
 
 
@@ -43,17 +45,20 @@ class RuleSet:
         """What releases after the tables' own add to them."""
         self.rules = {rule.id: rule for rule in data.rule}
         self.libraries = LibraryMap(data.library)
+        guards = [guard for library in data.library for guard in library.guards]
+        self.macros = replace(data.macros, versions=(*data.macros.versions, *guards))
         self.words = data.syntax.words
         self.patterns = {key: re.compile(pattern) for key, pattern in data.syntax.patterns.items()}
         self.releases = sorted({*data.releases, data.hipify.release}, key=release_key)
         self.tabled_libraries = {row.library for row in names.values() if row.hip}
-        self._header_rules = [rule for rule in data.rule if rule.headers]
+        self._header_rules = [(rule, folder_prefixes(rule.headers)) for rule in data.rule if rule.headers]
         self.argument_rules = [rule for rule in data.rule if rule.argument]
         self.string_rules = [(re.compile(pattern), rule) for rule in data.rule for pattern in rule.strings]
         self.any_string = _any_of(pattern for pattern, _ in self.string_rules)
         self.usage_rules = [rule for rule in data.rule if rule.usage]
         self.overloaded = {name for rule in self.argument_rules for name in rule.names} | self.words["masked"]
         """Names whose verdict depends on their arguments."""
+        self._known: dict[str, bool] = {}
         self._by_name: dict[str, list[Rule]] = defaultdict(list)
         self._by_pattern: list[tuple[re.Pattern[str], Rule]] = []
         for rule in data.rule:
@@ -71,10 +76,10 @@ class RuleSet:
         return found
 
     def for_header(self, path: str) -> list[Rule]:
-        exact = [rule for rule in self._header_rules if path in rule.headers]
+        exact = [rule for rule, _ in self._header_rules if path in rule.headers]
         if path in self.headers:
             return exact
-        return exact + [r for r in self._header_rules if any(header_matches(h, path) for h in r.headers)]
+        return exact + [rule for rule, folders in self._header_rules if path.startswith(folders)]
 
     def rewritten_include(self, path: str) -> str | None:
         """What hipify-perl makes of an include path. It replaces whole words, wherever they stand."""
@@ -93,7 +98,9 @@ class RuleSet:
 
     def is_known(self, name: str) -> bool:
         """Whether the name is on record as NVIDIA's, and does not merely look so."""
-        return name in self.names or name in self.later or bool(self.for_name(name))
+        if name not in self._known:
+            self._known[name] = name in self.names or name in self.later or bool(self.for_name(name))
+        return self._known[name]
 
     def has_rule_for(self, name: str) -> bool:
         """Whether a rule lists this very name."""

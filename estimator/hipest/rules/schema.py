@@ -53,6 +53,8 @@ class Library(Record, frozen=True):
     """Part of CUDA itself, so its functions are never charged as a library's."""
     peripheral: bool = False
     """It measures or monitors, so replacing it touches no computation."""
+    guards: tuple[str, ...] = ()
+    """Macros of its headers that code tests to learn whether the library is included. HIP defines none."""
     markers: tuple[str, ...] = ()
     """Files by which a copy of the library in a project is known."""
 
@@ -86,9 +88,9 @@ class Target(Record, frozen=True):
 class Argument(Record, frozen=True):
     """A test on one argument of a call. With only `index`, that the argument is there."""
 
-    index: int
-    last: bool = False
-    """It must be the last one."""
+    index: int = 0
+    fewer_than: int | None = None
+    """The call must have fewer arguments than this."""
     type: str | None = None
     """A regular expression for its type, where the source shows it."""
     unless_type: str | None = None

@@ -22,7 +22,7 @@ def argument_rules(code: Code) -> Iterator[Finding]:
 
 
 def _holds(code: Code, test: Argument, arguments: list[range]) -> bool:
-    if test.index >= len(arguments) or (test.last and test.index != len(arguments) - 1):
+    if test.index >= len(arguments) or (test.fewer_than and len(arguments) >= test.fewer_than):
         return False
     argument = arguments[test.index]
     if test.text and not re.fullmatch(test.text, "".join(code.words(argument))):
