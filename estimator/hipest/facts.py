@@ -9,6 +9,7 @@ from typing import Literal
 from msgspec import Struct
 
 Tokens = tuple[str, ...]
+Content = Literal["code", "empty", "trap", "error"]
 Space = Literal["host", "device", "both", "unknown"]
 
 
@@ -47,7 +48,7 @@ class Branch(Fact, frozen=True):
     condition: Tokens
     """Empty for `#else`."""
     place: Place
-    content: Literal["code", "empty", "trap", "error"] = "code"
+    content: Content = "code"
     mentions_hip: bool = False
     defines_gpu_code: bool = False
     """It holds the definition of a device function, or of a function that launches a kernel."""

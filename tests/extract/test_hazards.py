@@ -38,6 +38,7 @@ LANES = """
       int row = tid / 32; // expect: lane-arithmetic
       int col = (threadIdx.x + 1) & 0x1f; // expect: lane-arithmetic
       int slot = tid % kGroup; // expect: nothing
+      int word = (tid * 4) / 32; // expect: nothing
       int bit = v[tid] & 31; // expect: nothing
       for (int d = 1; d < 32; d *= 2) // expect: shuffle-loop
         row += __shfl_up(row, d);

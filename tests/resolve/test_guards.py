@@ -107,6 +107,15 @@ def test_version_tests(scan):
         #if CUDART_VERSION >= 9000 // expect: version-fallback
         #define __shfl_up(v, d) __shfl_up_sync(0xffffffff, v, d) // expect: bypassed
         #endif
+        #if __CUDA_ARCH__ >= 700 // expect: version-fallback
+        __device__ int __shfl(int v, int i) { return __shfl_sync(~0u, v, i); } // expect: bypassed
+        #endif
+        #ifdef __DRIVER_TYPES_H__ // expect: vanishing-code
+        void check(int status) {}
+        #endif
+        #ifdef NVJPEGAPI // expect: nothing
+        nvjpegStatus_t never_included; // expect: ported
+        #endif
         int version = CUDART_VERSION; // expect: version-value
     """,
     )
@@ -141,3 +150,15 @@ def test_compile_commands_give_files_paths_and_defines(write, cli):
         ("built.cu", "ported"),
         ("x/own.h", "auto"),
     ]
+
+
+def test_a_macro_for_the_hip_name_is_a_shim_too(scan):
+    check(
+        scan,
+        """
+        #ifdef USE_ROCM
+        #define hipblasHgemm our_hgemm
+        #endif
+        void f() { cublasHgemm(h); } // expect: ported
+    """,
+    )

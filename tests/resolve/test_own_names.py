@@ -155,3 +155,14 @@ def test_include_cycles(scan):
             "b.h": '#include "a.h"\n#include "b.h"\nint x = cudaMine; // expect: nothing',
         },
     )
+
+
+def test_a_shared_folder_is_preferred_to_a_sibling_project(scan):
+    check(
+        scan,
+        {
+            "common/util.h": "int __dp4a(int, int, int);",
+            "apps/other/util.h": "",
+            "apps/mine/a.cu": "#include <util.h>\nint x = __dp4a(1, 2, 3); // expect: nothing",
+        },
+    )

@@ -1,52 +1,66 @@
 """Describes what each arm of an `#if` holds: nothing, a refusal, or code, and whether it speaks of HIP."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
+from collections.abc import Iterator
 
 from msgspec.structs import replace
 
 from hipest.extract.code import Code
-from hipest.facts import Branch
+from hipest.facts import Branch, Content
 
 _LONGEST_TRAP = 40
 
 
 def describe_branches(code: Code) -> list[Branch]:
-    layout, rules = code.layout, code.rules
-    hip_words = code.like("hip_name")
-    hip = {layout.branch_at(code.start[at]) for at in code.where_any(hip_words) if at < code.conditions_start}
-    hip |= {
-        include.place.branch
-        for include in layout.includes
-        if rules.patterns["hip_header"].match(include.path)
-    }
+    layout = code.layout
+    words = code.where_any(code.like("hip_name"))
+    hip = {layout.branch_at(code.start[at]) for at in words if at < code.conditions_start}
+    hip |= {i.place.branch for i in layout.includes if code.rules.patterns["hip_header"].match(i.path)}
+    gpu = _with_gpu_code(code)
+    return [
+        replace(branch, content=content, mentions_hip=number in hip, defines_gpu_code=number in gpu)
+        for number, (branch, content) in enumerate(zip(layout.branches, _contents(code), strict=True))
+    ]
 
-    tokens: dict[int, list[str]] = defaultdict(list)
-    for run, number, _ in layout.code:
-        if number and len(tokens[number]) <= _LONGEST_TRAP:
-            tokens[number] += code.lexed.text[run.start : min(run.stop, run.start + _LONGEST_TRAP + 1)]
-    refusing = {branch for keyword, branch in layout.others if keyword == "error"}
-    filled = {branch for keyword, branch in layout.others if keyword not in ("warning", "pragma", "define")}
-    filled |= {branch.parent for branch in layout.branches}
-    # A macro that stands in for a name which HIP has is no loss.
-    filled |= {
-        d.place.branch for d in layout.definitions if not (d.name in rules.names and rules.names[d.name].hip)
-    }
+
+def _with_gpu_code(code: Code) -> set[int]:
     launching = {code.body_number(at) for at in code.where("<<") if code.text[at + 1] == "<"}
-    gpu = {
-        layout.branch_at(code.start[body.name_at])
+    return {
+        code.layout.branch_at(code.start[body.name_at])
         for number, body in enumerate(code.bodies)
         if (body.space in ("device", "both") and "operator" not in body.name)
         or (number in launching and body.head < code.code_end)
     }
 
-    described = []
-    for number, branch in enumerate(layout.branches):
+
+def _contents(code: Code) -> Iterator[Content]:
+    """A macro or function that stands in for a name which HIP has is no loss, so it counts as nothing."""
+    layout, rules = code.layout, code.rules
+
+    def hip_has(name: str) -> bool:
+        return name in rules.names and rules.names[name].hip == name
+
+    tokens: dict[int, list[str]] = defaultdict(list)
+    sizes = Counter[int]()
+    for run, number, _ in layout.code:
+        sizes[number] += len(run)
+        if number and len(tokens[number]) <= _LONGEST_TRAP:
+            tokens[number] += code.lexed.text[run.start : min(run.stop, run.start + _LONGEST_TRAP + 1)]
+    for body in (body for body in code.bodies if body.head < code.code_end and hip_has(body.name)):
+        sizes[layout.branch_at(code.start[body.name_at])] -= body.close + 1 - body.head
+    refusing = {branch for keyword, branch in layout.others if keyword == "error"}
+    filled = {branch for keyword, branch in layout.others if keyword not in ("warning", "pragma", "define")}
+    filled |= {branch.parent for branch in layout.branches}
+    # The helpers of a stand-in go with it.
+    filled |= {
+        d.place.branch for d in layout.definitions if not hip_has(d.name) and not tokens[d.place.branch]
+    }
+
+    for number in range(len(layout.branches)):
         words = tokens[number]
         if number in refusing:
-            branch = replace(branch, content="error")
+            yield "error"
         elif 0 < len(words) <= _LONGEST_TRAP and rules.patterns["refusal"].match(" ".join(words)):
-            branch = replace(branch, content="trap")
-        elif not words and number not in filled:
-            branch = replace(branch, content="empty")
-        described.append(replace(branch, mentions_hip=number in hip, defines_gpu_code=number in gpu))
-    return described
+            yield "trap"
+        else:
+            yield "code" if sizes[number] > 0 or number in filled else "empty"

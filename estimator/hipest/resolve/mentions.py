@@ -102,6 +102,8 @@ def _names(project: Project, unit: Unit, ownership: Ownership, aliases: Aliases)
         )
         if owner == "nvidia" and ("::" in name or name in rules.libraries.namespaces):
             owner = ownership.of_qualified(unit, name)
+        if owner == "nvidia" and rules.has_rule_for(name) and ownership.is_replaced(unit, name):
+            owner = "shim"
         closed = library is not None and not rules.is_known(name) and ownership.must_come_from(unit, library)
         for place in places if owner != "project" else ():
             function = functions[place.function] if place.function >= 0 else None

@@ -19,12 +19,13 @@ class Ownership:
         self._includers: dict[str, int] = defaultdict(int)
         self._macros: dict[str, list[tuple[Unit, int]]] = defaultdict(list)
         self._gaps = 0
+        is_api = {*self._rules.names, *(row.hip for row in self._rules.names.values())}.__contains__
         inside = Counter[str]()
         for unit in project.units:
             for declaration in unit.facts.declarations:
                 self._declared[declaration.name].append((unit, declaration))
             for macro in unit.facts.definitions:
-                if macro.type is None and macro.value is not None and macro.name in self._rules.names:
+                if macro.type is None and macro.value is not None and is_api(macro.name):
                     self._macros[macro.name].append((unit, macro.place.branch))
             for part in {part for name in unit.facts.namespaces for part in name.split("::")}:
                 self._namespaces[part] |= 1 << unit.number
@@ -52,11 +53,11 @@ class Ownership:
         )
 
     def is_replaced(self, unit: Unit, name: str) -> bool:
-        """Whether a macro of the project takes the place of the name in the AMD build."""
+        """Whether a macro of the project takes the place of the name, or of its HIP twin, in the AMD build."""
+        row = self._rules.names.get(name)
+        macros = [*self._macros.get(name, ()), *self._macros.get(row.hip, ())] if row else []
         visible = self._project.certain.always[unit.number]
-        return any(
-            visible >> u.number & 1 and _holds_on_amd(u, branch) for u, branch in self._macros.get(name, ())
-        )
+        return any(visible >> other.number & 1 and _holds_on_amd(other, branch) for other, branch in macros)
 
     def of_qualified(self, unit: Unit, name: str) -> Owner:
         library = self._rules.libraries.of_name(name)

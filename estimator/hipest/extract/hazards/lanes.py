@@ -9,6 +9,7 @@ from hipest.facts import Finding, Tokens
 
 _HELPER_TOKENS = 24
 _MOST_STEPS = 3
+_SCALING = frozenset(["*", "/", "%", "<<", ">>", "&"])
 
 
 def lane_logic(code: Code) -> Iterator[Finding]:
@@ -76,15 +77,28 @@ def _is_parameter(code: Code, body: Body, name: str) -> bool:
     )
 
 
-def _from_thread_index(code: Code, span: range, steps: int) -> bool:
-    at = span.start
+def _from_thread_index(code: Code, span: range, steps: int, scaled: bool = False) -> bool:
+    """Whether the thread index is a term of the sum. Unless `scaled`, a multiple or part of it is not one."""
+    text, at = code.text, span.start
     while at < span.stop:
-        word = code.text[at]
-        if word in code.rules.words["thread_index"]:
+        word = text[at]
+        after = at + 3 if text[at + 1] in (".", "(") else at + 1
+        is_term = (
+            scaled
+            or (not (text[at - 1] in _SCALING and at > span.start)
+            and not (after < span.stop and text[after] in _SCALING))
+        )
+        if is_term and word in code.rules.words["thread_index"]:
             return True
-        if steps and word.isidentifier() and code.text[at - 1] != "." and code.text[at + 1] not in ("[", "("):
+        if (
+            is_term
+            and steps
+            and word.isidentifier()
+            and text[at - 1] != "."
+            and text[at + 1] not in ("[", "(")
+        ):
             variable = code.variable(at)
-            if variable and variable.at < at and _from_thread_index(code, variable.value, steps - 1):
+            if variable and variable.at < at and _from_thread_index(code, variable.value, steps - 1, scaled):
                 return True
         at = code.skip(at) if word == "[" else at + 1  # data loaded by thread index is no thread index
     return False
@@ -177,7 +191,7 @@ def _one_lane_only(code: Code, body: Body, at: int) -> bool:
     for test in code.within("if", body.open, at):
         condition = range(test + 2, code.partner.get(test + 1, test))
         if code.words(condition)[-2:] in (("==", "0"), ("!=", "0")) and _from_thread_index(
-            code, condition, 2
+            code, condition, 2, scaled=True
         ):
             return True
     return False
