@@ -53,7 +53,7 @@ class Ownership:
         )
 
     def is_replaced(self, unit: Unit, name: str) -> bool:
-        """Whether a macro of the project takes the place of the name, or of its HIP twin, in the AMD build."""
+        """Whether a macro of the project replaces the name, or its HIP twin, in the AMD build."""
         row = self._rules.names.get(name)
         macros = [*self._macros.get(name, ()), *self._macros.get(row.hip, ())] if row else []
         visible = self._project.certain.always[unit.number]
