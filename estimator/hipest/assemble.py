@@ -1,41 +1,105 @@
-"""Joins what the stages of a scan found into the parts of a result."""
+"""Joins what the stages of a scan found into a result."""
 
-from collections.abc import Iterable, Mapping, Sequence
+import os
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from hipest import plan, pricing, scope
 from hipest.classify.judge import Judge
+from hipest.classify.libraries import LibraryUses
 from hipest.classify.project import Classified
-from hipest.model import Advisory, Library, LibraryUnit, RuleInfo, Site
+from hipest.classify.routes import Routes
+from hipest.config import Settings
+from hipest.discover import Listing, Tree
+from hipest.ecosystem import Survey
+from hipest.model import (
+    SCHEMA_VERSION,
+    Advisory,
+    Library,
+    LibraryUnit,
+    NotSized,
+    Result,
+    RuleInfo,
+    Scenario,
+    Skipped,
+    Yardstick,
+)
+from hipest.plan.grade import grade
+from hipest.resolve.hints import unknown_switches
+from hipest.resolve.project import Project
 from hipest.rules import schema
-from hipest.rules.ruleset import RuleSet
 from hipest.suppress import Suppressions
+from hipest.version import __version__
 
 
-def libraries(
-    found: Classified, copies: Mapping[str, schema.Library], others: Iterable[Library], unit: LibraryUnit
-) -> tuple[Library, ...]:
-    """Each library once, whether C++ uses it, a copy is in the tree, or a package or link flag names it."""
-    for path, library in copies.items():
-        found.libraries.add(library, path, 1)
-    by_name = {library.name: library for library in found.libraries.records(unit)}
-    for other in others:
-        by_name.setdefault(other.name, replace(other, units=int(other.missing)))
-    return tuple(by_name[name] for name in sorted(by_name, key=str.lower))
+class Stages(NamedTuple):
+    tree: Tree
+    listing: Listing
+    skipped: list[Skipped]
+    survey: Survey
+    copies: Mapping[str, schema.Library]
+    project: Project
+    routes: Routes
+    suppressions: Suppressions
+    classified: Classified
 
 
-def advisories(found: Iterable[Advisory], suppressions: Suppressions) -> tuple[Advisory, ...]:
-    marked = (
-        replace(a, suppressed=suppressions.reason(a.file, range(a.line, a.line + 1), a.rule)) for a in found
-    )
-    return tuple(
-        sorted(marked, key=lambda advisory: (advisory.file, advisory.line, advisory.rule, advisory.message))
-    )
-
-
-def rules_used(sites: Sequence[Site], rules: RuleSet) -> tuple[RuleInfo, ...]:
+def result(stages: Stages, measure: Yardstick, others: Sequence[Judge]) -> Result:
+    tree, project, rules = stages.tree, stages.project, stages.project.rules
+    sites, advisories = stages.classified.sites(), _advisories(stages)
+    counts = Counter(site.library for site in sites if site.verdict in ("auto", "manual"))
+    found = _libraries(stages, stages.classified.libraries, measure.library_unit)
+    libraries = tuple(replace(library, sites=counts[library.name]) for library in found)
     used = (rules.rules[name] for name in sorted({site.rule for site in sites}))
-    return tuple(RuleInfo(r.id, r.title, r.source, r.group, r.kernel_work, r.redesign) for r in used)
+    infos = tuple(RuleInfo(r.id, r.title, r.source, r.group, r.kernel_work, r.redesign) for r in used)
+    hints = (*stages.routes.hints, *unknown_switches(project), *stages.suppressions.problems())
+
+    modules = scope.submodules(tree)
+    not_sized = [*scope.not_sized(project, stages.listing, modules, stages.copies), *stages.survey.not_sized]
+    not_sized += [NotSized("unread", entry.file, entry.reason) for entry in stages.skipped]
+    peripheral = {library.name for library in rules.data.library if library.peripheral}
+    word, reason = grade(sites, libraries, infos, advisories, peripheral)
+    unpriced = Result(
+        schema_version=SCHEMA_VERSION,
+        project=os.fsencode(tree.root.name).decode(errors="backslashreplace"),
+        prefix=tree.prefix,
+        revision=tree.revision(),
+        yardstick=measure,
+        summary=replace(pricing.price(rates=measure.rates), grade=word, grade_reason=reason),
+        libraries=libraries,
+        advisories=advisories,
+        sites=sites,
+        rules=infos,
+        files=scope.source_files(project, modules),
+        scenarios=tuple(_scenario(stages, judge, measure.library_unit) for judge in others),
+        not_sized=tuple(sorted(not_sized)),
+        skipped=tuple(stages.skipped),
+        hints=hints,
+    )
+    return plan.priced(unpriced, measure.rates)
+
+
+def yardstick(settings: Settings, judge: Judge, tree: Tree, include_dirs: Sequence[str]) -> Yardstick:
+    return Yardstick(
+        tool_version=__version__,
+        rules_digest=judge.rules.digest,
+        rocm=judge.release,
+        target=judge.target.name,
+        wave_size=judge.target.wave_size,
+        rates=settings.rates,
+        library_unit=settings.library_unit,
+        route=settings.route,
+        defines=settings.defines,
+        undefines=settings.undefines,
+        include_dirs=tuple(include_dirs),
+        paths=tuple((tree.prefix + start).rstrip("/") or "." for start in tree.starts),
+        exclude=settings.exclude,
+        ignore=tuple(map(str, settings.ignore)),
+        compile_commands=settings.compile_commands is not None,
+    )
 
 
 def alternatives(judge: Judge) -> list[Judge]:
@@ -46,3 +110,31 @@ def alternatives(judge: Judge) -> list[Judge]:
     ]
     newer = [release for release in rules.releases[-1:] if release != judge.release]
     return [Judge(rules, t, judge.release) for t in targets] + [Judge(rules, judge.target, r) for r in newer]
+
+
+def _scenario(stages: Stages, judge: Judge, unit: LibraryUnit) -> Scenario:
+    verdicts, uses = stages.classified.what_if(stages.routes.judges(judge))
+    units = sum(library.units for library in _libraries(stages, uses, unit))
+    target = judge.target
+    return Scenario(
+        target.name, target.wave_size, judge.release, verdicts["auto"], verdicts["manual"], units, 0
+    )
+
+
+def _libraries(stages: Stages, uses: LibraryUses, unit: LibraryUnit) -> list[Library]:
+    """Each library once, whether C++ uses it, a copy is in the tree, or a package or link flag names it."""
+    for path, library in stages.copies.items():
+        uses.add(library, path, 1)
+    by_name = {library.name: library for library in uses.records(unit)}
+    for other in stages.survey.libraries:
+        by_name.setdefault(other.name, replace(other, units=int(other.missing)))
+    return [by_name[name] for name in sorted(by_name, key=str.lower)]
+
+
+def _advisories(stages: Stages) -> tuple[Advisory, ...]:
+    reason = stages.suppressions.reason
+    marked = (
+        replace(a, suppressed=reason(a.file, range(a.line, a.line + 1), a.rule))
+        for a in stages.survey.advisories
+    )
+    return tuple(sorted(marked, key=lambda a: (a.file, a.line, a.rule, a.message)))

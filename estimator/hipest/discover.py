@@ -154,7 +154,8 @@ class DiskTree:
             listing.skipped.append(Skipped(self._name(folder) + "/", str(error.strerror)))
             return
         for entry in (entry for entry in entries if entry.name != ".git"):
-            child, is_folder = Path(entry.path), os.path.isdir(entry)  # noqa: PTH112
+            child = folder / entry.name
+            is_folder = os.path.isdir(entry) if entry.is_symlink() else entry.is_dir()  # noqa: PTH112
             name = self._name(child) + "/" * is_folder
             if self._exclude.match_file(name):
                 listing.excluded.append(name)

@@ -1,10 +1,12 @@
 """Text in, text out: the one place that decodes what users wrote and writes what they asked for."""
 
 import os
+import posixpath
 import secrets
-import tomllib
 from pathlib import Path
 from typing import Any
+
+import tomli  # tomllib, compiled: it reads the rules three times as fast
 
 from hipest.errors import HipestError, UnreadableError
 
@@ -23,6 +25,10 @@ def decode(data: bytes) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
+def extension_of(path: str) -> str:
+    return posixpath.splitext(path)[1].lower()
+
+
 def read_text(path: Path) -> str:
     try:
         return decode(path.read_bytes())
@@ -33,9 +39,13 @@ def read_text(path: Path) -> str:
 
 
 def read_toml(path: Path) -> dict[str, Any]:
+    return parse_toml(read_text(path), path)
+
+
+def parse_toml(text: str, path: Path) -> dict[str, Any]:
     try:
-        return tomllib.loads(read_text(path))
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        return tomli.loads(text)
+    except (tomli.TOMLDecodeError, RecursionError) as error:
         raise HipestError(f"{path} is not valid TOML: {error}") from error
 
 

@@ -4,6 +4,7 @@ import posixpath
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cache
+from importlib import import_module
 
 from hipest.discover import Tree, up_to_repository
 from hipest.facts import Facts
@@ -32,7 +33,9 @@ def gather(
     progress: Progress | None = None,
 ) -> Gathered:
     gathered = Gathered()
-    for done, (path, facts) in enumerate(extractor.extract(tree, sources), 1):
+    results = extractor.extract(tree, sources)
+    import_module("networkx")  # the next stage needs it, and this process has time until results come
+    for done, (path, facts) in enumerate(results, 1):
         if reason := facts if isinstance(facts, str) else facts.incomplete:
             gathered.skipped.append(Skipped(path, reason))
         if not isinstance(facts, str):

@@ -1,4 +1,4 @@
-"""The one use of networkx: the include graph, put in order."""
+"""The include graph, put in order."""
 
 from collections.abc import Iterable
 

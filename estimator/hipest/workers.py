@@ -8,9 +8,9 @@ import queue
 import subprocess
 import sys
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, TypeVar
 
 import msgspec
@@ -77,6 +77,10 @@ class _Worker:
                 pass  # closes the pipes and reaps the process
 
 
+def _digest(data: bytes, kind: str) -> str:
+    return hashlib.sha256(data).hexdigest() + ("" if kind == CPP else f"-{kind}")
+
+
 class Extractor:
     """Facts by content and kind: each is extracted once for as long as this object lives."""
 
@@ -87,7 +91,7 @@ class Extractor:
         for worker in self._workers:
             self._idle.put(worker)
         self._threads = ThreadPoolExecutor(2 * len(self._workers))
-        self._known: dict[str, Any] = {}
+        self._known: dict[str, Callable[[], Any]] = {}
         self._closed = False
 
     @cached_property
@@ -111,29 +115,35 @@ class Extractor:
         self, tree: Tree, kinds: Mapping[str, str], record: type[_Record]
     ) -> Iterator[tuple[str, _Record | str]]:
         """The same for files of any kind, given the record that workers make of that kind."""
-        replies = self._threads.map(lambda path: self._record(tree, path, kinds[path], record), kinds)
-        return zip(kinds, replies, strict=True)
+        # Threads only wait for workers. Reading the cache in them too would be a fight for the interpreter.
+        pending = [self._begin(tree, path, kind, record) for path, kind in kinds.items()]
+        return zip(kinds, (get() for get in pending), strict=True)
 
-    def _record(self, tree: Tree, path: str, kind: str, record: type[_Record]) -> _Record | str:
+    def _begin(self, tree: Tree, path: str, kind: str, record: type[_Record]) -> Callable[[], _Record | str]:
         try:
-            data = tree.read(path)
+            digest = _digest(tree.read(path), kind)
+        except UnreadableError as error:
+            return partial(str, error)
+        if digest not in self._known and (stored := self._cache and self._cache.get(digest)):
+            facts = msgspec.msgpack.decode(stored, type=record)
+            self._known[digest] = lambda: facts
+        if digest not in self._known:
+            self._known[digest] = self._threads.submit(self._fresh, tree, path, kind, record).result
+        return self._known[digest]
+
+    def _fresh(self, tree: Tree, path: str, kind: str, record: type[_Record]) -> _Record | str:
+        try:
+            data = tree.read(path)  # again, so that waiting files take no memory
         except UnreadableError as error:
             return str(error)
-        digest = hashlib.sha256(data).hexdigest() + ("" if kind == CPP else f"-{kind}")
-        facts: _Record
-        if digest in self._known:
-            facts = self._known[digest]
-            return facts
-        stored = self._cache.get(digest) if self._cache else None
-        reply, incomplete = (stored, None) if stored else self._ask(data, kind)
+        reply, incomplete = self._ask(data, kind)
         if isinstance(reply, str):
             return reply
-        if self._cache and not stored and not incomplete:
-            self._cache.put(digest, reply)
+        if self._cache and not incomplete:
+            self._cache.put(_digest(data, kind), reply)
         facts = msgspec.msgpack.decode(reply, type=record)
         if isinstance(facts, Facts):
             facts.incomplete = facts.incomplete or incomplete
-        facts = self._known.setdefault(digest, facts)
         return facts
 
     def _ask(self, data: bytes, kind: str) -> tuple[bytes | str, str | None]:

@@ -37,7 +37,7 @@ class Ruling(NamedTuple):
         return (self.library.fix if self.library else "Replace it, or guard it for the AMD build.") + closest
 
 
-_SAME = Rule(id="same", title="The same in HIP", verdict="same", reason="HIP takes it as it is.", source="")
+SAME = Rule(id="same", title="The same in HIP", verdict="same", reason="HIP takes it as it is.", source="")
 
 
 class Judge:
@@ -52,17 +52,20 @@ class Judge:
             rule = self.rules.rules[subject.rule]
             too_small = 0 < subject.size <= self.target.shared_kib * 1024
             library = self.rules.libraries.by_name.get(rule.library or "")
-            return Ruling(rule if self.holds(rule) and not too_small else _SAME, None, library)
+            return Ruling(rule if self.holds(rule) and not too_small else SAME, None, library)
         return self._name(subject) if subject.kind == "name" else self._header(subject)
 
     def _cured_in(self, subject: Subject) -> str | None:
         """The first later release in which the subject is not manual."""
         if self._later is None:
             releases = [release for release in self.rules.releases if self._before(release)]
-            self._later = [Judge(self.rules, self.target, release) for release in releases]
+            self._later = [self._at(release) for release in releases]
         if not self._later or self._later[-1].rule_on(subject).rule.verdict == "manual":
             return None
         return next(judge.release for judge in self._later if judge.rule_on(subject).rule.verdict != "manual")
+
+    def _at(self, release: str) -> "Judge":
+        return Judge(self.rules, self.target, release)
 
     def _before(self, release: str | None) -> bool:
         return release is not None and release_key(self.release) < release_key(release)
@@ -99,23 +102,23 @@ class Judge:
             if rule.rewrite and re.search(rule.rewrite[0], subject.written or name):
                 hip = re.sub(*rule.rewrite, subject.written or name)
             elif rule.rewrite and rule.verdict == "auto":
-                rule = _SAME  # reached through `using`, so that there is nothing to rewrite here
+                rule = SAME  # reached through `using`, so that there is nothing to rewrite here
             return Ruling(rule, hip or None, rules.libraries.by_name.get(rule.library or "", library))
         if library and library.missing:
             return self._by_id("missing-library", hip, library, row.twin if row else "")
         if candidates and not hip:
-            return Ruling(_SAME, None, library)
+            return Ruling(SAME, None, library)
         return self._from_table(subject, row, library) if row else self._from_library(subject, library)
 
     def _from_table(self, subject: Subject, row: Name, library: Library | None) -> Ruling:
         if subject.kind == "name" and not (row.hip and row.hip != row.name):
             everyday = not self.rules.patterns["distinctive"].match(row.name)
             if everyday and not (subject.called and subject.on_device):
-                return Ruling(_SAME)
+                return Ruling(SAME)
         if (row.hip or row.twin) and self._before(row.since):
             return self._by_id("later-release", None, library, row.hip or row.twin, row.since)
         if row.hip == row.name:
-            return Ruling(_SAME, None, library)
+            return Ruling(SAME, None, library)
         if row.hip:
             return self._by_id("hipify-experimental" if row.experimental else "hipify", row.hip, library)
         return self._by_id("not-rewritten" if row.twin else "unsupported", None, library, row.twin)
@@ -125,7 +128,7 @@ class Judge:
         if library and library.same_names:
             if self._before(library.since):
                 return self._by_id("later-release", None, library, since=library.since or "")
-            return Ruling(_SAME, None, library)
+            return Ruling(SAME, None, library)
         # Projects borrow the prefixes of the big libraries, so a name that their tables lack is in doubt,
         # unless it is a function or constant that nothing else in reach can have declared.
         borrowed = library is None or ("::" not in name and library.name in self.rules.tabled_libraries)
@@ -138,7 +141,7 @@ class Judge:
         row, library = self._row(rules.headers, path), rules.libraries.of_header(path)
         hip = rules.rewritten_include(path)
         if subject.kind == "own-header" or not (library or row or rules.for_header(path)):
-            return Ruling(_SAME) if hip is None else self._by_id("mangled-header", hip, None)
+            return Ruling(SAME) if hip is None else self._by_id("mangled-header", hip, None)
         if rule := self._first(rules.for_header(path)):
             return Ruling(rule, hip or None, rules.libraries.by_name.get(rule.library or "", library))
         if library and library.missing:

@@ -13,7 +13,6 @@ class _Use:
     library: schema.Library
     file: str
     line: int
-    sites: int = 0
     functions: dict[str, bool] = field(default_factory=dict)
     """Each function called, and whether it has a twin."""
 
@@ -37,10 +36,6 @@ class LibraryUses:
                         ruling.library.relation == "drop-in" and not ruling.library.same_names
                     )
 
-    def count_site(self, name: str | None) -> None:
-        if name in self._uses:
-            self._uses[name].sites += 1
-
     def records(self, unit: LibraryUnit) -> list[Library]:
         return [_record(self._uses[name], unit) for name in sorted(self._uses, key=str.lower)]
 
@@ -58,7 +53,6 @@ def _record(use: _Use, unit: LibraryUnit) -> Library:
         note=known.note,
         fix=known.fix,
         redesign=known.redesign,
-        sites=use.sites,
         functions=len(use.functions),
         functions_with_twin=twins,
         units=max(lacking, int(known.missing)),

@@ -10,7 +10,7 @@ from hipest.resolve.project import Unit
 from hipest.rules.ruleset import release_key
 
 
-def library_of(site: Folded) -> str | None:
+def _library_of(site: Folded) -> str | None:
     library = site.worst.ruling.library or site.parts[0].ruling.library
     return library.name if library else None
 
@@ -49,7 +49,7 @@ class SiteWriter:
             reason=reason,
             fix=fix,
             cured_in=max(filter(None, cures), key=release_key) if cures and all(cures) else None,
-            library=library_of(folded),
+            library=_library_of(folded),
             function=unit.facts.functions[place.function].name if place.function >= 0 else None,
             snippet=unit.facts.snippets.get(place.line),
             fingerprint=f"{zlib.crc32(first.subject.symbol.encode()):08x}{place.content:08x}",

@@ -1,7 +1,6 @@
 """Folds a file's mentions into sites: a call takes the worst verdict among its own arguments."""
 
 from dataclasses import dataclass
-from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -42,7 +41,7 @@ def _severity(part: Part) -> tuple[int, bool, bool]:
 
 def judged(unit: Unit, mentions: list[Mention], judge: Judge) -> list[Part]:
     """Each mention with its ruling, softened where the AMD build does not compile it as it stands."""
-    extension = PurePosixPath(unit.path).suffix.lower()
+    extension = unit.extension
     softer = [_softer(unit, branch) for branch in range(len(unit.facts.branches))]
     parts = []
     for place, subject in mentions:

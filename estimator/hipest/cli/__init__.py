@@ -1,5 +1,6 @@
 """The `hipest` command. Each subcommand loads what it needs when it runs, so that `--help` is instant."""
 
+import gc
 import io
 import os
 import sys
@@ -17,8 +18,8 @@ from hipest.cli.scan import scan
 from hipest.cli.trend import trend
 from hipest.cli.verify import verify
 from hipest.errors import HipestError
-from hipest.render.words import printable
 from hipest.version import __version__
+from hipest.words import printable
 
 
 class _Group(click.Group):
@@ -49,5 +50,6 @@ def main() -> None:
 
     Exit codes: 0 done, 1 a gate failed, 2 bad usage or nothing to scan, 3 written but incomplete.
     """
+    gc.set_threshold(500_000)  # a scan makes many records and few cycles
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")

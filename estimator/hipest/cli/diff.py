@@ -14,7 +14,7 @@ from hipest.files import write_atomically
 from hipest.model import Result
 from hipest.model.tracking import GateOutcome
 from hipest.render.redact import without_snippets
-from hipest.render.words import count, printable
+from hipest.words import count, printable
 
 if TYPE_CHECKING:
     from hipest.config import Gates

@@ -9,7 +9,7 @@ from hipest.cli.options import PATH, output_options, rate_options
 from hipest.cli.output import ExitCode, emit
 from hipest.errors import HipestError
 from hipest.model import Rates
-from hipest.render.words import count
+from hipest.words import count
 
 
 @click.command()

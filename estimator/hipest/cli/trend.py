@@ -13,7 +13,7 @@ from hipest.cli.output import ExitCode, progress_bar
 from hipest.errors import HipestError
 from hipest.files import write_atomically
 from hipest.model.tracking import Point
-from hipest.render.words import count
+from hipest.words import count
 
 _FORMATS = {".html": "html", ".htm": "html", ".json": "json", ".txt": "text"}
 _POINTS_PER_SAVE = 20  # so that a job that is killed has not worked in vain

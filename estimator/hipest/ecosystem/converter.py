@@ -8,7 +8,7 @@ import msgspec
 
 from hipest import bundled
 from hipest.files import read_toml
-from hipest.rules.schema import Record, Rule
+from hipest.rules.schema import Record
 
 _FOLDER = bundled.RULES / "ecosystem"
 
@@ -22,7 +22,6 @@ class Behaviour(Record, frozen=True):
     renames: dict[str, str]
     hipify_faults: frozenset[str]
     cured_by_renaming: frozenset[str]
-    rule: tuple[Rule, ...]
 
 
 @cache

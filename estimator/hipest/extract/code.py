@@ -45,7 +45,8 @@ class Code(Stream):
         self.layout = read_layout(source, self.lexed)
         super().__init__(self.lexed, self.layout)
         self.bodies, self.scopes = read_scopes(self, self.rules.words)
-        vocabulary.learn(self.index.keys())
+        self._words = set(self.index)
+        vocabulary.learn(self._words)
         self._heads = [body.head for body in self.bodies]
         self._scope_starts = [scope.open for scope in self.scopes]
         self._outer: dict[str, Variable | None] = {}
@@ -65,7 +66,7 @@ class Code(Stream):
 
     def like(self, kind: str) -> set[str]:
         """The file's words of one of the vocabulary's kinds."""
-        return self.index.keys() & self.vocabulary.kinds[kind]
+        return self._words & self.vocabulary.kinds[kind]
 
     def occurrences(self, word_list: str) -> list[int]:
         """Where the words of one list in `rules/syntax.toml` stand."""

@@ -120,7 +120,7 @@ class _Reader:
     def place(self, first: int, last: int) -> Place:
         offset = self.lexed.start[first]
         line, column = self.source.locate(offset)
-        end_line = self.source.line(self.lexed.start[last])
+        end_line = line if last == first else self.source.line(self.lexed.start[last])
         return Place(
             offset, line, column, end_line, self.branch, content=checksum(self.text[first : last + 1])
         )

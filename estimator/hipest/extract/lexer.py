@@ -19,7 +19,9 @@ _COMMENT = cindex.TokenKind.COMMENT.value
 _IS_CODE = bytes(kind != _COMMENT for kind in range(256))
 _IS_COMMENT = bytes(kind == _COMMENT for kind in range(256))
 # Tables of numbers hold no site, and would cost 200 bytes of memory for each token.
-_NUMBER_TABLE = re.compile(rb",(?:[-+\s]*+\d[\w.+-]*+\s*+,){50,}+")
+_NUMBERS = rb"[-+,\s]++|\d[\w.]*+"
+_ROW = rb"\{(?:%b|\{(?:%b)*+\})*+\}" % (_NUMBERS, _NUMBERS)
+_NUMBER_TABLE = re.compile(rb",(?:%b|%b){100,}+" % (_NUMBERS, _ROW))
 _BLANK = bytes(byte if byte == ord("\n") else ord(" ") for byte in range(256))
 
 

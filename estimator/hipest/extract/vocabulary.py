@@ -1,6 +1,7 @@
 """Which words are worth recording, so that the rest of a file costs nothing later."""
 
-from collections.abc import Callable, Set
+from collections import defaultdict
+from collections.abc import Set
 
 from hipest.rules.ruleset import RuleSet, release_key
 
@@ -17,38 +18,35 @@ class Vocabulary:
         self.members = {member for library in rules.data.library for member in library.members}
         self.members |= {parts[-1] for parts in qualified}
         self.fields = {name[1:] for name in rules.rule_names() if name.startswith(".")}
-        patterns = rules.patterns
+        oldest = release_key(rules.releases[0])
+        listed = {n for n, row in rules.names.items() if row.hip != n or release_key(row.since) > oldest}
+        listed_or_ruled = (
+            listed | {*rules.rule_names(), *rules.overloaded, *rules.later} | self.members
+        ) - self.roots
         runtime = rules.rules["dynamic-parallelism"].library
-        self._tests: dict[str, Callable[[str], object]] = {
-            "suspect": lambda word: word in self.members or self._suspect(word),
-            "runtime": lambda word: rules.is_renamed(word) and rules.names[word].library == runtime,
-            **{key: patterns[key].match for key in ("hip_name", "warp_word", "warp_constant")},
-            **{key: patterns[key].fullmatch for key in ("integer_type", "vector_type")},
+        self.kinds: dict[str, set[str]] = defaultdict(set)
+        """Words by kind: the tables', and those met so far. Files share most, so each is tested once."""
+        self.kinds["suspect"] = listed_or_ruled
+        self.kinds["runtime"] = {
+            n for n in listed if rules.is_renamed(n) and rules.names[n].library == runtime
         }
-        self.kinds: dict[str, set[str]] = {kind: set() for kind in self._tests}
-        """The words met so far that pass each test. Files share most words, so each is tested once."""
         self._seen: set[str] = set()
 
     def learn(self, tokens: Set[str]) -> None:
+        """A suspect is an unqualified word that could be a site under some target or release."""
         if len(self._seen) > _MOST_WORDS:
             self._seen.clear()
         new = list(filter(str.isidentifier, tokens - self._seen))
         self._seen.update(new)
-        for kind, test in self._tests.items():
-            self.kinds[kind].update(filter(test, new))
-
-    def _suspect(self, word: str) -> bool:
-        """Whether an unqualified word could be a site under any target or release."""
-        rules = self.rules
-        if word in self.roots:
-            return False
-        if rules.for_name(word) or word in rules.overloaded:
-            return True
-        if row := rules.names.get(word):
-            return row.hip != word or release_key(row.since) > release_key(rules.releases[0])
-        return bool(
-            word in rules.later or rules.libraries.of_name(word) or rules.patterns["lookalike"].match(word)
-        )
+        rules, patterns = self.rules, self.rules.patterns
+        for test in (rules.any_pattern.fullmatch, rules.libraries.prefix.match, patterns["lookalike"].match):
+            self.kinds["suspect"].update(set(filter(test, new)) - self.roots)
+        self.kinds["hip_name"].update(filter(patterns["hip_name"].match, new))
+        for kind in ("integer_type", "vector_type"):
+            self.kinds[kind].update(filter(patterns[kind].fullmatch, new))
+        warp_like = list(filter(patterns["warp_hint"].search, new))
+        for kind in ("warp_word", "warp_constant"):
+            self.kinds[kind].update(filter(patterns[kind].match, warp_like))
 
     def could_be_namespace(self, root: str, second: str) -> bool:
         """Any short or lower-case qualifier may be an alias that some header sets up."""

@@ -3,7 +3,8 @@
 from collections import Counter
 from collections.abc import Collection, Sequence
 
-from hipest.model import Grade, Library, RuleInfo, Site
+from hipest.model import Advisory, Grade, Library, RuleInfo, Site
+from hipest.words import count
 
 _MOST_NAMED = 3
 
@@ -12,42 +13,52 @@ def grade(
     sites: Sequence[Site],
     libraries: Sequence[Library],
     rules: Sequence[RuleInfo],
+    advisories: Sequence[Advisory],
     peripheral: Collection[str],
 ) -> tuple[Grade, str]:
     """Replacing a `peripheral` library, such as one for monitoring, touches no computation."""
     by_id = {rule.id: rule for rule in rules}
-    manual = Counter(by_id[site.rule] for site in sites if site.verdict == "manual")
+    manual = Counter(
+        {by_id[rule]: n for rule, n in Counter(s.rule for s in sites if s.verdict == "manual").items()}
+    )
     missing = sorted(
         (library for library in libraries if library.missing), key=lambda library: -library.sites
     )
+    if reason := _redesign(sites, missing, manual):
+        return "redesign", reason
 
-    rewritten = [library.name for library in missing if library.redesign]
-    rewritten += [_lower(rule.title) for rule, _ in manual.most_common() if rule.redesign]
-    if rewritten:
-        return "redesign", (
-            f"It is built on {_listed(rewritten)}, which must be rewritten, not translated. "
-            "The figure is a floor until someone has tried it."
-        )
     in_kernels = [(rule, number) for rule, number in manual.most_common() if rule.kernel_work]
     replaced = [library.name for library in missing if library.name not in peripheral]
     if in_kernels or replaced:
-        total = sum(number for _, number in in_kernels)
+        total = count(sum(number for _, number in in_kernels), "site")
         causes = _listed([_lower(rule.title) for rule, _ in in_kernels])
-        parts = [f"Device code must change at {_sites(total)}: {causes}."] * bool(in_kernels)
+        parts = [f"Device code must change at {total}: {causes}."] * bool(in_kernels)
         return "kernel-work", " ".join(parts + [f"{_listed(replaced)} must be replaced."] * bool(replaced))
     if manual or missing:
-        swap = f" and {_listed([library.name for library in missing])} must be replaced" if missing else ""
-        return (
-            "mechanical",
-            f"No kernel logic changes. Edits by hand are needed at {_sites(manual.total())}{swap}.",
-        )
+        parts = [f"Edits by hand are needed at {count(manual.total(), 'site')}."] * bool(manual)
+        parts += [f"{_listed([library.name for library in missing])} must be replaced."] * bool(missing)
+        return "mechanical", " ".join(["No kernel logic changes.", *parts])
     if any(site.verdict == "auto" and site.kind != "launch" for site in sites):
-        return "mechanical", "HIPIFY converts every site, and none needs an edit by hand."
+        return "mechanical", "Every site converts automatically."
+    if any(advisory.needs_edit and not advisory.suppressed for advisory in advisories):
+        return "mechanical", "The code needs no change, but the build or its requirements do."
     return "ported", "Nothing that the AMD build compiles needs converting."
 
 
-def _sites(number: int) -> str:
-    return f"{number:,} site{'s' * (number != 1)}"
+def _redesign(sites: Sequence[Site], missing: Sequence[Library], manual: Counter[RuleInfo]) -> str | None:
+    libraries = [library.name for library in missing if library.redesign]
+    rules = {rule.id: _lower(rule.title) for rule, _ in manual.most_common() if rule.redesign}
+    if not (libraries or rules):
+        return None
+    work = [site for site in sites if site.verdict in ("auto", "manual")]
+    files = {s.file for s in work if s.verdict == "manual" and (s.library in libraries or s.rule in rules)}
+    subject = (
+        f"{len(files):,} of the {count(len({s.file for s in work}), 'file')} to port" if files else "The code"
+    )
+    return (
+        f"{subject} {'are' if len(files) > 1 else 'is'} built on {_listed([*libraries, *rules.values()])}, "
+        "which must be rewritten, not translated. The figure is a floor until someone has tried it."
+    )
 
 
 def _lower(title: str) -> str:

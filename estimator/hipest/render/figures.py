@@ -9,9 +9,8 @@ from typing import NamedTuple
 
 from markupsafe import Markup
 
-from hipest import pricing
+from hipest import pricing, words
 from hipest.model import Rates
-from hipest.render import words
 
 
 class Work(NamedTuple):

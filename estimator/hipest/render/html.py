@@ -5,9 +5,9 @@ import re
 import jinja2
 from markupsafe import Markup, escape
 
-from hipest import bundled
+from hipest import bundled, words
 from hipest.model import Result
-from hipest.render import brief, include_picture, treemap, what_if, words
+from hipest.render import brief, include_picture, treemap, what_if
 from hipest.render.causes import cause_namer
 from hipest.render.figures import Figures, Work
 from hipest.render.html_sites import site_data

@@ -4,9 +4,9 @@ import re
 
 import jinja2
 
-from hipest import bundled
+from hipest import bundled, words
 from hipest.model import Result
-from hipest.render import changes, words
+from hipest.render import changes
 from hipest.render.changes import Group, Row
 
 MOST_BYTES = 60_000

@@ -8,7 +8,7 @@ from rich.style import Style
 from hipest.model import Rates, Result, Summary
 from hipest.render import brief
 from hipest.render.causes import Cause, manual_causes
-from hipest.render.words import count, days, duration, hours, place, printable, some
+from hipest.words import count, days, duration, hours, place, printable, some
 
 _HEIGHT = 30
 _FEWEST_CAUSES, _MOST_CAUSES = 2, 5
@@ -59,8 +59,10 @@ def _listing(names: Sequence[str], width: int, lead: str, most: int, style: str 
     """As many names as fit in `most` lines, and the number of the others."""
     best = _wrap(some(names, 1), width, style, lead)
     for shown in range(2, min(len(names), width) + 1):
-        if len(lines := _wrap(some(names, shown), width, style, lead)) <= most:
-            best = lines
+        lines = _wrap(some(names, shown), width, style, lead)
+        if len(lines) > most + 1:
+            break  # one line more may yet fit, once "and 1 more" goes
+        best = lines if len(lines) <= most else best
     return best
 
 

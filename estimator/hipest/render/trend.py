@@ -10,8 +10,8 @@ from hipest import bundled
 from hipest.model.tracking import HISTORY_VERSION, Point
 from hipest.render import trend_layout
 from hipest.render.changes import signed
-from hipest.render.words import count, hours, printable
 from hipest.tracking.trend import Step, Trend, analyse
+from hipest.words import count, hours, printable
 
 _MOST_ROWS = 12
 

@@ -19,13 +19,13 @@ class Ownership:
         self._includers: dict[str, int] = defaultdict(int)
         self._macros: dict[str, list[tuple[Unit, int]]] = defaultdict(list)
         self._gaps = 0
-        is_api = {*self._rules.names, *(row.hip for row in self._rules.names.values())}.__contains__
+        api = self._rules.names.keys() | self._rules.hip_names
         inside = Counter[str]()
         for unit in project.units:
             for declaration in unit.facts.declarations:
                 self._declared[declaration.name].append((unit, declaration))
             for macro in unit.facts.definitions:
-                if macro.type is None and macro.value is not None and is_api(macro.name):
+                if macro.name in api and macro.type is None and macro.value is not None:
                     self._macros[macro.name].append((unit, macro.place.branch))
             for part in {part for name in unit.facts.namespaces for part in name.split("::")}:
                 self._namespaces[part] |= 1 << unit.number

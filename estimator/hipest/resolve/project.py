@@ -4,9 +4,9 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import reduce
 from operator import or_
-from pathlib import PurePosixPath
 
 from hipest.facts import Facts, Include, Tokens
+from hipest.files import extension_of
 from hipest.graph import leaves_first
 from hipest.resolve.guards import Guards
 from hipest.resolve.includes import IncludeFinder
@@ -29,6 +29,10 @@ class Unit:
     guards: Guards = field(init=False)
     unreached: bool = False
     """Only branches that the AMD build skips include it."""
+
+    @property
+    def extension(self) -> str:
+        return extension_of(self.path)
 
     def state(self, branch: int) -> State:
         return State.OFF if self.unreached else self.guards.states[branch]
@@ -119,7 +123,7 @@ class Project:
             units = [self.units[number] for number in group]
             skipped = included.intersection(group) and not live.intersection(group)
             for unit in units:
-                unit.unreached = bool(skipped) and PurePosixPath(unit.path).suffix.lower() not in sources
+                unit.unreached = bool(skipped) and unit.extension not in sources
             for unit in units:
                 for include, target in unit.includes():
                     if target is not None:

@@ -22,7 +22,7 @@ class LibraryMap:
         self._headers = {header: library for library in backwards for header in library.headers}
         self._folders = {f: library for library in backwards for f in folder_prefixes(library.headers)}
         self._folder = re.compile("|".join(map(re.escape, sorted(self._folders, key=len, reverse=True))))
-        self._prefix = re.compile(
+        self.prefix = re.compile(
             "|".join(
                 re.escape(prefix) + ("(?![a-z_])" if prefix[-1:].islower() else "")
                 for prefix in sorted(self._prefixes, key=len, reverse=True)
@@ -34,7 +34,7 @@ class LibraryMap:
             while name and name not in self.namespaces:
                 name = name.rpartition("::")[0]
             return self.namespaces.get(name)
-        match = self._prefix.match(name)
+        match = self.prefix.match(name)
         return self._prefixes[match[0]] if match else None
 
     def of_header(self, path: str) -> Library | None:

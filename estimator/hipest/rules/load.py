@@ -11,7 +11,7 @@ import msgspec
 
 from hipest import bundled
 from hipest.errors import HipestError
-from hipest.files import read_text, read_toml
+from hipest.files import parse_toml, read_text
 from hipest.rules.ruleset import RuleSet
 from hipest.rules.schema import Library, Name, Rule, RuleFile, Target
 
@@ -31,11 +31,12 @@ def load_rules(extra: Sequence[Path] = ()) -> RuleSet:
     for place in (bundled.RULES, *extra):
         layer: dict[str, Any] = {}
         for path in _rule_files(place):
-            digest.update(read_text(path).encode())
+            text = read_text(path)
+            digest.update(text.encode())
             if path.suffix == ".csv":
-                tables[path.stem] = _read_table(path)
+                tables[path.stem] = _read_table(text, path)
             else:
-                _merge_file(merged, layer, path)
+                _merge_file(merged, layer, parse_toml(text, path), path)
         for key, entries in layer.items():
             # A later layer's entries come first, because the first rule that matches decides.
             merged[key] = entries | {k: v for k, v in merged.get(key, {}).items() if k not in entries}
@@ -62,8 +63,8 @@ def _rule_files(place: Path) -> list[Path]:
     return sorted((path for path in found if path.name != _RATES), key=Path.as_posix)
 
 
-def _merge_file(merged: dict[str, Any], layer: dict[str, Any], path: Path) -> None:
-    for key, value in read_toml(path).items():
+def _merge_file(merged: dict[str, Any], layer: dict[str, Any], content: dict[str, Any], path: Path) -> None:
+    for key, value in content.items():
         if key not in _KEYED:
             merged[key] = _overlay(merged.get(key), value)
             continue
@@ -103,19 +104,19 @@ def _check(record: object) -> None:
         raise msgspec.ValidationError('a manual rule needs breaks = "build" or "results"')
 
 
-def _read_table(path: Path) -> dict[str, Name]:
-    rows = csv.DictReader(line for line in read_text(path).splitlines() if not line.startswith("#"))
-    table = {}
+def _read_table(text: str, path: Path) -> dict[str, Name]:
     try:
-        for row in rows:
-            since = row["since"] or ""
-            if not re.fullmatch(r"(\d+\.\d+)?", since):
-                raise HipestError(f"{path}: {row['name']} has since = {since!r}; expected a release like 7.0")
-            twin, library = row.get("twin") or "", row.get("library") or ""
-            experimental = row.get("experimental") == "yes"
-            table[row["name"]] = Name(row["name"], row["hip"] or "", twin, library, since, experimental)
-    except KeyError as error:
-        raise HipestError(f"{path} has no column {error}") from error
-    except csv.Error as error:
-        raise HipestError(f"{path} is not valid CSV: {error}") from error
-    return table
+        heading, *rows = filter(
+            None, csv.reader(line for line in text.splitlines() if not line.startswith("#"))
+        )
+        columns = (
+            dict(zip(heading, zip(*rows, strict=True), strict=True)) if rows else dict.fromkeys(heading, ())
+        )
+    except (csv.Error, ValueError) as error:
+        raise HipestError(f"{path} is not a table with a heading and equally long rows") from error
+    if lacking := [name for name in ("name", "hip", "since") if name not in columns]:
+        raise HipestError(f"{path} has no column {lacking[0]}")
+    if bad := [since for since in set(columns["since"]) if not re.fullmatch(r"(\d+\.\d+)?", since)]:
+        raise HipestError(f"{path} has since = {bad[0]!r}; expected a release like 7.0")
+    *texts, experimental = (columns.get(field, [""] * len(rows)) for field in Name.__struct_fields__)
+    return dict(zip(columns["name"], map(Name, *texts, map("yes".__eq__, experimental)), strict=True))

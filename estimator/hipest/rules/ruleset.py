@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from functools import cache
+from functools import cache, cached_property
 
 from msgspec.structs import replace
 
@@ -66,12 +66,16 @@ class RuleSet:
                 for name in rule.names:
                     self._by_name[name].append(rule)
                 self._by_pattern += [(re.compile(pattern), rule) for pattern in rule.patterns]
-        self._any_pattern = _any_of(pattern for pattern, _ in self._by_pattern)
+        self.any_pattern = _any_of(pattern for pattern, _ in self._by_pattern)
+
+    @cached_property
+    def hip_names(self) -> set[str]:
+        return {row.hip or row.twin for row in (*self.names.values(), *self.later.values())}
 
     def for_name(self, name: str) -> list[Rule]:
         """The rules that match a name, most specific first."""
         found = [rule for part in qualifiers(name) for rule in self._by_name.get(part, ())]
-        if self._any_pattern.fullmatch(name):
+        if self.any_pattern.fullmatch(name):
             found += [rule for pattern, rule in self._by_pattern if pattern.fullmatch(name)]
         return found
 

@@ -2,9 +2,10 @@
 
 import configparser
 import re
-import tomllib
 from collections.abc import Iterable, Iterator
 from typing import Any
+
+import tomli
 
 from hipest.ecosystem.notes import Notes, Requirement
 from hipest.errors import UnreadableError
@@ -101,7 +102,7 @@ def _toml_entries(data: dict[str, Any]) -> Iterator[tuple[str, str, bool]]:
 
 def read_toml(text: str, notes: Notes) -> None:
     try:
-        data = tomllib.loads(text)
+        data = tomli.loads(text)
     except (ValueError, RecursionError) as error:
         raise UnreadableError(f"it is not valid TOML: {error}") from error
     notes.provides += map(str, _at(data, "project.name") + _at(data, "tool.poetry.name"))

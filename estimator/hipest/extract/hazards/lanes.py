@@ -83,10 +83,9 @@ def _from_thread_index(code: Code, span: range, steps: int, scaled: bool = False
     while at < span.stop:
         word = text[at]
         after = at + 3 if text[at + 1] in (".", "(") else at + 1
-        is_term = (
-            scaled
-            or (not (text[at - 1] in _SCALING and at > span.start)
-            and not (after < span.stop and text[after] in _SCALING))
+        is_term = scaled or (
+            not (text[at - 1] in _SCALING and at > span.start)
+            and not (after < span.stop and text[after] in _SCALING)
         )
         if is_term and word in code.rules.words["thread_index"]:
             return True
