@@ -14,7 +14,7 @@ from hipest.classify.project import Classified
 from hipest.classify.routes import Routes
 from hipest.config import Settings
 from hipest.discover import Listing, Tree
-from hipest.ecosystem import Survey
+from hipest.ecosystem.survey import Survey
 from hipest.model import (
     SCHEMA_VERSION,
     Advisory,
@@ -22,6 +22,7 @@ from hipest.model import (
     LibraryUnit,
     NotSized,
     Result,
+    Revision,
     RuleInfo,
     Scenario,
     Skipped,
@@ -37,6 +38,7 @@ from hipest.version import __version__
 
 class Stages(NamedTuple):
     tree: Tree
+    revision: Revision | None
     listing: Listing
     skipped: list[Skipped]
     survey: Survey
@@ -66,7 +68,7 @@ def result(stages: Stages, measure: Yardstick, others: Sequence[Judge]) -> Resul
         schema_version=SCHEMA_VERSION,
         project=os.fsencode(tree.root.name).decode(errors="backslashreplace"),
         prefix=tree.prefix,
-        revision=tree.revision(),
+        revision=stages.revision,
         yardstick=measure,
         summary=replace(pricing.price(rates=measure.rates), grade=word, grade_reason=reason),
         libraries=libraries,

@@ -6,7 +6,6 @@ import os
 import shutil
 import time
 import zlib
-from importlib.metadata import version
 from pathlib import Path
 
 import platformdirs
@@ -26,6 +25,8 @@ class Cache:
     """One file for each content, in a folder for each combination of hipest's code, libclang and rules."""
 
     def __init__(self, folder: Path, rules_digest: str) -> None:
+        from importlib.metadata import version  # slow to load, and of no use with --no-cache
+
         key = hashlib.sha256(f"{rules_digest} {version('libclang')} {version('charset-normalizer')}".encode())
         for module in sorted(Path(__file__).parent.rglob("*.py")):
             key.update(module.read_bytes())

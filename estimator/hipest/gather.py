@@ -8,7 +8,7 @@ from importlib import import_module
 
 from hipest.discover import Tree, up_to_repository
 from hipest.facts import Facts
-from hipest.model import Skipped
+from hipest.model import Revision, Skipped
 from hipest.rules.ruleset import RuleSet
 from hipest.workers import Extractor
 
@@ -22,6 +22,7 @@ class Gathered:
     context: dict[str, Facts] = field(default_factory=dict)
     """Headers that are read only for what they declare."""
     skipped: list[Skipped] = field(default_factory=list)
+    revision: Revision | None = None
 
 
 def gather(
@@ -34,7 +35,9 @@ def gather(
 ) -> Gathered:
     gathered = Gathered()
     results = extractor.extract(tree, sources)
-    import_module("networkx")  # the next stage needs it, and this process has time until results come
+    # Later stages need these, and this process has time until results come.
+    import_module("networkx")
+    gathered.revision = tree.revision()
     for done, (path, facts) in enumerate(results, 1):
         if reason := facts if isinstance(facts, str) else facts.incomplete:
             gathered.skipped.append(Skipped(path, reason))

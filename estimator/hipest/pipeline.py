@@ -11,7 +11,7 @@ from hipest.classify.routes import Routes
 from hipest.compile_commands import Build, read_build
 from hipest.config import Settings
 from hipest.discover import Listing, Tree
-from hipest.ecosystem import survey
+from hipest.ecosystem.survey import survey
 from hipest.errors import NothingToScanError
 from hipest.files import extension_of
 from hipest.gather import Progress, gather
@@ -72,7 +72,16 @@ class Scanner:
         classified = Classified(project, find_mentions(project), routes.judges(self.judge), suppressions)
 
         stages = assemble.Stages(
-            tree, listing, skipped, around, copies, project, routes, suppressions, classified
+            tree,
+            gathered.revision,
+            listing,
+            skipped,
+            around,
+            copies,
+            project,
+            routes,
+            suppressions,
+            classified,
         )
         return assemble.result(
             stages, self.yardstick(tree), assemble.alternatives(self.judge) if what_if else []

@@ -1,5 +1,6 @@
 """The `hipest` command. Each subcommand loads what it needs when it runs, so that `--help` is instant."""
 
+import atexit
 import gc
 import io
 import os
@@ -51,5 +52,6 @@ def main() -> None:
     Exit codes: 0 done, 1 a gate failed, 2 bad usage or nothing to scan, 3 written but incomplete.
     """
     gc.set_threshold(500_000)  # a scan makes many records and few cycles
+    atexit.register(gc.freeze)  # nor is there a need to look for them at the end
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")

@@ -77,6 +77,7 @@ class Framework(Record, frozen=True):
 
 
 class Knowledge(Record, frozen=True, dict=True):
+    install_options: frozenset[str]
     kinds: dict[str, str]
     patterns: dict[str, str]
     link_aliases: dict[str, str]

@@ -42,11 +42,11 @@ class Code(Stream):
     def __init__(self, source: Source, vocabulary: Vocabulary) -> None:
         self.source, self.rules, self.vocabulary = source, vocabulary.rules, vocabulary
         self.lexed = lex(source.text)
-        self.layout = read_layout(source, self.lexed)
+        self._words = set(self.lexed.text)
+        vocabulary.learn(self._words)
+        self.layout = read_layout(source, self.lexed, vocabulary.kinds["suspect"])
         super().__init__(self.lexed, self.layout)
         self.bodies, self.scopes = read_scopes(self, self.rules.words)
-        self._words = set(self.index)
-        vocabulary.learn(self._words)
         self._heads = [body.head for body in self.bodies]
         self._scope_starts = [scope.open for scope in self.scopes]
         self._outer: dict[str, Variable | None] = {}
@@ -66,7 +66,7 @@ class Code(Stream):
 
     def like(self, kind: str) -> set[str]:
         """The file's words of one of the vocabulary's kinds."""
-        return self._words & self.vocabulary.kinds[kind]
+        return {word for word in self._words & self.vocabulary.kinds[kind] if word in self.index}
 
     def occurrences(self, word_list: str) -> list[int]:
         """Where the words of one list in `rules/syntax.toml` stand."""

@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -53,8 +53,9 @@ class _Open:
     taken: bool = False
 
 
-def read_layout(source: Source, lexed: Lexed) -> Layout:
-    return _Reader(source, lexed).read()
+def read_layout(source: Source, lexed: Lexed, suspects: Container[str]) -> Layout:
+    """A macro for a plain number is left out of `macros`, unless its name is a suspect."""
+    return _Reader(source, lexed, suspects).read()
 
 
 def _directives(source: Source, lexed: Lexed) -> Iterator[range]:
@@ -77,7 +78,8 @@ def _directives(source: Source, lexed: Lexed) -> Iterator[range]:
 
 
 class _Reader:
-    def __init__(self, source: Source, lexed: Lexed) -> None:
+    def __init__(self, source: Source, lexed: Lexed, suspects: Container[str]) -> None:
+        self.suspects = suspects
         self.source, self.lexed, self.text = source, lexed, lexed.text
         self.layout = Layout()
         self.stack: list[_Open] = []
@@ -92,7 +94,8 @@ class _Reader:
             run = range(0) if self.dead else range(done, line.start)
             done = line.stop
             conditional = keyword in (*_OPENERS, *_ARMS, "endif") and line not in guard
-            self.layout.code.append((run, self.branch, keyword if conditional else ""))
+            if run or conditional:
+                self.layout.code.append((run, self.branch, keyword if conditional else ""))
             if conditional:
                 self.conditional(keyword, line)
             elif not self.dead:
@@ -102,7 +105,7 @@ class _Reader:
 
     def include_guard(self, lines: list[range]) -> tuple[range, ...]:
         """The two ends of an `#ifndef X`, `#define X`, ... `#endif` that spans the file's code."""
-        lines = [line for line in lines if self.text[line.start + 1 : line.stop] != ["pragma", "once"]]
+        lines = [line for line in lines if len(line) != 3 or self.text[line.start + 2] != "once"]
         if len(lines) < 3 or self.text[lines[-1].start + 1 : lines[-1].start + 2] != ["endif"]:
             return ()
         test, define = (" ".join(self.text[line.start + 1 : line.stop]) for line in lines[:2])
@@ -178,4 +181,5 @@ class _Reader:
             body = next((at + 1 for at in range(body, end) if text[at] == ")"), end)
         value = ("...",) if takes_arguments or end - body > _LONGEST_VALUE else tuple(text[body:end])
         self.layout.definitions.append(Definition(text[name], value, self.place(name, name)))
-        self.layout.macros.append(Macro(name, body, end))
+        if text[name] in self.suspects or (value and not (len(value) == 1 and value[0][0].isdigit())):
+            self.layout.macros.append(Macro(name, body, end))

@@ -29,10 +29,11 @@ def extract(text: str, vocabulary: Vocabulary, use_parser: bool = True) -> Facts
         for offset, body in code.lexed.comments[:_HEADER_LINES]
         if code.source.line(offset) <= _HEADER_LINES
     ]
-    facts.generated = any(map(code.rules.patterns["generated"].search, top))
+    facts.generated = any(map(code.rules.patterns["generated"].search, map(str.lower, top)))
     marks = code.rules.patterns["kernel_text"]
-    for run in literals.runs(code) if any(marks.search(code.text[at]) for at in code.strings) else ():
-        if any(map(marks.search, code.words(run))):
+    marked = {at for at in code.strings if marks.search(code.text[at])}
+    for run in literals.runs(code) if marked else ():
+        if not marked.isdisjoint(run):
             facts.embedded.append(extract_embedded(literals.as_source(code, run), vocabulary, use_parser))
     return facts
 

@@ -1,51 +1,42 @@
 """Everything that follows from a result's sites and rates: prices, work items, grade, scope and order."""
 
 from collections import Counter
+from typing import get_args
 
 from msgspec.structs import replace
 
 from hipest import pricing
-from hipest.model import Library, Rates, Result
+from hipest.model import Library, Rates, Result, Site, Summary, Verdict
+from hipest.model.tracking import Changes
 from hipest.plan.order import port_order, scope_rows
 from hipest.plan.work_items import work_items
 
 
 def priced(result: Result, rates: Rates) -> Result:
     """The result at these rates. A fresh scan and `hipest report` both get their figures here."""
-    cost = {
-        verdict: pricing.site_seconds(verdict, rates) for verdict in ("auto", "manual", "review", "ported")
-    }
-    each = {verdict: pricing.minutes(seconds) for verdict, seconds in cost.items()}
-    sites = tuple(
-        s if s.minutes == each[s.verdict] else replace(s, minutes=each[s.verdict]) for s in result.sites
-    )
+    sites = _priced_sites(result.sites, rates)
     counts = Counter(site.verdict for site in sites)
-    by_library = Counter[str | None]()
-    for site in sites:
-        by_library[site.library] += cost[site.verdict]
-
     items = work_items(sites, result.rules, rates)
-    units = sum(library.units for library in result.libraries)
-    edits = sum(advisory.needs_edit and not advisory.suppressed for advisory in result.advisories)
-    summary = replace(
-        pricing.price(counts["auto"], counts["manual"], units, rates, work_items=len(items)),
-        missing_libraries=sum(library.missing for library in result.libraries),
+    counted = replace(
+        result.summary,
+        auto_sites=counts["auto"],
+        manual_sites=counts["manual"],
         review_sites=counts["review"],
         ported_sites=counts["ported"],
         suppressed_sites=sum(site.suppressed is not None for site in sites),
-        setup_edits=edits,
-        setup_minutes=pricing.minutes(edits * cost["manual"]),
-        grade=result.summary.grade,
-        grade_reason=result.summary.grade_reason,
+        missing_libraries=sum(library.missing for library in result.libraries),
+        library_units=sum(library.units for library in result.libraries),
+        work_items=len(items),
+        setup_edits=sum(advisory.needs_edit and not advisory.suppressed for advisory in result.advisories),
     )
+    summary = _priced_summary(counted, rates)
+    uses = Counter((site.library, site.verdict) for site in sites)
     return replace(
         result,
         yardstick=replace(result.yardstick, rates=rates),
         summary=summary,
         sites=sites,
-        libraries=tuple(
-            _priced_library(library, by_library[library.name], rates) for library in result.libraries
-        ),
+        libraries=tuple(_priced_library(library, uses, rates) for library in result.libraries),
         work_items=items,
         scope=scope_rows(result.files, sites, rates),
         port_order=port_order(result.files, sites, rates),
@@ -53,11 +44,41 @@ def priced(result: Result, rates: Rates) -> Result:
             replace(s, minutes=pricing.price(s.auto_sites, s.manual_sites, s.library_units, rates).minutes)
             for s in result.scenarios
         ),
+        changes=result.changes and _priced_changes(result.changes, summary, rates),
     )
 
 
-def _priced_library(library: Library, site_seconds: int, rates: Rates) -> Library:
-    charge = library.units * pricing.library_seconds(rates)
+def _priced_sites(sites: tuple[Site, ...], rates: Rates) -> tuple[Site, ...]:
+    each = {verdict: pricing.minutes(pricing.site_seconds(verdict, rates)) for verdict in get_args(Verdict)}
+    return tuple([replace(site, minutes=each[site.verdict]) for site in sites])
+
+
+def _priced_summary(counts: Summary, rates: Rates) -> Summary:
+    units, items = counts.library_units, counts.work_items
     return replace(
-        library, minutes=pricing.minutes(charge), saved_minutes=pricing.minutes(charge + site_seconds)
+        pricing.price(counts.auto_sites, counts.manual_sites, units, rates, work_items=items),
+        missing_libraries=counts.missing_libraries,
+        review_sites=counts.review_sites,
+        ported_sites=counts.ported_sites,
+        suppressed_sites=counts.suppressed_sites,
+        setup_edits=counts.setup_edits,
+        setup_minutes=pricing.minutes(counts.setup_edits * pricing.site_seconds("manual", rates)),
+        grade=counts.grade,
+        grade_reason=counts.grade_reason,
     )
+
+
+def _priced_changes(changes: Changes, after: Summary, rates: Rates) -> Changes:
+    before = _priced_summary(changes.before, rates)
+    return replace(
+        changes,
+        before=before,
+        minutes=None if changes.minutes is None else round(after.minutes - before.minutes, 4),
+        new_sites=_priced_sites(changes.new_sites, rates),
+        resolved_sites=_priced_sites(changes.resolved_sites, rates),
+    )
+
+
+def _priced_library(library: Library, uses: Counter[tuple[str | None, Verdict]], rates: Rates) -> Library:
+    cost = pricing.price(uses[library.name, "auto"], uses[library.name, "manual"], library.units, rates)
+    return replace(library, minutes=cost.library_minutes, saved_minutes=cost.minutes)

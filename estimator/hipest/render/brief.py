@@ -7,7 +7,7 @@ from hipest.words import count, some
 GAPS = {
     "unread": ("unread file", "unread files"),
     "submodule": ("absent submodule", "absent submodules"),
-    "kernel": ("kernel outside C++", "kernels outside C++"),
+    "kernel": ("file with Python kernels", "files with Python kernels"),
     "include": ("unresolved include", "unresolved includes"),
     "excluded": ("excluded path", "excluded paths"),
     "ignored": ("git-ignored path", "git-ignored paths"),

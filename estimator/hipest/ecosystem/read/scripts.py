@@ -15,19 +15,7 @@ _COMMENTS = {
     "make": re.compile(rf"{_QUOTED}|(?P<comment>(?<![$])#(?:\\\n|.)*)"),
     "cmake": re.compile(r'\\.|"(?:[^"\\]|\\[\s\S])*+"|(?P<comment>#\[(=*)\[[\s\S]*?(?:\]\2\]|\Z)|#.*)'),
 }
-_TAKES_A_VALUE = {
-    "-r",
-    "-c",
-    "-e",
-    "-f",
-    "-i",
-    "-n",
-    "-t",
-    "--channel",
-    "--name",
-    "--requirement",
-    "--target",
-}
+_BLANKS = re.compile(r"(?<! ) ++$", re.MULTILINE)  # what comments leave behind
 
 
 def _blank(match: re.Match[str]) -> str:
@@ -56,7 +44,7 @@ def remarks(text: str) -> Iterator[Remark]:
 
 def read_script(text: str, kind: str, notes: Notes) -> None:
     known = knowledge()
-    code = known.pattern("prose").sub(_blank, without_comments(text, kind))
+    code = known.pattern("prose").sub(_blank, _BLANKS.sub("", without_comments(text, kind)))
     line_at = line_finder(code)
     notes.rocm_branch = bool(known.pattern("rocm_branch").search(code))
     search(code, kind, line_at, notes)
@@ -85,6 +73,6 @@ def read_installs(code: str, line_at: Callable[[int], int], notes: Notes) -> Non
         previous = ""
         for word in re.finditer(r"[^\s\\]+", command[1]):
             line = line_at(command.start(1) + word.start())
-            if previous not in _TAKES_A_VALUE and (found := parse(word[0].strip("\"'"), line)):
+            if previous not in knowledge().install_options and (found := parse(word[0].strip("\"'"), line)):
                 notes.requirements.append(found)
             previous = word[0]

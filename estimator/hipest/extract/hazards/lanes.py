@@ -151,9 +151,10 @@ def _wave_size_tests(code: Code, lanes: int) -> Iterator[Finding]:
 
 def constant_wave_size(code: Code) -> Iterator[Finding]:
     text = code.text
-    if any(macro for macro in code.macros if text[macro.name] in code.rules.words["wave_size"]):
+    uses = code.occurrences("wave_size")
+    if uses and any(macro.name in code.rules.words["wave_size"] for macro in code.layout.definitions):
         return
-    for at in code.occurrences("wave_size"):
+    for at in uses:
         if text[at - 1] in (".", "->", "::") or code.variable(at):
             continue
         first = code.expression_start(at)
