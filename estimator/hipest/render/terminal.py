@@ -11,7 +11,7 @@ from hipest.render.causes import Cause, manual_causes
 from hipest.words import count, days, duration, hours, place, printable, some
 
 _HEIGHT = 30
-_FEWEST_CAUSES, _MOST_CAUSES = 2, 5
+_FEWEST_CAUSES, _MOST_CAUSES = 3, 5
 _NARROWEST = 40
 
 Line = tuple[str, str]
