@@ -169,6 +169,7 @@ def test_names_that_hip_lacks_for_these_types(scan):
           atomicAdd(&h[0], h[1]); // expect: half-atomic
           atomicAdd(f, 1.f); // expect: nothing
           __ffsll(w); // expect: ffsll-type
+          mine::atomicAdd(h, h[1]); // expect: nothing
           __ffsll(u); // expect: nothing
           __ldcs(h + 1); // expect: nothing
           __ldcs(reinterpret_cast<const int4*>(h)); // expect: cache-hint-load

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from hipest.extract import types
-from hipest.extract.code import Code
+from hipest.extract.code import KEYWORDS, Code
 from hipest.facts import Finding
 from hipest.rules.schema import Argument, Usage
 
@@ -15,10 +15,18 @@ def argument_rules(code: Code) -> Iterator[Finding]:
     for rule in code.rules.argument_rules:
         for at in code.where_any(rule.names):
             body = code.body_at(at)
-            if code.text[at - 1] in (".", "->") or (body and body.name_at == at):
+            if _is_someone_elses(code, at) or (body and body.name_at == at):
                 continue
             if rule.argument and _holds(code, rule.argument, code.arguments(at)):
                 yield code.finding(rule.id, at)
+
+
+def _is_someone_elses(code: Code, at: int) -> bool:
+    """A member, or a name in some namespace."""
+    before = code.text[at - 1]
+    return before in (".", "->") or (
+        before == "::" and code.text[at - 2].isidentifier() and code.text[at - 2] not in KEYWORDS
+    )
 
 
 def _holds(code: Code, test: Argument, arguments: list[range]) -> bool:
@@ -36,7 +44,7 @@ def _holds(code: Code, test: Argument, arguments: list[range]) -> bool:
 def usage_rules(code: Code) -> Iterator[Finding]:
     for rule in code.rules.usage_rules:
         for at in code.where_any(rule.names):
-            if rule.usage:
+            if rule.usage and not _is_someone_elses(code, at):
                 yield from (
                     Finding(rule.id, code.text[at], code.place(use)) for use in _uses(code, at, rule.usage)
                 )
