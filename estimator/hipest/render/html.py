@@ -5,9 +5,9 @@ import re
 import jinja2
 from markupsafe import Markup, escape
 
-from hipest import bundled, words
+from hipest import words
 from hipest.model import Result
-from hipest.render import brief, include_picture, treemap, what_if
+from hipest.render import brief, include_picture, templating, treemap, what_if
 from hipest.render.causes import cause_namer
 from hipest.render.figures import Figures, Work
 from hipest.render.html_sites import site_data
@@ -43,14 +43,7 @@ def render(result: Result) -> str:
 
 
 def _environment() -> jinja2.Environment:
-    environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(bundled.TEMPLATES),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        keep_trailing_newline=True,
-    )
+    environment = templating.environment(keep_trailing_newline=True)
     environment.globals.update(Work=Work, brief=brief, what_if=what_if, words=words)
     environment.filters.update(duration=words.duration, number="{:,}".format, prose=_prose)
     return environment

@@ -6,9 +6,8 @@ import jinja2
 import msgspec
 from markupsafe import Markup
 
-from hipest import bundled
 from hipest.model.tracking import HISTORY_VERSION, Point
-from hipest.render import trend_layout
+from hipest.render import templating, trend_layout
 from hipest.render.changes import signed
 from hipest.tracking.trend import Step, Trend, analyse
 from hipest.words import count, hours, printable
@@ -102,12 +101,6 @@ def _table(points: Sequence[Point]) -> Iterator[str]:
 
 
 def _template(name: str) -> jinja2.Template:
-    environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(bundled.TEMPLATES),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
+    environment = templating.environment()
     environment.filters |= {"hours": hours, "signed": signed, "printable": printable, "commits": commits}
     return environment.get_template(name)
