@@ -2,7 +2,7 @@
 
 import os
 import stat
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
@@ -11,7 +11,7 @@ from pathspec import GitIgnoreSpec
 
 from hipest.errors import HipestError, UnreadableError
 from hipest.files import read_text
-from hipest.git import head_revision
+from hipest.git import head_revision, tracked_paths
 from hipest.model import Revision, Skipped
 
 MAX_FILE_BYTES = 32 * 2**20
@@ -25,7 +25,7 @@ class Listing:
     files: list[str] = field(default_factory=list)
     excluded: list[str] = field(default_factory=list)
     ignored: list[str] = field(default_factory=list)
-    """By a `.gitignore`."""
+    """By a `.gitignore`, and not tracked."""
     skipped: list[Skipped] = field(default_factory=list)
 
 
@@ -37,6 +37,8 @@ class Tree(Protocol):
     """The root from the top of its git checkout, ending in `/`; empty at the top or outside one."""
     starts: list[str]
     """The files and folders that were asked for, from the root. The root itself is the empty path."""
+    is_past: bool
+    """It is a commit, which today's compilation database does not describe exactly."""
 
     def revision(self) -> Revision | None: ...
 
@@ -44,6 +46,9 @@ class Tree(Protocol):
 
     def has(self, path: str) -> bool:
         """Whether there is such a file, listed or not. The path may lead out of the root."""
+
+    def name_today(self, path: str) -> str | None:
+        """What a listed file is called on the disk. None if it has been deleted."""
 
     def read(self, path: str) -> bytes:
         """Raises `UnreadableError` with the reason."""
@@ -77,11 +82,14 @@ _Ignores = tuple[tuple[Path, GitIgnoreSpec], ...]
 
 
 class DiskTree:
+    is_past = False
+
     def __init__(self, paths: Sequence[Path], exclude: Sequence[str] = ()) -> None:
         self.root = common_folder(paths)
         self._starts = sorted({Path(os.path.abspath(path)) for path in paths})  # noqa: PTH100
         self._exclude = exclusions(exclude)
         self._paths: dict[str, Path] = {}
+        self._tracked: dict[Path, frozenset[str]] = {}
         self._top = up_to_repository(self.root)[-1]
         self.prefix = "".join(f"{part}/" for part in self.root.relative_to(self._top).parts)
         self.starts = [self._name(start) for start in self._starts]
@@ -91,6 +99,9 @@ class DiskTree:
 
     def has(self, path: str) -> bool:
         return os.path.isfile(self.root / path)  # noqa: PTH113 - this one never raises
+
+    def name_today(self, path: str) -> str | None:
+        return path
 
     def read(self, path: str) -> bytes:
         file = self._paths.get(path, self.root / path)
@@ -153,16 +164,29 @@ class DiskTree:
         except OSError as error:
             listing.skipped.append(Skipped(self._name(folder) + "/", str(error.strerror)))
             return
+        is_tracked: Callable[[str], bool] | None = None
         for entry in (entry for entry in entries if entry.name != ".git"):
             child = folder / entry.name
             is_folder = os.path.isdir(entry) if entry.is_symlink() else entry.is_dir()  # noqa: PTH112
             name = self._name(child) + "/" * is_folder
             if self._exclude.match_file(name):
                 listing.excluded.append(name)
-            elif _is_ignored(ignores, child, is_folder):
-                listing.ignored.append(name)
-            else:
-                yield entry, child, is_folder
+                continue
+            if _is_ignored(ignores, child, is_folder):
+                is_tracked = is_tracked or self._tracked_in(folder)
+                if not is_tracked(entry.name):
+                    listing.ignored.append(name)
+                    continue
+            yield entry, child, is_folder
+
+    def _tracked_in(self, folder: Path) -> Callable[[str], bool]:
+        """Git ignores nothing that it tracks. A submodule has an index of its own."""
+        real = Path(os.path.realpath(folder))
+        top = up_to_repository(real)[-1]
+        if top not in self._tracked:
+            self._tracked[top] = tracked_paths(top)
+        prefix = "".join(f"{part}/" for part in real.relative_to(top).parts)
+        return lambda name: prefix + name in self._tracked[top]
 
     def _name(self, path: Path) -> str:
         relative = str(path)[len(str(self.root)) :].replace(os.sep, "/").lstrip("/")

@@ -27,3 +27,19 @@ def head_revision(top: Path) -> Revision | None:
         return revision_of(pygit2.Repository(str(top)).head.peel(pygit2.Commit))
     except (pygit2.GitError, KeyError, ValueError):
         return None
+
+
+def tracked_paths(top: Path) -> frozenset[str]:
+    """The files in a checkout's index and the folders that lead to them. Empty if it cannot be read."""
+    if not (top / ".git").exists():
+        return frozenset()
+    import pygit2
+
+    try:
+        paths = {entry.path for entry in pygit2.Repository(str(top)).index}
+    except (pygit2.GitError, KeyError, ValueError, OSError):
+        return frozenset()
+    folders = paths
+    while folders := {path.rpartition("/")[0] for path in folders} - {""}:
+        paths |= folders
+    return frozenset(paths)

@@ -1,84 +1,19 @@
 """Whose code each file is, and what the estimate leaves out."""
 
-import posixpath
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 
+from hipest.copies import is_inside
+from hipest.copies import library_copies as library_copies
 from hipest.discover import Listing, Tree
 from hipest.errors import UnreadableError
-from hipest.facts import Facts
 from hipest.files import decode
 from hipest.model import NotSized, Scope, SourceFile
 from hipest.resolve.macros import State
 from hipest.resolve.project import Project
-from hipest.rules.ruleset import RuleSet
 from hipest.rules.schema import Library
-
-_ENOUGH_TO_TELL = 20
-
-
-def library_copies(files: Mapping[str, Facts], rules: RuleSet, project_name: str) -> dict[str, Library]:
-    """Folders (ending in `/`) and files that are copies of a mapped library."""
-    markers = {marker: library for library in rules.data.library for marker in library.markers}
-    endings = tuple(f"/{marker}" for marker in markers)
-    checkouts: dict[str, list[tuple[str, Library]]] = defaultdict(list)
-    for path in (path for path in files if f"/{path}".endswith(endings)):
-        marker = next(marker for marker in markers if f"/{path}".endswith(f"/{marker}"))
-        base = path.removesuffix(marker)
-        headers = base + marker.partition("/")[0] + "/" * ("/" in marker)
-        checkouts[re.sub(r"(^|/)include/$", r"\1", base)].append((headers, markers[marker]))
-
-    copies: dict[str, Library] = {}
-    for checkout, found in checkouts.items():
-        name = posixpath.basename(checkout.rstrip("/")) or project_name
-        named = next((library for _, library in found if _is_named_for(name, library)), None)
-        if checkout and named:
-            copies[checkout] = named
-        elif checkout or not (named or any(_is_extended(files, *pair) for pair in found)):
-            copies.update(found)  # otherwise the scanned project is the library itself
-    for path, facts in files.items():
-        if len(facts.declarations) >= _ENOUGH_TO_TELL and (owner := _declared_library(path, facts, rules)):
-            copies.setdefault(path, owner)
-    return {
-        top: library for top, library in copies.items() if not any(_inside(top, other) for other in copies)
-    }
-
-
-def _is_named_for(folder: str, library: Library) -> bool:
-    """Such as `cutlass` or `cub-1.8`, but not `cutlass-experiments`."""
-    letters = re.sub(r"[^a-z]", "", re.sub(r"[-_](src|main|master|v\d.*)$", "", folder.lower()))
-    return letters == re.sub(r"[^a-z]", "", library.name.lower())
-
-
-def _is_extended(files: Mapping[str, Facts], headers: str, library: Library) -> bool:
-    """Whether many files beside the headers add to the library's namespace, as its own tools and tests do."""
-    others = (facts for path, facts in files.items() if not path.startswith(headers))
-    return (
-        sum(not set(library.namespaces).isdisjoint(facts.namespaces) for facts in others) >= _ENOUGH_TO_TELL
-    )
-
-
-def _declared_library(path: str, facts: Facts, rules: RuleSet) -> Library | None:
-    """The library, if the file has the name of one of its headers and declares its names."""
-    name = posixpath.basename(path)
-    owner = rules.libraries.of_header(name)
-    if owner is None or name not in owner.headers:
-        return None
-    declared = {d.name for d in facts.declarations if rules.libraries.of_name(d.name) is owner}
-    return owner if len(declared) >= _ENOUGH_TO_TELL else None
-
-
-def _inside(path: str, folder: str) -> bool:
-    return path != folder and folder.endswith("/") and path.startswith(folder)
-
-
-def outside_copies(files: Mapping[str, Facts], copies: Mapping[str, Library]) -> dict[str, Facts]:
-    folders = tuple(top for top in copies if top.endswith("/"))
-    return {
-        path: facts for path, facts in files.items() if path not in copies and not path.startswith(folders)
-    }
 
 
 def submodules(tree: Tree) -> list[str]:
@@ -89,7 +24,7 @@ def submodules(tree: Tree) -> list[str]:
     paths = (
         match.strip('"').rstrip("/") + "/" for match in re.findall(r"(?m)^\s*path\s*=\s*(.*?)\s*$", text)
     )
-    return sorted(path.removeprefix(prefix) for path in paths if _inside(path, prefix) or not prefix)
+    return sorted(path.removeprefix(prefix) for path in paths if is_inside(path, prefix) or not prefix)
 
 
 def source_files(project: Project, modules: list[str]) -> tuple[SourceFile, ...]:
@@ -121,7 +56,7 @@ def not_sized(
 ) -> Iterator[NotSized]:
     everything = (*listing.files, *listing.excluded, *listing.ignored)
     for module in modules:
-        if not any(path.startswith(module) or _inside(module, path) for path in everything):
+        if not any(path.startswith(module) or is_inside(module, path) for path in everything):
             yield NotSized("submodule", module, "This submodule is not checked out.")
     for top, library in copies.items():
         yield NotSized("library-copy", top, f"A copy of {library.name}. It counts as that library.")
@@ -131,6 +66,29 @@ def not_sized(
     for path in (path for path in listing.ignored if path.lower().endswith(("/", *extensions))):
         yield NotSized("ignored", path, "Left out by .gitignore.")
     yield from _unresolved(project)
+
+
+def context_headers(tree: Tree, headers: Iterable[str], include_dirs: Sequence[str]) -> Iterator[NotSized]:
+    """Without those that `-I` finds outside the checkout, which belong to someone else."""
+    beyond = "../" * (tree.prefix.count("/") + 1)
+    given = tuple(f"{folder}/" for folder in include_dirs)
+    for path in headers:
+        if not (path.startswith(beyond) and path.startswith(given)):
+            yield NotSized("context", path, "Included by scanned code, and read only for its declarations.")
+
+
+def unbuilt_files(project: Project, candidates: Iterable[str]) -> Iterator[NotSized]:
+    sized = {unit.path for unit in project.files()}
+    for path in (path for path in candidates if path not in sized):
+        yield NotSized("unbuilt", path, "Not in the compilation database, nor included by a file in it.")
+
+
+def joined(listed: Sequence[NotSized], more: Iterable[NotSized]) -> tuple[NotSized, ...]:
+    """Both, sorted, with no second entry for a file that is listed itself or through its folder."""
+    known = {gap.path for gap in listed if gap.kind not in ("include", "kernel")}
+    folders = tuple(path for path in known if path.endswith("/"))
+    fresh = {gap.path: gap for gap in more if gap.path not in known and not gap.path.startswith(folders)}
+    return tuple(sorted([*listed, *fresh.values()]))
 
 
 def _unresolved(project: Project) -> Iterator[NotSized]:

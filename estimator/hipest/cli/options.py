@@ -1,12 +1,13 @@
 """Options that several commands share, and the settings that they add up to."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
 from hipest import render
+from hipest.cli.output import protect
 from hipest.model import Rates
 
 if TYPE_CHECKING:
@@ -106,12 +107,27 @@ output_options = stack(
 )
 
 
-def settings_from(flags: dict[str, Any], folder: Path) -> "Settings":
-    """The flags of the option sets above, laid over the config file that applies to `folder`."""
+def settings_from(flags: dict[str, Any], folder: Path, outputs: Sequence[Path] = ()) -> "Settings":
+    """The flags of the option sets above, laid over the config file that applies to `folder`.
+
+    None of the `outputs` may be a file that the settings come from or name.
+    """
     from hipest.config import Gates, find_config, load_settings
 
     overrides = {name: value for name, value in flags.items() if value is not None}
     config = overrides.pop("config", None) or find_config(folder)
     rates = {name: overrides.pop(name) for name in Rates.__struct_fields__ if name in overrides}
     gates = {name: overrides.pop(name) for name in Gates.__struct_fields__ if name in overrides}
-    return load_settings(config, overrides | {"rates": rates, "gates": gates})
+    settings = load_settings(config, overrides | {"rates": rates, "gates": gates})
+    protect(outputs, "the config file", config)
+    protect(outputs, "the compilation database", settings.compile_commands)
+    for place in map(Path, settings.rules):
+        protect(
+            outputs,
+            "a rules file",
+            place,
+            *place.glob("*.toml"),
+            *place.glob("hipify/*"),
+            *place.glob("hazards/*"),
+        )
+    return settings

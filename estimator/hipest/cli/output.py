@@ -1,18 +1,26 @@
 """Where results go: standard output, files, the progress bar and the exit code."""
 
+import os
 import shutil
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from enum import IntEnum
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from hipest import render
+from hipest.errors import HipestError
 from hipest.files import write_atomically
 from hipest.model import Result
 from hipest.render.redact import without_snippets
+from hipest.words import count, printable
+
+if TYPE_CHECKING:
+    from hipest.discover import DiskTree
+    from hipest.pipeline import Scanner
 
 _WIDEST = 120
 
@@ -23,6 +31,28 @@ class ExitCode(IntEnum):
     INCOMPLETE = 3
     INTERRUPTED = 130
     CLOSED_PIPE = 141
+
+
+def say(message: str) -> None:
+    click.echo(f"hipest: {printable(message)}", err=True)
+
+
+def warn_of_unread_lines(file: Path, numbers: Sequence[int]) -> None:
+    if numbers:
+        lines = count(len(numbers), "line")
+        say(f"{file}: {lines} damaged or of another version, kept but not used (first: line {numbers[0]})")
+
+
+def protect(outputs: Sequence[Path], what: str, *inputs: Path | str | None) -> None:
+    """Refuse an output that is one of the inputs, under any name."""
+    kept = {os.path.realpath(path) for path in inputs if path}
+    for path in outputs:
+        if os.path.realpath(path) in kept:
+            raise HipestError(f"{path} is {what}, and -o would replace it")
+
+
+def protect_sources(outputs: Sequence[Path], scanner: "Scanner", tree: "DiskTree") -> None:
+    protect(outputs, "a file that the scan reads", *(path for path in outputs if scanner.reads(tree, path)))
 
 
 def screen() -> tuple[int, bool]:

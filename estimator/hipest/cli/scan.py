@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Any
 import click
 from msgspec.structs import replace
 
-from hipest.cli.diff import conclude, gate_options, judged, say
+from hipest.cli.gates import conclude, gate_options, judged
+from hipest.cli.history import points_to_extend
 from hipest.cli.options import PATH, output_options, scan_options, settings_from
-from hipest.cli.output import emit, progress_bar
-from hipest.cli.trend import warn_of_unread_lines
-from hipest.errors import HipestError
+from hipest.cli.output import emit, progress_bar, protect, protect_sources, say, warn_of_unread_lines
+from hipest.errors import HipestError, NothingToScanError
 from hipest.model import Result
 
 if TYPE_CHECKING:
@@ -47,16 +47,30 @@ def scan(
     _check_usage(baseline, baseline_ref, flags)
     paths = paths or (Path(),)
     root = common_folder(paths)
-    settings = settings_from(flags, root)
+    protect(outputs, "the history file", history)
+    settings = settings_from(flags, root, outputs)
     tree = DiskTree(paths, settings.exclude)
     # Both refuse bad input now, not after a long scan.
     get_baseline, record = _baseline(baseline, baseline_ref, tree), _recorder(history, root)
     with Scanner(settings, root) as scanner, progress_bar("Reading files") as progress:
-        result = scanner.scan(tree, progress)
-        before = get_baseline(scanner)
+        protect_sources(outputs, scanner, tree)
+        try:
+            result = scanner.scan(tree, progress)
+        except NothingToScanError:
+            result, before = scanner.empty(tree), get_baseline(scanner)
+            if before is None or _is_empty(before):  # likelier a wrong path than a finished port
+                raise
+        else:
+            before = get_baseline(scanner)
+            if baseline_ref and before and _is_empty(before):
+                say(f"{baseline_ref} has nothing to scan at these paths, so everything is new")
     result, outcomes = judged(record(result), before, settings.gates)
     emit(result, format_name, outputs, snippets)
     conclude(result, outcomes)
+
+
+def _is_empty(result: Result) -> bool:
+    return not (result.files or result.libraries or result.advisories or result.skipped)
 
 
 def _check_usage(baseline: Path | None, ref: str | None, flags: dict[str, Any]) -> None:
@@ -82,14 +96,7 @@ def _baseline(path: Path | None, ref: str | None, tree: "DiskTree") -> "Callable
     repository = Repository(tree.root, "--baseline-ref")
     # A pre-commit hook compares with HEAD before there is one.
     commit = None if ref == "HEAD" and repository.is_unborn else repository.commit(ref)
-
-    def scan_commit(scanner: "Scanner") -> Result:
-        result = past.baseline(scanner, repository, commit, tree)
-        if not (result.files or result.advisories or result.skipped):
-            say(f"{ref} has nothing to scan at these paths, so everything is new")
-        return result
-
-    return scan_commit
+    return lambda scanner: past.baseline(scanner, repository, commit, tree)
 
 
 def _recorder(path: Path | None, root: Path) -> "Callable[[Result], Result]":
@@ -102,7 +109,7 @@ def _recorder(path: Path | None, root: Path) -> "Callable[[Result], Result]":
 
     repository = Repository(root, "--history")
     head = repository.commit("HEAD")
-    history.read(path)
+    points_to_extend(path, repository)
 
     def record(result: Result) -> Result:
         point = history.point_of(

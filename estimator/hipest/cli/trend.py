@@ -7,9 +7,9 @@ from typing import Any
 
 import click
 
-from hipest.cli.diff import say
+from hipest.cli.history import points_to_extend
 from hipest.cli.options import PATH, scan_options, settings_from
-from hipest.cli.output import ExitCode, progress_bar
+from hipest.cli.output import ExitCode, progress_bar, protect, protect_sources, say, warn_of_unread_lines
 from hipest.errors import HipestError
 from hipest.files import write_atomically
 from hipest.model.tracking import Point
@@ -60,7 +60,7 @@ def trend(
     from hipest.tracking import history
 
     _check_usage(file, from_git, outputs, git_flags)
-    points = _back_fill(file, last, **git_flags) if from_git else []
+    points = _back_fill(file, last, outputs, **git_flags) if from_git else []
     incomplete = sum(point.skipped_files > 0 for point in points)
     if file:
         stored = history.read(file)
@@ -80,12 +80,6 @@ def trend(
         raise SystemExit(ExitCode.INCOMPLETE)
 
 
-def warn_of_unread_lines(file: Path, numbers: Sequence[int]) -> None:
-    if numbers:
-        lines = count(len(numbers), "line")
-        say(f"{file}: {lines} damaged or of another version, kept but not used (first: line {numbers[0]})")
-
-
 def _check_usage(
     file: Path | None, from_git: bool, outputs: Sequence[Path], git_flags: dict[str, Any]
 ) -> None:
@@ -98,13 +92,13 @@ def _check_usage(
             raise HipestError(
                 f"cannot tell the format of {path}; end its name in one of {', '.join(_FORMATS)}"
             )
-        if file and path.resolve() == file.resolve():
-            raise HipestError(f"{path} is the history file, and -o would replace it")
+    protect(outputs, "the history file", file)
 
 
 def _back_fill(
     file: Path | None,
     last: int | None,
+    outputs: Sequence[Path],
     paths: tuple[Path, ...],
     every: str | None,
     ref: str | None,
@@ -117,16 +111,18 @@ def _back_fill(
 
     paths = paths or (Path(),)
     root = common_folder(paths)
-    settings = settings_from(flags, root)
+    settings = settings_from(flags, root, outputs)
     repository = Repository(root, "--git")
-    known = history.read(file).points if file else ()
+    known = points_to_extend(file, repository) if file else ()
     branch = repository.first_parents(repository.commit(ref or "HEAD"))
     commits = past.sample(branch, every or "commit", last, {point.revision.commit for point in known})
     if repository.is_shallow and (last is None or len(commits) < last):
         say(f"this shallow clone gives only {count(len(commits), 'point')}: {DEEPEN}")
     points: list[Point] = []
     with Scanner(settings, root) as scanner, progress_bar("Scanning commits") as progress:
-        coming = past.back_fill(scanner, repository, commits, DiskTree(paths, settings.exclude), known)
+        disk = DiskTree(paths, settings.exclude)
+        protect_sources(outputs, scanner, disk)
+        coming = past.back_fill(scanner, repository, commits, disk, known)
         while batch := list(islice(coming, _POINTS_PER_SAVE)):
             points += batch
             if file:

@@ -52,7 +52,17 @@ class ScopeRow(Struct, frozen=True):
 class NotSized(Struct, frozen=True, order=True):
     """Code that the estimate does not cover."""
 
-    kind: Literal["submodule", "include", "excluded", "ignored", "unread", "library-copy", "kernel"]
+    kind: Literal[
+        "submodule",
+        "include",
+        "excluded",
+        "ignored",
+        "unread",
+        "library-copy",
+        "kernel",
+        "context",
+        "unbuilt",
+    ]
     path: str
     detail: str
 

@@ -8,6 +8,8 @@ GAPS = {
     "unread": ("unread file", "unread files"),
     "submodule": ("absent submodule", "absent submodules"),
     "kernel": ("file with Python kernels", "files with Python kernels"),
+    "context": ("header outside the scan", "headers outside the scan"),
+    "unbuilt": ("file outside the build", "files outside the build"),
     "include": ("unresolved include", "unresolved includes"),
     "excluded": ("excluded path", "excluded paths"),
     "ignored": ("git-ignored path", "git-ignored paths"),

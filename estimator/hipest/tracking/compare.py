@@ -1,6 +1,6 @@
 """What changed between a baseline and a result."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 
 from msgspec.structs import replace
 
@@ -9,6 +9,13 @@ from hipest.model import Advisory, Library, Result, Site
 from hipest.model.tracking import Changes
 from hipest.tracking.matching import match, standing
 from hipest.tracking.yardsticks import comparable, differences
+
+# The surest first. The last pairs an advisory whose message changed, as when a flagged line gains a flag.
+_ADVISORY_KEYS: tuple[Callable[[Advisory], Hashable], ...] = (
+    lambda a: (a.rule, a.message, a.file),
+    lambda a: (a.rule, a.message),
+    lambda a: (a.rule, a.file),
+)
 
 
 def compare(old: Result, new: Result) -> Changes:
@@ -55,16 +62,15 @@ def _only_in(libraries: Sequence[Library], others: Sequence[Library]) -> tuple[L
 
 
 def _unmatched(old: Sequence[Advisory], new: Sequence[Advisory]) -> tuple[list[Advisory], list[Advisory]]:
-    """Those that went and those that came, after pairing first within a file and then across files."""
+    """Those that went and those that came."""
     gone, added = list(old), list(new)
-    for same_file in (True, False):
-        waiting: dict[tuple[str, str, str], list[Advisory]] = {}
+    for key in _ADVISORY_KEYS:
+        waiting: dict[Hashable, list[Advisory]] = {}
         for advisory in gone:
-            key = (advisory.rule, advisory.message, advisory.file if same_file else "")
-            waiting.setdefault(key, []).append(advisory)
+            waiting.setdefault(key(advisory), []).append(advisory)
         unpaired = []
         for advisory in added:
-            if twins := waiting.get((advisory.rule, advisory.message, advisory.file if same_file else "")):
+            if twins := waiting.get(key(advisory)):
                 twin = twins.pop()
                 if twin.suppressed is None or advisory.suppressed is not None:
                     continue

@@ -1,14 +1,15 @@
 """The files of a commit, listed and read by the same rules as those on the disk."""
 
 import os
+import posixpath
 import threading
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from functools import cached_property, lru_cache
+from functools import cached_property
 from pathlib import Path
 
 import pygit2
-from pathspec import GitIgnoreSpec
 
 from hipest.discover import MAX_FILE_BYTES, MAX_FOLDER_DEPTH, DiskTree, Listing, exclusions
 from hipest.errors import UnreadableError
@@ -17,19 +18,20 @@ from hipest.model import Revision, Skipped
 from hipest.tracking.repository import Repository
 from hipest.tracking.snapshot import Node, Snapshot
 
-_Ignores = tuple[tuple[str, GitIgnoreSpec], ...]
-"""Each `.gitignore` that applies, with its folder from the top of the checkout."""
-_Entry = tuple[str, Node | None, _Ignores]
-"""A path from the root, what it leads to (nothing, for a broken link), and the ignores above it."""
+_Entry = tuple[str, Node | None]
+"""A path from the root and what it leads to: nothing, for a broken link."""
 
 
 class GitTree:
     """What `disk` would hold with `commit` checked out."""
 
+    is_past = True
+
     def __init__(
         self, repository: Repository, commit: pygit2.Commit, disk: DiskTree, exclude: Sequence[str] = ()
     ) -> None:
         self.root, self.prefix, self.starts = disk.root, disk.prefix, disk.starts
+        self._base = disk.prefix  # where the root is in the commit
         self._repository, self._commit, self._disk = repository, commit, disk
         self._exclude = exclusions(exclude)
         self._snapshot = Snapshot(repository.top, commit)
@@ -64,6 +66,28 @@ class GitTree:
             raise UnreadableError(f"it is larger than the limit of {MAX_FILE_BYTES >> 20} MiB")
         return data
 
+    def name_today(self, path: str) -> str | None:
+        if self._disk.has(path):
+            return path
+        renamed = self._renames.get(self._base + path)
+        return renamed and posixpath.relpath(f"/{renamed}", f"/{self.prefix}")
+
+    def follow_renamed_root(self) -> None:
+        """If the commit lacks the root, read it from the vanished folder that most of its files came from."""
+        if not self.prefix or self._from_top(self.prefix):
+            return
+        origins = Counter(
+            old.removesuffix(rest)
+            for old, new in self._renames.items()
+            if new.startswith(self.prefix) and old.endswith("/" + (rest := new.removeprefix(self.prefix)))
+        )
+        gone = (old for old, _ in origins.most_common() if not os.path.lexists(self._repository.top / old))
+        self._base = next(gone, self.prefix)
+
+    @cached_property
+    def _renames(self) -> dict[str, str]:
+        return self._repository.renames(self._commit)
+
     def scans_like(self, scanned: "GitTree") -> bool:
         """Whether all that a finished scan of the other tree looked at is the same here."""
         return self._listing == scanned._listing and all(
@@ -79,7 +103,7 @@ class GitTree:
         return self._disk.has(path) and self._repository.ignores(self.prefix + path)
 
     def _find(self, path: str) -> Node | None:
-        return self._from_top(self.prefix + self._real_names.get(path, path))
+        return self._from_top(self._base + self._real_names.get(path, path))
 
     def _from_top(self, path: str) -> Node | None:
         with suppress(UnreadableError):
@@ -93,8 +117,8 @@ class GitTree:
         links: list[_Entry] = []
         for start in self.starts:
             try:
-                if node := self._snapshot.find(self._snapshot.top, self.prefix + start):
-                    self._visit((start, node, self._inherited(start)), listing, seen, links)
+                if node := self._snapshot.find(self._snapshot.top, self._base + start):
+                    self._visit((start, node), listing, seen, links)
             except UnreadableError as error:
                 listing.skipped.append(Skipped(start, str(error)))
         while links:  # last, so that a file is listed under its own name and only once
@@ -102,18 +126,10 @@ class GitTree:
         listing.files.sort()
         return listing
 
-    def _inherited(self, start: str) -> _Ignores:
-        path = (self.prefix + start).rstrip("/")
-        parts = path.split("/") if path else []
-        folders = ["".join(f"{part}/" for part in parts[:depth]) for depth in range(len(parts))]
-        # What the user names is scanned even if git ignores it.
-        above = (pair for folder in folders for pair in self._gitignore(folder))
-        return tuple(pair for pair in above if not _is_ignored((pair,), f"{path}/"))
-
     def _visit(self, first: _Entry, listing: Listing, seen: set[Path], links: list[_Entry]) -> None:
         pending = [first]
         while pending:
-            path, node, ignores = pending.pop()
+            path, node = pending.pop()
             if node and node.path in seen:
                 continue
             if node:
@@ -122,12 +138,10 @@ class GitTree:
                 listing.files.append(_shown(path))
                 self._real_names[_shown(path)] = path
                 continue
-            for is_link, child in self._children(f"{path}/".lstrip("/"), node, ignores, listing):
+            for is_link, child in self._children(f"{path}/".lstrip("/"), node, listing):
                 (links if is_link else pending).append(child)
 
-    def _children(
-        self, folder: str, node: Node, ignores: _Ignores, listing: Listing
-    ) -> Iterator[tuple[bool, _Entry]]:
+    def _children(self, folder: str, node: Node, listing: Listing) -> Iterator[tuple[bool, _Entry]]:
         try:
             if folder.count("/") > MAX_FOLDER_DEPTH:
                 raise UnreadableError(f"it lies deeper than the limit of {MAX_FOLDER_DEPTH} folders")
@@ -135,38 +149,21 @@ class GitTree:
         except UnreadableError as error:
             listing.skipped.append(Skipped(_shown(folder) or "/", str(error)))
             return
-        ignores = (*ignores, *self._gitignore(self.prefix + folder))
         for name in sorted(entries.keys() - {".git"}):
             is_link = entries[name].kind == "link"
-            target = self._from_top(self.prefix + folder + name) if is_link else entries[name]
+            target = self._from_top(self._base + folder + name) if is_link else entries[name]
             path = folder + name + "/" * (target is not None and target.kind == "folder")
             if self._exclude.match_file(_shown(path)):
                 listing.excluded.append(_shown(path))
-            elif _is_ignored(ignores, self.prefix + path):
+            elif node.stored is None and _shown(path) in self._ignored_on_disk:
                 listing.ignored.append(_shown(path))
             else:
-                yield is_link, (folder + name, target, ignores)
+                yield is_link, (folder + name, target)
 
-    def _gitignore(self, folder: str) -> _Ignores:
-        node = self._from_top(f"{folder}.gitignore")
-        with suppress(UnreadableError):
-            if node and node.kind == "file":
-                return ((folder, _patterns(node.data())),)
-        return ()
-
-
-@lru_cache(maxsize=1024)
-def _patterns(data: bytes) -> GitIgnoreSpec:
-    lines = data.decode("utf-8-sig", errors="surrogateescape").splitlines()
-    # Git passes over a bare `!` and a line that ends in a backslash; pathspec would refuse the file.
-    return GitIgnoreSpec.from_lines(
-        line for line in lines if line.strip() != "!" and not line.rstrip().endswith("\\")
-    )
-
-
-def _is_ignored(ignores: _Ignores, path: str) -> bool:
-    verdicts = (spec.check_file(path.removeprefix(folder)).include for folder, spec in reversed(ignores))
-    return next((verdict for verdict in verdicts if verdict is not None), False)
+    @cached_property
+    def _ignored_on_disk(self) -> set[str]:
+        """All of a commit is tracked, but a link can lead out of it."""
+        return set(self._disk.listing().ignored)
 
 
 def _shown(path: str) -> str:

@@ -18,6 +18,7 @@ from hipest.model.tracking import HISTORY_VERSION, Point
 
 LOCK_SECONDS = 60
 _SOME_LINE = re.compile(rb'^(?:\xef\xbb\xbf)?\{ ?"(?!schema_version)', re.MULTILINE)
+_LONE_CR = re.compile(rb"(?<=\})\r+(?=\{)")
 
 
 class History(NamedTuple):
@@ -88,6 +89,7 @@ def _lines(path: Path) -> list[bytes]:
     # A slip such as `--history result.json` must not get a line added to that file.
     if data.strip() and not _SOME_LINE.search(data):
         raise HipestError(f"{path} is not a hipest history file")
+    data = _LONE_CR.sub(b"\n", data)
     return data.removesuffix(b"\n").split(b"\n") if data else []
 
 

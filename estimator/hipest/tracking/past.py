@@ -6,11 +6,10 @@ from itertools import groupby, islice
 
 import pygit2
 
-from hipest import pricing
-from hipest.discover import DiskTree, Tree
+from hipest.discover import DiskTree
 from hipest.errors import NothingToScanError
 from hipest.git import revision_of
-from hipest.model import SCHEMA_VERSION, Result
+from hipest.model import Result
 from hipest.model.tracking import Point
 from hipest.pipeline import Scanner
 from hipest.tracking.git_tree import GitTree
@@ -25,8 +24,10 @@ def baseline(
 ) -> Result:
     """The commit under the scanner's settings. No commit is the state before the first."""
     if commit is None:
-        return _empty(scanner, disk)
-    return _scan(scanner, GitTree(repository, commit, disk, scanner.settings.exclude))
+        return scanner.empty(disk)
+    tree = GitTree(repository, commit, disk, scanner.settings.exclude)
+    tree.follow_renamed_root()
+    return _scan(scanner, tree)
 
 
 def sample(
@@ -78,20 +79,4 @@ def _scan(scanner: Scanner, tree: GitTree) -> Result:
     try:
         return scanner.scan(tree, what_if=False)
     except NothingToScanError:
-        return _empty(scanner, tree)
-
-
-def _empty(scanner: Scanner, tree: Tree) -> Result:
-    return Result(
-        schema_version=SCHEMA_VERSION,
-        project=tree.root.name,
-        prefix=tree.prefix,
-        revision=tree.revision(),
-        yardstick=scanner.yardstick(tree),
-        summary=pricing.price(rates=scanner.settings.rates),
-        libraries=(),
-        sites=(),
-        rules=(),
-        files=(),
-        skipped=(),
-    )
+        return scanner.empty(tree)

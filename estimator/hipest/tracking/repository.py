@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import pygit2
-from pygit2.enums import FileStatus, RepositoryOpenFlag
+from pygit2.enums import DeltaStatus, DiffFind, FileStatus, RepositoryOpenFlag
 
 from hipest.discover import up_to_repository
 from hipest.errors import HipestError
@@ -48,6 +48,21 @@ class Repository:
         yield commit
         while commit.parent_ids and (parent := self._git.get(commit.parent_ids[0])) is not None:
             yield (commit := parent.peel(pygit2.Commit))
+
+    def has_commit(self, commit: str) -> bool:
+        try:
+            return commit in self._git
+        except _GIT_ERRORS:
+            return False
+
+    def renames(self, commit: pygit2.Commit) -> dict[str, str]:
+        """The paths of a commit that have another name in the index, with that name."""
+        try:
+            diff = commit.tree.diff_to_index(self._git.index)
+            diff.find_similar(DiffFind.FIND_RENAMES)
+            return {d.old_file.path: d.new_file.path for d in diff.deltas if d.status == DeltaStatus.RENAMED}
+        except _GIT_ERRORS:
+            return {}
 
     def ignores(self, path: str) -> bool:
         """Whether a file of the work tree is one that git ignores and does not track."""
