@@ -9,6 +9,9 @@ from typing import Literal
 from msgspec import Struct
 
 Tokens = tuple[str, ...]
+ANY_CALLER: Tokens = ("*",)
+"""In place of callees, for a small helper: any file that can see it may supply the warp operation."""
+Spanning = Literal["no", "by name", "yes"]
 Content = Literal["code", "empty", "trap", "error"]
 Space = Literal["host", "device", "both", "unknown"]
 
@@ -37,6 +40,8 @@ class Place(Fact, frozen=True):
 class Function(Fact, frozen=True):
     name: str
     space: Space
+    spans_wavefront: Spanning = "no"
+    """`by name` if it only calls something from another file whose name says so."""
 
 
 class Branch(Fact, frozen=True):
@@ -95,9 +100,11 @@ class Finding(Fact, frozen=True):
     rule: str
     symbol: str
     place: Place
-    test: Literal["", "lanes", "mask", "bytes", "used", "use"] = ""
+    test: Literal["", "lanes", "mask", "bytes", "capability", "used", "use"] = ""
     expression: Tokens = ()
     expected: int = 0
+    callees: Tokens | None = None
+    """If given, the finding holds only where its function, or one of these, uses the wavefront."""
 
 
 class Remark(Fact, frozen=True):

@@ -199,3 +199,120 @@ def test_everyday_words_count_only_as_device_calls(scan):
             "b.c": "void g() { register int i; } // expect: nothing",
         },
     )
+
+
+def test_other_forms_of_lane_logic(scan):
+    check(
+        scan,
+        """
+        typedef unsigned mask_t;
+        __device__ float unrolled(float v) {
+          v += __shfl_down(v, 16); // expect: shuffle-loop
+          v += __shfl_down(v, 8);
+          return v;
+        }
+        __device__ void loops(float v, int tid) {
+          int d = 16;
+          while (d > 0) { v += __shfl_down(v, d); d /= 2; } // expect: shuffle-loop
+          for (int i = 4; i >= 0; --i) v += __shfl_down(v, 1 << i); // expect: shuffle-loop
+          for (int o = 16; o > 0; o /= 2) v += WARP_SHFL_DOWN(v, o); // expect: shuffle-loop
+          int warps = blockDim.x >> 5; // expect: lane-arithmetic
+          int first = tid & ~31; // expect: lane-arithmetic
+        }
+        __global__ void votes(unsigned* out, bool p) {
+          int lane = threadIdx.x % warpSize, i = threadIdx.x;
+          auto all = __ballot(p);
+          out[0] = __popcll(all & ((1u << lane) - 1)); // expect: narrow-lane-bit
+          if (all == 0xffffffff) return; // expect: truncated-vote
+          if (lane == 31) return; // expect: lane-arithmetic
+          mask_t kept = __ballot(p); // expect: truncated-vote
+          __any_sync(kept, p); // expect: narrow-mask
+          atomicOr(out, __ballot(p)); // expect: truncated-vote
+          int some = __ballot(p) ? 1 : 0; // expect: nothing
+          some = out[i / 32] >> (i % 32); // expect: nothing
+          some = warpSize == 32 ? 5 : 6; // expect: nothing
+        #if __AMDGCN_WAVEFRONT_SIZE == 32
+          some = threadIdx.x & 31; // expect: nothing
+        #endif
+        }
+    """,
+    )
+
+
+def test_warp_operations_in_other_files(scan):
+    check(
+        scan,
+        {
+            "util.h": """
+            __device__ int which() { return threadIdx.x & 31; } // expect: lane-arithmetic
+            __device__ float total(float v) { return v + __shfl_down(v, warpSize / 2); }
+            __device__ float warpReduce32(float v) { return v + __shfl_down(v, 1, 32); }
+        """,
+            "a.cu": """
+            #include "util.h"
+            __global__ void a(float* o) { float v = total(o[0]); if (threadIdx.x % 32 == 0) o[1] = v; } // expect: manual
+            __global__ void b(float* o) { float v = warpReduce32(o[0]); if (threadIdx.x % 32 == 0) o[1] = v; } // expect: nothing
+            __global__ void c(float* o) { o[0] = warpPerspective(o[1], o[2], o[3], o[4], threadIdx.x % 32); } // expect: nothing
+            __global__ void d(float* o) { o[threadIdx.x / 32] = WarpAllReduce(o[0], o[1], o[2], o[3]); } // expect: manual
+        """,
+        },
+    )
+
+
+def test_locks_and_probes(scan):
+    check(
+        scan,
+        """
+        __device__ void a(int* m) { int old; do { old = atomicCAS(m, 0, 1); } while (old != 0); } // expect: spin-lock
+        __device__ void b(int* t, int s) { while (atomicCAS(&t[s], EMPTY, 7) != EMPTY) s = s + 1; } // expect: nothing
+        __device__ void c(int* m) { if (!threadIdx.x && ready) while (atomicCAS(m, 0, 1)); } // expect: nothing
+    """,
+    )
+
+
+def test_capabilities_through_constants_and_functions(scan):
+    check(
+        scan,
+        """
+        #define AMPERE 800
+        int generation(const cudaDeviceProp& p) { return 100 * p.major + 10 * p.minor; }
+        void f(const cudaDeviceProp& p) {
+          if (generation(p) >= AMPERE) fast(); // expect: capability-test
+          if (p.major == 9999) emulate(); // expect: not-manual
+        }
+    """,
+    )
+
+
+def test_nvcc_dialect(scan):
+    check(
+        scan,
+        """
+        #define KERNEL extern "C" __global__
+        KERNEL void parent(int* p) {
+          child<<<1, 1>>>(); // expect: dynamic-parallelism
+        #pragma unroll // expect: stray-unroll
+          int sum = 0;
+        #pragma unroll 4 // expect: nothing
+          for (;;) {}
+        }
+        template <int N> void launch(int n, unsigned m) {
+          const int k = 4;
+          dim3 grid{(n + 255) / 256}; // expect: narrowing-braces
+          dim3 block{k, N, m}; // expect: nothing
+        }
+    """,
+    )
+
+
+def test_a_shim_for_the_mask_does_not_cure_a_truncated_vote(scan):
+    check(
+        scan,
+        """
+        #define __ballot_sync(mask, p) __ballot(p)
+        __device__ void f(bool p) {
+          auto whole = __ballot_sync(0xffffffff, p); // expect: ported
+          unsigned half = __ballot_sync(0xffffffff, p); // expect: truncated-vote
+        }
+    """,
+    )

@@ -152,3 +152,10 @@ def test_code_that_does_not_compile_is_still_scanned(scan, damage):
         f"void f() {{ cudaFree(a); }}\n{damage}void g() {{ cudaFree(b); }}\n/* unclosed cudaFree(c);"
     )
     assert [site.symbol for site in result.sites] == ["cudaFree", "cudaFree"]
+
+
+@pytest.mark.parametrize("opening", ["/* oops", "#if 0"])
+def test_what_an_unclosed_opening_hides_is_reported(scan, opening):
+    result = scan(f"void f() {{ cudaFree(a); }}\n{opening}\n__device__ void g() {{ __trap(); }}\n")
+    assert [site.symbol for site in result.sites] == ["cudaFree"]
+    assert "never closed" in result.skipped[0].reason

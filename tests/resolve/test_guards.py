@@ -162,3 +162,17 @@ def test_a_macro_for_the_hip_name_is_a_shim_too(scan):
         void f() { cublasHgemm(h); } // expect: ported
     """,
     )
+
+
+@pytest.mark.parametrize(
+    ("fallback", "rule"),
+    [
+        ("return;", "vanishing-code"),
+        ("MY_UNUSED(p); NO_DEVICE_CODE;", "vanishing-code"),
+        ('if (threadIdx.x == 0) printf("no"); abort();', "vanishing-code"),
+        ('printf("slow"); slow(p);', "version-fallback"),
+    ],
+)
+def test_a_fallback_that_only_gives_up_is_none(scan, fallback, rule):
+    code = f"__global__ void k(int* p) {{\n#if __CUDA_ARCH__ >= 800\nfast(p);\n#else\n{fallback}\n#endif\n}}"
+    assert [site.rule for site in scan(code).sites] == [rule]

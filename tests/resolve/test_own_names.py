@@ -166,3 +166,8 @@ def test_a_shared_folder_is_preferred_to_a_sibling_project(scan):
             "apps/mine/a.cu": "#include <util.h>\nint x = __dp4a(1, 2, 3); // expect: nothing",
         },
     )
+
+
+def test_an_inner_namespace_called_cuda_is_not_libcudacxx(scan):
+    result = scan("using namespace cv;\ncuda::GpuMat image;")
+    assert [site.symbol for site in result.sites] == ["cv::cuda::GpuMat"]

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from hipest.extract.code import Code
 from hipest.facts import Branch, Content
 
-_LONGEST_TRAP = 40
+_LONGEST_TRAP = 150
 
 
 def describe_branches(code: Code) -> list[Branch]:

@@ -29,6 +29,7 @@ _NOT_A_TYPE = _words(
     "return else case new delete throw do goto sizeof using namespace operator template defined and or not"
 )
 KEYWORDS = SPECIFIERS | BUILT_IN_TYPES | _NOT_A_TYPE
+_BEFORE_VALUE = frozenset([",", "=", "|=", "&=", "^="])
 _AFTER_DECLARED_NAME = frozenset("(;=,)[{:")
 
 
@@ -46,10 +47,17 @@ class Code(Stream):
         vocabulary.learn(self._words)
         self.layout = read_layout(source, self.lexed, vocabulary.kinds["suspect"])
         super().__init__(self.lexed, self.layout)
-        self.bodies, self.scopes = read_scopes(self, self.rules.words)
+        self.bodies, self.scopes = read_scopes(self, self._qualifiers("device"), self._qualifiers("host"))
         self._heads = [body.head for body in self.bodies]
         self._scope_starts = [scope.open for scope in self.scopes]
         self._outer: dict[str, Variable | None] = {}
+
+    def _qualifiers(self, side: str) -> frozenset[str]:
+        """The words that put a function on that side, with the file's own macros for them."""
+        words = self.rules.words[f"{side}_qualifiers"]
+        return words.union(
+            d.name for d in self.layout.definitions if d.value and not words.isdisjoint(d.value)
+        )
 
     @cached_property
     def strings(self) -> list[int]:
@@ -161,7 +169,7 @@ class Code(Stream):
 
     def variable(self, use: int) -> Variable | None:
         """The declaration that the name at `use` refers to, if this file has it."""
-        body = self.body_at(use)
+        body = None if self.text[use - 1] in (".", "->") else self.body_at(use)
         local = self.within(self.text[use], body.head, use + 1)[::-1] if body else []
         for at in local:
             if found := self._variable_at(at):
@@ -170,12 +178,14 @@ class Code(Stream):
 
     def _outer_variable(self, name: str) -> Variable | None:
         if name not in self._outer:
-            ends = (";", "=", "[")
-            outside = (
-                at for at in self.index[name] if self.text[at + 1] in ends and self.body_at(at) is None
-            )
+            ends = (";", "=", "[", ",")
+            outside = (at for at in self.index[name] if self.text[at + 1] in ends and self._is_outside(at))
             self._outer[name] = next(filter(None, map(self._variable_at, outside)), None)
         return self._outer[name]
+
+    def _is_outside(self, at: int) -> bool:
+        """Of every function, and of every prototype's parameters."""
+        return self.body_at(at) is None and self.text[self.expression_start(at) - 1] != "("
 
     def _variable_at(self, at: int) -> Variable | None:
         declared = self.declared_type(at)
@@ -190,10 +200,10 @@ class Code(Stream):
 
     def assigned_name(self, at: int) -> int | None:
         """The variable that receives the expression around `at`, if one does."""
-        first = self.expression_start(at, frozenset("=,"))
+        first = self.expression_start(at, _BEFORE_VALUE)
         while self.text[first - 1] == "(" and not self.text[first - 2].isidentifier():
-            first = self.expression_start(first - 1, frozenset("=,"))
-        if self.text[first - 1] != "=":
+            first = self.expression_start(first - 1, _BEFORE_VALUE)
+        if self.text[first - 1] not in _BEFORE_VALUE - COMMA:
             return None
         target = first - 2
         while self.text[target] == "]" and target in self.partner:

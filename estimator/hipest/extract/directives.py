@@ -36,6 +36,9 @@ class Layout:
     conditions: list[range] = field(default_factory=list)
     others: list[tuple[str, int]] = field(default_factory=list)
     """The keyword and branch of each directive that is no conditional."""
+    unrolls: list[tuple[Place, str]] = field(default_factory=list)
+    """Each `#pragma unroll`, with the token that follows it."""
+    ends_dead: bool = False
     borders: list[int] = field(default_factory=lambda: [0])
     owners: list[int] = field(default_factory=lambda: [0])
 
@@ -101,6 +104,7 @@ class _Reader:
             elif not self.dead:
                 self.other(keyword, line)
         self.layout.code.append((range(0) if self.dead else range(done, len(self.text)), self.branch, ""))
+        self.layout.ends_dead = self.dead
         return self.layout
 
     def include_guard(self, lines: list[range]) -> tuple[range, ...]:
@@ -168,6 +172,10 @@ class _Reader:
             if match := re.match(r'<([^>\n]+)>|"([^"\n]+)"', self.source.text[offset : offset + 500]):
                 path = re.sub(r"[\\/]+", "/", (match[1] or match[2]).strip())
                 self.layout.includes.append(Include(path, bool(match[1]), self.place(line.start, first)))
+        elif (keyword, self.text[first]) == ("pragma", "unroll"):
+            self.layout.unrolls.append(
+                (self.place(line.start, first), "".join(self.text[line.stop : line.stop + 1]))
+            )
         elif keyword == "undef":
             self.layout.definitions.append(Definition(self.text[first], None, self.place(first, first)))
         elif keyword == "define":

@@ -10,6 +10,7 @@ from hipest.extract.branches import describe_branches
 from hipest.extract.code import Code
 from hipest.extract.constants import find_constants
 from hipest.extract.hazards import find_hazards
+from hipest.extract.hazards.wavefront import spanning_bodies
 from hipest.extract.names import NameFinder
 from hipest.extract.source import Source
 from hipest.extract.vocabulary import Vocabulary
@@ -23,7 +24,7 @@ def extract(text: str, vocabulary: Vocabulary, use_parser: bool = True) -> Facts
     code = Code(Source.of_file(text), vocabulary)
     facts = _facts(code, use_parser)
     facts.lines = text.count("\n") + (not text.endswith("\n") and text != "")
-    facts.remarks = list(_remarks(code))
+    facts.incomplete = _hidden_rest(code)
     top = [
         body
         for offset, body in code.lexed.comments[:_HEADER_LINES]
@@ -46,10 +47,12 @@ def extract_embedded(source: Source, vocabulary: Vocabulary, use_parser: bool = 
 
 
 def _facts(code: Code, use_parser: bool) -> Facts:
-    finder = NameFinder(code, use_parser)
+    finder, spanning = NameFinder(code, use_parser), spanning_bodies(code)
     facts = Facts(
         branches=describe_branches(code),
-        functions=[Function(body.name, body.space) for body in code.bodies],
+        functions=[
+            Function(body.name, body.space, spanning.get(n, "no")) for n, body in enumerate(code.bodies)
+        ],
         includes=code.layout.includes,
         definitions=[*code.layout.definitions, *find_constants(code)],
         declarations=sorted(
@@ -59,12 +62,23 @@ def _facts(code: Code, use_parser: bool) -> Facts:
         aliases=finder.aliases,
         names=dict(finder.names),
         findings=list(find_hazards(code)),
+        remarks=list(_remarks(code)),
     )
     kinds = (facts.branches, facts.includes, facts.definitions, facts.findings)
     lines = {fact.place.line for kind in kinds for fact in kind}
     lines.update(place.line for places in facts.names.values() for place in places)
     facts.snippets = {line: code.source.snippet(line) for line in sorted(lines)}
     return facts
+
+
+def _hidden_rest(code: Code) -> str | None:
+    """A comment or `#if 0` that is never closed hides the rest of the file, which may not be meant."""
+    lexed, source = code.lexed, code.source
+    ends = [*zip(lexed.start[-1:], lexed.text[-1:], strict=True), *lexed.comments[-1:]]
+    end = max((start + len(text) for start, text in ends), default=0)
+    if "\n" in (rest := source.text[end:].strip()) and rest.startswith("/*"):
+        return f"the comment at line {source.line(source.text.index('/*', end))} is never closed"
+    return "an #if 0 is never closed" if code.layout.ends_dead else None
 
 
 def _remarks(code: Code) -> Iterator[Remark]:

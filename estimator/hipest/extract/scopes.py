@@ -1,6 +1,5 @@
 """Finds functions, classes and namespaces, in every `#if` branch and with no header at hand."""
 
-from collections.abc import Mapping
 from typing import Literal, NamedTuple
 
 from hipest.extract.stream import PADDING, Stream
@@ -38,7 +37,9 @@ class _Head(NamedTuple):
     words: list[str]
 
 
-def read_scopes(stream: Stream, words: Mapping[str, frozenset[str]]) -> tuple[list[Body], list[Scope]]:
+def read_scopes(
+    stream: Stream, device: frozenset[str], host: frozenset[str]
+) -> tuple[list[Body], list[Scope]]:
     text = stream.text
     bodies: list[Body] = []
     scopes: list[Scope] = []
@@ -59,7 +60,7 @@ def read_scopes(stream: Stream, words: Mapping[str, frozenset[str]]) -> tuple[li
                 resume = close + 1  # a member initialiser in braces
                 continue
             name = _qualified(stream, name_at, inside)
-            bodies.append(Body(first, name_at, at, close, name, _space(text[first:name_at], words)))
+            bodies.append(Body(first, name_at, at, close, name, _space(text[first:name_at], device, host)))
             first = close + 1
         elif scope := _scope(head, at, close, inside):
             scopes.append(inside := scope)
@@ -117,9 +118,9 @@ def _qualified(stream: Stream, name_at: int, inside: Scope | None) -> str:
     return f"{inside.name}::{name}" if inside and inside.kind == "class" and inside.name else name
 
 
-def _space(specifiers: list[str], words: Mapping[str, frozenset[str]]) -> Space:
-    if not words["device_qualifiers"].isdisjoint(specifiers):
-        return "device" if words["host_qualifiers"].isdisjoint(specifiers) else "both"
+def _space(specifiers: list[str], device: frozenset[str], host: frozenset[str]) -> Space:
+    if not device.isdisjoint(specifiers):
+        return "device" if host.isdisjoint(specifiers) else "both"
     return "unknown" if any(word.isupper() and len(word) > 1 for word in specifiers) else "host"
 
 

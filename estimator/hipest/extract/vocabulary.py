@@ -45,7 +45,7 @@ class Vocabulary:
         for kind in ("integer_type", "vector_type"):
             self.kinds[kind].update(filter(patterns[kind].fullmatch, new))
         warp_like = list(filter(patterns["warp_hint"].search, new))
-        for kind in ("warp_word", "warp_constant"):
+        for kind in ("warp_operation", "warp_constant"):
             self.kinds[kind].update(filter(patterns[kind].match, warp_like))
 
     def could_be_namespace(self, root: str, second: str) -> bool:

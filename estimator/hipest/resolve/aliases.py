@@ -19,6 +19,9 @@ class Aliases:
         for unit in project.units:
             for alias in unit.facts.aliases:
                 self._table(unit, alias)[alias.name][alias.target] |= 1 << unit.number
+        inner = [name.partition("::") for name in self._libraries.namespaces if "::" in name]
+        self._outer = {outer for outer, _, _ in inner} - self._libraries.namespaces.keys()
+        """Namespaces such as `cv`, which are not NVIDIA's but hold one that is."""
         self._opened: dict[int, list[str]] = {}
 
     def _table(self, unit: Unit, alias: Alias) -> dict[str, dict[str, int]]:
@@ -45,24 +48,27 @@ class Aliases:
         return name
 
     def _open_namespaces(self, unit: Unit) -> list[str]:
+        """Those named by `using namespace`, and those that the file itself stands in."""
         if unit.number not in self._opened:
             opened = [self._follow(unit, target) for target in self._targets(unit, "")]
             nested = [
                 f"{a}::{b}" for a in opened for b in opened if f"{a}::{b}" in self._libraries.namespaces
             ]
-            self._opened[unit.number] = [name for name in nested + opened if self._libraries.of_name(name)]
+            inside = [name for name in unit.facts.namespaces if name in self._outer]
+            relevant = (
+                name for name in nested + opened if self._libraries.of_name(name) or name in self._outer
+            )
+            self._opened[unit.number] = [*relevant, *inside]
         return self._opened[unit.number]
 
     def expand(self, unit: Unit, written: str) -> str:
         """The name with the NVIDIA namespace that it lies in; unchanged if it lies in none."""
         name = self._follow(unit, written)
-        root = name.partition("::")[0]
-        if root in self._libraries.namespaces:
-            return name
+        root, namespaces = name.partition("::")[0], self._libraries.namespaces
         for namespace in self._open_namespaces(unit):
             inner = f"{namespace}::{root}"
-            library = self._libraries.of_name(inner)
-            is_member = library is not None and self._members.get(root) is library
-            if is_member or inner in self._libraries.namespaces or self._project.rules.has_rule_for(inner):
+            if inner in namespaces or self._project.rules.has_rule_for(inner):
                 return f"{namespace}::{name}"
-        return name if self._libraries.of_name(name) else written
+            if root in self._members and self._members[root] is self._libraries.of_name(inner):
+                return f"{namespace}::{name}"
+        return name if root in namespaces or self._libraries.of_name(name) else written

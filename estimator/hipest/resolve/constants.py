@@ -1,7 +1,6 @@
-"""Settles the findings that hang on other files: on the constants that they define, or the uses they make."""
+"""Settles the findings that hang on named constants, which other files may define."""
 
 from collections import defaultdict
-from collections.abc import Iterator
 
 from msgspec.structs import replace
 
@@ -19,34 +18,33 @@ class Constants:
     def __init__(self, project: Project) -> None:
         self._project, self._rules = project, project.rules
         self._defined: dict[str, list[Found]] = defaultdict(list)
-        self._uses: dict[Tokens, list[int]] = defaultdict(list)
         for unit in project.units:
-            for finding in (finding for finding in unit.facts.findings if finding.test == "use"):
-                self._uses[finding.expression].append(unit.number)
             for definition in unit.facts.definitions:
                 if definition.value and unit.state(definition.place.branch) < State.BYPASSED:
                     self._defined[definition.name].append((unit, definition))
 
-    def settle(self, unit: Unit, finding: Finding) -> Iterator[tuple[Unit, Finding]]:
-        """The finding as it holds, in the file where the fix belongs; nothing if it does not hold."""
+    def settle(self, unit: Unit, finding: Finding) -> tuple[Unit, Finding] | None:
+        """The finding as it holds, in the file where the fix belongs; None if it does not hold."""
         if finding.test == "mask":
-            if rule := self._mask_rule(unit, finding):
-                yield unit, replace(finding, rule=rule)
-        elif finding.test == "bytes":
-            size = self._value(unit, finding, finding.expression)
-            yield (
-                unit,
-                replace(finding, expected=size) if size else replace(finding, rule="shared-memory-unknown"),
+            rule = self._mask_rule(unit, finding)
+            return (unit, replace(finding, rule=rule)) if rule else None
+        value = self._value(unit, finding, finding.expression)
+        if finding.test == "bytes":
+            return unit, replace(finding, expected=value) if value else replace(
+                finding, rule="shared-memory-unknown"
             )
-        elif finding.test == "lanes":
-            if self._value(unit, finding, finding.expression) == finding.expected:
-                yield self._origin(unit, finding)
-        elif finding.test == "used":
-            reach = self._project.possible.sometimes
-            used = any(reach[user] >> unit.number & 1 for user in self._uses.get(finding.expression, ()))
-            yield unit, finding if used else replace(finding, rule="possible-operator-clash")
-        elif not finding.test:
-            yield unit, finding
+        if finding.test == "capability":
+            return unit, finding if self._is_feature(value, finding) else replace(
+                finding, rule="capability-floor"
+            )
+        return self._origin(unit, finding) if value == finding.expected else None
+
+    def _is_feature(self, value: Value, finding: Finding) -> bool:
+        """A floor that every AMD GPU clears does no harm; a test for a newer feature does."""
+        major, sizes = value or 0, self._rules.data.syntax.sizes
+        if major >= 10 and not finding.expected:  # it holds the minor version too: 0x70, 70 or 700
+            major //= 16 if "x" in finding.expression[0].lower() else 10 if major < 200 else 100
+        return sizes["feature_capability"] <= major < sizes["impossible_capability"]
 
     def _lookup(self, unit: Unit, finding: Finding, name: str) -> list[Found]:
         """The nearest definitions of a name. There are several where `#if` chooses among them."""

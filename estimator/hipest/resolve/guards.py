@@ -69,5 +69,5 @@ class Guards:
             self.states[number] = max(outer, state)
 
     def _knows_amd(self) -> bool:
-        amd = {word for word in (*self._macros.defined, *self._macros.device_pass) if "CUDA" not in word}
+        amd = {*self._macros.defined, *self._macros.device_pass}
         return any(arm.mentions_hip or not amd.isdisjoint(arm.condition) for arm in self._facts.branches)

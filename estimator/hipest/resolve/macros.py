@@ -66,7 +66,9 @@ def fixed_macros(
 
     A header takes those that all of the build's files agree on.
     """
-    known = dict.fromkeys(macros.defined, _ONE) | dict.fromkeys(macros.undefined, UNDEFINED)
+    known = dict.fromkeys((*macros.defined, *macros.renamed), _ONE) | dict.fromkeys(
+        macros.undefined, UNDEFINED
+    )
     # The database describes the CUDA build, so what it says of the platform does not carry over.
     reserved = {*known, *macros.architecture, *macros.versions}
     by_file = {

@@ -5,10 +5,9 @@ from collections.abc import Callable, Iterator
 from functools import cache
 from typing import Literal, NamedTuple
 
-from hipest.facts import Place
+from hipest.facts import Finding, Place
 from hipest.resolve.aliases import Aliases
-from hipest.resolve.constants import Constants
-from hipest.resolve.macros import State
+from hipest.resolve.hazards import Hazards
 from hipest.resolve.ownership import Ownership
 from hipest.resolve.project import Project, Unit
 
@@ -38,7 +37,7 @@ class Mention(NamedTuple):
 
 def find_mentions(project: Project) -> dict[int, list[Mention]]:
     """By unit, in the order of the source."""
-    ownership, aliases, constants = Ownership(project), Aliases(project), Constants(project)
+    ownership, aliases, findings = Ownership(project), Aliases(project), Hazards(project)
     found: dict[int, list[Mention]] = defaultdict(list)
     hazards: set[tuple[int, Mention]] = set()  # many uses may lead to one constant
     is_mangled = cache(project.rules.rewritten_include)
@@ -47,25 +46,25 @@ def find_mentions(project: Project) -> dict[int, list[Mention]]:
             *_headers(project, unit, ownership, is_mangled),
             *_names(project, unit, ownership, aliases),
         ]
-        hazards.update(_hazards(project, unit, ownership, constants))
+        for home, finding in findings.of(unit):
+            if mention := _hazard(project, home, finding, ownership):
+                hazards.add((home.number, mention))
     for number, mention in sorted(hazards, key=lambda pair: pair[1].subject):
         found[number].append(mention)
     return {number: sorted(found[number], key=lambda m: m.place.offset) for number in sorted(found)}
 
 
-def _hazards(
-    project: Project, unit: Unit, ownership: Ownership, constants: Constants
-) -> Iterator[tuple[int, Mention]]:
-    for finding in (*unit.facts.findings, *unit.guards.findings):
-        is_overload = finding.symbol in project.rules.overloaded
-        owner = ownership.of_plain(unit, finding.symbol)[0] if is_overload else "nvidia"
-        shimmed = owner == "shim" or ownership.is_replaced(unit, finding.symbol)
-        for home, settled in constants.settle(unit, finding) if owner != "project" else ():
-            moved = settled.place is not finding.place
-            if home.sized and not (moved and unit.state(finding.place.branch) > State.MAYBE):
-                size = settled.expected if settled.test == "bytes" else 0
-                subject = Subject("hazard", settled.symbol, settled.rule, size, shimmed=shimmed)
-                yield home.number, Mention(settled.place, subject)
+def _hazard(project: Project, unit: Unit, finding: Finding, ownership: Ownership) -> Mention | None:
+    """The project's own form of a function cures what HIP's would not compile, but not what it computes."""
+    owner = "nvidia"
+    if project.rules.rules[finding.rule].breaks != "results":
+        if ownership.is_replaced(unit, finding.symbol):
+            owner = "shim"
+        elif finding.symbol in project.rules.overloaded:
+            owner = ownership.of_plain(unit, finding.symbol)[0]
+    size = finding.expected if finding.test == "bytes" else 0
+    subject = Subject("hazard", finding.symbol, finding.rule, size, shimmed=owner == "shim")
+    return None if owner == "project" else Mention(finding.place, subject)
 
 
 def _headers(

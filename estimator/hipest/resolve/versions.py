@@ -39,9 +39,12 @@ def judge_version_test(
         return [state if number in both_passes else State.OFF for number, state in enumerate(states)], None
 
     instead = {chain[number].content for number in gained}
+    is_side_test = (
+        names[0] in macros.architecture and oldest == wanted and not any(a - wanted for a in between)
+    )
     if "error" in instead:
         rule = "version-refusal"
-    elif names[0] in macros.architecture and oldest == wanted and not any(a - wanted for a in between):
+    elif is_side_test and any(chain[number].content != "empty" for number in lost | gained):
         rule = "host-branch-on-device"
     elif "trap" in instead or ("code" not in instead and any(chain[n].content == "code" for n in lost)):
         rule = "vanishing-code"

@@ -199,6 +199,7 @@ class Macros(Record, frozen=True):
     """What the preprocessor knows in an AMD build, after HIPIFY has run."""
 
     defined: tuple[str, ...]
+    renamed: tuple[str, ...]
     undefined: tuple[str, ...]
     compiler: tuple[str, ...]
     device_pass: tuple[str, ...]

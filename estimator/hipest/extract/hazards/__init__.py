@@ -3,7 +3,20 @@
 from collections.abc import Iterator
 
 from hipest.extract.code import Code
-from hipest.extract.hazards import arguments, assembly, capability, clashes, hidden, lanes, launches, masks
+from hipest.extract.hazards import (
+    arguments,
+    assembly,
+    capability,
+    clashes,
+    dialect,
+    hidden,
+    lanes,
+    launches,
+    locks,
+    masks,
+    shuffles,
+    votes,
+)
 from hipest.facts import Finding
 
 _DETECTORS = (
@@ -12,10 +25,16 @@ _DETECTORS = (
     launches.shared_memory_requests,
     assembly.inline_ptx,
     masks.lane_masks,
-    masks.truncated_votes,
-    lanes.lane_logic,
+    votes.truncated_votes,
+    lanes.lane_arithmetic,
+    lanes.last_lanes,
+    lanes.warp_constants,
+    lanes.wave_size_tests,
     lanes.constant_wave_size,
-    lanes.spin_locks,
+    shuffles.short_shuffles,
+    locks.spin_locks,
+    dialect.stray_unrolls,
+    dialect.narrowing_braces,
     capability.capability_tests,
     clashes.operator_clashes,
     clashes.operator_uses,

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from hipest.expression import integer
 from hipest.extract.code import Code
 from hipest.facts import Finding
 
+_SYMBOL = "compute capability"
 _COMPARISONS = frozenset(["<", "<=", ">", ">=", "==", "!="])
 _OPERAND_ENDS = _COMPARISONS | {",", "&&", "||", "?", ":"}
 
@@ -13,19 +13,46 @@ _OPERAND_ENDS = _COMPARISONS | {",", "&&", "||", "?", ":"}
 def capability_tests(code: Code) -> Iterator[Finding]:
     pending = list(_reads(code))
     seen = set(pending)
-    tests: dict[int, Finding] = {}
+    tests: dict[int, int] = {}
     while pending:
         at = pending.pop()
         if (sign := _comparison(code, at)) is not None:
-            statement = code.source.line(code.start[sign])
-            found = Finding(_rule(code, sign), "compute capability", code.place(at))
-            if statement not in tests or found.rule == "capability-test":
-                tests[statement] = found
-        elif (name := code.assigned_name(at)) is not None:
-            later = set(_later_uses(code, name, at)) - seen
+            tests[sign] = min(at, tests.get(sign, at))
+        else:
+            later = set(_carried_to(code, at)) - seen
             seen |= later
             pending += later
-    yield from (tests[line] for line in sorted(tests))
+    lines: set[int] = set()
+    for sign, at in sorted(tests.items()):
+        place = code.place(at)
+        other = code.words(range(sign + 1, sign + 2) if at < sign else range(sign - 1, sign))
+        is_bare = code.rules.patterns["major_name"].search(code.text[at]) and abs(sign - at) == 1
+        if code.text[sign] == "switch":
+            yield Finding("capability-test", _SYMBOL, place)
+        elif place.line not in lines:
+            yield Finding("capability-test", _SYMBOL, place, "capability", other, int(bool(is_bare)))
+        lines.add(place.line)
+
+
+def _carried_to(code: Code, at: int) -> list[int]:
+    """Where the value at `at` turns up again: through a variable, or as its function's result."""
+    text, body = code.text, code.body_at(at)
+    if (name := code.assigned_name(at)) is not None:
+        variable = code.variable(name)
+        is_local = variable is not None and code.body_at(variable.at) is not None
+        return (
+            _later_uses(code, name, at)
+            if is_local
+            else [use for use in code.index[text[name]] if use != name]
+        )
+    first = code.expression_start(at)
+    while text[first - 1] == "(" and (text[first - 2] == "return" or not text[first - 2].isidentifier()):
+        first = code.expression_start(first - 1)
+    return (
+        [use for use in code.index[text[body.name_at]] if use != body.name_at]
+        if body and text[first] == "return"
+        else []
+    )
 
 
 def _reads(code: Code) -> Iterator[int]:
@@ -69,16 +96,3 @@ def _comparison(code: Code, at: int) -> int | None:
         if text[first - 2] == "switch":
             return first - 2
         at = first - 1
-
-
-def _rule(code: Code, sign: int) -> str:
-    """A floor that every AMD GPU clears does no harm; a test for a newer feature does."""
-    literals = [word for word in (code.text[sign + 1], code.text[sign - 1]) if integer(word) is not None]
-    if not literals:
-        return "capability-test" if code.text[sign] == "switch" else "capability-floor"
-    number, is_hex = integer(literals[0]) or 0, "x" in literals[0].lower()
-    # The number may hold the minor version too: 0x70, 70 and 700 all mean major 7.
-    if number >= 10 and not code.text[sign - 1].lower().endswith("major"):
-        number //= 16 if is_hex else 10 if number < 200 else 100
-    is_feature = number >= code.rules.data.syntax.sizes["feature_capability"]
-    return "capability-test" if is_feature else "capability-floor"

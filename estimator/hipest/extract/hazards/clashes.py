@@ -15,9 +15,10 @@ def _parameter_types(code: Code, opening: int) -> list[str]:
         words = [word for word in code.words(parameter) if word not in SPECIFIERS and word != "&"]
         if len(words) > 1 and code.declared_type(parameter.stop - 1) and words[-1] not in ("int", "long"):
             words.pop()
-        found.append(
+        spelt = (
             " ".join(words).replace(" *", "*").replace("unsigned int", "unsigned").replace("long int", "long")
         )
+        found.append(code.rules.patterns["unsigned_long"].sub("unsigned long", spelt))
     return found
 
 
@@ -58,9 +59,7 @@ def operator_uses(code: Code) -> Iterator[Finding]:
     """Evidence for a clash, which needs a use: each operator that may be applied to two vectors of a type."""
     vectors = code.like("vector_type")
     bodies = {code.body_at(at) for at in code.where_any(vectors)}
-    typed = vectors and any(
-        body is None for body in bodies
-    )  # an alias or a member may carry the type anywhere
+    typed = None in bodies  # an alias or a member may carry the type anywhere
     found: dict[tuple[str, str], int] = {}
     for at in code.occurrences("clashing_operators") if vectors else ():
         body = code.body_at(at)

@@ -1,30 +1,32 @@
 """NVIDIA names that HIPIFY cannot see: pasted together, or inside strings."""
 
+import re
 from collections.abc import Iterator
 
 from hipest.extract.code import Code
 from hipest.extract.literals import content
 from hipest.facts import Finding
-from hipest.rules.ruleset import RuleSet
 
 _LONGEST_SYMBOL = 80
+_MOST_PIECES = 8
 
 
 def pasted_names(code: Code) -> Iterator[Finding]:
+    text, rules = code.text, code.rules
     for at in code.where("##"):
-        stem = code.text[at - 1]
-        body = code.body_at(at)
-        is_parameter = body is not None and stem in code.text[body.head + 1 : body.open]
-        if code.text[at - 2] != "##" and not is_parameter and _starts_renamed_names(code.rules, stem):
+        stem, body = text[at - 1], code.body_at(at)
+        parameters = text[body.head + 1 : body.open] if body else []
+        if text[at - 2] == "##" or stem in parameters or not rules.patterns["paste_stem"].match(stem):
+            continue
+        pieces = [stem]
+        while text[at + 2 * len(pieces) - 2] == "##":
+            pieces.append(text[at + 2 * len(pieces) - 1])
+        shape = re.compile(
+            "".join(r"\w*" if piece in parameters else re.escape(piece) for piece in pieces[:_MOST_PIECES])
+        )
+        names = (name for name in filter(shape.fullmatch, rules.names) if rules.names[name].library)
+        if not rules.is_renamed(stem) and any(map(rules.is_renamed, names)):
             yield Finding("pasted-name", f"{stem}##", code.place(at - 1))
-
-
-def _starts_renamed_names(rules: RuleSet, stem: str) -> bool:
-    if rules.is_renamed(stem) or not (rules.libraries.of_name(stem) or stem.startswith(("CU", "__nv"))):
-        return False
-    return any(
-        name.startswith(stem) and rules.is_renamed(name) and row.library for name, row in rules.names.items()
-    )
 
 
 def names_in_strings(code: Code) -> Iterator[Finding]:

@@ -1,4 +1,4 @@
-"""Lane masks and votes that are kept in 32 bits."""
+"""The lane masks that are passed to `*_sync` calls, reduced to what decides their width."""
 
 from collections.abc import Iterator
 
@@ -6,7 +6,6 @@ from hipest.extract.code import Code
 from hipest.facts import Finding, Tokens
 
 _MOST_STEPS = 4
-_NEARBY = 30
 
 
 def lane_masks(code: Code) -> Iterator[Finding]:
@@ -27,7 +26,12 @@ def _outline(code: Code, span: range, steps: int) -> Tokens:
             outline += cast
             after = _operand_end(code, code.partner[at] + 1)
         elif word in (".", "->"):
+            member = code.variable(after)
+            outline[-1:] = _type_words(member.type) if member else outline[-1:]
             after += 1
+        elif word == "numeric_limits":
+            after = code.after_template(after) + 4  # ::max()
+            outline += text[at + 2 : after - 5]
         elif word == "[":
             after = code.skip(at)
         elif (opening := code.call_opening(at)) is not None and word.isidentifier():
@@ -68,69 +72,13 @@ def _variable(code: Code, at: int, steps: int) -> Tokens:
     if "auto" in variable.type and variable.value and steps:
         return _outline(code, variable.value, steps - 1)
     if "const" in variable.type or "constexpr" in variable.type:
-        return (*_type_words(variable.type), "=", *code.words(variable.value)[:1])[
-            : None if variable.value else -1
-        ]
+        return (
+            *_type_words(variable.type),
+            *(("=", code.text[variable.value.start]) if variable.value else ()),
+        )
     return _type_words(variable.type)
 
 
 def _type_words(declared: Tokens) -> Tokens:
     names = [word for word in declared if word.isidentifier() and word not in ("const", "constexpr")]
     return ("long",) if "long" in names else tuple(names[-1:])
-
-
-def truncated_votes(code: Code) -> Iterator[Finding]:
-    text, words = code.text, code.rules.words
-    followed: set[int] = set()
-    for at in code.occurrences("votes"):
-        body = code.body_at(at)
-        if body is None or at < body.open or code.call_opening(at) is None:
-            continue
-        first = code.expression_start(at, frozenset("=,"))
-        if text[first - 1] == "," or (text[first - 1] == "(" and text[first - 2] in words["masked"]):
-            continue
-        if _is_narrowed(code, at, first):
-            yield code.finding("truncated-vote", at)
-        elif (name := code.assigned_name(at)) is not None and name not in followed:
-            followed.add(name)
-            uses = (
-                [] if _takes_upper_half(code, name, body.close) else code.within(text[name], at, body.close)
-            )
-            counters = filter(None, (_counter_around(code, use) for use in uses))
-            yield from (code.finding("truncated-vote", counter) for counter in counters)
-
-
-def _counter_around(code: Code, at: int) -> int | None:
-    """The 32-bit counting call that the token at `at` is an argument of."""
-    first = code.expression_start(at)
-    while code.text[first - 1] == "(" and not code.text[first - 2].isidentifier():
-        first = code.expression_start(first - 1)
-    return first - 2 if code.text[first - 2] in code.rules.words["narrow_bit_calls"] else None
-
-
-def _takes_upper_half(code: Code, name: int, stop: int) -> bool:
-    return any(code.text[at + 1] == ">>" for at in code.within(code.text[name], name, stop))
-
-
-def _is_narrowed(code: Code, at: int, first: int) -> bool:
-    text = code.text
-    if _counter_around(code, at) is not None:
-        return True
-    if {"==", "!=", "!", ">>", "?"} & set(text[max(first, at - _NEARBY) : at]) or text[code.skip(at + 1)] in (
-        "==",
-        "!=",
-        ">>",
-    ):
-        return False
-    declared: Tokens = ()
-    if text[at - 1] == ")":
-        declared = _cast(code, code.partner.get(at - 1, at))
-    elif text[first - 1] == "(" and text[first - 2] == ">":
-        declared = code.words(range(code.before_template(first - 2), first - 2))
-    elif (name := code.assigned_name(at)) is not None and (variable := code.variable(name)):
-        declared = variable.type
-    elif text[first] == "return" and (body := code.body_at(at)):
-        declared = code.words(range(max(body.head, body.name_at - 3), body.name_at))
-    patterns = code.rules.patterns
-    is_wide = "bool" in declared or any(map(patterns["wide_type"].fullmatch, declared))
-    return not is_wide and any(map(patterns["narrow_type"].fullmatch, declared))
