@@ -42,6 +42,11 @@ def test_a_suppressed_site_is_listed_and_costs_nothing(scan, rule, code, reason)
         ("LOAD // hipest: ignore[unclosed", "not understood"),
         ("LOAD // hipest: ignore [unclosed", "not understood"),
         ("LOAD // hipest: ignore[] no rule", "not understood"),
+        ("LOAD // hipest: ignore(other) why", "not understood"),
+        ("LOAD // hipest: ignore (other) why", "not understood"),
+        ("LOAD // hipest: ignore: [other] why", "not understood"),
+        ("LOAD // hipest: ignore{other} why", "not understood"),
+        ("LOAD // hipest: ignore=other why", "not understood"),
         ("LOAD // hipest: ignore-file", "not understood"),
     ],
 )
@@ -79,3 +84,45 @@ def test_a_library_is_not_charged_once_all_its_sites_are_suppressed(scan):
     include = "#include <cudnn.h> // hipest: ignore optional\n"
     assert scan(include).summary.minutes == 0
     assert scan(include + "void f() { cudnnCreate(0); }").summary.missing_libraries == 1
+
+
+@pytest.mark.parametrize(
+    ("files", "start"),
+    [
+        (f"{LOAD} // hipest: ignore why", "1 site is suppressed"),
+        (f"{LOAD} // hipest: ignore why\nvoid g() {{ cudaFree(0); }}", "1 site is suppressed"),
+        ({"a.py": "import pycuda  # hipest: ignore why"}, "1 finding is suppressed"),
+    ],
+)
+def test_suppressed_work_is_not_graded_as_ported(scan, files, start):
+    summary = scan(files).summary
+    assert (summary.grade, summary.grade_reason.startswith(start)) == ("mechanical", True)
+
+
+def test_a_suppression_in_a_kernel_string(scan):
+    code = f"s = r'''\n{LOAD} // hipest: ignore why\nint x; // hipest: ignore idle\n'''"
+    result = scan({"a.py": f"import cupy\n{code}\ncupy.RawKernel(s)\ncupy.RawKernel(s)"})
+    assert {(site.line, site.suppressed) for site in result.sites} == {(3, "why")}
+    assert problems(result) == [(4, "The suppression ignore matches nothing.")]
+
+
+@pytest.mark.parametrize(
+    ("files", "ignore"),
+    [
+        ({"a.py": "import pycuda.driver  # hipest: ignore why"}, []),
+        ({"a.py": "# hipest: ignore[missing-library] why\nimport pycuda"}, []),
+        ({"requirements.txt": "pycuda  # hipest: ignore[package-pycuda] why"}, []),
+        ({"Makefile": "L = -lcudnn  # hipest: ignore why"}, []),
+        ({"a.ipynb": '{"cells": [{"cell_type": "code", "source": "import cuml # hipest: ignore why"}]}'}, []),
+        ({"a.py": "import pycuda"}, [{"path": "a.py", "reason": "why"}]),
+    ],
+)
+def test_a_package_or_link_flag_can_be_suppressed(scan, files, ignore):
+    result = scan(files, ignore=ignore)
+    assert (result.summary.minutes, result.libraries, problems(result)) == (0, (), [])
+    assert [a.suppressed for a in result.advisories if a.rule == "missing-library"] == ["why"]
+
+
+def test_a_package_is_charged_at_its_first_use_that_is_not_suppressed(scan):
+    result = scan({"a.py": "import pycuda  # hipest: ignore why", "b.py": "import pycuda"})
+    assert ([library.file for library in result.libraries], problems(result)) == (["b.py"], [])

@@ -14,6 +14,7 @@ from hipest.classify.project import Classified
 from hipest.classify.routes import Routes
 from hipest.config import Settings
 from hipest.discover import Listing, Tree
+from hipest.ecosystem.knowledge import package_rule
 from hipest.ecosystem.survey import Survey
 from hipest.model import (
     SCHEMA_VERSION,
@@ -29,6 +30,7 @@ from hipest.model import (
     Yardstick,
 )
 from hipest.plan.grade import grade
+from hipest.plan.libraries import MISSING_LIBRARY, as_advisory
 from hipest.resolve.hints import unknown_switches
 from hipest.resolve.project import Project
 from hipest.rules import schema
@@ -51,10 +53,11 @@ class Stages(NamedTuple):
 
 def result(stages: Stages, measure: Yardstick, others: Sequence[Judge]) -> Result:
     tree, project, rules = stages.tree, stages.project, stages.project.rules
-    sites, advisories = stages.classified.sites(), _advisories(stages)
+    sites = stages.classified.sites()
     counts = Counter(site.library for site in sites if site.verdict in ("auto", "manual"))
     found = _libraries(stages, stages.classified.libraries, measure.library_unit)
     libraries = tuple(replace(library, sites=counts[library.name]) for library in found)
+    advisories = _advisories(stages, libraries)
     used = (rules.rules[name] for name in sorted({site.rule for site in sites}))
     infos = tuple(RuleInfo(r.id, r.title, r.source, r.group, r.kernel_work, r.redesign) for r in used)
     hints = (*stages.routes.hints, *unknown_switches(project), *stages.suppressions.problems())
@@ -76,6 +79,7 @@ def result(stages: Stages, measure: Yardstick, others: Sequence[Judge]) -> Resul
         sites=sites,
         rules=infos,
         files=scope.source_files(project, modules),
+        other_files=stages.survey.other_files,
         scenarios=tuple(_scenario(stages, judge, measure.library_unit) for judge in others),
         not_sized=tuple(sorted(not_sized)),
         skipped=tuple(stages.skipped),
@@ -129,14 +133,29 @@ def _libraries(stages: Stages, uses: LibraryUses, unit: LibraryUnit) -> list[Lib
         uses.add(library, path, 1)
     by_name = {library.name: library for library in uses.records(unit)}
     for other in stages.survey.libraries:
-        by_name.setdefault(other.name, replace(other, units=int(other.missing)))
+        if _suppressed(stages, other) is None:
+            by_name.setdefault(other.name, replace(other, units=int(other.missing)))
     return [by_name[name] for name in sorted(by_name, key=str.lower)]
 
 
-def _advisories(stages: Stages) -> tuple[Advisory, ...]:
+def _suppressed(stages: Stages, use: Library) -> str | None:
+    """Why one import, requirement or link flag is not to be charged, if it is not."""
+    if not (use.missing and stages.suppressions):
+        return None
+    lines, rules = range(use.line, use.line + 1), (MISSING_LIBRARY, package_rule(use.name))
+    return next(filter(None, [stages.suppressions.reason(use.file, lines, rule) for rule in rules]), None)
+
+
+def _advisories(stages: Stages, libraries: Sequence[Library]) -> tuple[Advisory, ...]:
     reason = stages.suppressions.reason
-    marked = (
+    marked = [
         replace(a, suppressed=reason(a.file, range(a.line, a.line + 1), a.rule))
         for a in stages.survey.advisories
-    )
+    ]
+    # A library that is suppressed at every use stays in sight, as a suppressed site does.
+    listed = {library.name for library in libraries}
+    for use in stages.survey.libraries:
+        if use.name not in listed:
+            listed.add(use.name)
+            marked.append(as_advisory(use, _suppressed(stages, use)))
     return tuple(sorted(marked, key=lambda a: (a.file, a.line, a.rule, a.message)))

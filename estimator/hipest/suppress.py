@@ -13,7 +13,7 @@ from hipest.facts import Facts
 from hipest.model import Hint
 
 # A slip in the list of rules must not read as a bare `ignore`, which would hide every rule.
-_COMMENT = re.compile(r"ignore(?:\s*\[([\s,]*[^\]\s,][^\]]*)\]|(?![\w-]|\s*\[))[\s:-]*(.*)", re.DOTALL)
+_COMMENT = re.compile(r"ignore(?:\s*\[([\s,]*[^\]\s,][^\]]*)\]|(?![\w-]|\W*[\[({<=]))[\s:-]*(.*)", re.DOTALL)
 _NO_REASON = "no reason given"
 
 
@@ -40,7 +40,8 @@ class Suppressions:
         self._written: dict[str, list[tuple[int, _Suppression]]] = defaultdict(list)
         self._malformed: list[Hint] = []
         for path, facts in files.items():
-            for remark in facts.remarks:
+            # A string that two calls compile is embedded twice.
+            for remark in dict.fromkeys(r for code in (facts, *facts.embedded) for r in code.remarks):
                 if match := _COMMENT.match(remark.text):
                     rules = frozenset(re.findall(r"[^,\s]+", match[1] or ""))
                     label = f"ignore[{', '.join(sorted(rules))}]" if rules else "ignore"

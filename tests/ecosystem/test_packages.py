@@ -110,3 +110,51 @@ def test_packages_agree_with_the_library_map():
     for package in knowledge().package:
         library = libraries.get(package.name.lower())
         assert library is None or (library.name, library.missing) == (package.name, package.missing)
+
+
+@pytest.mark.parametrize(
+    ("code", "charged"),
+    [
+        ("if torch.version.hip is None:\n  import pynvml", False),
+        ("if torch.version.hip:\n  pass\nelse:\n  import pynvml", False),
+        ("if x and torch.version.cuda is not None:\n  import pynvml", False),
+        ("amd = getattr(torch.version, 'hip', None) is not None\nif not amd:\n  import pynvml", False),
+        ("def f():\n  if platform.is_rocm():\n    return\n  import pynvml", False),
+        ("if torch.version.hip is not None:\n  import pynvml", True),
+        ("if x or torch.version.hip is None:\n  import pynvml", True),
+        ("if torch.cuda.is_available():\n  import pynvml", True),
+        ("if torch.version.hip:\n  raise OSError\nimport pynvml", True),
+        ("a = a\nif not a:\n  import pynvml", True),
+        ("if not IS_ROCM:\n  import pynvml\nimport pynvml", True),
+    ],
+)
+def test_an_import_that_rocm_never_runs_is_not_charged(scan, code, charged):
+    assert scan({"a.py": f"import torch\n{code}"}).summary.minutes == 240 * charged
+
+
+def test_a_requirement_that_setup_leaves_out_on_rocm_is_not_charged(scan):
+    code = "needs = []\nif not IS_ROCM:\n  needs.append('pynvml')\nsetup(install_requires=needs)"
+    assert missing(scan({"setup.py": code})) == []
+
+
+@pytest.mark.parametrize(
+    ("name", "line"),
+    [
+        ("requirements.txt", "-r lists/deps.txt  # ours"),
+        ("requirements.txt", "-r gone.txt\n--requirement=./lists/deps.txt"),
+        ("Dockerfile", "RUN pip install -r lists/deps.txt"),
+    ],
+)
+def test_a_list_of_any_name_is_followed(scan, name, line):
+    lists = {"lists/deps.txt": "-r ../gpu.txt", "gpu.txt": "-rlists/deps.txt\npynvml", "other.txt": "cuml"}
+    assert missing(scan({name: line} | lists)) == [("NVML", 2)]
+
+
+def test_installing_torch_is_raised_once_unless_it_is_pinned(scan):
+    files = {f"{name}/requirements.txt": "torch" for name in "abc"} | {"d/requirements.txt": "torch==2+cu121"}
+    once, pinned = scan(files).advisories
+    assert (once.file, "2 other files" in once.message, pinned.needs_edit) == (
+        "a/requirements.txt",
+        True,
+        True,
+    )

@@ -24,10 +24,14 @@ def elsewhere(files: int) -> str:
     return f" The same holds for {files - 1} other file{'s' * (files > 2)}." if files > 1 else ""
 
 
+def prominence(path: str) -> tuple[bool, int, str]:
+    """Sorts the project's main files first."""
+    return bool(knowledge().pattern("secondary").search(path)), path.count("/"), path
+
+
 def main_file(paths: Iterable[str]) -> str:
     """The file in which to show something that concerns the whole project."""
-    secondary = knowledge().pattern("secondary")
-    return min(paths, key=lambda path: (bool(secondary.search(path)), path.count("/"), path))
+    return min(paths, key=prominence)
 
 
 def advisory(

@@ -12,6 +12,14 @@ from hipest.files import read_toml
 from hipest.rules.schema import Record
 
 
+def slug(name: str) -> str:
+    return re.sub(r"[\W_]+", "-", name).lower()
+
+
+def package_rule(name: str) -> str:
+    return f"package-{slug(name)}"
+
+
 class Package(Record, frozen=True):
     """A Python package that is tied to CUDA."""
 
@@ -52,6 +60,41 @@ class Advice(Record, frozen=True):
     when: dict[str, tuple[str | bool, ...]] = msgspec.field(default_factory=dict)
     """Fields of the target, or `listed` and `has_override`, each with the values for which it holds."""
 
+    def general(self, text: str) -> str:
+        """One of its texts, for no project in particular."""
+        return re.sub(r"\{(\w+)\}", lambda field: "…" if field[1] == "found" else field[1].upper(), text)
+
+    def conditions(self) -> str:
+        return ", ".join(f"{key} is {' or '.join(map(str, on)).lower()}" for key, on in self.when.items())
+
+
+class Wording(Record, frozen=True):
+    title: str
+    message: str
+
+
+class PackageTexts(Record, frozen=True):
+    """`rules/ecosystem/packages.toml` says when each is used."""
+
+    fix_with_build: str
+    fix_with_route: str
+    fix_without_route: str
+    framework_pinned: str
+    pinned: Wording
+    optional: Wording
+    same_package: Wording
+    other_build: Wording
+
+    def fix(self, package: Package) -> str:
+        replaced = self.fix_with_route if package.route else self.fix_without_route
+        return (replaced if package.missing else self.fix_with_build).format(route=package.route)
+
+
+class NotebookWords(Record, frozen=True):
+    cuda_cell: str
+    shell_cell: str
+    habits: tuple[str, ...]
+
 
 class Dialect(Record, frozen=True):
     name: str
@@ -67,6 +110,8 @@ class PythonWords(Record, frozen=True):
     requirement_keywords: tuple[str, ...]
     optional_keywords: tuple[str, ...]
     prose_calls: tuple[str, ...]
+    true_on_rocm: str
+    false_on_rocm: str
     compilers: dict[str, tuple[int | str, ...]]
     dialect: tuple[Dialect, ...]
 
@@ -83,6 +128,8 @@ class Knowledge(Record, frozen=True, dict=True):
     link_aliases: dict[str, str]
     framework: Framework
     python: PythonWords
+    notebook: NotebookWords
+    package_texts: PackageTexts
     package: tuple[Package, ...]
     advice: tuple[Advice, ...]
     trap: tuple[Advice, ...]
@@ -121,6 +168,12 @@ class Knowledge(Record, frozen=True, dict=True):
                 if any(fnmatchcase(spelling, glob) for glob in globs for spelling in spellings):
                     return package, cuda_only
         return None
+
+    def package_named(self, name: str) -> Package | None:
+        """By its own name, its rule, a module or a distribution."""
+        named = (p for p in self.package if slug(name) in (slug(p.name), package_rule(p.name)))
+        required = self.of_requirement(slug(name), ())
+        return next(named, None) or self.of_import(name) or (required[0] if required else None)
 
     def advice_for(self, rule: str, kind: str) -> Advice:
         """The entry for this kind of file. Python that builds an extension has that of `setup`."""

@@ -44,6 +44,8 @@ class Notes(Struct):
     imports: list[Use] = []
     links: list[Use] = []
     requirements: list[Requirement] = []
+    more_requirements: list[str] = []
+    """The files that `-r` and `-c` name, as written."""
     provides: list[str] = []
     """The distributions and CMake targets that the file itself defines."""
     rocm_branch: bool = False

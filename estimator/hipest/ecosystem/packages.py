@@ -1,13 +1,12 @@
 """The Python packages that a project depends on, and the way to ROCm for each."""
 
 import posixpath
-import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from typing import NamedTuple
 
-from hipest.ecosystem.advice import advisory, elsewhere, listed, main_file
-from hipest.ecosystem.knowledge import Package, knowledge
+from hipest.ecosystem.advice import advisory, elsewhere, listed, main_file, prominence
+from hipest.ecosystem.knowledge import Package, knowledge, package_rule, slug
 from hipest.ecosystem.notes import Notes
 from hipest.model import Advisory, Library
 from hipest.rules.ruleset import RuleSet
@@ -23,10 +22,6 @@ class _Need(NamedTuple):
     asks_for_cuda: bool = False
 
 
-def _slug(name: str) -> str:
-    return re.sub(r"[\W_]+", "-", name).lower()
-
-
 class Packages:
     def __init__(self, notes: Mapping[str, Notes], files: Collection[str], root_name: str) -> None:
         self._notes, self._files, self._known = notes, set(files), knowledge()
@@ -40,7 +35,7 @@ class Packages:
         self.gpu_uses: dict[str, int] = {}
         own = {p for p in self._known.package if not self._own_modules.isdisjoint(p.imports)}
         manifests = (file for path, file in notes.items() if self._known.kind_of(path) != "cmake")
-        provided = {_slug(name) for file in manifests for name in file.provides}
+        provided = {slug(name) for file in manifests for name in file.provides}
         own |= {match[0] for name in provided if (match := self._known.of_requirement(name, ()))}
         for path, file in notes.items():
             self._note_imports(path, file)
@@ -73,20 +68,20 @@ class Packages:
                 self._needs[match[0]].append(_Need(path, entry.line, name, entry.optional, True, pinned))
 
     def libraries(self, rules: RuleSet) -> Iterator[Library]:
-        """Those with no equivalent that the project cannot do without."""
+        """Each use of one with no equivalent that the project cannot do without, the main use first."""
         for package, needs in self._needs.items():
-            if package.missing and (firm := [need for need in needs if not need.optional]):
-                file = main_file(need.file for need in firm)
-                in_cpp = rules.libraries.by_name.get(package.name)
+            firm = (need for need in needs if package.missing and not need.optional)
+            in_cpp = rules.libraries.by_name.get(package.name)
+            for need in sorted(firm, key=lambda need: prominence(need.file)):
                 yield Library(
                     name=package.name,
                     relation="none" if package.relation == "none" else "different-api",
                     counterpart=package.route or None,
                     missing=True,
-                    file=file,
-                    line=next(need.line for need in firm if need.file == file),
+                    file=need.file,
+                    line=need.line,
                     note=package.note,
-                    fix=_fix(package),
+                    fix=self._known.package_texts.fix(package),
                     redesign=in_cpp is not None and in_cpp.redesign,
                 )
 
@@ -102,25 +97,24 @@ class Packages:
                     yield found
 
     def _framework_requirements(self) -> Iterator[Advisory]:
+        """One for each file that must be edited, and one for all the others."""
         advice, pin = self._known.advice_for("torch-requirement", ""), self._known.pattern("cuda_pin")
+        unpinned = {}
         for path, file in self._notes.items():
             entries = [
                 entry for entry in file.requirements if entry.name in self._known.framework.distributions
             ]
             entries.sort(key=lambda entry: entry.line)
             if entries and not file.other_index:
-                pinned = file.cuda_index or any(pin.search(entry.text) for entry in entries)
-                values = {"found": listed(entry.name for entry in entries)}
-                more = " This file asks for the CUDA build by name." * pinned
-                yield advisory(advice, path, entries[0].line, values, needs_edit=pinned, more=more)
-
-
-def _fix(package: Package) -> str:
-    if package.missing:
-        return (
-            f"Move to {package.route}." if package.route else "Do without it, or write what you need of it."
-        )
-    return f"On ROCm: {package.route}."
+                line, values = entries[0].line, {"found": listed(entry.name for entry in entries)}
+                if file.cuda_index or any(pin.search(entry.text) for entry in entries):
+                    more = f" {self._known.package_texts.framework_pinned}"
+                    yield advisory(advice, path, line, values, needs_edit=True, more=more)
+                else:
+                    unpinned[path] = line, values
+        if unpinned:
+            path = main_file(unpinned)
+            yield advisory(advice, path, *unpinned[path], needs_edit=False, more=elsewhere(len(unpinned)))
 
 
 def _route_advisories(package: Package, needs: list[_Need]) -> Iterator[Advisory]:
@@ -128,30 +122,19 @@ def _route_advisories(package: Package, needs: list[_Need]) -> Iterator[Advisory
     edits = [need for need in needs if need.asks_for_cuda]
     files = {need.file for need in needs}
     places = {need.file for need in edits} or {main_file({n.file for n in needs if n.required} or files)}
+    texts = knowledge().package_texts
+    supported = texts.same_package if package.relation == "same-package" else texts.other_build
+    wording = texts.pinned if edits else texts.optional if package.missing else supported
     for file in sorted(places):
         here = [need for need in edits or needs if need.file == file]
-        found = listed(need.text for need in here)
-        if edits:
-            title, message = "is pinned to CUDA", f"It requires a CUDA build: {found}."
-        elif package.missing:
-            title = "has no ROCm equivalent, but is optional"
-            message = (
-                f"{found} has no ROCm equivalent. The project treats it as optional, so it is not charged."
-            )
-        elif package.relation == "same-package":
-            title, message = "supports ROCm", f"The project uses {found}, which has ROCm support of its own."
-        else:
-            title, message = (
-                "needs its ROCm build",
-                f"The project uses {found}, which has another build for ROCm.",
-            )
+        message = wording.message.format(found=listed(need.text for need in here))
         yield Advisory(
-            rule=f"package-{_slug(package.name)}",
+            rule=package_rule(package.name),
             file=file,
             line=here[0].line,
             message=message + ("" if edits else elsewhere(len(files))),
-            fix=f"{_fix(package)} {package.note}".strip(),
-            title=f"{package.name} {title}",
+            fix=f"{texts.fix(package)} {package.note}".strip(),
+            title=wording.title.format(name=package.name),
             source=package.source,
             needs_edit=bool(edits),
         )

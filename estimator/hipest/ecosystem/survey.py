@@ -1,6 +1,7 @@
 """What the files other than C++ sources add to a scan."""
 
-from collections.abc import Iterator, Mapping
+import posixpath
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 
 from hipest import scope
@@ -22,9 +23,11 @@ from hipest.workers import Extractor
 class Survey:
     files_read: int = 0
     """Python files and notebooks, and any other file in which something was found."""
+    other_files: int = 0
+    """All that were read."""
     advisories: list[Advisory] = field(default_factory=list)
     libraries: list[Library] = field(default_factory=list)
-    """From packages and link flags. One that the C++ code uses too is counted once, by name."""
+    """One for each import, requirement and link flag. The first that is not suppressed counts."""
     sources: dict[str, Facts] = field(default_factory=dict)
     """Python files with CUDA in their strings, which is in `Facts.embedded`, and files with suppressions."""
     extension_sources: set[str] = field(default_factory=set)
@@ -39,11 +42,17 @@ def survey(tree: Tree, listing: Listing, extractor: Extractor, rules: RuleSet, t
     files = _own_files(listing, cpp, rules, tree.root.name)
     kinds = {path: kind for path in files if (kind := knowledge().kind_of(path))}
     found, notes = Survey(), {}
-    for path, reply in extractor.read(tree, kinds, Notes):
-        if isinstance(reply, str):
-            found.skipped.append(Skipped(path, reply))
-        else:
-            notes[path] = reply
+    wanted = dict(kinds)
+    while wanted:
+        for path, reply in extractor.read(tree, wanted, Notes):
+            if isinstance(reply, str):
+                found.skipped.append(Skipped(path, reply))
+            else:
+                notes[path] = reply
+        named = _named_lists({path: notes[path] for path in wanted if path in notes}, files)
+        wanted = {path: "requirements" for path in named if path not in kinds}
+        kinds |= wanted
+    found.other_files = len(notes)
 
     packages = Packages(notes, files, tree.root.name)
     found.libraries, found.advisories = linked(notes, rules)
@@ -66,6 +75,16 @@ def survey(tree: Tree, listing: Listing, extractor: Extractor, rules: RuleSet, t
     python = {path for path in notes if kinds[path] in ("python", "setup", "notebook")}
     found.files_read = len(python | {a.file for a in found.advisories} | {b.file for b in found.libraries})
     return found
+
+
+def _named_lists(notes: Mapping[str, Notes], files: Collection[str]) -> list[str]:
+    """The files that `-r` and `-c` lead to."""
+    named = {
+        posixpath.normpath(posixpath.join(posixpath.dirname(path), name))
+        for path, file in notes.items()
+        for name in file.more_requirements
+    }
+    return sorted(named.intersection(files)) if named else []
 
 
 def _own_files(listing: Listing, cpp: list[str], rules: RuleSet, project_name: str) -> list[str]:

@@ -28,6 +28,8 @@ class Result(Struct, frozen=True, kw_only=True):
     sites: tuple[Site, ...]
     rules: tuple[RuleInfo, ...]
     files: tuple[SourceFile, ...]
+    other_files: int = 0
+    """How many Python, package, build and container files were read besides `files`."""
     scope: tuple[ScopeRow, ...] = ()
     port_order: tuple[PortStep, ...] = ()
     scenarios: tuple[Scenario, ...] = ()

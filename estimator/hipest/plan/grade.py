@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 
 from hipest.model import Advisory, Grade, Library, RuleInfo, Site
+from hipest.plan.libraries import MISSING_LIBRARY
 from hipest.words import count
 
 _MOST_NAMED = 3
@@ -34,15 +35,32 @@ def grade(
         causes = _listed([_lower(rule.title) for rule, _ in in_kernels])
         parts = [f"Device code must change at {total}: {causes}."] * bool(in_kernels)
         return "kernel-work", " ".join(parts + [f"{_listed(replaced)} must be replaced."] * bool(replaced))
+    suppressed = _suppressed(sites, advisories)
     if manual or missing:
         parts = [f"Edits by hand are needed at {count(manual.total(), 'site')}."] * bool(manual)
         parts += [f"{_listed([library.name for library in missing])} must be replaced."] * bool(missing)
-        return "mechanical", " ".join(["No kernel logic changes.", *parts])
+        return "mechanical", " ".join(["No kernel logic changes.", *parts, *suppressed])
     if any(site.verdict == "auto" and site.kind != "launch" for site in sites):
-        return "mechanical", "Every site converts automatically."
+        every = "Every other site" if suppressed else "Every site"
+        return "mechanical", " ".join([*suppressed, f"{every} converts automatically."])
     if any(advisory.needs_edit and not advisory.suppressed for advisory in advisories):
-        return "mechanical", "The code needs no change, but the build or its requirements do."
+        code = "The other code" if suppressed else "The code"
+        edits = f"{code} needs no change, but the build or its requirements do."
+        return "mechanical", " ".join([*suppressed, edits])
+    if suppressed:
+        return "mechanical", " ".join([*suppressed, "Nothing else needs converting."])
     return "ported", "Nothing that the AMD build compiles needs converting."
+
+
+def _suppressed(sites: Sequence[Site], advisories: Sequence[Advisory]) -> list[str]:
+    """A sentence on the work that was set aside, if any was: that is not the same as done."""
+    work = (a for a in advisories if a.suppressed and (a.needs_edit or a.rule == MISSING_LIBRARY))
+    numbers = {"site": sum(site.suppressed is not None for site in sites), "other finding": len(list(work))}
+    if not (total := sum(numbers.values())):
+        return []
+    nouns = numbers if numbers["site"] else {"finding": total}
+    subject = _listed([count(number, noun) for noun, number in nouns.items() if number])
+    return [f"{subject} {'are' if total > 1 else 'is'} suppressed and not graded."]
 
 
 def _redesign(sites: Sequence[Site], missing: Sequence[Library], manual: Counter[RuleInfo]) -> str | None:

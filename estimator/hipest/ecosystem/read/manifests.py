@@ -7,6 +7,7 @@ from typing import Any
 
 import tomli
 
+from hipest.ecosystem.knowledge import knowledge
 from hipest.ecosystem.notes import Notes, Requirement
 from hipest.errors import UnreadableError
 
@@ -45,8 +46,12 @@ def conda_requirement(text: str, line: int) -> Requirement | None:
 
 
 def read_requirements(text: str, notes: Notes) -> None:
+    more = knowledge().pattern("more_requirements")
     for number, line in enumerate(text.split("\n"), 1):
-        if found := requirement(re.sub(r"(?:^|\s)#.*|\\$", "", line), number):
+        entry = re.sub(r"(?:^|\s)#.*|\\$", "", line)
+        if named := more.match(entry.strip()):
+            notes.more_requirements.append(named[1])
+        elif found := requirement(entry, number):
             notes.requirements.append(found)
 
 

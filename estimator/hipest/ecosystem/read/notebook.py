@@ -11,29 +11,29 @@ from hipest.ecosystem.notes import Embed, Notes, Piece
 from hipest.ecosystem.read import scripts
 from hipest.ecosystem.read.python import PythonReader, imports_by_line, parse
 from hipest.errors import UnreadableError
-from hipest.facts import Facts
+from hipest.facts import Facts, Remark
 from hipest.rules.ruleset import RuleSet
 
 _STRING = r'"(?:[^"\\]++|\\.)*+"'
 _SOURCE = re.compile(rf'"(?:source|input)"\s*:\s*({_STRING}|\[(?:\s*{_STRING}\s*,?)*+\s*\])')
-_CUDA_CELL = re.compile(r"%%(?:cuda|cu|nvcc)\b|%%(?:writefile|file)\b.*\.cuh?\s*$")
-_SHELL_CELL = re.compile(r"%%(?:bash|sh|shell)\b")
 _MAGIC = re.compile(r"(\s*)(?:\w+\s*=\s*)?(?:!(?!=)|%(?=[A-Za-z%]))(.*)")
 
 Line = tuple[str, int]
 
 
 def read_notebook(text: str, notes: Notes, rules: RuleSet, embed: Embed) -> None:
-    cells = list(_code_cells(text))
+    cells, words = list(_code_cells(text)), knowledge().notebook
     shown = [""] * (text.count("\n") + 1)  # the snippets, without JSON's quoting
     for line, number in (pair for cell in cells for pair in cell):
         shown[number - 1] = shown[number - 1] or line
     python: list[Line] = []
     shell: list[Line] = []
     for cell in cells:
-        if _CUDA_CELL.match(cell[0][0]):
+        if re.match(words.cuda_cell, cell[0][0]):
             notes.embedded.append(embed([Piece(f"{line}\n", n, 1) for line, n in cell], shown, True))
-        elif _SHELL_CELL.match(cell[0][0]):
+            continue
+        notes.remarks += _remarks(cell)
+        if re.match(words.shell_cell, cell[0][0]):
             shell += cell
         else:
             shell += [(magic[2], n) for line, n in cell if (magic := _MAGIC.match(line))]
@@ -47,12 +47,18 @@ def read_notebook(text: str, notes: Notes, rules: RuleSet, embed: Embed) -> None
     _read_commands(shell, notes)
 
 
+def _remarks(cell: list[Line]) -> list[Remark]:
+    text = "\n".join(line for line, _ in cell)
+    found = scripts.remarks(text) if "hipest:" in text else ()
+    return [Remark(r.text, cell[r.line - 1][1], cell[r.comment_line - 1][1]) for r in found]
+
+
 def _read_commands(shell: list[Line], notes: Notes) -> None:
     commands, text = Notes(), "\n".join(line for line, _ in shell)
     scripts.read_script(text, "shell", commands)
     _relocate(commands, shell)
-    # Looking at the GPU with nvidia-smi is a habit in notebooks, and nothing hangs on it.
-    notes.marks += [mark for mark in commands.marks if mark.rule != "nvidia-tools"]
+    notes.marks += [mark for mark in commands.marks if mark.rule not in knowledge().notebook.habits]
+    notes.more_requirements += commands.more_requirements
     notes.links += commands.links
     notes.requirements += commands.requirements
     notes.cuda_index = bool(knowledge().pattern("cuda_index").search(text))

@@ -8,6 +8,7 @@ from functools import cache
 from hipest.ecosystem.knowledge import knowledge
 from hipest.ecosystem.notes import UNKNOWN, Embed, Mark, Notes, Piece, Use
 from hipest.ecosystem.read import kernels, scripts
+from hipest.ecosystem.read.guards import lines_off_on_rocm
 from hipest.ecosystem.read.module import Module, arguments, last_name
 from hipest.ecosystem.read.setup import read_setup
 from hipest.rules.ruleset import RuleSet
@@ -21,6 +22,11 @@ def _trigger_words() -> re.Pattern[str]:
     return re.compile(
         "|".join(["cpp_extension", *(word for trap in knowledge().trap for word in trap.words)])
     )
+
+
+@cache
+def _package_roots() -> set[str]:
+    return {module.partition(".")[0] for package in knowledge().package for module in package.imports}
 
 
 @cache
@@ -48,10 +54,9 @@ class PythonReader:
         text, known = self._text, self._known
         names = list(imports_by_line(text))
         uses = [Use(module, line) for name, line in names if (module := known.imported(name))]
-        roots = {module.partition(".")[0] for package in known.package for module in package.imports}
         worth_parsing = (
             is_setup
-            or any(name.partition(".")[0] in roots for name, _ in names)
+            or any(name.partition(".")[0] in _package_roots() for name, _ in names)
             or self._marks.search(text)
             or (uses and _trigger_words().search(text))
         )
@@ -98,8 +103,9 @@ class PythonReader:
 
     def _read_imports(self, module: Module, names: list[tuple[str, int]]) -> None:
         known, optional = self._known, module.optional_imports()
+        off = lines_off_on_rocm(module) if self._imports_a_package(module) else set()
         uses = [
-            Use(listed, node.lineno, node in optional)
+            Use(listed, node.lineno, node in optional or node.lineno in off)
             for name, node in module.imports
             if (listed := known.imported(name))
         ]
@@ -108,8 +114,11 @@ class PythonReader:
         for name, line in names:
             if (listed := known.imported(name)) and listed not in seen:
                 seen.add(listed)
-                uses.append(Use(listed, line))
+                uses.append(Use(listed, line, line in off))
         self._notes.imports += uses
+
+    def _imports_a_package(self, module: Module) -> bool:
+        return any(name.partition(".")[0] in _package_roots() for name, _ in module.imports)
 
     def _mark(self, names: Iterable[tuple[str, int]], builds: bool) -> None:
         self._notes.marks += [

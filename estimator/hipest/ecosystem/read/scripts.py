@@ -70,6 +70,8 @@ def read_installs(code: str, line_at: Callable[[int], int], notes: Notes) -> Non
     """The packages on `pip install` and `conda install` command lines."""
     for command in knowledge().pattern("install").finditer(code):
         parse = requirement if command[0].startswith("pip") else conda_requirement
+        if parse is requirement:
+            notes.more_requirements += knowledge().pattern("more_requirements").findall(command[1])
         previous = ""
         for word in re.finditer(r"[^\s\\]+", command[1]):
             line = line_at(command.start(1) + word.start())

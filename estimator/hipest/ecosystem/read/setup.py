@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from hipest.ecosystem.knowledge import knowledge
 from hipest.ecosystem.notes import UNKNOWN, Notes, Use
 from hipest.ecosystem.read import scripts
+from hipest.ecosystem.read.guards import lines_off_on_rocm
 from hipest.ecosystem.read.manifests import requirement
 from hipest.ecosystem.read.module import Module, arguments, last_name
 from hipest.ecosystem.read.values import Evaluator
@@ -13,7 +14,7 @@ from hipest.ecosystem.read.values import Evaluator
 
 def read_setup(module: Module, calls: Sequence[tuple[str, ast.Call]], text: str, notes: Notes) -> None:
     known, evaluator = knowledge(), Evaluator(module)
-    words = known.python
+    words, off = known.python, lines_off_on_rocm(module)
     notes.rocm_branch = bool(known.pattern("rocm_branch").search(scripts.without_comments(text)))
     for name, call in calls:
         if name in words.extension_calls:
@@ -28,7 +29,8 @@ def read_setup(module: Module, calls: Sequence[tuple[str, ast.Call]], text: str,
                 notes.links += [Use(string, line) for string, line in _listed(module, keyword.value)]
             elif keyword.arg in words.requirement_keywords:
                 optional = keyword.arg in words.optional_keywords
-                entries = (requirement(s, line, optional) for s, line in _listed(module, keyword.value))
+                strings = _listed(module, keyword.value)
+                entries = (requirement(s, line, optional or line in off) for s, line in strings)
                 notes.requirements += filter(None, entries)
     _search_strings(module, notes)
 
