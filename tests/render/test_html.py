@@ -52,3 +52,15 @@ def test_changes_reach_the_screen_and_the_page(cli, write, tmp_path):
     screen = cli("scan", root, "--baseline", before, "-o", page).stdout
     assert screen.index("Estimate:") < screen.index("baseline") < screen.index("Top manual causes")
     assert "New manual sites" in page.read_text(encoding="utf-8")
+
+
+def test_the_first_page_merges_like_items_and_names_a_cure(scan):
+    result = scan(
+        "void f() { cudnnCreate(0); cudnnDestroy(0); }\n__device__ int g(int* p) { return __ldcs(p); }"
+    )
+    items = tuple(replace(i, cured_in=None if i.library else "9.9") for i in result.work_items)
+    result = replace(result, work_items=items)
+    first_page = text_of(result).partition("Largest work items")[2].partition("Library decisions")[0]
+    assert (len(items), first_page.count("Code that uses cuDNN")) == (3, 1)
+    assert "2 names" in first_page
+    assert "Needs no edit from ROCm 9.9." in first_page

@@ -89,7 +89,11 @@ function followLink(event) {
   filters.search.value = filters.library.value = "";
   filters.show.value = show ?? "";
   chosen = null;
-  if (item) chosen = { label: `work item ${item}`, test: (site) => site[ITEM] === Number(item) };
+  if (item) {
+    const numbers = new Set(item.split(",").map(Number));
+    const label = numbers.size > 1 ? `${numbers.size} work items` : `work item ${item}`;
+    chosen = { label, test: (site) => numbers.has(site[ITEM]) };
+  }
   if (path) chosen = { label: link.textContent, test: inPath(path) };
   filterSites();
 }
