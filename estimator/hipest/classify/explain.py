@@ -1,10 +1,11 @@
-"""What the rules say about one name, header, library or rule id."""
+"""What the rules say about one name, header, library, package or rule id."""
 
 import difflib
 import re
 from collections.abc import Iterator
 
 from hipest.classify.judge import Judge, Ruling
+from hipest.ecosystem.knowledge import Advice, Package, knowledge, package_rule
 from hipest.errors import HipestError
 from hipest.resolve.mentions import Subject
 from hipest.rules.schema import Library, Rule
@@ -15,7 +16,7 @@ _MOST_NAMES = 12
 
 def explanation(name: str, judge: Judge) -> list[tuple[str, str]]:
     """Labelled lines."""
-    rules = judge.rules
+    rules, known = judge.rules, knowledge()
     libraries = {key.lower(): library for key, library in rules.libraries.by_name.items()}
     is_header = re.search(r"/|\.\w+$", name[1:]) is not None
     subject = Subject("header" if is_header else "name", name, called=True, on_device=True)
@@ -24,11 +25,16 @@ def explanation(name: str, judge: Judge) -> list[tuple[str, str]]:
         lines = _rule(rules.rules[name], judge)
     elif name.lower() in libraries and name not in rules.names:
         lines = _library(libraries[name.lower()])
+    elif entries := [advice for advice in (*known.advice, *known.trap) if advice.id == name]:
+        lines = _advice(entries)
+    elif not rules.is_known(name) and (package := known.package_named(name)):
+        lines = _package(package)
     elif rules.is_known(name) or ruling.library or ruling.hip or _conditional(name, judge):
         lines = _subject(subject, ruling, judge)
     else:
+        others = [a.id for a in (*known.advice, *known.trap)] + [p.name.lower() for p in known.package]
         close = difflib.get_close_matches(
-            name, [*rules.names, *rules.rules, *rules.headers, *rules.rule_names()], n=3
+            name, [*rules.names, *rules.rules, *rules.headers, *rules.rule_names(), *others], n=3
         )
         raise HipestError(
             f"no rule or table knows {name}" + (f"; did you mean {' or '.join(close)}?" if close else "")
@@ -106,3 +112,26 @@ def _library(library: Library) -> Lines:
     yield "Note", library.note
     yield "Fix", library.fix
     yield "Source", library.source
+
+
+def _advice(entries: list[Advice]) -> Lines:
+    """Entries that share an id are one cause, in different files or on different targets."""
+    yield "Rule", f"{entries[0].id}: {entries[0].title}"
+    yield "Verdict", "an edit to the build or setup" if entries[0].needs_edit else "advice"
+    for advice in entries:
+        yield "Files", ", ".join(advice.kinds)
+        yield "Holds", advice.conditions()
+        yield "Reason", advice.general(advice.message)
+        yield "Fix", advice.general(advice.fix)
+        yield "Source", advice.source
+
+
+def _package(package: Package) -> Lines:
+    cost = ": no ROCm equivalent, so it costs the library rate" * package.missing
+    yield "Package", package.name
+    yield "Verdict", package.relation + cost
+    yield "Matches", ", ".join(dict.fromkeys([*package.distributions, *package.cuda_only, *package.imports]))
+    yield "Note", package.note
+    yield "Fix", knowledge().package_texts.fix(package)
+    yield "Rule", package_rule(package.name)
+    yield "Source", package.source

@@ -16,7 +16,7 @@ from hipest.words import printable
 @yardstick_options
 @config_option
 def explain(name: str, **flags: Any) -> None:
-    """Say what becomes of a CUDA name, header or library, or what a rule means."""
+    """Say what becomes of a CUDA name, header, library or package, or what a rule means."""
     from hipest.classify.explain import explanation
     from hipest.classify.judge import Judge
     from hipest.rules.load import load_rules

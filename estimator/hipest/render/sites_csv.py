@@ -1,4 +1,4 @@
-"""A row for each site, advisory and skipped file."""
+"""A row for each site, missing library without sites, advisory and skipped file."""
 
 from collections.abc import Iterator
 
@@ -6,6 +6,7 @@ from msgspec.structs import asdict
 
 from hipest import pricing
 from hipest.model import Result
+from hipest.plan.libraries import as_advisory, without_sites
 from hipest.render.spreadsheet import table
 
 _COLUMNS = (
@@ -25,6 +26,10 @@ def _rows(result: Result) -> Iterator[dict[str, object]]:
     items = {index: number for number, item in enumerate(result.work_items, 1) for index in item.site_indexes}
     for index, site in enumerate(result.sites):
         yield asdict(site) | {"work_item": items.get(index)}
+    for library in without_sites(result):
+        use = as_advisory(library)
+        names = dict.fromkeys(("symbol", "cause", "library"), library.name)
+        yield asdict(use) | names | {"kind": "library", "verdict": "replace", "reason": use.message}
     edit = pricing.minutes(pricing.site_seconds("manual", result.yardstick.rates))
     for advisory in result.advisories:
         yield asdict(advisory) | {

@@ -68,7 +68,9 @@ def _listing(names: Sequence[str], width: int, lead: str, most: int, style: str 
 
 def _heading(result: Result, width: int) -> Iterator[Line]:
     yardstick, summary = result.yardstick, result.summary
-    size = f"{count(len(result.files), 'file')}, {count(sum(file.lines for file in result.files), 'line')}"
+    sizes = [count(len(result.files), "file"), count(sum(file.lines for file in result.files), "line")]
+    others = [count(result.other_files, "Python or build file")] * bool(result.other_files)
+    size = ", ".join(sizes + [f"plus {other}" for other in others] if result.files or not others else others)
     yield from _wrap(
         f"{result.project}: {size}, for {yardstick.target} on ROCm {yardstick.rocm}", width, "dim"
     )

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from hipest.model import Advisory, Result, Site
+from hipest.plan.libraries import as_advisory, without_sites
 
 WEIGHTS = ("results", "build", "setup", "review")
 """The gravest first: it compiles and misbehaves, it does not compile, a set-up file needs an edit, a look."""
@@ -54,6 +55,11 @@ def _alerts(result: Result) -> Iterator[Alert]:
             problem = site.reason if site.cause in site.reason else f"{site.cause}: {site.reason}"
             title, source = (rule.title, rule.source) if rule else (site.rule, "")
             yield alert(site, f"{site.function}\0{site.fingerprint}", weight, title, source, problem)
+    for library in without_sites(result):
+        use = as_advisory(library)
+        if new is not None and changes and any(library.name == n.name for n in changes.new_libraries):
+            new.add(use)
+        yield alert(use, library.name, "build", use.title, use.source, use.message)
     for advisory in result.advisories:
         if advisory.suppressed is None:
             weight = "setup" if advisory.needs_edit else "review"
