@@ -11,7 +11,7 @@ from pathspec import GitIgnoreSpec
 
 from hipest.errors import HipestError, UnreadableError
 from hipest.files import read_text
-from hipest.git import head_revision, tracked_paths
+from hipest.git import Index, head_revision
 from hipest.model import Revision, Skipped
 
 MAX_FILE_BYTES = 32 * 2**20
@@ -89,7 +89,7 @@ class DiskTree:
         self._starts = sorted({Path(os.path.abspath(path)) for path in paths})  # noqa: PTH100
         self._exclude = exclusions(exclude)
         self._paths: dict[str, Path] = {}
-        self._tracked: dict[Path, frozenset[str]] = {}
+        self._indexes: dict[Path, Index] = {}
         self._top = up_to_repository(self.root)[-1]
         self.prefix = "".join(f"{part}/" for part in self.root.relative_to(self._top).parts)
         self.starts = [self._name(start) for start in self._starts]
@@ -183,10 +183,9 @@ class DiskTree:
         """Git ignores nothing that it tracks. A submodule has an index of its own."""
         real = Path(os.path.realpath(folder))
         top = up_to_repository(real)[-1]
-        if top not in self._tracked:
-            self._tracked[top] = tracked_paths(top)
+        index = self._indexes.setdefault(top, Index(top))
         prefix = "".join(f"{part}/" for part in real.relative_to(top).parts)
-        return lambda name: prefix + name in self._tracked[top]
+        return lambda name: index.tracks(prefix + name)
 
     def _name(self, path: Path) -> str:
         relative = str(path)[len(str(self.root)) :].replace(os.sep, "/").lstrip("/")

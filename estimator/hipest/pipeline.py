@@ -1,7 +1,10 @@
 """A scan from end to end: discover, extract, resolve, classify, price."""
 
 import os
-from collections.abc import Collection
+import posixpath
+import re
+from collections.abc import Collection, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Self
 
@@ -17,7 +20,7 @@ from hipest.copies import library_copies, outside_copies
 from hipest.discover import Listing, Tree, exclusions
 from hipest.ecosystem.knowledge import knowledge
 from hipest.ecosystem.survey import survey
-from hipest.errors import HipestError, NothingToScanError
+from hipest.errors import HipestError, NothingToScanError, UnreadableError
 from hipest.files import extension_of
 from hipest.gather import Progress, gather
 from hipest.model import SCHEMA_VERSION, Result, Skipped, Yardstick
@@ -27,6 +30,8 @@ from hipest.resolve.project import Project
 from hipest.rules.load import load_rules
 from hipest.suppress import Suppressions
 from hipest.workers import Extractor
+
+_MORE_REQUIREMENTS = re.compile(rb"(?m)^[ \t]*(?:-[rc]|--requirement|--constraint)[ =]*([^\s\0]+)")
 
 
 class Scanner:
@@ -125,9 +130,11 @@ class Scanner:
         """Whether a scan of the tree takes this file as input. Most are told by name, without a listing."""
         real = os.path.realpath(file)
         names = (file.absolute().as_posix(), Path(real).as_posix())
-        if not (os.path.isfile(real) and any(map(self._is_input, names))):  # noqa: PTH113
+        is_list = real.endswith(".txt")  # a requirements file can name another, of any name
+        if not (os.path.isfile(real) and (is_list or any(map(self._is_input, names)))):  # noqa: PTH113
             return False
-        inputs = filter(self._is_input, tree.listing().files)
+        files = tree.listing().files
+        inputs = [*filter(self._is_input, files), *(_named_requirements(tree, files) if is_list else ())]
         return any(os.path.realpath(tree.root / path) == real for path in inputs)
 
     def yardstick(self, tree: Tree) -> Yardstick:
@@ -174,6 +181,13 @@ class Scanner:
         extensions = self.rules.data.extensions
         wanted = {*extensions["header"], *(() if built else extensions["source"])}
         return [path for path in listing.files if extension_of(path) in wanted or path in built]
+
+
+def _named_requirements(tree: Tree, files: list[str]) -> Iterator[str]:
+    for path in (path for path in files if path.endswith((".txt", ".in"))):
+        with suppress(UnreadableError):
+            for name in _MORE_REQUIREMENTS.findall(tree.read(path)):
+                yield posixpath.join(posixpath.dirname(path), os.fsdecode(name))
 
 
 def _nothing_found(tree: Tree, listing: Listing) -> str:

@@ -76,13 +76,20 @@ def test_each_compiler_has_its_own_options(write, command, macros, folders):
         ("--rules mine -o mine/hipify/names.csv", "is a rules file"),
         ("--compile-commands db.json -o db.json", "is the compilation database"),
         ("-o requirements.txt", "is a file that the scan reads"),
+        ("-o deps.txt", "is a file that the scan reads"),
         ("-o link.txt", "is a file that the scan reads"),
         ("-I nope", "no such include folder"),
         ("--compile-commands bare.json", "neither `command` nor `arguments`"),
     ],
 )
 def test_refused_before_the_scan(write, cli, monkeypatch, words, message):
-    files = {"a.cu": CALL, "requirements.txt": "numpy", "config.txt": "", "mine/hipify/names.csv": ""}
+    files = {
+        "a.cu": CALL,
+        "requirements.txt": "-r deps.txt",
+        "deps.txt": "numpy",
+        "config.txt": "",
+        "mine/hipify/names.csv": "",
+    }
     files |= {"db.json": database("a.cu"), "bare.json": database("a.cu", command="")}
     monkeypatch.chdir(root := write(files))
     (root / "link.txt").symlink_to("a.cu")

@@ -1,6 +1,8 @@
 """Changes to a repository that must neither slip past a gate nor trip one."""
 
 import json
+import subprocess
+import sys
 
 import pytest
 
@@ -27,16 +29,26 @@ def database(repo, **commands):
     return "--compile-commands", repo.root / "db.json"
 
 
-def test_git_ignores_nothing_that_it_tracks(repo, gate, ptx):
+@pytest.mark.parametrize("index_version", [2, 4])
+def test_git_ignores_nothing_that_it_tracks(repo, gate, ptx, index_version):
     repo.commit({"a.cu": CALL, ".gitignore": "build*\n"})
     repo.write({"build_tree.cu": ptx, "build/kept/k.cu": "", "build/made.cu": "", "build2/x.cu": ""})
     repo.git("add", "--force", "build_tree.cu", "build/kept")
+    repo.git("update-index", "--index-version", index_version)
     listing = DiskTree([repo.root]).listing()
     assert listing.files == [".gitignore", "a.cu", "build/kept/k.cu", "build_tree.cu"]
     assert sorted(listing.ignored) == ["build/made.cu", "build2/"]
     assert gate(repo.root)[0] == 1
     repo.commit({})
     assert gate(repo.root)[0] == 0
+
+
+def test_listing_past_untracked_build_products_does_not_load_pygit2(repo):
+    repo.commit({"a.cu": CALL, ".gitignore": "build/\n", "build/x.o": ""})
+    code = "import sys, pathlib, hipest.discover as d; d.DiskTree([pathlib.Path()]).listing()"
+    subprocess.run(
+        [sys.executable, "-c", f"{code}; sys.exit('pygit2' in sys.modules)"], cwd=repo.root, check=True
+    )
 
 
 def test_a_submodule_tracks_its_own_files(repo, new_checkout):
