@@ -4,7 +4,13 @@ from collections.abc import Iterator
 
 from hipest.expression import integer
 from hipest.extract.code import KEYWORDS, Code
-from hipest.extract.hazards.wavefront import numbers_threads, spanning_bodies, spanning_calls, value_of
+from hipest.extract.hazards.wavefront import (
+    named_operations,
+    numbers_threads,
+    spanning_bodies,
+    spanning_calls,
+    value_of,
+)
 from hipest.extract.scopes import Body
 from hipest.facts import ANY_CALLER, Finding, Tokens
 
@@ -65,7 +71,7 @@ def _callees(code: Code, body: Body) -> Tokens:
     if body.close - body.open <= _HELPER_TOKENS and code.text[body.open + 1] not in KEYWORDS - {"return"}:
         return ANY_CALLER
     names = {code.text[code.before_template(at - 1)] for at in code.within("(", body.open, body.close)}
-    names |= code.like("warp_operation").intersection(code.text[body.open : body.close])
+    names |= {code.text[at] for at in named_operations(code) if body.open < at < body.close}
     names -= {code.text[at + 1] for at in code.within(".", body.open, body.close)}
     return tuple(sorted(name for name in names - KEYWORDS if name.isidentifier()))
 

@@ -69,7 +69,7 @@ def _receiving_type(code: Code, at: int, first: int) -> str:
     if text[first - 1] == "," and text[call + 1] == "(":
         is_atomic = text[call] in code.rules.words["bit_atomics"]
         return types.of_operand(code, range(call + 2, first)) if is_atomic else ""
-    if text[first - 1] == "{" and code.declared_type(first - 2):
+    if text[first - 1] == "{" and text[first - 2].isidentifier() and code.declared_type(first - 2):
         return types.of_variable(code, first - 2)
     if (name := code.assigned_name(at)) is not None:
         return types.of_variable(code, name)

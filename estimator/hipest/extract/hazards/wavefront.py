@@ -23,13 +23,18 @@ def _has_width(code: Code, at: int) -> bool:
     return given and code.text[arguments[-1].start] not in words["wave_size"]
 
 
+def named_operations(code: Code) -> list[int]:
+    """Functions and templates from other files whose names say that they work across the warp."""
+    text, names = code.text, code.like("warp_operation") - code.defined.keys() - code.rules.names.keys()
+    used = (at for at in code.where_any(names) if text[at + 1] == "(" or code.after_template(at + 1) > at + 1)
+    return [at for at in used if text[at - 1] != "."]  # a tile's methods keep to its width
+
+
 def spanning_bodies(code: Code) -> dict[int, Spanning]:
     """The functions and macros that use the wavefront, themselves or through one that they call."""
     direct = {code.body_number(at) for at in spanning_calls(code)} - {-1}
     helpers = {code.text[code.bodies[number].name_at] for number in direct}
-    elsewhere = code.like("warp_operation") - code.defined.keys() - code.rules.names.keys()
-    named = (at for at in code.where_any(elsewhere) if code.text[at - 1] != ".")  # a tile has its own width
-    found: dict[int, Spanning] = {code.body_number(at): "by name" for at in named}
+    found: dict[int, Spanning] = {code.body_number(at): "by name" for at in named_operations(code)}
     found |= {code.body_number(at): "yes" for at in code.where_any(helpers)}
     found.pop(-1, None)
     return found
