@@ -126,3 +126,9 @@ def test_a_package_or_link_flag_can_be_suppressed(scan, files, ignore):
 def test_a_package_is_charged_at_its_first_use_that_is_not_suppressed(scan):
     result = scan({"a.py": "import pycuda  # hipest: ignore why", "b.py": "import pycuda"})
     assert ([library.file for library in result.libraries], problems(result)) == (["b.py"], [])
+
+
+def test_a_rule_id_without_brackets_suppresses_nothing(scan):
+    result = scan("void f() { __trap(); } // hipest: ignore inline-ptx for now")
+    assert result.summary.manual_sites == 1
+    assert "not understood" in result.hints[0].message

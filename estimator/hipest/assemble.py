@@ -16,6 +16,8 @@ from hipest.config import Settings
 from hipest.discover import Listing, Tree
 from hipest.ecosystem.knowledge import package_rule
 from hipest.ecosystem.survey import Survey
+from hipest.facts import Facts
+from hipest.inputs import Inputs
 from hipest.model import (
     SCHEMA_VERSION,
     Advisory,
@@ -38,13 +40,23 @@ from hipest.suppress import Suppressions
 from hipest.version import __version__
 
 
-class Stages(NamedTuple):
+class Found(NamedTuple):
+    """What was read."""
+
     tree: Tree
     revision: Revision | None
     listing: Listing
     skipped: list[Skipped]
     survey: Survey
     copies: Mapping[str, schema.Library]
+    context: Mapping[str, Facts]
+    inputs: Inputs
+
+
+class Stages(NamedTuple):
+    """That, and what was made of it."""
+
+    found: Found
     project: Project
     routes: Routes
     suppressions: Suppressions
@@ -52,7 +64,7 @@ class Stages(NamedTuple):
 
 
 def result(stages: Stages, measure: Yardstick, others: Sequence[Judge]) -> Result:
-    tree, project, rules = stages.tree, stages.project, stages.project.rules
+    tree, project, rules = stages.found.tree, stages.project, stages.project.rules
     sites = stages.classified.sites()
     counts = Counter(site.library for site in sites if site.verdict in ("auto", "manual"))
     found = _libraries(stages, stages.classified.libraries, measure.library_unit)
@@ -63,29 +75,51 @@ def result(stages: Stages, measure: Yardstick, others: Sequence[Judge]) -> Resul
     hints = (*stages.routes.hints, *unknown_switches(project), *stages.suppressions.problems())
 
     modules = scope.submodules(tree)
-    not_sized = [*scope.not_sized(project, stages.listing, modules, stages.copies), *stages.survey.not_sized]
-    not_sized += [NotSized("unread", entry.file, entry.reason) for entry in stages.skipped]
     peripheral = {library.name for library in rules.data.library if library.peripheral}
     word, reason = grade(sites, libraries, infos, advisories, peripheral)
-    unpriced = Result(
-        schema_version=SCHEMA_VERSION,
-        project=os.fsencode(tree.root.name).decode(errors="backslashreplace"),
-        prefix=tree.prefix,
-        revision=stages.revision,
-        yardstick=measure,
-        summary=replace(pricing.price(rates=measure.rates), grade=word, grade_reason=reason),
+    blank = empty(tree, measure, stages.found.revision)
+    unpriced = replace(
+        blank,
+        summary=replace(blank.summary, grade=word, grade_reason=reason),
         libraries=libraries,
         advisories=advisories,
         sites=sites,
         rules=infos,
         files=scope.source_files(project, modules),
-        other_files=stages.survey.other_files,
+        other_files=stages.found.survey.other_files,
         scenarios=tuple(_scenario(stages, judge, measure.library_unit) for judge in others),
-        not_sized=tuple(sorted(not_sized)),
-        skipped=tuple(stages.skipped),
+        not_sized=_not_sized(stages.found, project, modules),
+        skipped=tuple(stages.found.skipped),
         hints=hints,
     )
     return plan.priced(unpriced, measure.rates)
+
+
+def empty(tree: Tree, measure: Yardstick, revision: Revision | None) -> Result:
+    return Result(
+        schema_version=SCHEMA_VERSION,
+        project=os.fsencode(tree.root.name).decode(errors="backslashreplace"),
+        prefix=tree.prefix,
+        revision=revision,
+        yardstick=measure,
+        summary=pricing.price(rates=measure.rates),
+        libraries=(),
+        sites=(),
+        rules=(),
+        files=(),
+        skipped=(),
+    )
+
+
+def _not_sized(found: Found, project: Project, modules: list[str]) -> tuple[NotSized, ...]:
+    listed = [*scope.not_sized(project, found.listing, modules, found.copies), *found.survey.not_sized]
+    listed += [NotSized("unread", entry.file, entry.reason) for entry in found.skipped]
+    more = list(scope.context_headers(found.tree, found.context, found.inputs.include_dirs))
+    if found.inputs.build.macros:
+        with_kernels = [path for path, facts in found.survey.sources.items() if facts.embedded]
+        candidates = [*filter(found.inputs.is_c_family, found.listing.files), *with_kernels]
+        more[:0] = scope.unbuilt_files(project, candidates)
+    return scope.joined(listed, more)
 
 
 def yardstick(settings: Settings, judge: Judge, tree: Tree, include_dirs: Sequence[str]) -> Yardstick:
@@ -129,10 +163,10 @@ def _scenario(stages: Stages, judge: Judge, unit: LibraryUnit) -> Scenario:
 
 def _libraries(stages: Stages, uses: LibraryUses, unit: LibraryUnit) -> list[Library]:
     """Each library once, whether C++ uses it, a copy is in the tree, or a package or link flag names it."""
-    for path, library in stages.copies.items():
+    for path, library in stages.found.copies.items():
         uses.add(library, path, 1)
     by_name = {library.name: library for library in uses.records(unit)}
-    for other in stages.survey.libraries:
+    for other in stages.found.survey.libraries:
         if _suppressed(stages, other) is None:
             by_name.setdefault(other.name, replace(other, units=int(other.missing)))
     return [by_name[name] for name in sorted(by_name, key=str.lower)]
@@ -150,11 +184,11 @@ def _advisories(stages: Stages, libraries: Sequence[Library]) -> tuple[Advisory,
     reason = stages.suppressions.reason
     marked = [
         replace(a, suppressed=reason(a.file, range(a.line, a.line + 1), a.rule))
-        for a in stages.survey.advisories
+        for a in stages.found.survey.advisories
     ]
     # A library that is suppressed at every use stays in sight, as a suppressed site does.
     listed = {library.name for library in libraries}
-    for use in stages.survey.libraries:
+    for use in stages.found.survey.libraries:
         if use.name not in listed:
             listed.add(use.name)
             marked.append(as_advisory(use, _suppressed(stages, use)))

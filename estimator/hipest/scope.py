@@ -6,7 +6,6 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 
 from hipest.copies import is_inside
-from hipest.copies import library_copies as library_copies
 from hipest.discover import Listing, Tree
 from hipest.errors import UnreadableError
 from hipest.files import decode

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from pathspec import GitIgnoreSpec
@@ -28,8 +28,16 @@ class _Suppression:
     used: bool = False
 
 
+def _starts_with_rule(reason: str, rule_ids: Container[str]) -> bool:
+    """`ignore inline-ptx` has lost its brackets. Ids that are plain words may well begin a reason."""
+    word = re.split(r"[\s,:]", reason)[0]
+    return "-" in word and word in rule_ids
+
+
 class Suppressions:
-    def __init__(self, ignores: Sequence[Ignore], files: Mapping[str, Facts]) -> None:
+    def __init__(
+        self, ignores: Sequence[Ignore], files: Mapping[str, Facts], rule_ids: Container[str]
+    ) -> None:
         self._configured: list[tuple[GitIgnoreSpec, _Suppression]] = [
             (
                 exclusions([i.path or "*"]),
@@ -42,7 +50,8 @@ class Suppressions:
         for path, facts in files.items():
             # A string that two calls compile is embedded twice.
             for remark in dict.fromkeys(r for code in (facts, *facts.embedded) for r in code.remarks):
-                if match := _COMMENT.match(remark.text):
+                match = _COMMENT.match(remark.text)
+                if match and (match[1] or not _starts_with_rule(match[2], rule_ids)):
                     rules = frozenset(re.findall(r"[^,\s]+", match[1] or ""))
                     label = f"ignore[{', '.join(sorted(rules))}]" if rules else "ignore"
                     entry = _Suppression(

@@ -52,7 +52,9 @@ def protect(outputs: Sequence[Path], what: str, *inputs: Path | str | None) -> N
 
 
 def protect_sources(outputs: Sequence[Path], scanner: "Scanner", tree: "DiskTree") -> None:
-    protect(outputs, "a file that the scan reads", *(path for path in outputs if scanner.reads(tree, path)))
+    protect(
+        outputs, "a file that the scan reads", *(path for path in outputs if scanner.inputs.reads(tree, path))
+    )
 
 
 def screen() -> tuple[int, bool]:

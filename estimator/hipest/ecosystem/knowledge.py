@@ -169,6 +169,9 @@ class Knowledge(Record, frozen=True, dict=True):
                     return package, cuda_only
         return None
 
+    def ids(self) -> set[str]:
+        return {advice.id for advice in (*self.advice, *self.trap)}
+
     def package_named(self, name: str) -> Package | None:
         """By its own name, its rule, a module or a distribution."""
         named = (p for p in self.package if slug(name) in (slug(p.name), package_rule(p.name)))

@@ -4,7 +4,7 @@ import posixpath
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 
-from hipest import scope
+from hipest.copies import library_copies
 from hipest.discover import Listing, Tree
 from hipest.ecosystem.advice import build_advisories, trap_advisories
 from hipest.ecosystem.extensions import extension_sources
@@ -90,9 +90,7 @@ def _named_lists(notes: Mapping[str, Notes], files: Collection[str]) -> list[str
 def _own_files(listing: Listing, cpp: list[str], rules: RuleSet, project_name: str) -> list[str]:
     """Without installed packages, and without copies of a library, which count as that library."""
     markers = tuple(marker for library in rules.data.library for marker in library.markers)
-    copies = scope.library_copies(
-        {path: Facts() for path in cpp if path.endswith(markers)}, rules, project_name
-    )
+    copies = library_copies({path: Facts() for path in cpp if path.endswith(markers)}, rules, project_name)
     environments = (path.removesuffix("pyvenv.cfg") for path in listing.files if path.endswith("/pyvenv.cfg"))
     folders, foreign = (*copies, *environments), knowledge().pattern("foreign")
     cpp_files = set(cpp)
