@@ -45,7 +45,7 @@ def test_a_file_that_crashes_the_parser_keeps_its_sites(write):
 def test_a_file_that_takes_too_long_is_skipped(write, monkeypatch):
     monkeypatch.setattr(workers, "SECONDS_PER_FILE", 0.001)
     monkeypatch.setattr(workers, "SECONDS_PER_MIB", 0)
-    (skipped,) = hipest.scan(write({"slow.cu": SLOW}), cache=False).skipped
+    (skipped,) = hipest.scan(write({"slow.cu": SLOW}), cache=False, jobs=1).skipped
     assert "took over" in skipped.reason
 
 
@@ -75,7 +75,7 @@ def test_extreme_input_ends_under_a_cap_on_memory_and_processor_time(write, text
 
 
 def test_a_killed_worker_is_replaced_and_reported(write):
-    process = start(write({"a.cu": SLOW}), "--format", "json")
+    process = start(write({"a.cu": SLOW}), "--format", "json", "-j", 1)
     os.kill(first_worker(process), signal.SIGKILL)
     result = json.loads(process.communicate()[0])
     assert (process.returncode, result["summary"]["auto_sites"]) == (3, 40_000)

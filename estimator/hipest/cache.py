@@ -38,6 +38,9 @@ class Cache:
                 if other.stat().st_mtime < time.time() - _KEPT_SECONDS:
                     shutil.rmtree(other)
 
+    def has_entries(self) -> bool:
+        return os.path.isdir(self._folder)  # noqa: PTH112 - this one never raises
+
     def get(self, digest: str) -> bytes | None:
         try:
             stored = (self._folder / digest).read_bytes()

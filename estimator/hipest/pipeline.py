@@ -45,6 +45,8 @@ class Scanner:
 
     def scan(self, tree: Tree, progress: Progress | None = None, *, what_if: bool = True) -> Result:
         settings, rules, inputs = self.settings, self.rules, self.inputs
+        if tree.starts == [""]:  # a whole folder
+            self._extractor.warm_up()
         listing = tree.listing()
         built = inputs.built(tree, listing)
         sources = inputs.sources(listing, built)

@@ -98,6 +98,12 @@ class Extractor:
     def _pickled_rules(self) -> bytes:
         return pickle.dumps(self._rules)
 
+    def warm_up(self) -> None:
+        """Let the workers load while the files are listed, if nothing stored can spare them the work."""
+        if len(self._workers) > 1 and not (self._known or (self._cache and self._cache.has_entries())):
+            for _ in self._workers:
+                self._threads.submit(self._ask, b"", CPP)
+
     def close(self) -> None:
         self._closed = True
         self._threads.shutdown(wait=False, cancel_futures=True)

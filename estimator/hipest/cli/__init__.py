@@ -52,6 +52,7 @@ def main() -> None:
     Exit codes: 0 done, 1 a gate failed, 2 bad usage or nothing to scan, 3 written but incomplete.
     """
     gc.set_threshold(500_000)  # a scan makes many records and few cycles
+    sys.setswitchinterval(0.0005)  # or workers idle while their threads wait for the interpreter
     atexit.register(gc.freeze)  # nor is there a need to look for them at the end
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")

@@ -6,6 +6,7 @@ from hipest.extract.code import COMMA, Code
 from hipest.facts import Definition
 
 _LONGEST_VALUE = 24
+_LONGEST_ALIAS = 8
 _MOST_USES = 10
 _NOT_CONSTANT = frozenset([".", "->", "[", "::", "{"])
 
@@ -21,9 +22,11 @@ def find_constants(code: Code) -> Iterator[Definition]:
         elif (declared := code.declared_type(at)) and not _is_reassigned(code, at):
             yield from _constant(code, at, declared)
     for at in code.where("typedef", "using"):
-        words = code.words(range(at + 1, code.expression_end(at)))
+        if ";" not in text[at : at + _LONGEST_ALIAS]:
+            continue
+        words = code.words(range(at + 1, text.index(";", at)))
         name, meaning = (at + 1, words[2:]) if text[at + 2] == "=" else (at + len(words), words[:-1])
-        if 0 < len(meaning) < 5 and meaning[-1] in integers:
+        if meaning and meaning[-1] in integers:
             yield Definition(text[name], meaning, code.place(name), meaning)
     for at in code.where("enum"):
         opening = code.expression_end(at, frozenset("{"))

@@ -55,6 +55,8 @@ class RuleSet:
         self.argument_rules = [rule for rule in data.rule if rule.argument]
         self.string_rules = [(re.compile(pattern), rule) for rule in data.rule for pattern in rule.strings]
         self.any_string = _any_of(pattern for pattern, _ in self.string_rules)
+        self.reserved = {text.partition("(")[0] for rule in data.rule for text in rule.definitions}
+        """Functions that a project must not define with some signature."""
         self.usage_rules = [rule for rule in data.rule if rule.usage]
         self.overloaded = {name for rule in self.argument_rules for name in rule.names} | self.words["masked"]
         """Names whose verdict depends on their arguments."""

@@ -12,7 +12,8 @@ _TOKENS_AFTER = 3
 
 
 def argument_rules(code: Code) -> Iterator[Finding]:
-    for rule in code.rules.argument_rules:
+    present = code.like("suspect")
+    for rule in (rule for rule in code.rules.argument_rules if not present.isdisjoint(rule.names)):
         for at in code.where_any(rule.names):
             body = code.body_at(at)
             if _is_someone_elses(code, at) or (body and body.name_at == at):

@@ -97,12 +97,10 @@ def _may_be(code: Code, operand: range, vectors: set[str]) -> set[str]:
 
 
 def redefinitions(code: Code) -> Iterator[Finding]:
-    rules = [rule for rule in code.rules.data.rule if rule.definitions]
-    names = {signature.partition("(")[0] for rule in rules for signature in rule.definitions}
-    for at in code.where_any(names):
+    for at in code.where_any(code.rules.reserved):
         body = code.body_at(at)
         if body and body.name_at == at and _is_free_function(code, body) and code.scope_at(at) is None:
             signature = f"{code.text[at]}({', '.join(_parameter_types(code, at + 1))})"
-            for rule in rules:
+            for rule in code.rules.data.rule:
                 if signature in rule.definitions:
                     yield Finding(rule.id, signature, code.place(at))

@@ -25,7 +25,8 @@ def _has_width(code: Code, at: int) -> bool:
 
 def named_operations(code: Code) -> list[int]:
     """Functions and templates from other files whose names say that they work across the warp."""
-    text, names = code.text, code.like("warp_operation") - code.defined.keys() - code.rules.names.keys()
+    text = code.text
+    names = [n for n in code.like("warp_operation") if n not in code.defined and n not in code.rules.names]
     used = (at for at in code.where_any(names) if text[at + 1] == "(" or code.after_template(at + 1) > at + 1)
     return [at for at in used if text[at - 1] != "."]  # a tile's methods keep to its width
 
