@@ -64,7 +64,7 @@ class Scanner:
         macros = fixed_macros(rules.macros, options, built)
         project = Project(sized, context, rules, macros, inputs.include_dirs, built.keys())
 
-        routes = Routes(project, around.extension_sources, settings.route)
+        routes = Routes(project, around, settings.route)
         suppressions = Suppressions(settings.ignore, sized, {*rules.rules, *knowledge().ids()})
         classified = Classified(project, find_mentions(project), routes.judges(self.judge), suppressions)
 

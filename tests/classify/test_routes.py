@@ -2,6 +2,8 @@
 
 import pytest
 
+import hipest
+
 SETUP = """
 from torch.utils.cpp_extension import CUDAExtension
 CUDAExtension("ext", ["a.cu"])
@@ -103,17 +105,25 @@ def test_only_the_extension_and_its_headers_take_the_route_unless_overridden(sca
     assert said in hint.message and "--route" in hint.message
 
 
-def test_torch_headers_choose_the_route_without_a_setup_script(scan):
-    result = scan(
-        {"a.cu": '#include "t.h"\n#include <cuda_bf16.h>\n', "t.h": "#include <torch/extension.h>\n"}
-    )
-    assert outcomes(result) == [("auto", "hip/hip_bf16.h")]
+TORCH_USER = "#include <torch/extension.h>\n#include <cuda_bf16.h>"
+
+
+def test_torch_headers_alone_only_get_a_hint(scan):
+    result = scan(TORCH_USER)
+    assert outcomes(result) == [("manual", None)]
+    assert "--route pytorch" in result.hints[0].message
+
+
+def test_a_setup_script_above_the_scanned_folder_chooses_the_route(write):
+    root = write({"setup.py": SETUP, "csrc/b.cu": TORCH_USER})
+    assert outcomes(hipest.scan(root / "csrc")) == [("auto", "hip/hip_bf16.h")]
 
 
 def test_a_header_that_plain_cuda_shares_is_not_guessed_onto_the_route(scan):
-    files = {"lib.h": "#include <cuda_bf16.h>\n", "main.cu": '#include "lib.h"\n'}
-    result = scan(files | {"demo.cu": '#include <torch/extension.h>\n#include "lib.h"\n'})
-    assert [site.rule for site in result.sites] == ["bf16-header"]
+    shared = '\n#include "shared.h"'
+    files = {"setup.py": SETUP, "a.cu": "", "b.cu": TORCH_USER + shared, "plain.cu": shared}
+    result = scan({**files, "shared.h": "#include <cuda_bf16.h>"})
+    assert [(site.file, site.verdict) for site in result.sites] == [("b.cu", "auto"), ("shared.h", "manual")]
 
 
 def test_plain_cuda_gets_no_route_hint(scan):

@@ -5,22 +5,23 @@ from collections.abc import Callable, Collection
 from hipest.classify.judge import Judge
 from hipest.classify.pytorch import PyTorchJudge
 from hipest.ecosystem import converter
+from hipest.ecosystem.survey import Survey
 from hipest.model import Hint
 from hipest.resolve.project import Project, Unit
 
 
 class Routes:
-    def __init__(self, project: Project, extension_sources: Collection[str], setting: str) -> None:
+    def __init__(self, project: Project, survey: Survey, setting: str) -> None:
         self._judges: dict[tuple[str, str, frozenset[str]], Judge] = {}
-        found = _built_by_pytorch(project, extension_sources)
+        likely = _built_by_pytorch(project, survey.extension_sources)
+        # PyTorch's headers alone prove nothing: a program that links to it with CMake is not converted by it.
+        found = likely if survey.has_extension else set()
         everything = {unit.path for unit in project.units if unit.sized}
         self._pytorch = {"auto": found, "pytorch": everything, "hipify": set()}[setting]
         message = _explain(setting, len(found), len(everything))
         # A program that uses PyTorch's C++ API on the CPU has nothing for either tool to convert.
         matters = setting == "pytorch" or any(
-            unit.facts.findings or any(map(project.rules.is_known, unit.facts.names))
-            for unit in project.units
-            if unit.path in found
+            _has_cuda(project, u) for u in project.units if u.path in likely
         )
         self.hints: list[Hint] = [Hint("route", None, None, message)] if matters else []
 
@@ -34,6 +35,12 @@ class Routes:
             return self._judges[key]
 
         return judge_of
+
+
+def _has_cuda(project: Project, unit: Unit) -> bool:
+    facts, rules = unit.facts, project.rules
+    headers = (rules.libraries.of_header(include.path) for include in facts.includes)
+    return bool(facts.findings) or any(map(rules.is_known, facts.names)) or any(headers)
 
 
 def _built_by_pytorch(project: Project, extension_sources: Collection[str]) -> set[str]:
@@ -71,6 +78,8 @@ def _explain(setting: str, found: int, total: int) -> str:
     files = "the 1 file" if total == 1 else f"all {total} files"
     if setting == "pytorch":
         return f"PyTorch's converter is assumed for {files}, as --route pytorch asks."
+    if not found:
+        return f"HIPIFY is assumed for {files}. If PyTorch builds them as an extension, pass --route pytorch."
     if setting == "hipify":
         return (
             f"HIPIFY is assumed for {files}, as --route hipify asks. With --route auto, PyTorch's converter "

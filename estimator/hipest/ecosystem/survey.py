@@ -2,6 +2,7 @@
 
 import posixpath
 from collections.abc import Collection, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from hipest.copies import library_copies
@@ -12,6 +13,7 @@ from hipest.ecosystem.knowledge import knowledge
 from hipest.ecosystem.links import linked
 from hipest.ecosystem.notes import Notes
 from hipest.ecosystem.packages import Packages
+from hipest.errors import UnreadableError
 from hipest.facts import Facts
 from hipest.model import Advisory, Library, NotSized, Skipped
 from hipest.rules.ruleset import RuleSet
@@ -32,6 +34,8 @@ class Survey:
     """Python files with CUDA in their strings, which is in `Facts.embedded`, and files with suppressions."""
     extension_sources: set[str] = field(default_factory=set)
     """The files that PyTorch builds as an extension."""
+    has_extension: bool = False
+    """The scanned files declare one, or the `setup.py` of a folder above them does."""
     not_sized: list[NotSized] = field(default_factory=list)
     skipped: list[Skipped] = field(default_factory=list)
 
@@ -71,6 +75,7 @@ def survey(tree: Tree, listing: Listing, extractor: Extractor, rules: RuleSet, t
         if file.embedded or file.remarks
     }
     found.extension_sources = extension_sources(notes, cpp)
+    found.has_extension = bool(found.extension_sources) or _is_inside_extension(tree)
     found.not_sized = list(_kernels(notes))
     python = {path for path in notes if kinds[path] in ("python", "setup", "notebook")}
     found.files_read = len(python | {a.file for a in found.advisories} | {b.file for b in found.libraries})
@@ -85,6 +90,16 @@ def _named_lists(notes: Mapping[str, Notes], files: Collection[str]) -> list[str
         for name in file.more_requirements
     }
     return sorted(named.intersection(files)) if named else []
+
+
+def _is_inside_extension(tree: Tree) -> bool:
+    """Looks as far up as the top of the checkout, and outside one at the parent folder."""
+    module = knowledge().python.extension_calls[0].rpartition(".")[0].encode()
+    for depth in range(max(tree.prefix.count("/"), 1) + 1):
+        with suppress(UnreadableError):
+            if module in tree.read("../" * depth + "setup.py"):
+                return True
+    return False
 
 
 def _own_files(listing: Listing, cpp: list[str], rules: RuleSet, project_name: str) -> list[str]:
