@@ -9,10 +9,15 @@ from hipest.ecosystem.knowledge import knowledge, package_rule
 from hipest.rules.ruleset import RuleSet
 
 
+def _as_markdown(text: str) -> str:
+    """Code in backticks stays code, and everything else stays text."""
+    return re.sub(r"(`[^`]+`)|[\\`*_<>|\[\]]", lambda match: match[1] or "\\" + match[0], text)
+
+
 def render(rules: RuleSet) -> str:
     loader = jinja2.FileSystemLoader(bundled.TEMPLATES)
     environment = jinja2.Environment(loader=loader, trim_blocks=True, keep_trailing_newline=True)
-    environment.filters["text"] = lambda text: re.sub(r"([\\`*_<>|\[\]])", r"\\\1", text)
+    environment.filters["text"] = _as_markdown
     return environment.get_template("catalogue.md").render(
         data=rules.data, ecosystem=knowledge(), package_rule=package_rule
     )
