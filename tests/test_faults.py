@@ -88,7 +88,8 @@ def test_ctrl_c_leaves_no_process_and_no_output(write, tmp_path):
     worker = first_worker(process)
     process.send_signal(signal.SIGINT)
     assert process.communicate() == ("", "hipest: interrupted\n")
-    assert process.returncode == 130
+    # If the interrupt lands in an import's exec(), Python ends by the signal, which a shell shows as 130 too.
+    assert process.returncode in (130, -signal.SIGINT)
     assert not Path(f"/proc/{worker}").exists()
     assert [path.name for path in tmp_path.iterdir()] == ["project"]
 
