@@ -42,7 +42,7 @@ class Inputs:
         return any(os.path.realpath(tree.root / path) == real for path in inputs)
 
     def is_c_family(self, path: str) -> bool:
-        return any(extension_of(path) in endings for endings in self._rules.data.extensions.values())
+        return extension_of(path) in self._rules.c_extensions
 
     def _is_input(self, path: str) -> bool:
         return self.is_c_family(path) or knowledge().kind_of(path) is not None

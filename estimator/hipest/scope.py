@@ -59,10 +59,10 @@ def not_sized(
             yield NotSized("submodule", module, "This submodule is not checked out.")
     for top, library in copies.items():
         yield NotSized("library-copy", top, f"A copy of {library.name}. It counts as that library.")
-    extensions = tuple(ending for endings in project.rules.data.extensions.values() for ending in endings)
-    for path in (path for path in listing.excluded if path.lower().endswith(("/", *extensions))):
+    endings = ("/", *project.rules.c_extensions)
+    for path in (path for path in listing.excluded if path.lower().endswith(endings)):
         yield NotSized("excluded", path, "Left out by an exclude pattern.")
-    for path in (path for path in listing.ignored if path.lower().endswith(("/", *extensions))):
+    for path in (path for path in listing.ignored if path.lower().endswith(endings)):
         yield NotSized("ignored", path, "Left out by .gitignore.")
     yield from _unresolved(project)
 

@@ -6,7 +6,7 @@ import click
 import msgspec
 
 from hipest.cli.options import PATH, output_options, rate_options
-from hipest.cli.output import ExitCode, emit
+from hipest.cli.output import ExitCode, emit, say
 from hipest.errors import HipestError
 from hipest.model import Rates
 from hipest.words import count
@@ -29,7 +29,7 @@ def report(
         result = priced(result, rates)
     emit(result, format_name, outputs, snippets)
     if result.skipped:
-        click.echo(f"hipest: incomplete: {count(len(result.skipped), 'file')} not fully analysed", err=True)
+        say(f"incomplete: {count(len(result.skipped), 'file')} not fully analysed")
         raise SystemExit(ExitCode.INCOMPLETE)
 
 

@@ -41,8 +41,7 @@ class Survey:
 
 
 def survey(tree: Tree, listing: Listing, extractor: Extractor, rules: RuleSet, target: Target) -> Survey:
-    endings = tuple(ending for group in rules.data.extensions.values() for ending in group)
-    cpp = [path for path in listing.files if path.lower().endswith(endings)]
+    cpp = [path for path in listing.files if path.lower().endswith(rules.c_extensions)]
     files = _own_files(listing, cpp, rules, tree.root.name)
     kinds = {path: kind for path in files if (kind := knowledge().kind_of(path))}
     found, notes = Survey(), {}

@@ -1,4 +1,4 @@
-"""The one way in which templates are loaded: escaped, and strict about undefined names."""
+"""How HTML templates are loaded: escaped, and strict about undefined names."""
 
 import jinja2
 

@@ -47,6 +47,8 @@ class RuleSet:
         self.libraries = LibraryMap(data.library)
         guards = [guard for library in data.library for guard in library.guards]
         self.macros = replace(data.macros, versions=(*data.macros.versions, *guards))
+        self.c_extensions = tuple(ending for group in data.extensions.values() for ending in group)
+        """Of sources and headers alike."""
         self.words = data.syntax.words
         self.patterns = {key: re.compile(pattern) for key, pattern in data.syntax.patterns.items()}
         self.releases = sorted({*data.releases, data.hipify.release}, key=release_key)
