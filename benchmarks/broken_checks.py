@@ -27,7 +27,7 @@ from _pytest.runner import runtestprotocol
 
 from hipest.checks import cpp
 from hipest.checks.cpp.check import CHECKS
-from hipest.checks.hazards import find_hazards
+from hipest.checks.hazards import check_files
 from hipest.config import load_settings
 from hipest.pipeline import Scanner
 from hipest.rules.examples import Case, cases
@@ -102,11 +102,11 @@ def lines_reached(test: Test) -> set[tuple[str, int]]:
     def traced(*arguments: Any) -> Any:
         sys.settrace(trace)
         try:
-            return find_hazards(*arguments)
+            return check_files(*arguments)
         finally:
             sys.settrace(None)
 
-    with mock.patch("hipest.pipeline.find_hazards", traced):
+    with mock.patch("hipest.checks.hazards.check_files", traced):
         return reached if test() else set()
 
 

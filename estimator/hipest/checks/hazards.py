@@ -1,8 +1,13 @@
 """Runs every check on every file, and places what they find."""
 
 import pkgutil
-from collections.abc import Iterator
+from collections import ChainMap
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from functools import partial
 from importlib import import_module
+from itertools import accumulate
+from typing import NamedTuple
 
 from hipest.checks import cpp
 from hipest.checks.cpp.check import CHECKS, Detector, Hazard
@@ -18,6 +23,12 @@ from hipest.model.facts import Finding
 from hipest.model.place import Place
 from hipest.model.project import Unit
 from hipest.rules.ruleset import RuleSet
+from hipest.util.forks import can_fork, in_forks
+
+_FILE_TOKENS = 1000
+"""Putting every check to a file costs as much as so many more tokens in it."""
+_TOKENS_PER_PROCESS = 100_000
+_RUNS_PER_PROCESS = 8
 
 for _module in pkgutil.iter_modules(cpp.__path__):
     import_module(f"{cpp.__name__}.{_module.name}")
@@ -31,30 +42,72 @@ def require_rules(rules: RuleSet) -> None:
             )
 
 
-def find_hazards(program: Program) -> tuple[list[tuple[Unit, Finding]], list[Skipped]]:
-    """Each finding with the file where its fix belongs, and the files on which a check failed."""
+Hazards = tuple[list[tuple[Unit, Finding]], list[Skipped]]
+"""Each finding with the file where its fix belongs, and the files on which a check failed."""
+
+
+class _Checked(NamedTuple):
+    """What the checks made of one file."""
+
+    findings: list[tuple[int, Finding, str]]
+    """Each with the number of the file where it is written, and the text of its line."""
+    failure: str
+
+
+@contextmanager
+def finding_hazards(program: Program, jobs: int) -> Iterator[Callable[[], Hazards]]:
+    """Starts the checks, and gives a function that waits for them."""
+    sized = [unit for unit in program.project.units if unit.sized]
+    with in_forks([partial(check_files, program, share) for share in _shares(sized, jobs)]) as wait:
+        yield lambda: _gathered(program, sized, ChainMap(*wait()))
+
+
+def _shares(units: list[Unit], jobs: int) -> list[list[int]]:
+    """Neighbours stay together, since they parse the same headers. The shares do not depend on timing."""
+    sizes = {unit.number: _FILE_TOKENS + len(unit.facts.code.tokens) for unit in units if unit.facts.code}
+    total = sum(sizes.values())
+    count = max(1, min(jobs if can_fork() else 1, total // _TOKENS_PER_PROCESS))
+    shares: list[list[int]] = [[] for _ in range(count)]
+    for number, before in zip(sizes, accumulate(sizes.values(), initial=0), strict=False):
+        shares[before * count * _RUNS_PER_PROCESS // total % count].append(number)
+    return shares
+
+
+def _gathered(program: Program, sized: list[Unit], checked: Mapping[int, _Checked]) -> Hazards:
     found, failed = list[tuple[Unit, Finding]](), dict[str, Skipped]()
-    for unit in (unit for unit in program.project.units if unit.sized):
+    for unit in sized:
         found += [(unit, finding) for finding in (*unit.facts.findings, *unit.guard_findings)]
-        if not unit.facts.code:
-            continue
-        file = program.file(unit.number)
-        for detect in CHECKS:
-            try:
-                found += _findings(detect, file)
-            except Exception as error:
-                reason = f"the check {detect.__name__} failed on it ({error!r}); please report this"
-                failed[unit.path] = Skipped(unit.path, reason)
+        findings, failure = checked.get(unit.number, ([], ""))
+        for number, finding, snippet in findings:
+            home = program.project.units[number]
+            home.facts.snippets.setdefault(finding.place.line, snippet)
+            found.append((home, finding))
+        if failure:
+            failed[unit.path] = Skipped(unit.path, failure)
     return found, list(failed.values())
 
 
-def _findings(detect: Detector, file: CppFile) -> Iterator[tuple[Unit, Finding]]:
-    for rule, at, symbol, size in detect(file):
-        assert rule in CHECKS[detect] or not CHECKS[detect], f"it does not list {rule}"
-        home, place = _locate(at) if isinstance(at, Node) else (file, at)
-        if home.unit.sized and _holds(Hazard(rule, at, symbol), home, place):
-            home.unit.facts.snippets.setdefault(place.line, home.lines.snippet(place.line))
-            yield home.unit, Finding(rule, symbol, place, size)
+def check_files(program: Program, numbers: list[int]) -> dict[int, _Checked]:
+    return {number: _check(program.file(number)) for number in numbers}
+
+
+def _check(file: CppFile) -> _Checked:
+    findings, failure = list[tuple[int, Finding, str]](), ""
+    for detect in CHECKS:
+        try:
+            for hazard in detect(file):
+                findings += _placed(hazard, detect, file)
+        except Exception as error:
+            failure = f"the check {detect.__name__} failed on it ({error!r}); please report this"
+    return _Checked(findings, failure)
+
+
+def _placed(hazard: Hazard, detect: Detector, file: CppFile) -> Iterator[tuple[int, Finding, str]]:
+    rule, at, symbol, size = hazard
+    assert rule in CHECKS[detect] or not CHECKS[detect], f"it does not list {rule}"
+    home, place = _locate(at) if isinstance(at, Node) else (file, at)
+    if home.unit.sized and _holds(hazard, home, place):
+        yield home.unit.number, Finding(rule, symbol, place, size), home.lines.snippet(place.line)
 
 
 def _holds(hazard: Hazard, home: CppFile, place: Place) -> bool:

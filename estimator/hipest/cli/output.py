@@ -85,6 +85,9 @@ def progress_bar(label: str) -> Iterator[Callable[[int, int], None] | None]:
     from rich.console import Console
     from rich.progress import Progress
 
-    with Progress(console=Console(stderr=True), transient=True) as bar:
+    with Progress(console=Console(stderr=True), transient=True, auto_refresh=False) as bar:
         task = bar.add_task(label, total=None)
-        yield lambda done, total: bar.update(task, completed=done, total=total)
+        # Drawn here and not by a thread, which would keep the checks from running in parallel.
+        yield lambda done, total: bar.update(
+            task, completed=done, total=total, refresh=done == total or done % (total // 50 + 1) == 0
+        )

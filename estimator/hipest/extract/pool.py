@@ -2,7 +2,6 @@
 
 import contextlib
 import hashlib
-import os
 import pickle
 import queue
 import subprocess
@@ -20,12 +19,12 @@ from hipest.extract.cache import Cache
 from hipest.model.facts import Facts
 from hipest.model.tree import Tree
 from hipest.rules.ruleset import RuleSet
+from hipest.util.forks import jobs_for
 
 CPP = "c++"
 """The kind of C, C++, CUDA and HIP files. The other kinds are in `rules/ecosystem/files.toml`."""
 SECONDS_PER_FILE = 20
 SECONDS_PER_MIB = 10
-_DEFAULT_JOBS = 8  # more than this wait on the one process that gathers their results
 # A request for each file would cost a fifth of the time of extraction, in switches between processes.
 _BATCH_FILES = 16
 _BATCH_BYTES = 2**17
@@ -93,7 +92,7 @@ class Extractor:
 
     def __init__(self, rules: RuleSet, jobs: int | None = None, cache: Cache | None = None) -> None:
         self._rules, self._cache = rules, cache
-        self._workers = [_Worker() for _ in range(jobs or min(os.cpu_count() or 1, _DEFAULT_JOBS))]
+        self._workers = [_Worker() for _ in range(jobs_for(jobs))]
         self._idle: queue.LifoQueue[_Worker] = queue.LifoQueue()
         for worker in self._workers:
             self._idle.put(worker)
@@ -111,6 +110,11 @@ class Extractor:
         if len(self._workers) > 1 and not (self._known or (self._cache and self._cache.has_entries())):
             for _ in self._workers:
                 self._threads.submit(self._ask, [(b"", CPP)])
+
+    def rest(self) -> None:
+        """End the threads, so that the process may fork. Further work starts new ones."""
+        self._threads.shutdown()
+        self._threads = ThreadPoolExecutor(2 * len(self._workers))
 
     def close(self) -> None:
         self._closed = True

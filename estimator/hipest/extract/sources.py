@@ -5,7 +5,6 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
-from importlib import import_module
 
 from msgspec.structs import replace
 
@@ -15,7 +14,6 @@ from hipest.model.facts import Facts, Include, Place
 from hipest.model.tree import Tree
 from hipest.rules.ruleset import RuleSet
 from hipest.util.files import extension_of, up_to_repository
-from hipest.util.progress import Progress
 
 
 @dataclass
@@ -35,32 +33,28 @@ class Sources:
 
 def extract_sources(
     tree: Tree,
-    paths: Sequence[str],
+    found: Iterable[tuple[str, Facts | str]],
     include_dirs: Sequence[str],
     extractor: Extractor,
     rules: RuleSet,
-    progress: Progress | None,
     forced: Mapping[str, Sequence[str]],
     listed: Iterable[str],
 ) -> Sources:
-    """`forced` has the headers that the build puts before a source. Any `listed` file may be included."""
-    sources = Sources()
-    results = extractor.extract(tree, paths)
-    # Later stages need these, and this process has time until results come.
-    import_module("networkx")
-    sources.revision = tree.revision()
-    for done, (path, facts) in enumerate(results, 1):
+    """The sources that were `found`, and those that they include, which may be any `listed` file.
+
+    `forced` has the headers that the build puts before a source.
+    """
+    sources, tried = Sources(revision=tree.revision()), set()
+    for path, facts in found:
+        tried.add(path)
         sources.add(
             path,
             _after_headers(facts, path, forced[path])
             if path in forced and not isinstance(facts, str)
             else facts,
         )
-        if progress:
-            progress(done, len(paths))
 
-    others = _by_name(listed, rules)
-    tried, fresh = set(paths), dict(sources.sized)
+    others, fresh = _by_name(listed, rules), dict(sources.sized)
     while wanted := sorted(set(_included_others(fresh, others, rules)) - tried):
         tried.update(wanted)
         for path, facts in extractor.extract(tree, wanted):

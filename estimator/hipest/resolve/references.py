@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cache
+from operator import attrgetter
 
 from hipest.model.facts import Finding, Place
 from hipest.model.project import Project, Unit
@@ -13,31 +14,31 @@ from hipest.resolve.shim_order import ShimOrder
 from hipest.resolve.shims import Shims
 from hipest.rules.schema import KnownLibrary
 
-
-def find_references(project: Project, findings: Iterable[tuple[Unit, Finding]]) -> dict[int, list[Reference]]:
-    """By unit, in the order of the source."""
-    finder = _Finder(project)
-    found: dict[int, list[Reference]] = defaultdict(list)
-    hazards: set[tuple[int, Reference]] = set()  # many uses may lead to one constant
-    for unit in (unit for unit in project.units if unit.sized):
-        found[unit.number] += [*finder.headers(unit), *finder.names(unit)]
-    for home, finding in findings:
-        if reference := finder.hazard(home, finding):
-            hazards.add((home.number, reference))
-    for number, reference in sorted(hazards, key=lambda pair: pair[1].subject):
-        found[number].append(reference)
-    return {number: sorted(found[number], key=lambda m: m.place.offset) for number in sorted(found)}
+_SUBJECT, _OFFSET = attrgetter("subject"), attrgetter("place.offset")
 
 
-class _Finder:
+class References:
     def __init__(self, project: Project) -> None:
         self._project, self._rules = project, project.rules
         self._ownership, self._aliases, self._shims = Ownership(project), Aliases(project), Shims(project)
         self._order = ShimOrder(project)
         self._is_mangled = cache(project.rules.rewritten_include)
         self._subject = cache(Subject)  # equal ones are then one object, which is quicker to look up
+        sized = (unit for unit in project.units if unit.sized)
+        self._named = {unit.number: [*self._headers(unit), *self._names(unit)] for unit in sized}
 
-    def hazard(self, unit: Unit, finding: Finding) -> Reference | None:
+    def with_hazards(self, findings: Iterable[tuple[Unit, Finding]]) -> dict[int, list[Reference]]:
+        """By unit, in the order of the source."""
+        hazards = defaultdict[int, set[Reference]](set)  # many uses may lead to one constant
+        for home, finding in findings:
+            if reference := self._hazard(home, finding):
+                hazards[home.number].add(reference)
+        return {
+            number: sorted(named + sorted(hazards.get(number, ()), key=_SUBJECT), key=_OFFSET)
+            for number, named in self._named.items()
+        }
+
+    def _hazard(self, unit: Unit, finding: Finding) -> Reference | None:
         """The project's own form of a function cures what would not compile, but not what it computes."""
         owner, mapping = "nvidia", None
         if self._rules.rules[finding.rule].breaks != "results":
@@ -52,7 +53,7 @@ class _Finder:
         is_own = owner == "project" and finding.symbol not in self._rules.words["masked"]
         return None if is_own else Reference(finding.place, subject)
 
-    def headers(self, unit: Unit) -> Iterator[Reference]:
+    def _headers(self, unit: Unit) -> Iterator[Reference]:
         # A build that keeps CUDA's spelling runs no converter that could break an include.
         is_converted = unit.converter or not unit.path.startswith(self._project.amd.roots)
         for include, target in (pair for pair in unit.includes() if pair[0].place.line):
@@ -67,7 +68,7 @@ class _Finder:
                     include.place, Subject("header", include.path, supplied=self._is_supplied(library))
                 )
 
-    def names(self, unit: Unit) -> Iterator[Reference]:
+    def _names(self, unit: Unit) -> Iterator[Reference]:
         functions = unit.facts.functions
         for spelling, places in unit.facts.names.items():
             written = spelling.removeprefix("::")

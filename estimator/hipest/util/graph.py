@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
+import networkx as nx
+
 
 def leaves_first(count: int, edges: Sequence[tuple[int, int]]) -> list[list[int]]:
     """Files grouped by include cycle, each group after all that it includes."""
-    import networkx as nx  # slow to load, and only a scan needs it
-
     # Most files are included by none. They come last, and take no room in the graph.
     included = {target for _, target in edges}
     graph: nx.DiGraph[int] = nx.DiGraph()

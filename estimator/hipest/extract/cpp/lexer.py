@@ -1,4 +1,7 @@
-"""libclang's lexer over a whole file, every `#if` branch included."""
+"""libclang's lexer over a whole file, every `#if` branch included.
+
+The preprocessor never sees the text, so nothing in it can make libclang open another file or recurse.
+"""
 
 import ctypes
 import os
@@ -10,8 +13,12 @@ from typing import Any, NamedTuple
 
 from clang import cindex
 
+_NAME = "input.cpp"
 _SINGLE_FILE = 0x400
-# No target has fewer built-ins to set up than this one, and that set-up is most of a small file's cost.
+_SLATE_BYTES = 2**19
+_SLATE_LIFE = 2**25
+"""Bytes after which a slate is made anew, since libclang keeps every identifier that it has seen."""
+# No target has fewer built-ins to set up than this one,.
 _FLAGS = [
     "-xc++",
     "-std=c++17",
@@ -32,10 +39,6 @@ _ROW = rb"\{(?:%b|\{(?:%b)*+\})*+\}" % (_NUMBERS, _NUMBERS)
 _NUMBER_TABLE = re.compile(rb",(?:%b|%b){100,}+" % (_NUMBERS, _ROW))
 _BLANK = bytes(byte if byte == ord("\n") else ord(" ") for byte in range(256))
 
-# The parser sees one skipped raw string that never ends, so nothing in the file can make it open
-# another file or recurse. The lexer is then started inside that string.
-_OPENING = f'#if 0\nR"{os.urandom(8).hex()}('.encode()
-
 
 class Lexed(NamedTuple):
     text: list[str]
@@ -43,30 +46,77 @@ class Lexed(NamedTuple):
     comments: list[tuple[int, str]]
 
 
+def _new_unit(content: bytes) -> Any:
+    os.environ["LIBCLANG_NOTHREADS"] = "1"  # or libclang starts a thread for each file
+    return cindex.Index.create().parse(_NAME, _FLAGS, [(_NAME, content)], _SINGLE_FILE)
+
+
 @cache
 def _unit() -> Any:
-    os.environ["LIBCLANG_NOTHREADS"] = "1"  # or libclang starts a thread for each file
-    return cindex.Index.create().parse("input.cpp", _FLAGS, [("input.cpp", b"")], _SINGLE_FILE)
+    return _new_unit(b"")
 
 
 def parse(content: bytes) -> Any:
     """A translation unit of `content` alone, with no include followed. It is valid until the next call."""
     unit = _unit()
-    unit.reparse([("input.cpp", content)])
+    unit.reparse([(_NAME, content)])
     return unit
+
+
+class _Slate:
+    """A blank file in libclang's memory that text after text is written on.
+
+    Setting up a file costs as much as lexing an average one. A text is written at the end, so that a comment
+    or string that is never closed stops where the text does.
+    """
+
+    def __init__(self, size: int) -> None:
+        self.size, self.used = size, 0
+        self._unit = _new_unit(b" " * size)
+        self._file = self._unit.get_file(_NAME)
+        contents = cindex.conf.lib.clang_getFileContents
+        contents.argtypes = [cindex.TranslationUnit, cindex.File, ctypes.POINTER(ctypes.c_size_t)]
+        contents.restype = ctypes.c_void_p
+        self._address = contents(self._unit, self._file, ctypes.byref(held := ctypes.c_size_t()))
+        assert self._address and held.value == size
+        self._end = cindex.SourceLocation.from_offset(self._unit, self._file, size)
+
+    def tokens(self, content: bytes) -> tuple["array[int]", int]:
+        """The CXToken array as 32-bit words (kind, location, length), and the location of the first byte.
+
+        Token objects are six times slower.
+        """
+        offset, self.used = self.size - len(content), self.used + len(content)
+        assert offset >= 0
+        ctypes.memmove(self._address + offset, content, len(content))
+        first = cindex.SourceLocation.from_offset(self._unit, self._file, offset)
+        extent = cindex.SourceRange.from_locations(first, self._end)
+        tokens, count = ctypes.POINTER(cindex.Token)(), ctypes.c_uint()
+        cindex.conf.lib.clang_tokenize(self._unit, extent, ctypes.byref(tokens), ctypes.byref(count))
+        data = ctypes.string_at(tokens, count.value * ctypes.sizeof(cindex.Token))
+        cindex.conf.lib.clang_disposeTokens(self._unit, tokens, count)
+        return array("I", data), first.int_data
+
+
+@cache
+def _usual_slate() -> _Slate:
+    return _Slate(_SLATE_BYTES)
+
+
+def _slate_for(content: bytes) -> _Slate:
+    if len(content) >= _SLATE_BYTES:
+        return _Slate(len(content) + 1)
+    if _usual_slate().used > _SLATE_LIFE:
+        _usual_slate.cache_clear()
+    return _usual_slate()
 
 
 def lex(text: str) -> Lexed:
     # libclang counts bytes. One stand-in byte for each other character makes its offsets ours.
     plain = text if text.isascii() else re.sub(r"[^\0-\x7f]", lambda m: " " if m[0].isspace() else "_", text)
     content = _NUMBER_TABLE.sub(lambda table: b"," + table[0][1:].translate(_BLANK), plain.encode())
-    unit = parse(_OPENING + content)
-    file = unit.get_file("input.cpp")
-    first = cindex.SourceLocation.from_offset(unit, file, len(_OPENING))
-    last = cindex.SourceLocation.from_offset(unit, file, len(_OPENING) + len(content))
-    words = _token_words(unit, cindex.SourceRange.from_locations(first, last))
+    words, base = _slate_for(content).tokens(content)
 
-    base = first.int_data
     kinds = bytes(words[0::_WORDS_PER_TOKEN].tolist())
     places, lengths = words[1::_WORDS_PER_TOKEN], words[2::_WORDS_PER_TOKEN]
     is_code = kinds.translate(_IS_CODE)
@@ -77,12 +127,3 @@ def lex(text: str) -> Lexed:
     ]
     commented = ((places[m.start()] - base, lengths[m.start()]) for m in _IS_COMMENT.finditer(kinds))
     return Lexed(tokens, starts, [(at, text[at : at + length]) for at, length in commented])
-
-
-def _token_words(unit: Any, extent: Any) -> "array[int]":
-    """The CXToken array as 32-bit words: kind, location, length. Token objects are six times slower."""
-    tokens, count = ctypes.POINTER(cindex.Token)(), ctypes.c_uint()
-    cindex.conf.lib.clang_tokenize(unit, extent, ctypes.byref(tokens), ctypes.byref(count))
-    data = ctypes.string_at(tokens, count.value * ctypes.sizeof(cindex.Token))
-    cindex.conf.lib.clang_disposeTokens(unit, tokens, count)
-    return array("I", data)

@@ -1,0 +1,119 @@
+"""A scan from end to end: `reading`, then `analysis`."""
+
+from collections.abc import Sequence
+from functools import partial
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple, Self
+
+from hipest.classify.judge import Judge
+from hipest.config import Settings
+from hipest.extract import cache
+from hipest.extract.build.outside import read_outside
+from hipest.extract.pool import Extractor
+from hipest.inputs.selection import Inputs
+from hipest.model import SCHEMA_VERSION, Result, Revision, Site, Yardstick, pricing
+from hipest.model.tree import Tree
+from hipest.pipeline.reading import read_files
+from hipest.rules.load import load_rules
+from hipest.util.files import shown
+from hipest.util.progress import Progress
+from hipest.version import __version__
+
+if TYPE_CHECKING:
+    from hipest.classify.routes import Routes
+    from hipest.model.build import EvaluatedBuild
+
+
+class Scan(NamedTuple):
+    """A result, with what it takes to convert and compile its sources."""
+
+    result: Result
+    routes: "Routes"
+    build: "EvaluatedBuild"
+
+
+class Scanner:
+    """Scans trees under one folder with one set of settings. Use it in a `with` block."""
+
+    def __init__(self, settings: Settings, root: Path) -> None:
+        self.settings = settings
+        self.rules = rules = load_rules([Path(path) for path in settings.rules])
+        self.judge = Judge(rules, rules.target(settings.target), rules.release(settings.rocm))
+        rules.check_ids(settings.rates.rules, "rates.rules")
+        self.inputs = Inputs(settings, rules, root)
+        folder = cache.default_folder()
+        use_cache = settings.cache and not folder.resolve().is_relative_to(root.resolve())
+        store = cache.Cache(folder, rules.digest) if use_cache else None
+        self._extractor = Extractor(rules, settings.jobs, store)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._extractor.close()
+
+    def scan(self, tree: Tree, progress: Progress | None = None, *, what_if: bool = True) -> Result:
+        return self.scan_in_full(tree, progress, what_if=what_if).result
+
+    def scan_in_full(
+        self,
+        tree: Tree,
+        progress: Progress | None = None,
+        *,
+        what_if: bool = True,
+        added: Sequence[Site] = (),
+    ) -> Scan:
+        """`added` are the errors that a compiler found, which are planned like the scan's own sites."""
+        # The later stages are slow to load, and this process has time for that while the workers read.
+        load = partial(import_module, "hipest.pipeline.analysis")
+        files = read_files(tree, self.inputs, self._extractor, self.rules, progress, load)
+        from hipest.pipeline.analysis import Analysis
+
+        outside = partial(read_outside, tree, self._extractor, self.rules.ecosystem)
+        analysis = Analysis(tree, files, self.settings, self.inputs, self.judge, outside)
+        result = analysis.result(self._blank(tree, files.sources.revision), added, what_if=what_if)
+        return Scan(result, analysis.routes, analysis.build)
+
+    def yardstick(self, tree: Tree) -> Yardstick:
+        settings, target = self.settings, self.judge.target
+        return Yardstick(
+            tool_version=__version__,
+            rules_digest=self.rules.digest,
+            rocm=self.judge.release,
+            target=target.name,
+            wave_size=target.wave_size,
+            rates=settings.rates,
+            library_unit=settings.library_unit,
+            route=settings.route,
+            defines=settings.defines,
+            undefines=settings.undefines,
+            include_dirs=tuple(map(shown, self.inputs.given_dirs)),
+            paths=tuple((tree.prefix + start).rstrip("/") or "." for start in tree.starts),
+            exclude=settings.exclude,
+            ignore=tuple(map(str, settings.ignore)),
+            entry=settings.entry,
+            required=settings.required,
+            optional=settings.optional,
+            compile_commands=settings.compile_commands is not None,
+            amd_build=settings.amd_build,
+        )
+
+    def empty(self, tree: Tree) -> Result:
+        """The result for a tree with nothing to scan."""
+        return self._blank(tree, tree.revision())
+
+    def _blank(self, tree: Tree, revision: Revision | None) -> Result:
+        return Result(
+            schema_version=SCHEMA_VERSION,
+            project=shown(tree.root.name),
+            prefix=tree.prefix,
+            revision=revision,
+            yardstick=self.yardstick(tree),
+            summary=pricing.price(rates=self.settings.rates),
+            libraries=(),
+            sites=(),
+            rules=(),
+            files=(),
+            skipped=(),
+        )
