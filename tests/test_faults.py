@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 import hipest
-from hipest.extract import pool
+from hipest.extract import process as worker_process
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="finds worker processes through /proc")
 GOOD = "void f() { cudaFree(p); }\n"
@@ -43,8 +43,8 @@ def test_a_file_that_crashes_the_parser_keeps_its_sites(write):
 
 
 def test_a_file_that_takes_too_long_is_skipped(write, monkeypatch):
-    monkeypatch.setattr(pool, "SECONDS_PER_FILE", 0.001)
-    monkeypatch.setattr(pool, "SECONDS_PER_MIB", 0)
+    monkeypatch.setattr(worker_process, "SECONDS_PER_FILE", 0.001)
+    monkeypatch.setattr(worker_process, "SECONDS_PER_MIB", 0)
     (skipped,) = hipest.scan(write({"slow.cu": SLOW}), cache=False, jobs=1).skipped
     assert "took over" in skipped.reason
 

@@ -9,6 +9,8 @@ from msgspec.structs import replace
 from hipest.classify.sites import Part
 from hipest.model import Advisory, Component, Library, Site
 from hipest.model.partition import Partition, in_order
+from hipest.model.place import Place
+from hipest.model.project import Unit
 
 _Finding = TypeVar("_Finding", Site, Advisory)
 
@@ -26,9 +28,8 @@ class Members:
             self._used[part.name] = part if part.file else replace(part, file=file, line=line)
         return part.name
 
-    def site(self, site: Site, unit: int, branch: int) -> Site:
-        part = self._partition.of(unit, branch, site.library)
-        return replace(site, component=self._name(part, site.file, site.line))
+    def of_site(self, unit: Unit, place: Place, library: str | None) -> str:
+        return self._name(self._partition.of(unit.number, place.branch, library), unit.path, place.line)
 
     def at_line(self, finding: _Finding) -> _Finding:
         part = self._partition.of_line(finding.file, finding.line)

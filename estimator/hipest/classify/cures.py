@@ -60,6 +60,17 @@ class Cures:
         code = self._wavefront_code
         return [Hint("fix", *code, message)] if code and self._in_use else []
 
+    def curable_branches(self, unit: Unit) -> list[bool]:
+        return [self._is_curable(unit, branch) for branch in range(len(unit.facts.branches))]
+
+    def _is_curable(self, unit: Unit, branch: int) -> bool:
+        """Code in a string is compiled at run time, without the header."""
+        return self._project.numbers[unit.path] == unit.number and unit.state(branch) < State.BYPASSED
+
+    def has_edit(self, folded: Folded) -> bool:
+        """Without one, a site is cured alike in every curable branch."""
+        return any(self._edits(part.ruling.rule.id, part.subject.symbol) for part in folded.parts)
+
     def marked(self, site: Site, unit: Unit, folded: Folded, judge: Judge) -> Site:
         """A site is fixable only if nothing priced is left of it."""
         if site.verdict == "ported" or site.suppressed:
@@ -115,9 +126,7 @@ class Cures:
 
     def _cure(self, unit: Unit, part: Part, judge: Judge) -> Cure | None:
         rule = part.ruling.rule
-        # Code in a string is compiled at run time, without the header.
-        in_file = self._project.numbers[unit.path] == unit.number
-        if rule.verdict in ("same", "ported") or not in_file or not _is_live(unit, part):
+        if rule.verdict in ("same", "ported") or not self._is_curable(unit, part.place.branch):
             return None
         for edit in self._edits(rule.id, part.subject.symbol):
             if self._suits(edit, unit) and (cure := self._edit(edit, unit, part)):

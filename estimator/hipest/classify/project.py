@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from functools import cache
+from operator import attrgetter
 from typing import NamedTuple, cast
 
 from msgspec.structs import replace
@@ -72,18 +73,11 @@ class Classified:
         return _File(judge, parts, sites)
 
     def _sites(self) -> tuple[Site, ...]:
-        writer = SiteWriter()
-        units = self._project.units
-        sites = [
-            self._members.site(
-                self._cures.marked(writer.site(units[n], site, file.judge), units[n], site, file.judge),
-                n,
-                site.parts[0].place.branch,
-            )
-            for n, file in self._files.items()
-            for site in file.sites
-        ]
-        return tuple(sorted(sites, key=lambda site: (site.file, site.line, site.column, site.symbol)))
+        writer, units = SiteWriter(self._cures, self._members), self._project.units
+        sites = (
+            site for n, file in self._files.items() for site in writer.sites(units[n], file.sites, file.judge)
+        )
+        return tuple(sorted(sites, key=attrgetter("file", "line", "column", "symbol")))
 
     def _libraries(self, files: Mapping[int, _File]) -> list[Library]:
         uses = LibraryUses()

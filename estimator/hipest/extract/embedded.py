@@ -20,7 +20,9 @@ def extract_notes(
 
     def embed(pieces: Sequence[Piece], lines: Sequence[str], certain: bool) -> Facts:
         texts, numbers, columns = zip(*pieces, pieces[-1]._replace(text="\n"), strict=True)
-        facts = extract_embedded(Source(texts, numbers, columns, lines, written), vocabulary, use_parser)
+        facts = extract_embedded(
+            Source.of_pieces(texts, numbers, columns, lines, written), vocabulary, use_parser
+        )
         return replace(facts, doubtful=False) if certain else facts
 
     return read_notes(text, kind, vocabulary.rules, embed)

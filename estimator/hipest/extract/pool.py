@@ -2,85 +2,30 @@
 
 import contextlib
 import hashlib
-import pickle
 import queue
-import subprocess
-import sys
-import time
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from functools import cached_property
 from typing import Any, TypeVar
 
 import msgspec
 
 from hipest.errors import UnreadableError
 from hipest.extract.cache import Cache
+from hipest.extract.process import File, Worker, WorkerDiedError
 from hipest.model.facts import Facts
 from hipest.model.tree import Tree
 from hipest.rules.ruleset import RuleSet
-from hipest.util.forks import jobs_for
+from hipest.util.forks import can_fork, jobs_for
 
 CPP = "c++"
 """The kind of C, C++, CUDA and HIP files. The other kinds are in `rules/ecosystem/files.toml`."""
-SECONDS_PER_FILE = 20
-SECONDS_PER_MIB = 10
 # A request for each file would cost a fifth of the time of extraction, in switches between processes.
 _BATCH_FILES = 16
 _BATCH_BYTES = 2**17
 
 _Record = TypeVar("_Record")
-_File = tuple[bytes, str]
-"""Its content and kind."""
 _Answer = tuple[bytes | str, str | None]
 """A record or the reason why there is none, and what the record lacks."""
-
-
-class _WorkerDiedError(Exception):
-    pass
-
-
-class _Worker:
-    """A process that is started when first needed, and again after it dies."""
-
-    def __init__(self) -> None:
-        self._process: subprocess.Popen[bytes] | None = None
-
-    def ask(self, rules: bytes, files: list[_File], use_parser: bool) -> list[bytes | str]:
-        seconds = SECONDS_PER_FILE + SECONDS_PER_MIB * sum(len(data) for data, _ in files) / 2**20
-        request, started = pickle.dumps((files, use_parser, seconds)), time.monotonic()
-        if self._process is None:
-            # -P, because the current folder may be the scanned one, and nothing in it may be imported.
-            command = [sys.executable, "-P", "-m", "hipest.extract.worker"]
-            pipe = subprocess.PIPE
-            self._process = subprocess.Popen(
-                command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, start_new_session=True
-            )
-            request = rules + request
-        process = self._process
-        assert process.stdin and process.stdout
-        try:
-            process.stdin.write(request)
-            process.stdin.flush()
-            replies: list[bytes | str] = pickle.load(process.stdout)
-        except (OSError, EOFError, pickle.UnpicklingError) as error:
-            self.close()
-            late = time.monotonic() - started >= seconds
-            raise _WorkerDiedError(
-                f"took over {seconds:.0f} s" if late else "crashed or was killed"
-            ) from error
-        return replies
-
-    def kill(self) -> None:
-        if process := self._process:
-            process.kill()
-
-    def close(self) -> None:
-        process, self._process = self._process, None
-        if process:
-            process.kill()
-            with contextlib.suppress(OSError), process:
-                pass  # closes the pipes and reaps the process
 
 
 def _digest(data: bytes, kind: str) -> str:
@@ -92,8 +37,8 @@ class Extractor:
 
     def __init__(self, rules: RuleSet, jobs: int | None = None, cache: Cache | None = None) -> None:
         self._rules, self._cache = rules, cache
-        self._workers = [_Worker() for _ in range(jobs_for(jobs))]
-        self._idle: queue.LifoQueue[_Worker] = queue.LifoQueue()
+        self._workers = [Worker(rules) for _ in range(jobs_for(jobs))]
+        self._idle: queue.LifoQueue[Worker] = queue.LifoQueue()
         for worker in self._workers:
             self._idle.put(worker)
         self._threads = ThreadPoolExecutor(2 * len(self._workers))
@@ -101,14 +46,15 @@ class Extractor:
         """By digest: the record, the reason why there is none, or the future of its batch."""
         self._closed = False
 
-    @cached_property
-    def _pickled_rules(self) -> bytes:
-        return pickle.dumps(self._rules)
-
-    def warm_up(self) -> None:
+    def warm_up(self, whole_folder: bool) -> None:
         """Let the workers load while the files are listed, if nothing stored can spare them the work."""
-        if len(self._workers) > 1 and not (self._known or (self._cache and self._cache.has_entries())):
-            for _ in self._workers:
+        is_cold = whole_folder and not (self._known or (self._cache and self._cache.has_entries()))
+        workers = self._workers if whole_folder else self._workers[-1:]
+        if can_fork():
+            for worker in workers:
+                worker.fork()
+        if is_cold and len(workers) > 1:
+            for _ in workers:
                 self._threads.submit(self._ask, [(b"", CPP)])
 
     def rest(self) -> None:
@@ -176,7 +122,7 @@ class Extractor:
     ) -> dict[str, _Record | str]:
         """`batch` has a path and a kind for each digest."""
         found: dict[str, _Record | str] = {}
-        files: dict[str, _File] = {}
+        files: dict[str, File] = {}
         for digest, (path, kind) in batch.items():
             try:
                 files[digest] = tree.read(path), kind  # again, so that waiting files take no memory
@@ -195,26 +141,26 @@ class Extractor:
                 facts.incomplete = facts.incomplete or incomplete
         return found
 
-    def _ask(self, files: list[_File]) -> list[_Answer]:
+    def _ask(self, files: list[File]) -> list[_Answer]:
         """If a worker dies of several files, each is tried alone, to find the one at fault."""
         worker = self._idle.get()
         try:
             if len(files) > 1 and not self._closed:
-                with contextlib.suppress(_WorkerDiedError):
-                    return [(reply, None) for reply in worker.ask(self._pickled_rules, files, True)]
+                with contextlib.suppress(WorkerDiedError):
+                    return [(reply, None) for reply in worker.ask(files, True)]
             return [self._ask_alone(worker, file) for file in files]
         finally:
             self._idle.put(worker)
 
-    def _ask_alone(self, worker: _Worker, file: _File) -> _Answer:
+    def _ask_alone(self, worker: Worker, file: File) -> _Answer:
         """After a death the file is tried once more, from its tokens alone."""
         fault = None
         for use_parser in (True, False):
             if self._closed:
                 break
             try:
-                (reply,) = worker.ask(self._pickled_rules, [file], use_parser)
+                (reply,) = worker.ask([file], use_parser)
                 return reply, fault and f"the analysis {fault}; its sites come from its tokens alone"
-            except _WorkerDiedError as error:
+            except WorkerDiedError as error:
                 fault = str(error)
         return f"the analysis {fault}", None

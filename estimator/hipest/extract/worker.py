@@ -1,9 +1,10 @@
-"""A worker process: pickled requests on standard input, pickled replies on standard output."""
+"""A worker process: pickled requests in, pickled replies out."""
 
 import faulthandler
 import gc
 import pickle
 import sys
+from typing import IO
 
 import msgspec
 
@@ -13,7 +14,10 @@ from hipest.extract.build.signs import read_signs
 from hipest.extract.cpp.file import extract
 from hipest.extract.cpp.vocabulary import Vocabulary
 from hipest.model.cpp.storage import Storage
+from hipest.rules.ruleset import RuleSet
 from hipest.util.files import decode_with_encoding
+
+_STDERR = 2
 
 
 def _extract(data: bytes, kind: str, vocabulary: Vocabulary, use_parser: bool) -> msgspec.Struct:
@@ -39,9 +43,8 @@ def _reply(data: bytes, kind: str, vocabulary: Vocabulary, use_parser: bool) -> 
         return f"hipest failed on it ({error!r}); please report this"
 
 
-def serve() -> None:
-    requests, replies = sys.stdin.buffer, sys.stdout.buffer
-    vocabulary = Vocabulary(pickle.load(requests))
+def serve(rules: RuleSet, requests: IO[bytes], replies: IO[bytes]) -> None:
+    vocabulary = Vocabulary(rules)
     gc.freeze()
     gc.set_threshold(200_000)  # token lists hold no cycles, and the collector would walk them again and again
     while True:
@@ -50,7 +53,7 @@ def serve() -> None:
         except EOFError:
             return
         # This ends the process even from inside libclang, and even if the parent is gone.
-        faulthandler.dump_traceback_later(seconds, exit=True)
+        faulthandler.dump_traceback_later(seconds, file=_STDERR, exit=True)
         found = [_reply(data, kind, vocabulary, use_parser) for data, kind in files]
         faulthandler.cancel_dump_traceback_later()
         pickle.dump(found, replies)
@@ -58,4 +61,4 @@ def serve() -> None:
 
 
 if __name__ == "__main__":
-    serve()
+    serve(pickle.load(sys.stdin.buffer), sys.stdin.buffer, sys.stdout.buffer)

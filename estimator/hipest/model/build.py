@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import lru_cache
 from itertools import pairwise
 from typing import Literal, NamedTuple
 
@@ -160,8 +161,10 @@ def folder_of(path: str) -> str:
     return "" if path.startswith("../") else path[: path.rfind("/") + 1]
 
 
-def folders_above(path: str) -> Iterator[str]:
+@lru_cache(4096)
+def folders_above(path: str) -> tuple[str, ...]:
     """The nearest first, down to the scanned folder, which is empty."""
+    folders = []
     while path:
-        path = folder_of(path.rstrip("/"))
-        yield path
+        folders.append(path := folder_of(path.rstrip("/")))
+    return tuple(folders)

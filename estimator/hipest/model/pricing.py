@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
+from operator import attrgetter
 
 import msgspec
 
@@ -10,6 +11,8 @@ from hipest.model import Rates, Site, Summary, Verdict
 from hipest.model.price import Charges, RuleCounts
 from hipest.util import bundled
 from hipest.util.files import read_toml
+
+_CHARGED_AS = attrgetter("verdict", "rule")
 
 
 def default_rates() -> Rates:
@@ -55,7 +58,7 @@ def charged_minutes(charged: Charges, rates: Rates) -> float:
 
 def price_sites(sites: Iterable[Site], libraries: int, rates: Rates) -> Summary:
     """Price any part of a result's sites."""
-    by_rule = rule_counts((site.verdict, site.rule) for site in sites)
+    by_rule = rule_counts(map(_CHARGED_AS, sites))
     return price(sum(by_rule.auto.values()), sum(by_rule.manual.values()), libraries, rates, by_rule=by_rule)
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from enum import IntEnum
+from functools import cached_property
 from typing import NamedTuple
 
 from hipest.model.amd_build import AmdSupport, Converter
@@ -57,7 +58,7 @@ class Unit:
     """What converts it during the project's own AMD build."""
     sees_hip: bool = False
 
-    @property
+    @cached_property
     def extension(self) -> str:
         return extension_of(self.path)
 

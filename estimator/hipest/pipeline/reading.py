@@ -47,8 +47,7 @@ def read_files(
     meanwhile: Callable[[], object],
 ) -> Files:
     """`meanwhile` is called once the workers have the sources."""
-    if tree.starts == [""]:  # a whole folder
-        extractor.warm_up()
+    extractor.warm_up(whole_folder=tree.starts == [""])
     listing = tree.listing()
     compat = take_compat(tree, listing)
     built = inputs.built(tree, listing)

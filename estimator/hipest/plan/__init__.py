@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from functools import cache
+from operator import attrgetter
 
 from msgspec.structs import replace
 
@@ -34,12 +35,12 @@ def planned(result: Result, rules: RuleSet) -> Result:
 def priced(result: Result, rates: Rates) -> Result:
     """The result at these rates. A fresh scan and `hipest report` both get their figures here."""
     sites = _priced_sites(result.sites, rates)
-    counts = Counter(site.verdict for site in sites)
+    counts = Counter(map(attrgetter("verdict"), sites))
     items = work_items(sites, result.rules, result.libraries, rates)
     setup = setup_items(result.advisories, rates)
     edits = Counter(a.rule for a in result.advisories if a.needs_edit and not a.suppressed)
     by_rule = replace(
-        pricing.rule_counts((site.verdict, site.rule) for site in sites),
+        pricing.rule_counts(map(attrgetter("verdict", "rule"), sites)),
         work_items=dict(Counter(item.rule for item in items)),
         setup_edits=dict(edits),
     )

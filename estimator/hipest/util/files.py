@@ -37,7 +37,7 @@ def decode_with_encoding(data: bytes) -> tuple[str, str]:
 
 
 def _with_newlines(text: str) -> str:
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
 
 def extension_of(path: str) -> str:

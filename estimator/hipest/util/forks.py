@@ -1,14 +1,15 @@
-"""Shares out work among copies of this process, which have all that it knows at no cost."""
+"""Copies of this process, which start at once and have all that it knows."""
 
 import gc
 import os
 import pickle
 import signal
 import sys
-import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
-from typing import TypeVar
+from contextlib import ExitStack, closing, contextmanager, suppress
+from functools import partial
+from pathlib import Path
+from typing import IO, TypeVar
 
 _Answer = TypeVar("_Answer")
 _DEFAULT_JOBS = 8  # more than this wait on the one process that gathers their results
@@ -19,8 +20,49 @@ def jobs_for(asked: int | None) -> int:
 
 
 def can_fork() -> bool:
-    """A copy would inherit the locks that other threads hold, and macOS's libraries forbid it."""
-    return sys.platform == "linux" and threading.active_count() == 1
+    """A copy would inherit the locks that other threads hold, and macOS's libraries forbid one."""
+    return sys.platform == "linux" and len(list(Path("/proc/self/task").glob("*"))) == 1
+
+
+class Fork:
+    """Runs one function, which reads what is written to `stdin` and writes to `stdout`."""
+
+    def __init__(self, run: Callable[[IO[bytes], IO[bytes]], object]) -> None:
+        (requests, stdin), (stdout, replies) = os.pipe(), os.pipe()
+        self.stdin, self.stdout = os.fdopen(stdin, "wb"), os.fdopen(stdout, "rb")
+        with os.fdopen(requests, "rb") as reading, os.fdopen(replies, "wb") as writing:
+            self._pid = os.fork()
+            if self._pid == 0:
+                try:
+                    _detach({requests, replies})
+                    run(reading, writing)
+                    writing.flush()
+                finally:
+                    os._exit(0)
+
+    def kill(self) -> None:
+        with suppress(ProcessLookupError):
+            os.kill(self._pid, signal.SIGKILL)
+
+    def wait(self) -> None:
+        with suppress(ChildProcessError):  # a host program may reap its children
+            os.waitpid(self._pid, 0)
+
+    def close(self) -> None:
+        self.kill()
+        self.wait()
+        self.stdin.close()
+        self.stdout.close()
+
+
+def _detach(kept: set[int]) -> None:
+    """From the parent's signals and open files, so that no pipe or lock outlives the parent."""
+    gc.freeze()  # or a collection would copy every page
+    os.setsid()
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    nothing = os.open(os.devnull, os.O_RDWR)
+    for number in {int(path.name) for path in Path("/proc/self/fd").iterdir()} - kept:
+        os.dup2(nothing, number)
 
 
 @contextmanager
@@ -29,39 +71,22 @@ def in_forks(tasks: Sequence[Callable[[], _Answer]]) -> Iterator[Callable[[], li
 
     A lone task is left to that function, and so is one whose process could not start or was killed.
     """
+    waits = list(tasks)
     with ExitStack() as stack:
-        waits = [stack.enter_context(_forked(task)) for task in tasks] if len(tasks) > 1 else tasks
+        with suppress(OSError):
+            for number, task in enumerate(tasks if len(tasks) > 1 else ()):
+                fork = stack.enter_context(closing(Fork(partial(_reply, task))))
+                waits[number] = partial(_answer, fork, task)
         yield lambda: [wait() for wait in waits]
 
 
-@contextmanager
-def _forked(task: Callable[[], _Answer]) -> Iterator[Callable[[], _Answer]]:
-    reading, writing = os.pipe()
-    child = None
-    with suppress(OSError):
-        child = os.fork()
-    if child == 0:
-        try:
-            os.close(reading)
-            gc.freeze()  # or a collection would copy every page
-            with os.fdopen(writing, "wb") as answers:
-                pickle.dump(task(), answers)
-        finally:
-            os._exit(0)
-    os.close(writing)
+def _reply(task: Callable[[], object], _: IO[bytes], replies: IO[bytes]) -> None:
+    pickle.dump(task(), replies)
 
-    def wait() -> _Answer:
-        try:
-            answer: _Answer = pickle.load(pipe)
-        except (EOFError, pickle.UnpicklingError):
-            return task()
-        return answer
 
+def _answer(fork: Fork, task: Callable[[], _Answer]) -> _Answer:
     try:
-        with os.fdopen(reading, "rb") as pipe:
-            yield wait
-    finally:
-        if child:
-            with suppress(ProcessLookupError, ChildProcessError):  # a host program may reap its children
-                os.kill(child, signal.SIGKILL)
-                os.waitpid(child, 0)
+        answer: _Answer = pickle.load(fork.stdout)
+    except (EOFError, pickle.UnpicklingError):
+        return task()
+    return answer

@@ -3,12 +3,14 @@
 import re
 from bisect import bisect_right
 from collections.abc import Callable
+from itertools import accumulate
 
 from hipest.extract.build.manifests import conda_requirement, requirement
 from hipest.extract.suppressions import in_script
 from hipest.model.facts import SuppressionComment
 from hipest.model.notes import Mark, Notes, Use
 from hipest.rules.ecosystem import Ecosystem
+from hipest.util import searches
 
 _QUOTED = r"""\\.|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+'"""
 _SHELL_COMMENT = re.compile(rf"{_QUOTED}|(?P<comment>(?<![^\s;@])#.*)")
@@ -20,7 +22,7 @@ _BLANKS = re.compile(r"(?<! ) ++$", re.MULTILINE)  # what comments leave behind
 
 
 def _blank(match: re.Match[str]) -> str:
-    return re.sub(r"[^\n]", " ", match[0])
+    return "\n".join([" " * len(line) for line in match[0].split("\n")])
 
 
 def without_comments(text: str, kind: str = "shell") -> str:
@@ -29,7 +31,7 @@ def without_comments(text: str, kind: str = "shell") -> str:
 
 
 def line_finder(text: str) -> Callable[[int], int]:
-    starts = [0, *(match.end() for match in re.finditer("\n", text))]
+    starts = [*accumulate([len(line) + 1 for line in text.split("\n")[:-1]], initial=0)]
     return lambda offset: bisect_right(starts, offset)
 
 
@@ -40,7 +42,7 @@ def suppressions(text: str) -> list[SuppressionComment]:
 def read_script(text: str, kind: str, notes: Notes, known: Ecosystem) -> None:
     code = known.pattern("prose").sub(_blank, _BLANKS.sub("", without_comments(text, kind)))
     line_at = line_finder(code)
-    notes.rocm_branch = bool(known.pattern("rocm_branch").search(code))
+    notes.rocm_branch = bool(searches.search(known.patterns["rocm_branch"], code))
     search(code, kind, line_at, notes, known)
     read_installs(code, line_at, notes, known)
     if kind == "cmake":
@@ -54,17 +56,19 @@ def search(code: str, kind: str, line_at: Callable[[int], int], notes: Notes, kn
     """Notes what the advice for this kind of file looks for, and the link flags."""
     for advice in (advice for advice in known.advice if kind in advice.kinds and advice.family != "python"):
         first = len(notes.marks)
-        for match in (match for pattern in advice.patterns for match in re.finditer(pattern, code)):
+        for match in (match for pattern in advice.patterns for match in searches.finditer(pattern, code)):
             group = "at" if "at" in match.re.groupindex else 0
             notes.marks.append(Mark(advice.id, " ".join(match[group].split()), line_at(match.start(group))))
-        if notes.marks[first:] and any(re.search(cure, code) for cure in advice.cured_by):
+        if notes.marks[first:] and any(searches.search(cure, code) for cure in advice.cured_by):
             del notes.marks[first:]
-    notes.links += [Use(match[1], line_at(match.start())) for match in known.pattern("link").finditer(code)]
+    notes.links += [
+        Use(match[1], line_at(match.start())) for match in searches.finditer(known.patterns["link"], code)
+    ]
 
 
 def read_installs(code: str, line_at: Callable[[int], int], notes: Notes, known: Ecosystem) -> None:
     """The packages on `pip install` and `conda install` command lines."""
-    for command in known.pattern("install").finditer(code):
+    for command in searches.finditer(known.patterns["install"], code):
         parse = requirement if command[0].startswith("pip") else conda_requirement
         if parse is requirement:
             notes.more_requirements += known.pattern("more_requirements").findall(command[1])

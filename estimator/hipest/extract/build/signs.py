@@ -7,6 +7,7 @@ from hipest.extract.build.cmake_signs import sources_without, without_dead_arms,
 from hipest.extract.build.scripts import line_finder, without_comments
 from hipest.model.amd_build import BuildSigns
 from hipest.rules.ruleset import RuleSet
+from hipest.util import searches
 
 _MACRO = re.compile(r"(?:(?P<set>[-/]D[ \t]*|\b(?:option|set)\s*\(\s*)|(?<!\w))(?P<name>_*[A-Z]\w*)")
 _TEMPLATE_LINE = re.compile(
@@ -27,7 +28,7 @@ _MAKE_RULE = re.compile(r"(?m)^[^\s=:][^=:\n]*:(?!=)(?P<needs>.*)(?P<recipe>(?:\
 def read_signs(text: str, rules: RuleSet) -> BuildSigns:
     words = rules.data.amd_build
     code = without_comments(_TEMPLATE_LINE.sub("", text))
-    if re.search(r"(?i)\bendif\s*\(", code):
+    if searches.search(r"(?i)\bendif\s*\(", code):
         code = without_dead_arms(code)
     code = _without_refusals(_OTHER_COMMENT.sub(_line_ends, code), words.no_sign)
     code = _without_unused_settings(rules.ecosystem.pattern("prose").sub(_line_ends, code))
@@ -37,7 +38,7 @@ def read_signs(text: str, rules: RuleSet) -> BuildSigns:
             signs.macros[match["name"]] = line_at(match.start("name"))
     signs.makes_up_macros = bool(re.search(words.made_up_macro, code))
     signs.sources = [path for path in written_sources(code) if path.endswith(rules.data.gpu_extensions)]
-    if not re.search(words.unambiguous, code):
+    if not searches.search(words.unambiguous, code):
         return signs
     passed = {match["name"] for match in _MACRO.finditer(re.sub(words.option_use, "", code))}
     signs.only_asked = sorted(signs.macros.keys() - passed)

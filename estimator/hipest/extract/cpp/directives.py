@@ -69,10 +69,10 @@ def read_layout(source: Source, lexed: Lexed, suspects: Container[str]) -> Layou
 def _directives(source: Source, lexed: Lexed) -> Iterator[range]:
     text, start = lexed.text, lexed.start
     comment_starts = [offset for offset, _ in lexed.comments]
-    after = 0
-    for sign in re.finditer("#", source.text):
-        at = bisect_left(start, sign.start(), after)
-        if at == len(start) or start[at] != sign.start() or text[at] != "#":
+    after, sign = 0, -1
+    while (sign := source.text.find("#", sign + 1)) >= 0:
+        at = bisect_left(start, sign, after)
+        if at == len(start) or start[at] != sign or text[at] != "#":
             continue
         if at and source.text.find("\n", start[at - 1], start[at]) < 0:
             continue

@@ -1,5 +1,7 @@
 """Extraction of one file, from bytes to facts."""
 
+from bisect import bisect_right
+
 from msgspec.structs import replace
 
 from hipest.extract.cpp import literals
@@ -13,6 +15,7 @@ from hipest.extract.languages import directives_in_c
 from hipest.extract.suppressions import in_cpp
 from hipest.model.cpp.storage import Storage
 from hipest.model.facts import Facts, Function
+from hipest.util import searches
 
 _HEADER_LINES = 60
 
@@ -26,12 +29,11 @@ def extract(
     facts.lines = text.count("\n") + (not text.endswith("\n") and text != "")
     facts.languages = directives_in_c(text, code.rules)
     facts.incomplete = _hidden_rest(code)
-    top = [
-        body
-        for offset, body in code.lexed.comments[:_HEADER_LINES]
-        if code.source.line(offset) <= _HEADER_LINES
-    ]
-    facts.generated = any(map(code.rules.patterns["generated"].search, map(str.lower, top)))
+    comments = code.lexed.comments[:_HEADER_LINES]
+    top = comments[: bisect_right(comments, _HEADER_LINES, key=lambda comment: code.source.line(comment[0]))]
+    facts.generated = any(
+        searches.search(code.rules.patterns["generated"].pattern, body.lower()) for _, body in top
+    )
     marks = code.rules.patterns["kernel_text"]
     marked = {at for at in code.strings if marks.search(code.text[at])}
     for run in literals.runs(code) if marked else ():

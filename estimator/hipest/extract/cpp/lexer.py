@@ -36,7 +36,7 @@ _IS_COMMENT = re.compile(bytes([_COMMENT]))
 # Tables of numbers hold no site, and would cost 200 bytes of memory for each token.
 _NUMBERS = rb"[-+,\s]++|\d[\w.]*+"
 _ROW = rb"\{(?:%b|\{(?:%b)*+\})*+\}" % (_NUMBERS, _NUMBERS)
-_NUMBER_TABLE = re.compile(rb",(?:%b|%b){100,}+" % (_NUMBERS, _ROW))
+_NUMBER_TABLE = re.compile(rb",(?=\s*+[-+,\d{])(?:%b|%b){100,}+" % (_NUMBERS, _ROW))
 _BLANK = bytes(byte if byte == ord("\n") else ord(" ") for byte in range(256))
 
 

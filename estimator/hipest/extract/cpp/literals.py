@@ -35,4 +35,4 @@ def as_source(code: Code, run: range) -> Source:
             offset += len(piece)
     pieces[-1] += "\n"
     numbers, columns = zip(*places, strict=True)
-    return Source(pieces, numbers, columns, code.source.lines, code.source.storage)
+    return Source.of_pieces(pieces, numbers, columns, code.source.lines, code.source.storage)

@@ -1,6 +1,7 @@
 """Packs a file's tokens for the checks, with indexes that spare them a search of every file."""
 
 from itertools import chain
+from operator import itemgetter
 
 from hipest.errors import UnreadableError
 from hipest.extract.cpp.code import Code
@@ -19,7 +20,7 @@ def pack_code(code: Code) -> PackedCode:
         words=SEPARATOR.join(characters),
         declared=SEPARATOR.join(declared_names(code, PADDING, code.code_end)),
         defined=SEPARATOR.join({definition.name: 0 for definition in code.layout.definitions}),
-        tokens="".join(map(characters.__getitem__, code.text)),
+        tokens="".join(itemgetter(*code.text)(characters)),
         offsets=pack(code.start),
         brackets=pack([*code.partner]),
         partners=pack([*code.partner.values()]),

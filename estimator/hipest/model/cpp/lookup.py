@@ -18,6 +18,7 @@ from hipest.model.cpp.nodes import Block, Call, Identifier, If, Lambda, Loop, Me
 from hipest.model.project import State
 
 _DEEPEST_BASE = 8
+_SCOPES = (Block, Decl, DeclGroup, Lambda, Loop, If)
 
 
 @remembered(list[Decl]())
@@ -79,7 +80,7 @@ def _local(name: Identifier) -> list[Decl]:
     while around := inner.parent:
         if around.run is not inner.run:
             at = around.first
-        if found := _declared_by(around, inner, name.name, at):
+        if isinstance(around, _SCOPES) and (found := _declared_by(around, inner, name.name, at)):
             return found
         inner = around
     return []

@@ -63,6 +63,7 @@ class Lines:
         self.packed = packed
         self._starts, self._offsets = unpack(packed.starts), unpack(packed.offsets or packed.starts)
         self._numbers, self._columns = unpack(packed.numbers), unpack(packed.columns)
+        self._is_plain = not packed.offsets and packed.storage == Storage()
 
     def locate(self, offset: int) -> tuple[int, int]:
         piece = bisect_right(self._offsets, offset) - 1
@@ -72,11 +73,14 @@ class Lines:
         return piece + 1, within + 1
 
     def line(self, offset: int) -> int:
-        return self.locate(offset)[0]
+        piece = bisect_right(self._offsets, offset)
+        return self._numbers[piece - 1] if self._numbers else piece
 
     def span(self, first: int, last: int, ends: str) -> Span:
         """The bytes that hold the characters from `first` to `last`, which are the two of `ends`."""
         storage = self.packed.storage
+        if self._is_plain:
+            return first, last + 1
         if storage and not self.packed.offsets:
             return storage.byte(first), storage.byte(last + 1)
         start, end = self._character(first, ends[0]), self._character(last, ends[-1])

@@ -59,7 +59,7 @@ class TypeParser:
     def made(self, node: _Kind, first: int, *parts: Node | None, stop: int = 0) -> _Kind:
         node.run, node.first, node.stop = self.run, first, stop or self.at
         if parts:
-            node.parts = present = [part for part in parts if part is not None]
+            node.parts = present = [*filter(None, parts)]
             for part in present:
                 part.parent = node
         return node

@@ -19,7 +19,7 @@ class Storage(Struct, frozen=True, array_like=True, gc=False):
 
     @classmethod
     def of(cls, data: bytes, encoding: str) -> "Storage":
-        if data.isascii() and b"\r\n" not in data and b"\0" not in data:
+        if data.isascii() and b"\r" not in data and b"\0" not in data:
             return cls()
         text, mark = data.decode(encoding, "surrogateescape").removeprefix("\ufeff"), len("".encode(encoding))
 

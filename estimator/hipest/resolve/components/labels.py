@@ -1,7 +1,6 @@
 """Names and explains the optional components."""
 
 import posixpath
-import re
 from collections.abc import Collection, Sequence
 from functools import cache
 from typing import cast
@@ -9,6 +8,7 @@ from typing import cast
 from hipest.model.build import BuildTarget, EvaluatedBuild, Reason
 from hipest.model.components import Component, ComponentKind
 from hipest.rules.ruleset import RuleSet
+from hipest.util.searches import search
 
 ROLES = ("examples", "benchmarks", "tests")
 
@@ -29,9 +29,7 @@ class Labels:
         self.build, self.words, self.ignored = build, rules.data.components, ignored
         self.build_words: Collection[str] = ()
         self.made: dict[str, Component] = {}
-        self._roles = {
-            kind: re.compile(text) for kind, text in self.words.roles.items() if kind not in ignored
-        }
+        self._roles = {kind: text for kind, text in self.words.roles.items() if kind not in ignored}
         self._vendored = rules.patterns["vendored"]
         self.role = cache(self._role)
 
@@ -45,7 +43,9 @@ class Labels:
     def _role(self, path: str) -> Component | None:
         """What a path says of its file."""
         found = [
-            (match.start(), match.end(), kind) for kind, p in self._roles.items() if (match := p.search(path))
+            (match.start(), match.end(), kind)
+            for kind, p in self._roles.items()
+            if (match := search(p, path))
         ]
         if not found:
             return None
@@ -62,7 +62,7 @@ class Labels:
 
     def named_role(self, target: BuildTarget) -> Component | None:
         name = f"{posixpath.basename(target.name)}.x"
-        kind = next((kind for kind in ROLES if kind in self._roles and self._roles[kind].search(name)), None)
+        kind = next((kind for kind in ROLES if kind in self._roles and search(self._roles[kind], name)), None)
         return self.of_role(kind, target.file, target.line) if kind else None
 
     def package(self, path: str) -> str | None:
