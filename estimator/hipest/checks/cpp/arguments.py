@@ -46,6 +46,15 @@ def argument_rules(file: CppFile) -> Iterator[Hazard]:
                 and _passes(call, rule.argument, is_textual)
             ):
                 yield Hazard(rule.id, call, call.name)
+                if rule.id in file.rules.words["faulty_values"]:
+                    yield from _values_elsewhere(call, call.arguments[rule.argument.index])
+
+
+def _values_elsewhere(call: Call, argument: Node) -> Iterator[Hazard]:
+    """Where a variable is passed, the edit is not in the call."""
+    variable = variable_of(argument)
+    for value in given_values(variable) if variable and not is_parameter(variable) else ():
+        yield Hazard("refused-value", value, call.name)
 
 
 def _passes(call: Call, test: Argument, is_textual: bool) -> bool:

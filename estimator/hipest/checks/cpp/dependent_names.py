@@ -123,6 +123,8 @@ def _members_named(program: Program, name: str) -> list[Decl]:
 
 
 def _is_a_member(declared: Decl) -> bool:
+    if declared.is_template_parameter:
+        return False
     if isinstance(declared, ClassDecl):
         return declared.enclosing(ClassDecl) is not None
     owner = owner_of(declared)

@@ -10,12 +10,15 @@ from hipest.model.cpp.program import Program
 
 @once
 def _rules_by_hip_name(program: Program) -> tuple[frozenset[str], dict[str, str]]:
-    rules = (program.rules.rules[rule] for rule in sorted(program.rules.words["faults_in_hip_too"]))
+    words = program.rules.words
+    rules = (
+        program.rules.rules[rule] for rule in sorted(words["faults_in_hip_too"] | words["undeclared_in_hip"])
+    )
     found = {name: rule.id for rule in rules for name in program.with_hip_names(rule.names) - {*rule.names}}
     return frozenset(found), found
 
 
-@check("texture-creation", "conditional-graph-node")
+@check()
 def missing_features(file: CppFile) -> Iterator[Hazard]:
     """Under CUDA's names their rules find them. A macro that only renames one uses nothing."""
     names, rule_of = _rules_by_hip_name(file.program)

@@ -4,15 +4,19 @@ from collections.abc import Iterator
 
 from hipest.checks.cpp.check import Hazard, check, once
 from hipest.checks.cpp.threads import WARP, WAVEFRONT, is_wave_size, sources, value_on
+from hipest.checks.cpp.wavefront import Width, width_used
 from hipest.model.cpp.decls import FunctionDecl
 from hipest.model.cpp.file import CppFile
 from hipest.model.cpp.launches import Launch, launches_in
+from hipest.model.cpp.loops import is_step
 from hipest.model.cpp.macros import as_written
 from hipest.model.cpp.nodes import COMPARISONS, Binary, Call, Identifier, Node
 from hipest.model.cpp.program import Program
+from hipest.model.cpp.values import value_of
 from hipest.model.cpp.variables import dimension
 
 _DEEPEST = 5
+_LANE_BITS = 5
 
 
 @once
@@ -33,6 +37,24 @@ def launches_for_32_lanes(file: CppFile) -> Iterator[Hazard]:
                 yield Hazard("grid-for-32-lanes", launch.node, launch.symbol)
 
 
+@once
+def _kernels_with_warp_classes(program: Program) -> frozenset[str]:
+    words = program.rules.words["warp_classes"]
+    return program.functions_using(words | program.aliases_of(words), kernels=True)
+
+
+@check("cub-warp-width")
+def rows_of_32(file: CppFile) -> Iterator[Hazard]:
+    """Each row of such a block is one warp for CUB, and two rows are one for hipCUB."""
+    names = _kernels_with_warp_classes(file.program)
+    for launch in launches_in(file) if file.has(names) else ():
+        if not names.isdisjoint(launch.kernel.words) and _is_one_warp_wide(launch):
+            rows, width = dimension(launch.block, 1), dimension(launch.block, 0)
+            kernels = [kernel for kernel in launch.kernels() if width_used(kernel) == Width.LIBRARY]
+            if kernels and isinstance(width, Node) and isinstance(rows, Node) and value_of(rows) != 1:
+                yield Hazard("cub-warp-width", width, f"block {WARP} wide")
+
+
 def _operations_on_wave_size(kernel: FunctionDecl) -> Iterator[Binary]:
     for size in filter(is_wave_size, kernel.file.nodes_in(kernel, kernel.file.rules.words["wave_size"])):
         if isinstance(user := as_written(size).parent, Binary) and user.sign not in COMPARISONS:
@@ -46,7 +68,7 @@ def _is_one_warp_wide(launch: Launch) -> bool:
 
 def _covers_a_wavefront(operation: Binary) -> bool:
     """A stride of the wave size, or a reduction that starts at half of it."""
-    return operation.sign == "+=" or (operation.sign in ("/", ">>") and is_wave_size(operation.left))
+    return is_step(operation) or (operation.sign in ("/", ">>") and is_wave_size(operation.left))
 
 
 def _shares_out_the_grid(operation: Binary) -> bool:
@@ -64,7 +86,10 @@ def _counts_warps(launch: Launch) -> bool:
     size = dimension(launch.grid, 0)
     parts = list(_inputs(size)) if isinstance(size, Node) else []
     scaled = (p for p in parts if isinstance(p, Call) or (isinstance(p, Binary) and p.sign in ("*", "/")))
-    has_32 = any(value_on(WAVEFRONT)(operand) == WARP for each in scaled for operand in each.parts)
+    has_32 = any(value_on(WAVEFRONT)(operand) == WARP for each in scaled for operand in each.parts) or any(
+        isinstance(part, Binary) and part.sign in ("<<", ">>") and value_of(part.right) == _LANE_BITS
+        for part in parts
+    )
     return has_32 and not any(map(is_wave_size, parts))
 
 

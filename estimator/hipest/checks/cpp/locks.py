@@ -16,7 +16,7 @@ from hipest.model.cpp.variables import changes, variable_of
 @check("spin-lock")
 def spin_locks(file: CppFile) -> Iterator[Hazard]:
     for call in file.calls(file.rules.words["lock_calls"]):
-        loop, value = _spinning_loop(call), call.argument(1)
+        loop, value = spinning_loop(call), call.argument(1)
         if (
             loop
             and value
@@ -26,11 +26,11 @@ def spin_locks(file: CppFile) -> Iterator[Hazard]:
         ):
             yield Hazard("spin-lock", call, call.name)
     for name in file.nodes(file.rules.words["try_locks"], spaces=("device", "both", "unknown")):
-        if name.called and _spinning_loop(name.called) and _may_run_on_the_device(name):
+        if name.called and spinning_loop(name.called) and may_run_on_the_device(name):
             yield Hazard("spin-lock", name.called, name.called.name)
 
 
-def _spinning_loop(attempt: Call) -> Loop | None:
+def spinning_loop(attempt: Call) -> Loop | None:
     """The `while` around an attempt, if many lanes enter it and each leaves it on its own."""
     file = attempt.file
     loops = (each for each in attempt.ancestors() if isinstance(each, Loop))
@@ -40,10 +40,10 @@ def _spinning_loop(attempt: Call) -> Loop | None:
     if loop is None or loop.keyword == "for" or loop.condition is None:
         return None
     is_wave_wide = not file.rules.words["wave_wide_tests"].isdisjoint(loop.condition.words)
-    return None if is_wave_wide or any(map(_picks_one_thread, conditions_of(attempt))) else loop
+    return None if is_wave_wide or any(map(picks_one_thread, conditions_of(attempt))) else loop
 
 
-def _may_run_on_the_device(node: Node) -> bool:
+def may_run_on_the_device(node: Node) -> bool:
     """A macro that the project does not define may hide the attribute; a file's kind then tells."""
     space, unit = space_at(node), node.file.unit
     return space in ("device", "both") or (space == "unknown" and unit.extension in (".cu", ".cuh", ".hip"))
@@ -72,10 +72,10 @@ def _moves(address: Node, loop: Loop) -> bool:
     )
 
 
-def _picks_one_thread(condition: Node) -> bool:
+def picks_one_thread(condition: Node) -> bool:
     match condition:
         case Binary("&&" | "||", left, right):
-            return _picks_one_thread(left) or _picks_one_thread(right)
+            return picks_one_thread(left) or picks_one_thread(right)
         case Binary("==" | "!=", left, right):
             return any(
                 value_of(a) is not None and depends_on_thread(b) for a, b in ((left, right), (right, left))
@@ -87,5 +87,5 @@ def _picks_one_thread(condition: Node) -> bool:
         variable
         and variable.value
         and isinstance(variable.value, Binary)
-        and _picks_one_thread(variable.value)
+        and picks_one_thread(variable.value)
     )

@@ -7,7 +7,9 @@ from hipest.checks.cpp.prototypes import compile_together, signature
 from hipest.model.cpp.decls import ClassDecl, Decl, FunctionDecl
 from hipest.model.cpp.file import CppFile
 from hipest.model.cpp.lookup import namespace_of, owner_of
+from hipest.model.cpp.nodes import Block
 from hipest.model.cpp.program import Program
+from hipest.model.cpp.types import named_type
 
 
 @check("merged-types")
@@ -22,10 +24,11 @@ def _redefinitions(program: Program) -> dict[int, list[Hazard]]:
     merged |= {name: rules.names[name].hip for name in rules.words["twinned_types"]}
     used = [hip for name, hip in merged.items() if name in program.words]
     merged = {name: hip for name, hip in merged.items() if used.count(hip) > 1}
+    spellings = frozenset(merged) | program.aliases_of(frozenset(merged))
     earlier: dict[tuple[object, ...], list[tuple[Decl, list[str]]]] = {}
     closure = program.project.possible.closure
-    for file in map(program.file, sorted(program.words.with_any(merged), key=lambda n: len(closure[n]))):
-        for definition, names in _definitions_for(file, frozenset(merged)).items():
+    for file in map(program.file, sorted(program.words.with_any(spellings), key=lambda n: len(closure[n]))):
+        for definition, names in _definitions_for(file, spellings).items():
             twins = earlier.setdefault(_identity(definition, merged), [])
             together = (others for twin, others in twins if compile_together(definition, twin))
             pairs = (pair for others in together for pair in zip(names, others, strict=False))
@@ -43,7 +46,7 @@ def _definitions_for(file: CppFile, types: frozenset[str]) -> dict[Decl, list[st
             around = next((e for e in node.ancestors() if isinstance(e, FunctionDecl | ClassDecl)), None)
             is_overloaded = around and (around.specialised or isinstance(around, FunctionDecl))
             if around and is_overloaded and around.body and at < around.body.first:
-                found.setdefault(around, []).append(file.text[at])
+                found.setdefault(around, []).append(named_type(node).name or file.text[at])
     return found
 
 
@@ -58,3 +61,16 @@ def _identity(definition: Decl, merged: dict[str, str]) -> tuple[object, ...]:
     parts = signature(definition, merged) if isinstance(definition, FunctionDecl) else (definition.name,)
     scope = (owner.file.unit.number, owner.at) if owner else namespace_of(definition)
     return (scope, definition.qualifier and definition.qualifier.spelling, *arguments, *parts)
+
+
+@check("merged-cases")
+def merged_cases(file: CppFile) -> Iterator[Hazard]:
+    """Two constants that get one HIP name, as labels of one `switch`."""
+    names = file.rules.names
+    for label in file.nodes(file.rules.words["merged_constants"], after="case"):
+        block = label.enclosing(Block)
+        labels = (file.text[at + 1] for at in file.find("case") if block and block.first <= at < block.stop)
+        hip = names[label.spelling].hip
+        for twin in (each for each in labels if each != label.spelling and each in names):
+            if names[twin].hip == hip:
+                yield Hazard("merged-cases", label, f"{label.spelling} and {twin}")

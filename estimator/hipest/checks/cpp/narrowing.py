@@ -33,7 +33,7 @@ def narrowing_braces(file: CppFile) -> Iterator[Hazard]:
     written = map(file.node_at, _list_openings(file))
     for braces in (*written, *brought_in(file, frozenset("{"), _macros_with_lists(file.program))):
         if isinstance(braces, InitList) and not isinstance(braces.parent, InitList):
-            target = _target(braces)
+            target = list_type(braces)
             if (is_gpu_source(file) or target.name in _DIM3) and (
                 item := next(_narrowed(braces, target), None)
             ):
@@ -68,7 +68,7 @@ def _plainly_fit(tokens: set[str], head: str) -> bool:
     return bool(_UNSIGNED.search(head)) and all(token[0].isdigit() and "." not in token for token in numbers)
 
 
-def _target(braces: InitList) -> Type:
+def list_type(braces: InitList) -> Type:
     if isinstance(braces.parent, FunctionDecl):  # a constructor's initialiser
         return type_of(braces.written) if braces.written else UNKNOWN
     if braces.written:
@@ -79,7 +79,7 @@ def _target(braces: InitList) -> Type:
 def _narrowed(braces: InitList, target: Type) -> Iterator[Node]:
     for item, kind in _paired(braces.items, target, braces):
         if isinstance(item, InitList):
-            yield from _narrowed(item, _target(item) if item.written else kind)
+            yield from _narrowed(item, list_type(item) if item.written else kind)
         elif _narrows(item, kind):
             yield item
 
@@ -91,7 +91,7 @@ def _paired(items: list[Node], target: Type, near: Node) -> Iterator[tuple[Node,
             element = element.pointee()
         yield from ((item, element) for item in items)
     elif target.declaration and not target.is_pointer:
-        for item, part in zip(items, _parts(target.declaration, len(items)), strict=False):
+        for item, part in zip(items, parts_of(target.declaration, len(items)), strict=False):
             kind = declared_type(part) if not isinstance(part.value, Unparsed) else UNKNOWN
             is_flattened = (
                 not isinstance(item, InitList) and not kind.bits and type_of(item).name != kind.name
@@ -114,7 +114,7 @@ def _element(target: Type, near: Node) -> Type:
     )
 
 
-def _parts(declared: ClassDecl, count: int) -> list[VarDecl]:
+def parts_of(declared: ClassDecl, count: int) -> list[VarDecl]:
     """An aggregate's fields, or the parameters of the only constructor that takes so many."""
     if declared.body is None or declared.bases:
         return []

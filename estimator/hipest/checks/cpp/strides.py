@@ -12,12 +12,17 @@ from hipest.checks.cpp.threads import (
     usual_value,
 )
 from hipest.checks.cpp.wavefront import blame, runs_as_one_warp, warp_functions
+from hipest.model.cpp.decls import FunctionDecl
 from hipest.model.cpp.file import CppFile
 from hipest.model.cpp.flow import conditions_of
-from hipest.model.cpp.functions import function_of
+from hipest.model.cpp.functions import function_of, passed_values
+from hipest.model.cpp.loops import is_step
 from hipest.model.cpp.nodes import Binary, Loop, Node, Subscript
 from hipest.model.cpp.types import type_of
-from hipest.model.cpp.variables import variable_of
+from hipest.model.cpp.variables import changes, is_parameter, variable_of
+
+_DEEPEST_CALL = 3
+_LANE_BITS = 5
 
 
 @check("lane-stride", "lane-indexed-array", "warp-size-constant")
@@ -26,29 +31,30 @@ def strides_and_arrays(file: CppFile) -> Iterator[Hazard]:
     for node in _candidates(file) if file.sees(words) else ():
         if isinstance(node, Binary) and (stride := _stride(node)) and not _is_guarded(node):
             yield blame(Hazard("lane-stride", node, f"stride {WARP}"), stride)
-        if isinstance(node, Subscript) and _overruns(node) and not _is_guarded(node):
-            array = variable_of(node.array)
-            yield Hazard("lane-indexed-array", array or node, array.name if array else node.array.spelling)
+        if isinstance(node, Subscript) and is_wavefront_lane(node.index) and not _is_guarded(node):
+            yield from _short_arrays(node.array)
 
 
 def _candidates(file: CppFile) -> Iterator[Node]:
     """A helper may be given its lane by its callers, and have no word of warps in it."""
     for function in warp_functions(file):
         yield from file.nodes_in(function, frozenset(["+=", "+", "["]))
-    for step in filter(None, map(file.node_at, file.find("+=", str(WARP)))):
+    for step in filter(None, map(file.node_at, file.find("+=", str(WARP)) + file.find("+", str(WARP), ")"))):
         if (helper := function_of(step)) and not runs_as_one_warp(helper):
             yield step
 
 
 def _stride(node: Binary) -> Node | None:
     """The 32 of `for (i = lane; ...; i += 32)`, or of `row * 32 + lane`."""
-    if node.sign == "+=":
-        is_step = node.enclosing(Loop) and usual_value(node.right) == WARP
-        return node.right if is_step and any(map(_starts_at_lane, sources(node.left))) else None
+    if is_step(node):
+        is_stride = node.enclosing(Loop) and usual_value(node.right) == WARP
+        return node.right if is_stride and any(map(_starts_at_lane, sources(node.left))) else None
     for lane in filter(is_wavefront_lane, node.parts) if node.sign == "+" else ():
         product = node.other(lane)
         if isinstance(product, Binary) and product.sign == "*":
             return next((factor for factor in product.parts if usual_value(factor) == WARP), None)
+        if isinstance(product, Binary) and product.sign == "<<" and usual_value(product.right) == _LANE_BITS:
+            return product.right
     return None
 
 
@@ -58,9 +64,15 @@ def _starts_at_lane(start: Node) -> bool:
     return is_wavefront_lane(start)
 
 
-def _overruns(element: Subscript) -> bool:
-    """One more than 32 is the usual padding against bank conflicts."""
-    return is_wavefront_lane(element.index) and type_of(element.array).bounds[:1] in ((WARP,), (WARP + 1,))
+def _short_arrays(array: Node, depth: int = _DEEPEST_CALL) -> Iterator[Hazard]:
+    """Also those passed for a pointer. One more than 32 is the usual padding against bank conflicts."""
+    variable = variable_of(array)
+    if variable and is_parameter(variable) and not variable.bounds:
+        for passed in passed_values(variable) if depth and not changes(variable) else ():
+            user = passed.enclosing(FunctionDecl)
+            yield from [] if user and runs_as_one_warp(user) else _short_arrays(passed, depth - 1)
+    elif type_of(array).bounds[:1] in ((WARP,), (WARP + 1,)):
+        yield Hazard("lane-indexed-array", variable or array, variable.name if variable else array.spelling)
 
 
 def _is_guarded(node: Node) -> bool:

@@ -3,14 +3,13 @@
 from collections.abc import Iterator
 
 from hipest.checks.cpp.check import Hazard, check
+from hipest.checks.cpp.constants import must_be_constant
 from hipest.checks.cpp.threads import WARP, is_built_in_wave_size
 from hipest.checks.cpp.wavefront import blame
-from hipest.model.cpp.decls import VarDecl
 from hipest.model.cpp.file import CppFile
-from hipest.model.cpp.flow import follow, initialised_by, reads_after
-from hipest.model.cpp.nodes import Binary, Call, Cast, Identifier, If, Jump, Member, Node, Unary
+from hipest.model.cpp.flow import follow, reads_after
+from hipest.model.cpp.nodes import Binary, Cast, Identifier, If, Node, Unary
 from hipest.model.cpp.values import value_of
-from hipest.model.cpp.variables import is_local, uses
 
 
 @check("wave-size-test", "warp-size-constant")
@@ -50,29 +49,5 @@ def _is_demand(test: Binary) -> bool:
 @check("constant-warp-size")
 def constant_wave_size(file: CppFile) -> Iterator[Hazard]:
     for size in file.nodes(file.rules.words["wave_size"], expanded=True):
-        if isinstance(size, Identifier) and is_built_in_wave_size(size) and _must_be_constant(size):
+        if isinstance(size, Identifier) and is_built_in_wave_size(size) and must_be_constant(size):
             yield Hazard("constant-warp-size", size, size.name)
-
-
-def _must_be_constant(part: Node) -> bool:
-    while user := part.parent:
-        if isinstance(user, VarDecl):
-            if part in user.bounds:
-                return user.says("__shared__", "static") or not is_local(user)
-            is_passed_on = user.is_const and initialised_by(part) and any(map(_must_be_constant, uses(user)))
-            return (
-                user.says("constexpr")
-                or user.is_template_parameter
-                or user.written is None
-                or bool(is_passed_on)
-            )
-        if isinstance(user, Identifier | Member) and part in (user.arguments or ()):
-            return True
-        if isinstance(user, Call) and user.name in ("static_assert", "__launch_bounds__"):
-            return True
-        if isinstance(user, Jump | If):
-            return "constexpr" in user.words[:2] or user.keyword == "case"
-        if part.is_statement:
-            return False
-        part = user
-    return False

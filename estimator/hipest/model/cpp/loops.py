@@ -11,6 +11,13 @@ from hipest.util.expression import BINARY, Value, combine
 _MOST_ROUNDS = 70
 
 
+def is_step(node: Binary) -> bool:
+    """`i += n`, or the sum in `i = i + n`."""
+    store = node.parent
+    is_stored = isinstance(store, Binary) and store.sign == "=" and store.left.words == node.left.words
+    return node.sign == "+=" or (node.sign == "+" and is_stored)
+
+
 def counter_values(loop: Loop, counter: VarDecl, evaluate: Callable[[Node], Value] = value_of) -> list[int]:
     """Empty unless the source fixes them all."""
     inside = [change for change in changes(counter) if loop.holds(change) and change is not loop.start]

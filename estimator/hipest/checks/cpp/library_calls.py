@@ -1,0 +1,77 @@
+"""Calls into CUDA's and C++'s libraries that keep their names, and that hipcc then refuses."""
+
+from collections.abc import Iterator
+
+from hipest.checks.cpp.check import Hazard, check
+from hipest.model.cpp.decls import ClassDecl, FunctionDecl
+from hipest.model.cpp.file import CppFile
+from hipest.model.cpp.functions import definitions, space_at, space_of
+from hipest.model.cpp.lookup import members
+from hipest.model.cpp.nodes import Identifier, Member
+from hipest.model.cpp.types import declared_type, type_of
+
+_AT, _ARRAY = frozenset(["at"]), frozenset(["array"])
+_INPUT = 2
+"""CUB's algorithms start with their temporary storage and its size."""
+
+
+@check("explicit-kernel-type")
+def explicit_kernel_types(file: CppFile) -> Iterator[Hazard]:
+    for name in file.nodes(file.program.with_hip_names(file.rules.words["kernel_templates"]), before="<"):
+        if isinstance(name, Identifier) and name.arguments is not None and name.called:
+            yield Hazard("explicit-kernel-type", name.called, name.name)
+
+
+@check("checked-element")
+def checked_elements(file: CppFile) -> Iterator[Hazard]:
+    for at in file.nodes(_AT, after=".", before=r"\(", spaces=("device",)) if file.sees(_ARRAY) else ():
+        if isinstance(at, Member) and type_of(at.owner).name == "std::array" and space_at(at) == "device":
+            yield Hazard("checked-element", at, "std::array::at")
+
+
+@check("device-constructor")
+def device_constructors(file: CppFile) -> Iterator[Hazard]:
+    """hipCUB makes a sum's first value on the host: from nothing, or from 0."""
+    words = file.rules.words
+    for algorithm in file.nodes(words["device_sums"], before=":: "):
+        name = algorithm.parent
+        if not (isinstance(name, Identifier) and name.scope and name.called):
+            continue
+        method, given = f"{name.scope.name}::{name.name}", name.called.argument(_INPUT)
+        if given and method in words["sums_from_nothing"] | words["sums_from_zero"]:
+            summed = type_of(given).pointee()
+            if summed.declaration and not summed.is_pointer:
+                for constructor in _constructors(summed.declaration, int(method in words["sums_from_zero"])):
+                    yield Hazard("device-constructor", constructor, summed.name)
+
+
+def _constructors(owner: ClassDecl, numbers: int) -> list[FunctionDecl]:
+    """The declarations and definitions of those that take so many numbers, if none is for the host."""
+    found = [
+        each
+        for each in members(owner, owner.name, depth=0)
+        if isinstance(each, FunctionDecl) and each.name == owner.name and _takes(each, numbers)
+    ]
+    if any(
+        space_of(each) != "device" or each.says("constexpr") or each.trailing[:1] == ["="] for each in found
+    ):
+        return []
+    return found + [each for each in definitions(found) if each not in found and _takes(each, numbers)]
+
+
+def _takes(constructor: FunctionDecl, numbers: int) -> bool:
+    parameters = constructor.parameters
+    return (
+        len(parameters) >= numbers
+        and all(declared_type(each).bits for each in parameters[:numbers])
+        and all(each.value for each in parameters[numbers:])
+    )
+
+
+@check("cub-wrapper")
+def cub_wrappers(file: CppFile) -> Iterator[Hazard]:
+    for name in sorted(file.rules.words["cub_wrappers"]):
+        if file.unit.number in file.program.defined[name]:
+            yield from (
+                Hazard("cub-wrapper", macro, name) for macro in file.macros(name) if macro.replacement
+            )

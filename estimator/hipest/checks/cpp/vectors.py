@@ -1,0 +1,143 @@
+"""CUDA's vectors and pairs are plain structs. HIP's are classes with constructors and operators."""
+
+from collections.abc import Iterator
+
+from hipest.checks.cpp.check import Hazard, check, once
+from hipest.checks.cpp.narrowing import list_type, parts_of
+from hipest.checks.cpp.sources import written_name
+from hipest.model.cpp.decls import FunctionDecl, VarDecl
+from hipest.model.cpp.file import CppFile
+from hipest.model.cpp.macros import meanings
+from hipest.model.cpp.nodes import Binary, InitList, Node
+from hipest.model.cpp.program import Program
+from hipest.model.cpp.scans import variables_of
+from hipest.model.cpp.type import Type
+from hipest.model.cpp.types import declared_type, type_of
+
+_LONGEST_LIST = 200
+
+
+@once
+def _vector_types(program: Program) -> frozenset[str]:
+    """With the project's aliases for them."""
+    words = program.rules.words
+    parts = (f"{part}{length}" for part in words["vector_parts"] for length in range(1, 5))
+    found = frozenset(parts) | program.with_hip_names(words["complex_types"])
+    return found | program.aliases_of(found)
+
+
+@check("short-vector-list", "vector-broadcast")
+def vector_lists(file: CppFile) -> Iterator[Hazard]:
+    types = _vector_types(file.program)
+    for braces in map(file.node_at, _list_openings(file, types)) if file.sees(types) else ():
+        if isinstance(braces, InitList):
+            target = list_type(braces)
+            if _length(target, file) and len(braces.items) == 1 and _is_direct(braces):
+                if _length(target, file) > 1 and _is_spread(braces.items[0]):
+                    yield Hazard("vector-broadcast", braces, written_name(target))
+            elif vector := next(_unfilled(braces, target), None):
+                yield Hazard("short-vector-list", braces, written_name(vector))
+
+
+def _list_openings(file: CppFile, types: frozenset[str]) -> Iterator[int]:
+    """By their tokens, the short lists that may fill a vector, or an array or struct that holds one."""
+    direct = file.find_any(types)
+    openings = [at + 1 for at in (*file.find("=", "{"), *file.find("return", "{"))]
+    openings += [at + step for at in direct for step in (1, 2) if file.text[at + step] == "{"]
+    if not openings:
+        return
+    text, names = file.text, _variables(file, types)
+    for at in sorted(set(openings)):
+        if not 2 < file.skip(at) - at < _LONGEST_LIST:
+            continue
+        name = at - 1 - (text[at - 1] == "=")
+        while text[name] == "]":
+            name = file.partner.get(name, name) - 1
+        if text[name] == "return":
+            number = file.body_number(at)
+            is_possible = number >= 0 and any(file.heads[number] <= each < at for each in direct)
+        else:
+            is_possible = text[name] in names or text[name] in types or _is_near_vectors(file, text[name - 1])
+        yield from [at] if is_possible else []
+
+
+def _is_near_vectors(file: CppFile, word: str) -> bool:
+    """Whether a file that declares the word names a vector too."""
+    program = file.program
+    return program.declared[word].intersect(program.holders(_vector_types(program)))
+
+
+def _length(kind: Type, file: CppFile) -> int:
+    """0 for anything but one of the toolkit's vectors."""
+    if kind.is_pointer or kind.declaration or kind.name not in _vector_types(file.program):
+        return 0
+    is_complex = kind.name in file.program.with_hip_names(file.rules.words["complex_types"])
+    return 2 if is_complex else int(kind.name[-1]) if kind.name[-1].isdigit() else 0
+
+
+def _is_direct(braces: InitList) -> bool:
+    """Without `=`, braces may call an explicit constructor."""
+    is_declared = isinstance(braces.parent, VarDecl) and braces.run.text[braces.first - 1] != "="
+    return braces.written is not None or is_declared
+
+
+def _is_spread(item: Node) -> bool:
+    """Zero gives the same vector either way."""
+    return bool(type_of(item).bits and meanings(item)[0].spelling.rstrip("fFuUlL").strip("0."))
+
+
+def _unfilled(braces: InitList, target: Type) -> Iterator[Type]:
+    """The vectors that a list gives too few numbers, or numbers without braces of their own."""
+    file, items = braces.file, braces.items
+    if length := _length(target, file):
+        is_short = 1 < len(items) < length or (len(items) == 1 and type_of(items[0]).bits)
+        yield from [target] if is_short and items[0].words[0] != "." and "..." not in braces.words else []
+        return
+    for item, kind in zip(items, _parts(target, len(items)), strict=False):
+        if isinstance(item, InitList):
+            yield from [] if item.written else _unfilled(item, kind)
+        elif not kind.bits and type_of(item).name != kind.name:
+            element = Type(kind.name, kind.pointers, aliases=kind.aliases, declaration=kind.declaration)
+            yield from [element] if _length(element, file) and type_of(item).bits else []
+            return
+
+
+def _parts(target: Type, count: int) -> list[Type]:
+    if target.bounds:
+        return [target.pointee()] * count
+    parts = parts_of(target.declaration, count) if target.declaration and not target.pointers else []
+    return [declared_type(part) for part in parts if not isinstance(part.parent, FunctionDecl)]
+
+
+@check("pair-comparison")
+def pair_comparisons(file: CppFile) -> Iterator[Hazard]:
+    words, with_hip_names = file.rules.words, file.program.with_hip_names
+    for pair in ("half", "bf16"):
+        types = with_hip_names(words[f"{pair}_pairs"])
+        if not file.sees(types):
+            continue
+        names = _variables(file, types)
+        for test in map(file.node_at, _beside(file, names, words[f"wrong_{pair}_comparisons"])):
+            kinds = list(map(type_of, test.parts)) if isinstance(test, Binary) else []
+            if isinstance(test, Binary) and all(_is_pair(kind, types) for kind in kinds):
+                yield Hazard("pair-comparison", test, f"{test.sign} on {written_name(kinds[0])}")
+
+
+def _variables(file: CppFile, types: frozenset[str]) -> set[str]:
+    """With the file's pointers and references to these types."""
+    text, found = file.text, variables_of(file, types)
+    for at in file.find_any(types | file.program.aliases_of(types)):
+        if text[at + 1] in ("*", "&"):
+            found.add(text[at + 2 + (text[at + 2] in ("__restrict__", "const"))])
+    return found
+
+
+def _beside(file: CppFile, names: set[str], signs: frozenset[str]) -> set[int]:
+    """The operators next to these names, or after their subscripts."""
+    text = file.text
+    sides = ((at - 1, file.skip(at + 1) if text[at + 1] == "[" else at + 1) for at in file.find_any(names))
+    return {at for both in sides for at in both if text[at] in signs}
+
+
+def _is_pair(kind: Type, types: frozenset[str]) -> bool:
+    return kind.name in types and not kind.is_pointer and not kind.declaration
