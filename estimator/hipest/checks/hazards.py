@@ -29,6 +29,8 @@ _FILE_TOKENS = 1000
 """Putting every check to a file costs as much as so many more tokens in it."""
 _TOKENS_PER_PROCESS = 100_000
 _RUNS_PER_PROCESS = 8
+_MOST_FILES = 50_000
+"""With more, the pages that copies of the process touch would take the scan past its limit of memory."""
 
 for _module in pkgutil.iter_modules(cpp.__path__):
     import_module(f"{cpp.__name__}.{_module.name}")
@@ -66,7 +68,8 @@ def _shares(units: list[Unit], jobs: int) -> list[list[int]]:
     """Neighbours stay together, since they parse the same headers. The shares do not depend on timing."""
     sizes = {unit.number: _FILE_TOKENS + len(unit.facts.code.tokens) for unit in units if unit.facts.code}
     total = sum(sizes.values())
-    count = max(1, min(jobs if can_fork() else 1, total // _TOKENS_PER_PROCESS))
+    count = min(jobs, total // _TOKENS_PER_PROCESS)
+    count = count if count > 1 and len(sizes) <= _MOST_FILES and can_fork() else 1
     shares: list[list[int]] = [[] for _ in range(count)]
     for number, before in zip(sizes, accumulate(sizes.values(), initial=0), strict=False):
         shares[before * count * _RUNS_PER_PROCESS // total % count].append(number)

@@ -12,10 +12,11 @@ from hipest.cli.options import PATH, RATE_FLAGS, outputs_option, scan_options, s
 from hipest.cli.output import ExitCode, progress_bar, protect, protect_sources, say, screen
 from hipest.errors import HipestError
 from hipest.model import Rates, Result
+from hipest.render import format_of
 from hipest.util.files import shown, write_atomically
 from hipest.util.words import count
 
-_FORMATS = {".txt": "text", ".json": "json", ".csv": "csv", ".html": "html", ".htm": "html"}
+_FORMATS = ("text", "json", "csv", "html")
 
 
 class _OutputError(HipestError):
@@ -27,7 +28,7 @@ class _OutputError(HipestError):
 @click.option(
     "--format",
     "format_name",
-    type=click.Choice(list(dict.fromkeys(_FORMATS.values()))),
+    type=click.Choice(_FORMATS),
     default="text",
     help="What to print. [default: text]",
 )
@@ -39,8 +40,7 @@ def portfolio(paths: tuple[Path, ...], format_name: str, outputs: tuple[Path, ..
     from hipest.render.portfolio import render
     from hipest.tracking import portfolio as ranking
 
-    for path in (path for path in outputs if path.suffix.lower() not in _FORMATS):
-        raise HipestError(f"cannot tell the format of {path}; end its name in one of {', '.join(_FORMATS)}")
+    formats = {path: format_of(path, _FORMATS) for path in outputs}
     protect(outputs, "one of the projects", *paths)
     asked = _asked_for(flags, outputs)
     results, failed = {}, []
@@ -57,8 +57,8 @@ def portfolio(paths: tuple[Path, ...], format_name: str, outputs: tuple[Path, ..
         raise HipestError("no project could be sized")
 
     ranked = ranking.portfolio(results, failed, _rates(results, flags), asked)
-    for path in outputs:
-        write_atomically(path, render(ranked, _FORMATS[path.suffix.lower()]))
+    for path, name in formats.items():
+        write_atomically(path, render(ranked, name))
     click.echo(render(ranked, format_name, screen()[0]).encode(), nl=False)
     if incomplete := len(failed) + sum(bool(result.skipped) for result in results.values()):
         say(f"incomplete: {count(incomplete, 'project')} not fully analysed")

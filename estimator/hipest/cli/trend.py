@@ -12,10 +12,11 @@ from hipest.cli.options import PATH, outputs_option, scan_options, settings_from
 from hipest.cli.output import ExitCode, progress_bar, protect, protect_sources, say, warn_of_unread_lines
 from hipest.errors import HipestError
 from hipest.model.tracking import Point
+from hipest.render import format_of
 from hipest.util.files import write_atomically
 from hipest.util.words import count
 
-_FORMATS = {".html": "html", ".htm": "html", ".json": "json", ".txt": "text"}
+_FORMATS = ("text", "json", "html")
 _POINTS_PER_SAVE = 20  # so that a job that is killed has not worked in vain
 
 
@@ -33,7 +34,7 @@ _POINTS_PER_SAVE = 20  # so that a job that is killed has not worked in vain
 @click.option(
     "--format",
     "format_name",
-    type=click.Choice(["text", "json", "html"]),
+    type=click.Choice(_FORMATS),
     default="text",
     help="What to print. [default: text]",
 )
@@ -64,7 +65,7 @@ def trend(
         )
     renderers = {"text": rendered.text, "json": rendered.json, "html": rendered.html}
     for path in outputs:
-        write_atomically(path, renderers[_FORMATS[path.suffix.lower()]](points))
+        write_atomically(path, renderers[format_of(path, _FORMATS)](points))
     page = renderers[format_name](points)
     click.echo(page if format_name == "text" else page.encode(), nl=False)
     if incomplete:
@@ -80,10 +81,7 @@ def _check_usage(
     if not from_git and any(value not in (None, ()) for value in git_flags.values()):
         raise HipestError("paths, --every, --ref and the scan options need --git")
     for path in outputs:
-        if path.suffix.lower() not in _FORMATS:
-            raise HipestError(
-                f"cannot tell the format of {path}; end its name in one of {', '.join(_FORMATS)}"
-            )
+        format_of(path, _FORMATS)
     protect(outputs, "the history file", file)
 
 

@@ -1,5 +1,6 @@
 """A module for each output format. Each has `render(result) -> str` and does no I/O."""
 
+from collections.abc import Iterable
 from importlib import import_module
 from pathlib import Path
 
@@ -21,8 +22,8 @@ WITH_WHAT_IFS = ("json", "html")
 """The formats that show other GPUs and releases. A scan for the others does not work those out."""
 
 
-def format_of(path: Path) -> str:
-    endings = {ending: name for name, (_, own) in FORMATS.items() for ending in own}
+def format_of(path: Path, among: Iterable[str] = FORMATS) -> str:
+    endings = {ending: name for name in among for ending in FORMATS[name][1]}
     matching = [ending for ending in endings if path.name.lower().endswith(ending)]
     if not matching:
         raise HipestError(f"cannot tell the format of {path}; end its name in one of {', '.join(endings)}")
