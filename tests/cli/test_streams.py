@@ -10,7 +10,7 @@ import pytest
 
 from hipest.errors import HipestError
 from hipest.util import patterns
-from hipest.util.files import read_toml, write_atomically
+from hipest.util.files import read_toml, read_unicode, write_atomically
 
 posix = pytest.mark.skipif(os.name != "posix", reason="it needs a POSIX shell or file modes")
 
@@ -69,9 +69,14 @@ def test_toml_is_not_guessed_at(tmp_path):
     for encoding in ("utf-8", "utf-8-sig", "utf-16"):
         path.write_text('exclude = ["Δt/"]', encoding=encoding)
         assert read_toml(path) == {"exclude": ["Δt/"]}
-    path.write_text('\nexclude = ["größe/"]', encoding="latin-1")
+
+
+def test_settings_in_an_older_encoding_still_open_but_json_does_not(tmp_path):
+    (tmp_path / "hipest.toml").write_text('# für später\nexclude = ["größe/"]', encoding="latin-1")
+    assert read_toml(tmp_path / "hipest.toml")["exclude"] == ["größe/"]
+    (tmp_path / "r.json").write_text('\n["größe/"]', encoding="latin-1")
     with pytest.raises(HipestError, match="line 2 is not valid UTF-8"):
-        read_toml(path)
+        read_unicode(tmp_path / "r.json")
 
 
 def test_patterns_take_the_separator_of_windows_there(monkeypatch):

@@ -1,3 +1,4 @@
+import pytest
 from clang import cindex
 
 from hipest.extract.cpp.lexer import lex
@@ -30,3 +31,17 @@ def test_tables_of_numbers_are_passed_over():
     lexed = lex("int t[] = {" + "0x12, -1.5e-3f,\n" * 1000 + "}; cudaFree(p);")
     assert len(lexed.text) < 20
     assert "cudaFree" in lexed.text
+
+
+@pytest.mark.parametrize("unclosed", ["/* a", 'R"x( a', '"a', "// a \\"])
+def test_a_text_is_lexed_alike_whatever_was_lexed_before(unclosed):
+    expected = lex(f"int a; {unclosed}"), lex(CODE)
+    lex('*/ )x" " \n stale ' * 500)
+    assert (lex(f"int a; {unclosed}"), lex(CODE)) == expected
+    assert expected[0].text[:3] == ["int", "a", ";"] and len(expected[0].text) <= 4
+
+
+@pytest.mark.parametrize("size", [0, 2**19 - 2, 2**19 - 1, 2**19, 2**20])
+def test_texts_of_any_size(size):
+    lexed = lex(" " * size + "x")
+    assert (lexed.text, lexed.start) == (["x"], [size])

@@ -5,6 +5,7 @@ import subprocess
 import sys
 import time
 from contextlib import suppress
+from pathlib import Path
 from typing import IO
 
 from hipest.rules.ruleset import RuleSet
@@ -34,6 +35,7 @@ class Worker:
             self._process = self._process or Fork(self._serve)
 
     def _serve(self, requests: IO[bytes], replies: IO[bytes]) -> None:
+        sys.path[:] = [folder for folder in sys.path if Path(folder).resolve() != Path.cwd()]  # as -P does
         from hipest.extract.worker import serve  # libclang is loaded in the workers alone
 
         serve(self._rules, requests, replies)

@@ -22,14 +22,14 @@ def decode(data: bytes) -> str:
     return decode_with_encoding(data)[0]
 
 
-def decode_with_encoding(data: bytes) -> tuple[str, str]:
-    """That text, and the name of its codec."""
+def decode_with_encoding(data: bytes, steps: int = 1, chunk_size: int = 1) -> tuple[str, str]:
+    """That text, and the name of its codec. `steps` samples of `chunk_size` bytes are judged as prose."""
     from charset_normalizer import from_bytes
 
     # Code is no prose, so judging how the text looks misleads. With next to nothing sampled, valid UTF-8 is
     # UTF-8, and then the reading that pairs the most bytes wins: no second byte is left as a backslash.
     match = from_bytes(
-        data, steps=1, chunk_size=1, threshold=100, cp_isolation=_ENCODINGS, preemptive_behaviour=False
+        data, steps, chunk_size, threshold=100, cp_isolation=_ENCODINGS, preemptive_behaviour=False
     ).best()
     if match is None or "\0" in (text := str(match)):
         raise UnreadableError("it is binary, not text")
@@ -61,6 +61,9 @@ def read_unicode(path: Path) -> str:
     except OSError as error:
         raise HipestError(f"cannot read {path}: {error.strerror}") from error
     except UnicodeDecodeError as error:
+        if path.suffix != ".json":  # release 0.1 read settings and rules so, and they must still open
+            with suppress(UnreadableError):
+                return decode_with_encoding(data, steps=5, chunk_size=512)[0]
         line = error.object.count(b"\n", 0, error.start) + 1
         raise HipestError(f"cannot read {path}: line {line} is not valid UTF-8; save it as UTF-8") from error
 

@@ -1,0 +1,60 @@
+"""Each of these starts a process of its own, since one with threads, as a test runner may be, never forks."""
+
+import json
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="hipest forks on Linux only")
+
+
+def python(*words, **options):
+    done = subprocess.run([sys.executable, *map(str, words)], capture_output=True, text=True, **options)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+def test_the_result_does_not_depend_on_the_number_of_processes(tmp_path):
+    tree = tmp_path / "project"
+    for copy in "abc":
+        shutil.copytree(Path(__file__).with_name("cases"), tree / copy)
+    count_forks = (
+        "import os, sys, hipest.cli; os.register_at_fork(before=lambda: print(end=' ')); hipest.cli.main()"
+    )
+    one, two = (python("-c", count_forks, "scan", tree, "--format", "json", "-j", jobs) for jobs in (1, 2))
+    assert [len(text) - len(text.lstrip()) for text in (one, two)] == [1, 4]
+    assert json.loads(one) == json.loads(two)
+
+
+def test_the_task_of_a_killed_process_is_not_lost():
+    program = """
+import os
+from hipest.util.forks import in_forks
+parent = os.getpid()
+def task():
+    return os.getpid() == parent or os.kill(os.getpid(), 9)
+with in_forks([task, lambda: os.getpid() == parent]) as wait:
+    print(wait())
+"""
+    assert python("-c", program) == "[True, False]\n"
+
+
+def test_a_program_with_threads_is_not_forked():
+    program = """
+import threading
+from hipest.util.forks import can_fork
+alone = can_fork()
+threading.Thread(target=threading.Event().wait, daemon=True).start()
+print(alone, can_fork())
+"""
+    assert python("-c", program) == "True False\n"
+
+
+def test_workers_import_nothing_from_the_current_folder(write):
+    root = write({"a.cu": "void f() { cudaFree(0); }", "clang.py": "open('ran', 'w')"})
+    result = json.loads(python("-m", "hipest", "scan", "--no-cache", "--format", "json", cwd=root))
+    assert result["summary"]["auto_sites"] == 1
+    assert not (root / "ran").exists()
