@@ -11,10 +11,12 @@ RIGHT = [
 WRONG = [
     f"{DOWN} y[threadIdx.x] = v;",
     f"{DOWN} if (threadIdx.x % warpSize == 0) atomicAdd(y, v);",
-    f"{DOWN} if (n || threadIdx.x % 32 == 0) atomicAdd(y, v);",
-    f"{DOWN} if (threadIdx.x % 32 == 0) return; else atomicAdd(y, v);",
     f"{DOWN} if (threadIdx.x % 32 == 0) y[threadIdx.x / warpSize] = v;",
     f"{DOWN} {FIRST_LANES} y[threadIdx.x] = __shfl(x[threadIdx.x], 0);",
+]
+DOUBTFUL = [
+    f"{DOWN} if (n || threadIdx.x % 32 == 0) atomicAdd(y, v);",
+    f"{DOWN} if (threadIdx.x % 32 == 0) return; else atomicAdd(y, v);",
     f"for (int i = 0; i < n; i++) {{ {DOWN} {FIRST_LANES} }}",
     f"for (int d = 16; d > 0; d /= 2) v += __shfl_up(v, d); {FIRST_LANES}",
     f"for (int d = 1; d < 32; d++) v += __shfl_down(v, d); {FIRST_LANES}",
@@ -22,8 +24,8 @@ WRONG = [
 ]
 
 
-@pytest.mark.parametrize("body", RIGHT + WRONG)
+@pytest.mark.parametrize("body", RIGHT + WRONG + DOUBTFUL)
 def test_a_reduction_is_right_only_if_first_lanes_alone_read_it(scan, body):
     kernel = f"__global__ void k(float* y, float* x, int n) {{ float v = x[threadIdx.x]; {body} }}"
-    manual = [site for site in scan({"a.cu": kernel}).sites if site.verdict == "manual"]
-    assert bool(manual) == (body in WRONG)
+    verdicts = {site.verdict for site in scan({"a.cu": kernel}).sites}
+    assert verdicts == ({"manual"} if body in WRONG else {"review"} if body in DOUBTFUL else set())

@@ -297,6 +297,15 @@ def test_the_cuda_build_beside_an_amd_build_needs_no_edit(scan, folder, edits):
     assert scan(files | more).summary.setup_edits == edits
 
 
+def test_a_build_file_with_a_twin_for_hip_needs_no_edit(scan):
+    flags = dict.fromkeys(
+        ["cuda/flags.cmake", "hip/flags.cmake", "all.cmake"], "add_compile_options(-Werror)"
+    )
+    files = PORT | flags | {"b.cu": "void release(void* p) { cudaFree(p); }"}
+    edited = {a.file for a in scan(files).advisories if a.rule == "warnings-as-errors" and a.needs_edit}
+    assert edited == {"hip/flags.cmake", "all.cmake"}
+
+
 def test_an_amd_build_of_another_back_end_is_only_named(scan):
     files = {"meson.build": "dependency('hip')", "sycl.cpp": "#include <hip/hip_runtime.h>", "a.cu": KERNEL}
     result = scan(files | {"Makefile": "all:\n\tnvcc a.cu"})

@@ -10,12 +10,14 @@ from itertools import chain
 from pyroaring import BitMap
 
 from hipest.checks.advice import advisory, by_line, listed
+from hipest.checks.cpp.sources import gpu_sources
 from hipest.model import Advisory
 from hipest.model.cpp.decls import DeclGroup, VarDecl
 from hipest.model.cpp.file import CppFile
 from hipest.model.cpp.functions import specifiers_of
 from hipest.model.cpp.nodes import Block
 from hipest.model.cpp.program import Program
+from hipest.model.facts import Finding
 from hipest.model.notes import Notes
 from hipest.model.project import State, Unit
 from hipest.model.units import Units, union
@@ -26,6 +28,7 @@ from hipest.util.words import fill
 
 _RUNTIME_CALL = re.compile(r"(?:cuda|cu|hip)[A-Z]")
 _ON_DEVICE = frozenset(["__device__", "__constant__", "__managed__"])
+_REGISTER, _OLD_STANDARD = "register", "cxx-standard"
 _MOST_SPECIFIERS = 20  # tokens
 
 
@@ -52,6 +55,19 @@ def settings_advisories(
             more = f" {proof}" * bool(proof) + f" {known.rocm_branch_note}" * (is_work and file.rocm_branch)
             needs_edit = is_work and not file.rocm_branch and line not in priced
             yield advisory(advice, path, line, values, needs_edit=needs_edit, more=more)
+
+
+def harmless_registers(notes: Mapping[str, Notes], program: Program) -> Iterator[tuple[Unit, Finding]]:
+    """Each `register` that the host compiler gets, or that clang gets under a standard before C++17."""
+    if not (holders := program.words[_REGISTER]):
+        return
+    sources, refusing = _Sources(program), gpu_sources(program)
+    advice = next(each for each in program.rules.ecosystem.family("settings") if each.id == _OLD_STANDARD)
+    old = (path for path, file in notes.items() if any(mark.rule == _OLD_STANDARD for mark in file.marks))
+    warning = union(built for built in map(sources.built_by, old) if not sources.proof(advice, built))
+    for unit in (program.project.units[number] for number in holders - (refusing - warning)):
+        for place in unit.facts.names.get(_REGISTER, ()):
+            yield unit, Finding("register-warning", _REGISTER, place)
 
 
 class _Sources:

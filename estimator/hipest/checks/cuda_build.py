@@ -1,7 +1,9 @@
 """The files of a CUDA build need no edit where the project has an AMD build beside it."""
 
 import posixpath
-from collections.abc import Sequence
+import re
+from collections.abc import Collection, Sequence
+from functools import partial
 
 from msgspec.structs import replace
 
@@ -18,7 +20,7 @@ def beside_amd_build(
     """The advisories with those edits waived, and the libraries without those that only such files link."""
     if not project.amd.roots or project.amd.skips_kernels:
         return list(advisories), list(libraries)
-    words, files = project.rules.data.amd_build, _CudaFiles(project)
+    words, files = project.rules.data.amd_build, _CudaFiles(project, {each.file for each in advisories})
 
     def waived(advisory: Advisory) -> Advisory:
         is_cudas = advisory.rule in words.cuda_build_advice or files.is_for_cuda_alone(advisory.file)
@@ -33,9 +35,11 @@ def beside_amd_build(
 
 
 class _CudaFiles:
-    def __init__(self, project: Project) -> None:
+    def __init__(self, project: Project, advised: Collection[str]) -> None:
         self._amd, self._kind_of = project.amd, project.rules.ecosystem.kind_of
         self._words, rules = project.rules.data.amd_build, project.rules
+        self._shape = partial(re.sub, self._words.twin_word, "*")
+        self._amd_shapes = {self._shape(path) for path in advised if re.search(self._words.unambiguous, path)}
         gpu_code = [
             unit.path
             for unit in project.files()
@@ -60,7 +64,11 @@ class _CudaFiles:
         """The AMD build never reads it. A Makefile may be its start, if it is made of fragments."""
         fragments = any(other.endswith(".mk") for other in self._amd.files)
         stands_alone = self._kind_of(path) in _SCRIPTS or (self._is_makefile(path) and not fragments)
-        return stands_alone and path not in self._amd.files
+        return (stands_alone or self._has_twin(path)) and path not in self._amd.files
+
+    def _has_twin(self, path: str) -> bool:
+        """As `cmake/cuda/flags.cmake` has in `cmake/hip/flags.cmake`."""
+        return self._shape(path) in self._amd_shapes and not re.search(self._words.unambiguous, path)
 
     def _is_makefile(self, path: str) -> bool:
         return self._kind_of(path) == "make" and posixpath.basename(path) in self._words.main_files

@@ -1,6 +1,7 @@
 """Folds a file's references into sites: a call takes the worst verdict among its own arguments."""
 
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 from functools import cache
 from typing import NamedTuple
 
@@ -38,7 +39,11 @@ class Folded:
 
 def _severity(part: Part) -> tuple[int, bool, bool]:
     rule = part.ruling.rule
-    return _SEVERITY[rule.verdict], rule.breaks == "build", part.subject.kind == "hazard"
+    return (
+        _SEVERITY[rule.verdict],
+        rule.breaks == "build",
+        part.subject.kind == "hazard",
+    )
 
 
 def judged(unit: Unit, references: list[Reference], judge: Judge) -> list[Part]:
@@ -52,7 +57,9 @@ def judged(unit: Unit, references: list[Reference], judge: Judge) -> list[Part]:
         needed = ruling.rule.in_files_with
         if extension in ruling.rule.except_extensions or (needed and not uses(needed)):
             continue
-        if rule := "shim" if subject.shimmed else softer[place.branch]:
+        if ruling.rule.softens:
+            rule = None
+        elif rule := "shim" if subject.shimmed else softer[place.branch]:
             if ruling.rule.verdict == "same":
                 continue
         elif subject.renamed or subject.supplied or unit.converter:
@@ -77,24 +84,45 @@ def fold(parts: list[Part]) -> list[Folded]:
     sites: list[Folded] = []
     calls: list[tuple[Place, Folded]] = []
     offset = -1
+    milder = _milder(parts)
     for part in parts:
-        place = part.place
-        if part.ruling.rule.verdict == "same":
+        place, rule = part.place, part.ruling.rule
+        if rule.verdict == "same" or rule.softens:
             continue
         while calls and calls[-1][0].arguments_end <= place.offset:
             calls.pop()
         if place.offset == offset:
-            sites[-1].add(part)
+            (site := sites[-1]).add(part)
         elif (
             calls and not place.called and part.subject.kind == "name" and calls[-1][0].branch == place.branch
         ):
-            calls[-1][1].add(part)
+            (site := calls[-1][1]).add(part)
         else:
-            sites.append(Folded([part], part))
+            sites.append(site := Folded([part], part))
             offset = place.offset
             if place.arguments_end:
-                calls.append((place, sites[-1]))
+                calls.append((place, site))
+        if milder and _is_softened(part, milder):
+            site.parts.append(milder[place.offset])
+            site.worst = _worst(site.parts)
     return sites
+
+
+def _milder(parts: list[Part]) -> dict[int, Part]:
+    """By offset, those whose rule takes the place of another."""
+    return {part.place.offset: part for part in parts if part.ruling.rule.softens}
+
+
+def _is_softened(part: Part, milder: dict[int, Part]) -> bool:
+    rule, other = part.ruling.rule, milder.get(part.place.offset)
+    patterns = other.ruling.rule.softens if other and rule.verdict == "manual" else ()
+    return any(fnmatchcase(rule.id, pattern) for pattern in patterns)
+
+
+def _worst(parts: list[Part]) -> Part:
+    """A softened part decides nothing. It stays in its site, so that `hipest fix` still cures it."""
+    milder = _milder(parts)
+    return max((part for part in parts if not _is_softened(part, milder)), key=_severity)
 
 
 def suppress(site: Folded, file: str, suppressions: Suppressions) -> Folded:
@@ -110,4 +138,4 @@ def suppress(site: Folded, file: str, suppressions: Suppressions) -> Folded:
         )
         ruling = part.ruling._replace(rule=replace(rule, verdict="review", breaks=None))
         parts.append(part._replace(ruling=ruling, suppressed=reason) if reason else part)
-    return Folded(parts, max(parts, key=_severity))
+    return Folded(parts, _worst(parts))

@@ -211,6 +211,8 @@ class Rule(Tested, frozen=True):
     """File extensions in which the rule does not hold."""
     in_files_with: tuple[str, ...] = ()
     """For a member that other classes have too: the rule holds only in files that use one of these names."""
+    softens: tuple[str, ...] = ()
+    """Manual rules, as wildcards, whose place this one takes. Where none of them holds, it makes no site."""
     since: Release | None = None
     """The first ROCm release for which the rule holds."""
     cured_in: Release | None = None

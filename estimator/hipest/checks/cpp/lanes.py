@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from hipest.checks.cpp.check import Hazard, check
+from hipest.checks.cpp.groups import unless_in_groups
 from hipest.checks.cpp.threads import (
     WARP,
     counts_threads,
@@ -33,7 +34,7 @@ _SIGNS = frozenset(_DIVISORS)
 _HELPER_TOKENS = 40
 
 
-@check("lane-arithmetic", "cub-warp-width", "warp-size-constant")
+@check("lane-arithmetic", "cub-warp-width", "warp-size-constant", "groups-of-32")
 def lane_arithmetic(file: CppFile) -> Iterator[Hazard]:
     for function in warp_functions(file):
         yield from _divisions(
@@ -46,7 +47,8 @@ def lane_arithmetic(file: CppFile) -> Iterator[Hazard]:
 def _divisions(function: Node, rule: str) -> Iterator[Hazard]:
     for node in function.file.nodes_in(function, _SIGNS):
         if isinstance(node, Binary) and (divisor := _divisor(node)) and not _tests_a_bit(node):
-            yield blame(Hazard(rule, node, f"thread index {node.sign} {_DIVISORS[node.sign][0]}"), divisor)
+            hazard = Hazard(rule, node, f"thread index {node.sign} {_DIVISORS[node.sign][0]}")
+            yield unless_in_groups(blame(hazard, divisor), function)
 
 
 def _divisor(node: Binary) -> Node | None:
@@ -121,7 +123,7 @@ def last_lanes(file: CppFile) -> Iterator[Hazard]:
                 yield blame(Hazard("lane-arithmetic", call, f"lane {last}"), source)
 
 
-@check("warp-size-constant")
+@check("warp-size-constant", "groups-of-32")
 def warp_constants(file: CppFile) -> Iterator[Hazard]:
     """Constants whose name says that they are the warp size, in a file that uses the wavefront."""
     names = file.program.matching("warp_constant")
@@ -131,4 +133,5 @@ def warp_constants(file: CppFile) -> Iterator[Hazard]:
         }
         for name in map(file.node_at, last_uses.values()):
             if isinstance(name, Identifier) and usual_value(name) == WARP and declaration(name):
-                yield blame(Hazard("warp-size-constant", name, name.name), name)
+                hazard = blame(Hazard("warp-size-constant", name, name.name), name)
+                yield unless_in_groups(hazard, *warp_functions(file))

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from hipest.checks.cpp.check import Hazard, check
+from hipest.checks.cpp.groups import unless_in_groups
 from hipest.checks.cpp.threads import WARP, named_parts, usual_value
 from hipest.checks.cpp.wavefront import blame, shuffle_operand, spans_wavefront, warp_functions, width_used
 from hipest.model.cpp.decls import VarDecl
@@ -15,18 +16,19 @@ from hipest.model.cpp.values import value_given, value_of
 from hipest.model.cpp.variables import initial_value, variable_of
 
 
-@check("shuffle-loop", "warp-size-constant")
+@check("shuffle-loop", "warp-size-constant", "groups-of-32")
 def short_shuffles(file: CppFile) -> Iterator[Hazard]:
     for function in warp_functions(file):
         shuffles = list(_shuffles(function))
         for call, distance in shuffles:
-            yield from _short_loop(call, distance)
+            yield from (unless_in_groups(hazard, function) for hazard in _short_loop(call, distance))
         steps = [
             (call, value_of(d)) for call, d in shuffles if call.name not in file.rules.words["broadcasts"]
         ]
         by_distance = {distance: call for call, distance in reversed(steps)}
         if {WARP // 2, WARP // 4} <= by_distance.keys() and WARP not in by_distance:
-            yield Hazard("shuffle-loop", by_distance[WARP // 2], "unrolled shuffles")
+            hazard = Hazard("shuffle-loop", by_distance[WARP // 2], "unrolled shuffles")
+            yield unless_in_groups(hazard, function)
 
 
 def _shuffles(function: Node) -> Iterator[tuple[Call, Node]]:

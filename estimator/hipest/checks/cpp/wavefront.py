@@ -114,13 +114,13 @@ def width_used(function: Node) -> Width:
     is_compiled = file.is_live(position(function))
     for name in file.nodes_in(function, warp_words(file.program)):
         if isinstance(name, Identifier) and file.is_live(position(name)) == is_compiled:
-            found = max(found, _width_of(name))
+            found = max(found, width_of_name(name))
         if found == Width.OPERATION:
             break
     return found
 
 
-def _width_of(name: Identifier) -> Width:
+def width_of_name(name: Identifier) -> Width:
     rules, call = name.file.rules, name.parent
     is_called = isinstance(call, Call) and call.callee is name
     if name.name in warp_calls(name.file.program):
@@ -162,7 +162,7 @@ def _reduces_by_halves(function: Node) -> bool:
     names = function.file.nodes_in(function, warp_words(function.file.program))
     return all(
         not is_wave_size(name)
-        and (not (isinstance(name, Identifier) and _width_of(name)) or is_group_reduction(name.called))
+        and (not (isinstance(name, Identifier) and width_of_name(name)) or is_group_reduction(name.called))
         for name in names
     )
 

@@ -1,0 +1,77 @@
+"""The code in one arm of an `#if`."""
+
+from __future__ import annotations
+
+from bisect import bisect_left
+from collections.abc import Iterator
+from functools import cached_property
+
+from hipest.model.cpp.decls import MacroDecl
+from hipest.model.cpp.file import CppFile
+from hipest.model.cpp.nodes import Node
+from hipest.model.cpp.tokens import PADDING
+from hipest.model.place import Place
+
+
+class Arm:
+    """With the arms that are nested in it."""
+
+    def __init__(self, file: CppFile, number: int) -> None:
+        self.file, self.number = file, number
+        self.own = file.unit.facts.branches[number]
+
+    @classmethod
+    def chain_at(cls, file: CppFile, test: Place) -> list[Arm]:
+        """All the arms of the `#if` that has a test at this place."""
+        branches = file.unit.facts.branches
+        numbers = [next(n for n, arm in enumerate(branches) if n and arm.place.offset == test.offset)]
+        while previous := branches[numbers[0]].previous:
+            numbers.insert(0, previous)
+        for number in range(numbers[-1] + 1, len(branches)):
+            numbers += [number] if branches[number].previous == numbers[-1] else []
+        return [cls(file, number) for number in numbers]
+
+    @cached_property
+    def branches(self) -> range:
+        branches, stop = self.file.unit.facts.branches, self.number + 1
+        while stop < len(branches) and branches[stop].parent >= self.number:
+            stop += 1
+        return range(self.number, stop)
+
+    @cached_property
+    def tokens(self) -> range:
+        """Outside directives."""
+        file, end = self.file, self.file.code.code_end
+        first = stop = bisect_left(file.start, self.own.place.offset, lo=PADDING, hi=end)
+        while stop < end and file.branch(stop) in self.branches:
+            stop += 1
+        return range(first, stop)
+
+    @cached_property
+    def macros(self) -> list[MacroDecl]:
+        names = {
+            each.name: 0 for each in self.file.unit.facts.definitions if each.place.branch in self.branches
+        }
+        found = (macro for name in names for macro in self.file.macros(name))
+        return [macro for macro in found if macro.place and macro.place.branch in self.branches]
+
+    @property
+    def includes(self) -> bool:
+        return any(include.place.branch in self.branches for include in self.file.unit.facts.includes)
+
+    @cached_property
+    def words(self) -> list[str]:
+        """Its code, and then the body of each macro as a statement."""
+        code = self.file.text[self.tokens.start : self.tokens.stop]
+        return code + [
+            word for macro in self.macros if macro.replacement for word in (*macro.replacement, ";")
+        ]
+
+    def nodes(self) -> Iterator[Node | None]:
+        """The innermost node of each name and keyword, in its macros too."""
+        spans = [self.tokens, *(range(macro.body_at, macro.stop) for macro in self.macros)]
+        text = self.file.text
+        return (self.file.node_at(at) for span in spans for at in span if text[at].isidentifier())
+
+    def holds(self, node: Node) -> bool:
+        return node.run is self.file and self.file.branch(node.first) in self.branches

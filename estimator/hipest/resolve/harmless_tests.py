@@ -1,0 +1,205 @@
+"""Tests of `__CUDA_ARCH__` and of CUDA's version that send HIP another way, but one that does the job.
+
+The conditions alone make such a test manual. Here the code in its arms is read.
+"""
+
+from collections.abc import Iterator, Sequence
+
+from hipest.model.cpp.arm import Arm
+from hipest.model.cpp.decls import ClassDecl, Decl, DeclGroup, FunctionDecl
+from hipest.model.cpp.file import CppFile
+from hipest.model.cpp.functions import callees, space_at, space_of, specifiers_of
+from hipest.model.cpp.nodes import Call, Identifier, Member, Node, TypeName
+from hipest.model.cpp.program import Program
+from hipest.model.cpp.types import is_type
+from hipest.model.cpp.variables import variable_of
+from hipest.model.facts import Finding
+from hipest.model.project import State
+from hipest.resolve.macros import Environment
+from hipest.resolve.versions import arms_taken
+
+_MILDER = {"host-branch-on-device": "portable-branch", "vanishing-code": "dispensable-code"}
+_LONGEST_ARM = 1500  # tokens
+
+
+def bypass_harmless_tests(program: Program) -> None:
+    """Each becomes a site to review, and the AMD build is taken to pass by the arms that it loses."""
+    guards = {guard for library in program.rules.data.library for guard in library.guards}
+    for unit in (unit for unit in program.project.units if unit.sized and unit.facts.code):
+        for number, test in enumerate(unit.guard_findings):
+            if (
+                test.rule in _MILDER
+                and test.symbol not in guards
+                and _bypass(program.file(unit.number), test)
+            ):
+                unit.guard_findings[number] = Finding(_MILDER[test.rule], test.symbol, test.place)
+
+
+def _bypass(file: CppFile, test: Finding) -> bool:
+    chain, unit, macros = Arm.chain_at(file, test.place), file.unit, file.rules.macros
+    if unit.state(chain[0].own.parent) >= State.BYPASSED or any(a.own.tokens > _LONGEST_ARM for a in chain):
+        return False
+    if not (taken := arms_taken([arm.own for arm in chain], Environment(unit.macros, {}), macros)):
+        return False
+    lost, hip = ([chain[n] for n in sorted(numbers)] for numbers in (taken.lost, taken.hip))
+    if taken.tells_sides:
+        is_harmless = _is_host_code(lost, hip) or _are_idle(lost, hip) or _is_portable(lost, hip)
+    else:
+        as_old_toolkit = taken.name in macros.versions and taken.hip == taken.oldest
+        is_harmless = _are_idle(lost, hip) or (
+            all(arm.own.content != "trap" for arm in hip)
+            and all(_only_specialises(arm) or (as_old_toolkit and _is_optional(arm)) for arm in lost)
+        )
+    for branch in (branch for arm in lost for branch in arm.branches) if is_harmless else ():
+        unit.states[branch] = max(unit.states[branch], State.BYPASSED)
+    return is_harmless
+
+
+def _matches(arm: Arm, pattern: str) -> bool:
+    return arm.file.rules.patterns[pattern].fullmatch("".join(f"{word} " for word in arm.words)) is not None
+
+
+def _are_idle(lost: Sequence[Arm], hip: Sequence[Arm]) -> bool:
+    """Hints, messages and assertions are lost, and HIP's arm has at most such as the device can run."""
+    defined = {macro.name for arm in hip for macro in arm.macros}
+    return (
+        all(_matches(arm, "idle_code") and not arm.includes for arm in lost)
+        and all(macro.name in defined and macro.replacement for arm in lost for macro in arm.macros)
+        and any(arm.words for arm in (*lost, *hip))
+        and all(_matches(arm, "device_diagnostics") for arm in hip)
+        and (all(arm.own.content != "trap" for arm in hip) or any(arm.own.content == "trap" for arm in lost))
+    )
+
+
+def _is_host_code(lost: Sequence[Arm], hip: Sequence[Arm]) -> bool:
+    """The test stands in a host function, or only keeps includes and functions from nvcc's device pass."""
+    arms = [arm for arm in (*lost, *hip) if arm.tokens]
+    if any(arm.macros for arm in (*lost, *hip)):
+        return False
+    if arms and _is_in_function(arms[0]):
+        return _is_in_host_function(arms[0])
+    types = arms[0].file.rules.words["type_keywords"] if arms else frozenset()
+    return not any(arm.tokens or arm.includes for arm in lost) and all(types.isdisjoint(a.words) for a in hip)
+
+
+def _is_in_function(arm: Arm) -> bool:
+    number = arm.file.body_number(arm.tokens.start)
+    return number >= 0 and arm.tokens.stop <= arm.file.closes[number]
+
+
+def _is_in_host_function(arm: Arm) -> bool:
+    """Surely so: no attribute stands before it, and no word that may be a macro for one."""
+    file = arm.file
+    node = file.node_at(arm.tokens.start) if arm.tokens and _is_in_function(arm) else None
+    function = node.enclosing(FunctionDecl) if node else None
+    if not (node and function and space_at(node) == file.space_at(arm.tokens.start) == "host"):
+        return False
+    head = file.text[file.heads[file.body_number(arm.tokens.start)] : function.at]
+    return not any(
+        word == "constexpr" or word in file.program.defined or (word.isupper() and len(word) > 1)
+        for word in head
+    )
+
+
+def _is_portable(lost: Sequence[Arm], hip: Sequence[Arm]) -> bool:
+    """The device's arm is an intrinsic or PTX for what the host's works out from the same operands."""
+    if not (lost and hip) or any(arm.tokens and not _is_in_function(arm) for arm in (*lost, *hip)):
+        return False
+    rules, words = lost[0].file.rules, [word for arm in lost for word in arm.words]
+    has_ptx = not rules.words["asm"].isdisjoint(words)
+    if has_ptx and any(rules.patterns["ptx_with_effect"].search(word) for word in words if word[-1] == '"'):
+        return False
+    calls = [call for arm in lost for call in _calls(arm) if call.name not in rules.words["asm"]]
+    is_pure = rules.patterns["pure_intrinsic"].fullmatch
+    operands = {name for arm in lost for name in _operands(arm)} | {
+        m.name for arm in lost for m in arm.macros
+    }
+    return (
+        (has_ptx or any(is_pure(call.name) for call in calls))
+        and all(is_pure(call.name) or all(call.name in arm.words for arm in hip) for call in calls)
+        and all(
+            arm.own.content == "code" and operands <= {*arm.words, *(m.name for m in arm.macros)}
+            for arm in hip
+        )
+        and all(rules.words["host_keywords"].isdisjoint(arm.words) for arm in hip)
+        and all(_runs_on_device(call) for arm in hip for call in _calls(arm))
+    )
+
+
+def _calls(arm: Arm) -> Iterator[Call]:
+    found = (node.called for node in arm.nodes() if isinstance(node, Identifier | Member) and node.called)
+    return (call for call in found if call and not is_type(call.callee))
+
+
+def _operands(arm: Arm) -> Iterator[str]:
+    """The names of the values that it takes from outside."""
+    keywords = arm.file.rules.words["asm"] | {"volatile", "__volatile__"}
+    for node in arm.nodes():
+        if isinstance(node, Identifier) and not (node.called or node.name in keywords or node.scope):
+            variable = variable_of(node)
+            is_value = not (is_type(node) or isinstance(node.parent, TypeName | Identifier))
+            if is_value and not (variable and arm.holds(variable)):
+                yield node.name
+
+
+def _runs_on_device(call: Call) -> bool:
+    if found := callees(call):
+        return all(
+            space_of(each) in ("both", "device") or "constexpr" in specifiers_of(each) for each in found
+        )
+    return call.file.rules.patterns["portable_function"].fullmatch(call.name) is not None
+
+
+def _only_specialises(arm: Arm) -> bool:
+    """It specialises templates that have a general definition, which takes over."""
+    at = arm.tokens.start
+    while at < arm.tokens.stop:
+        node = arm.file.node_at(at)
+        group = node if isinstance(node, DeclGroup) else None
+        if arm.file.text[at] == ";":
+            at += 1
+        elif group and group.template is not None and _has_general_form(group, arm):
+            at = group.stop
+        else:
+            return False
+    return bool(arm.tokens) and not arm.macros and not arm.includes
+
+
+def _has_general_form(group: DeclGroup, arm: Arm) -> bool:
+    special = next((each for each in _declared(group) if each.name), None)
+    if special is None or (group.template and special.specialised is None):
+        return False
+    program, seen = arm.file.program, arm.file.program.project.possible.always[arm.file.unit.number]
+    others = (
+        each for n in program.declared[special.name] & seen for each in program.file(n).declared(special.name)
+    )
+    return any(
+        each.template and each.specialised is None and not arm.holds(each) and _does_something(each)
+        for each in others
+    )
+
+
+def _declared(group: DeclGroup) -> list[Decl]:
+    return group.declared or list[Decl](part for part in group.walk() if isinstance(part, ClassDecl))
+
+
+def _does_something(general: Decl) -> bool:
+    body: Node | None = general.body if isinstance(general, ClassDecl | FunctionDecl) else None
+    words = [word for word in body.words if word not in ("{", "}")] if body else []
+    gives_up = general.file.rules.patterns["gives_up"].search(" ".join(words))
+    return "(" in words and not gives_up if isinstance(general, ClassDecl) else bool(words) and not gives_up
+
+
+def _is_optional(arm: Arm) -> bool:
+    """Host statements that only ask, tune, print or name an error code. Old toolkits do without them too."""
+    if not _is_in_host_function(arm):
+        return False
+    if _matches(arm, "error_names"):
+        return True
+    is_optional = arm.file.rules.patterns["optional_call"].fullmatch
+    calls = list(_calls(arm))
+    return (
+        "return" not in arm.words
+        and not (arm.own.launches or arm.macros)
+        and all(is_optional(call.name) for call in calls)
+    )
