@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 from msgspec.structs import replace
 
-from hipest.checks.build_settings import settings_advisories
+from hipest.checks.build_settings import harmless_registers, settings_advisories
 from hipest.checks.cuda_build import beside_amd_build
 from hipest.checks.hazards import finding_hazards, require_rules
 from hipest.checks.setup import check_setup
@@ -39,6 +39,7 @@ from hipest.resolve.build_files import BuildFiles
 from hipest.resolve.components import find_components
 from hipest.resolve.copies import library_copies, outside_copies
 from hipest.resolve.extensions import find_extensions, is_inside_extension
+from hipest.resolve.harmless_tests import bypass_harmless_tests
 from hipest.resolve.hints import macro_hints
 from hipest.resolve.macros import fixed_macros
 from hipest.resolve.project import resolve_project
@@ -69,6 +70,7 @@ class Analysis:
         self._build_files = BuildFiles(files.build_signs, rules, settings.amd_build)
         self._project = project = self._resolve()
         self._program = Program(project)
+        bypass_harmless_tests(self._program)
 
         # What needs no hazards is done while other processes look for them.
         with finding_hazards(self._program, jobs_for(settings.jobs)) as wait_for_hazards:
@@ -77,6 +79,7 @@ class Analysis:
             self._advisories, self._named = self._check_setup()
             references = References(project)
             hazards, unchecked = wait_for_hazards()
+        hazards += harmless_registers(files.notes, self._program)
         self._references, self._skipped = references.with_hazards(hazards), sorted(files.skipped + unchecked)
         self.routes = self._routes()
 
