@@ -247,3 +247,54 @@ def test_implicit_headers(scan):
             "host.cpp": "int length(char* x) { return strlen(x); } // expect: nothing",
         },
     )
+
+
+def test_the_first_call_into_code_for_nvcc_alone_is_a_site(scan):
+    header = """
+        #ifdef __NVCC__ // expect: compiler-guard
+        template <class K> void launch(K kernel) { kernel<<<1, 64>>>(); }
+        #endif
+    """
+    source = """
+        #include "launch.h"
+        __global__ void k() {}
+        void first() { launch(k); } // expect: compiler-guard
+        void second() { launch(k); } // expect: nothing
+    """
+    result = check(scan, {"launch.h": header, "a.cu": source})
+    assert len(result.work_items) == 1
+
+
+def test_a_template_parameter_is_no_member_by_its_name(scan):
+    source = """
+        struct Vertex { using Local = int; };
+        struct Mesh { template <typename Local> int count(); };
+        template <class Handle> __device__ int first() { return Handle::Local(0); } // expect: missing-typename
+    """
+    check(scan, source)
+
+
+def test_overloads_collide_through_an_alias(scan):
+    source = """
+        typedef cublasHandle_t Blas;
+        void destroy(Blas handle) {}
+        void destroy(cusparseHandle_t handle) {} // expect: merged-types
+    """
+    check(scan, source)
+
+
+def test_a_constructor_is_a_site_where_declared_and_where_defined(scan):
+    header = """
+        struct Mass {
+          __device__ Mass(); // expect: device-constructor
+          __device__ Mass(float m); // expect: nothing
+          float m;
+        };
+        __device__ Mass::Mass() { m = 0; } // expect: device-constructor
+        __device__ Mass::Mass(float n) { m = n; } // expect: nothing
+    """
+    source = """
+        #include "mass.cuh"
+        void f(const Mass* x, Mass* y, size_t n) { cub::DeviceScan::InclusiveSum(nullptr, n, x, y, 4); }
+    """
+    check(scan, {"mass.cuh": header, "a.cu": source})

@@ -19,6 +19,9 @@ from hipest.model.cpp.types import declared_type, type_of
 from hipest.model.cpp.variables import given_values, is_parameter, variable_of
 from hipest.rules.schema import Argument, Rule, Usage
 
+_COMMUTATIVE = ("+", "|", "^")
+"""A rule about what follows a variable holds for these on its left too."""
+
 
 def _names(program: Program, rule: Rule) -> frozenset[str]:
     is_converters = rule.id in program.rules.words["converter_faults"]
@@ -115,13 +118,29 @@ def _used(file: CppFile, usage: Usage, types: frozenset[str]) -> Iterator[tuple[
         return
     pattern = re.compile(usage.after)
     names = variables_after(file, types) if usage.declared else variables_of(file, types)
-    for node in map(file.node_at, (at for at in file.find_any(names) if file.stands_before(at, pattern))):
+    names |= _copies(file, names) if names and not usage.declared else set()
+    places = file.find_any(names)
+    signs = [sign for sign in _COMMUTATIVE if pattern.match(f"{sign} x ;")]
+    matching = (at for at in places if file.stands_before(at, pattern) or _is_right_of(file, at, signs))
+    for node in map(file.node_at, matching):
         if (
             node
             and (found := _declared(node) if usage.declared else _operated_on(node))
             and not found.declaration
         ):
             yield from [(node, name) for name in (*found.aliases, found.name) if name in types][:1]
+
+
+def _copies(file: CppFile, names: set[str]) -> set[str]:
+    """The names that `auto` gives to these variables or fields."""
+    text = file.text
+    return {text[at + 1] for at in file.find("auto") if text[text.index(";", at) - 1] in names}
+
+
+def _is_right_of(file: CppFile, at: int, signs: list[str]) -> bool:
+    while file.text[at - 1] in (".", "->"):
+        at -= 2
+    return file.text[at - 1] in signs
 
 
 def _declared(node: Node) -> Type:

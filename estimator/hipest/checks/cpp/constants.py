@@ -41,14 +41,18 @@ def must_be_constant(part: Node) -> bool:
 
 @once
 def _static_constants(program: Program) -> frozenset[str]:
-    """By their tokens, the names of those outside functions."""
+    """By their tokens, the names of those outside functions, and of the members of unnamed enumerations."""
     found = set[str]()
-    for file in gpu_files(program, "static"):
+    for file in gpu_files(program, "static", "enum"):
         starts = (*file.find("static", "constexpr"), *file.find("static", "const"))
         for at in (*starts, *file.find("constexpr", "static"), *file.find("const", "static")):
             head = file.text[at : at + _LONGEST_HEAD]
-            if "=" in head and file.body_number(at) < 0:
-                found.add(head[head.index("=") - 1])
+            ends = (number for number, word in enumerate(head) if word in ("=", "{", "(", ";"))
+            if head[end := next(ends, 0)] in ("=", "{") and file.body_number(at) < 0:
+                found.add(head[end - 1])
+        for at in file.find("enum", "{"):
+            inside = range(at + 2, file.skip(at + 1))
+            found.update(file.text[each] for each in inside if file.text[each - 1] in ("{", ","))
     return frozenset(filter(str.isidentifier, found))
 
 
@@ -58,7 +62,7 @@ def constants_through_references(file: CppFile) -> Iterator[Hazard]:
     for member in file.nodes(names, after=".", before=r"(?![(=] )"):
         if isinstance(member, Member) and _is_evaluated(member) and _is_at_run_time(member.owner):
             constant = variable_of(member)
-            if constant and constant.says("static") and must_be_constant(member):
+            if constant and (constant.says("static") or not constant.written) and must_be_constant(member):
                 yield Hazard("constant-through-reference", member, member.spelling)
 
 

@@ -8,9 +8,12 @@ from hipest.model.cpp.file import CppFile
 from hipest.model.cpp.functions import definitions, space_at, space_of
 from hipest.model.cpp.lookup import members
 from hipest.model.cpp.nodes import Identifier, Member
+from hipest.model.cpp.type import UNKNOWN
 from hipest.model.cpp.types import declared_type, type_of
+from hipest.model.facts import Space
 
 _AT, _ARRAY = frozenset(["at"]), frozenset(["array"])
+_RULES: dict[Space | None, str] = {"device": "checked-element", "both": "possible-checked-element"}
 _INPUT = 2
 """CUB's algorithms start with their temporary storage and its size."""
 
@@ -22,11 +25,17 @@ def explicit_kernel_types(file: CppFile) -> Iterator[Hazard]:
             yield Hazard("explicit-kernel-type", name.called, name.name)
 
 
-@check("checked-element")
+@check("checked-element", "possible-checked-element")
 def checked_elements(file: CppFile) -> Iterator[Hazard]:
-    for at in file.nodes(_AT, after=".", before=r"\(", spaces=("device",)) if file.sees(_ARRAY) else ():
-        if isinstance(at, Member) and type_of(at.owner).name == "std::array" and space_at(at) == "device":
-            yield Hazard("checked-element", at, "std::array::at")
+    """In a function for both sides, clang objects only if device code calls it."""
+    for at in file.nodes(_AT, before=r"\(", spaces=(*_RULES, "unknown")) if file.sees(_ARRAY) else ():
+        owner = type_of(at.owner) if isinstance(at, Member) else UNKNOWN
+        if (
+            owner.name in ("std::array", "array")
+            and not owner.declaration
+            and (space := space_at(at)) in _RULES
+        ):
+            yield Hazard(_RULES[space], at, "std::array::at")
 
 
 @check("device-constructor")

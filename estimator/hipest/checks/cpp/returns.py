@@ -24,8 +24,14 @@ def missing_returns(file: CppFile) -> Iterator[Hazard]:
     """Only those with no way out at all: a path that lacks one may never be taken."""
     for function in map(file.function_at, _suspects(file)):
         if isinstance(function, FunctionDecl) and _has_result(function) and _ends(function):
-            calls = (call for call in callers(function) if call.file.is_live(position(call)))
-            yield from [Hazard("missing-return", function, function.name)] if any(calls) else []
+            yield from [Hazard("missing-return", function, function.name)] if _is_used(function) else []
+
+
+def _is_used(function: FunctionDecl) -> bool:
+    """The uses of an operator are not followed."""
+    return function.name.startswith("operator") or any(
+        call.file.is_live(position(call)) for call in callers(function)
+    )
 
 
 def _suspects(file: CppFile) -> Iterator[int]:

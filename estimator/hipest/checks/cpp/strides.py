@@ -39,9 +39,17 @@ def _candidates(file: CppFile) -> Iterator[Node]:
     """A helper may be given its lane by its callers, and have no word of warps in it."""
     for function in warp_functions(file):
         yield from file.nodes_in(function, frozenset(["+=", "+", "["]))
+    for masking in _masking_functions(file):
+        yield from file.nodes_in(masking, frozenset("["))
     for step in filter(None, map(file.node_at, file.find("+=", str(WARP)) + file.find("+", str(WARP), ")"))):
         if (helper := function_of(step)) and not runs_as_one_warp(helper):
             yield step
+
+
+def _masking_functions(file: CppFile) -> Iterator[Node]:
+    """Those that number lanes by `& (warpSize - 1)`."""
+    masks = (at for name in file.rules.words["wave_size"] for at in file.find("&", "(", name, "-"))
+    return (each for each in map(file.function_at, masks) if each and not runs_as_one_warp(each))
 
 
 def _stride(node: Binary) -> Node | None:

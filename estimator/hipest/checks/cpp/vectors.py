@@ -19,11 +19,16 @@ _LONGEST_LIST = 200
 
 @once
 def _vector_types(program: Program) -> frozenset[str]:
-    """With the project's aliases for them."""
+    """With the project's aliases and macros for them."""
     words = program.rules.words
     parts = (f"{part}{length}" for part in words["vector_parts"] for length in range(1, 5))
     found = frozenset(parts) | program.with_hip_names(words["complex_types"])
-    return found | program.aliases_of(found)
+    holders = map(program.file, program.holders(found))
+    definitions = (each for file in holders for each in file.unit.facts.definitions)
+    macros = {
+        each.name for each in definitions if each.value and len(each.value) == 1 and each.value[0] in found
+    }
+    return found | program.aliases_of(found) | macros
 
 
 @check("short-vector-list", "vector-broadcast")
@@ -118,8 +123,8 @@ def pair_comparisons(file: CppFile) -> Iterator[Hazard]:
             continue
         names = _variables(file, types)
         for test in map(file.node_at, _beside(file, names, words[f"wrong_{pair}_comparisons"])):
-            kinds = list(map(type_of, test.parts)) if isinstance(test, Binary) else []
-            if isinstance(test, Binary) and all(_is_pair(kind, types) for kind in kinds):
+            kinds = list(filter(None, map(type_of, test.parts))) if isinstance(test, Binary) else []
+            if isinstance(test, Binary) and kinds and all(_is_pair(kind, types) for kind in kinds):
                 yield Hazard("pair-comparison", test, f"{test.sign} on {written_name(kinds[0])}")
 
 
