@@ -79,8 +79,6 @@ def _takes(constructor: FunctionDecl, numbers: int) -> bool:
 
 @check("cub-wrapper")
 def cub_wrappers(file: CppFile) -> Iterator[Hazard]:
-    for name in sorted(file.rules.words["cub_wrappers"]):
-        if file.unit.number in file.program.defined[name]:
-            yield from (
-                Hazard("cub-wrapper", macro, name) for macro in file.macros(name) if macro.replacement
-            )
+    names = file.rules.words["cub_wrappers"]
+    for macro in (each for each in file.unit.facts.definitions if each.name in names and each.value):
+        yield Hazard("cub-wrapper", macro.place, macro.name)

@@ -1,12 +1,14 @@
 """CUDA's vectors and pairs are plain structs. HIP's are classes with constructors and operators."""
 
 from collections.abc import Iterator
+from functools import cache
 
 from hipest.checks.cpp.check import Hazard, check, once
 from hipest.checks.cpp.narrowing import list_type, parts_of
 from hipest.checks.cpp.sources import written_name
 from hipest.model.cpp.decls import FunctionDecl, VarDecl
 from hipest.model.cpp.file import CppFile
+from hipest.model.cpp.keywords import NOT_A_TYPE
 from hipest.model.cpp.macros import meanings
 from hipest.model.cpp.nodes import Binary, InitList, Node
 from hipest.model.cpp.program import Program
@@ -46,23 +48,23 @@ def vector_lists(file: CppFile) -> Iterator[Hazard]:
 
 def _list_openings(file: CppFile, types: frozenset[str]) -> Iterator[int]:
     """By their tokens, the short lists that may fill a vector, or an array or struct that holds one."""
-    direct = file.find_any(types)
-    openings = [at + 1 for at in (*file.find("=", "{"), *file.find("return", "{"))]
-    openings += [at + step for at in direct for step in (1, 2) if file.text[at + step] == "{"]
-    if not openings:
-        return
-    text, names = file.text, _variables(file, types)
-    for at in sorted(set(openings)):
-        if not 2 < file.skip(at) - at < _LONGEST_LIST:
-            continue
+    named, text = file.find_any(types), file.text
+    openings = {at + 1 for at in (*file.find("=", "{"), *file.find("return", "{"))}
+    openings.update(at + step for at in named for step in (1, 2) if text[at + step] == "{")
+    variables = cache(lambda: _variables(file, types))
+    for at in (at for at in sorted(openings) if 2 < file.skip(at) - at < _LONGEST_LIST):
         name = at - 1 - (text[at - 1] == "=")
         while text[name] == "]":
             name = file.partner.get(name, name) - 1
         if text[name] == "return":
             number = file.body_number(at)
-            is_possible = number >= 0 and any(file.heads[number] <= each < at for each in direct)
+            is_possible = number >= 0 and any(file.heads[number] <= each < at for each in named)
+        elif text[name] in types or text[name - 1] in types:
+            is_possible = True
+        elif text[name - 1].isidentifier() and text[name - 1] not in NOT_A_TYPE:
+            is_possible = _is_near_vectors(file, text[name - 1])
         else:
-            is_possible = text[name] in names or text[name] in types or _is_near_vectors(file, text[name - 1])
+            is_possible = text[name] in variables()
         yield from [at] if is_possible else []
 
 

@@ -61,7 +61,12 @@ def aliases_in(file: CppFile, types: frozenset[str]) -> Iterator[str]:
     keywords = [at for at in sorted(file.find("typedef") + file.find("using")) if file.body_number(at) < 0]
     for at in file.find_any(types) if keywords else ():
         before = bisect_left(keywords, at) - 1
-        if before >= 0 and at - keywords[before] <= _LONGEST_ALIAS_HEAD and (name := file.node_at(at)):
+        is_near = before >= 0 and at - keywords[before] <= _LONGEST_ALIAS_HEAD
+        if (
+            is_near
+            and {";", "{", "("}.isdisjoint(file.text[keywords[before] : at])
+            and (name := file.node_at(at))
+        ):
             group = name.enclosing(DeclGroup)
             yield from (
                 each.name for each in (group.declared if group else ()) if isinstance(each, TypedefDecl)
