@@ -3,12 +3,21 @@
 import pytest
 from msgspec.structs import replace
 
+from hipest.checks.hazards import CHECKS
 from hipest.config import Gates
 from hipest.tracking.compare import compare
+from hipest.tracking.constants import CONSTANT, OF_LITERALS
 from hipest.tracking.gates import check
 
 PORTED = "#include <hip/hip_runtime.h>\nvoid f(void **p) { hipMalloc(p, 4); }\n"
 LOAD = "__device__ float f(float *p) { return __ldcs(p); }\n"
+OPT_IN = "cudaFuncSetAttribute(k, cudaFuncAttributeMaxDynamicSharedMemorySize, %s);"
+"""To review if the size is not known."""
+VOTE = """__global__ void k(unsigned *y) {
+  unsigned votes = __ballot_sync(0xffffffff, y[0]);
+  y[threadIdx.x % 32] = votes;
+}
+"""
 
 
 def outcome(old, new, **gates):
@@ -22,6 +31,9 @@ def outcome(old, new, **gates):
         ("void g(void **p) { cudaMalloc(p, 4); }", "failed"),
         ("#include <cuda_runtime.h>", "failed"),
         (LOAD, "failed"),
+        (f"void g(int n) {{ {OPT_IN % 'n'} }}", "failed"),
+        ("void g() { cudaNewerThanTheTables(); }", "failed"),
+        ("#if __has_include(<nvml.h>)\n#include <nvml.h>\n#endif", "passed"),
         ("__global__ void k() {}\nvoid g() { k<<<1, 1>>>(); hipFree(0); }", "passed"),
         ("#ifndef __HIP_PLATFORM_AMD__\nvoid g() { cudaFree(0); }\n#endif", "passed"),
         ("#define cudaFree hipFree\nvoid g() { cudaFree(0); }", "passed"),
@@ -29,6 +41,44 @@ def outcome(old, new, **gates):
 )
 def test_new_cuda_in_a_finished_port(scan, added, status):
     assert outcome(scan(PORTED), scan(PORTED + added), fail_on_new_cuda=True).status == status
+
+
+def test_a_site_that_is_now_in_doubt_is_no_new_cuda(scan):
+    old, new = (scan(f"void g(int n) {{ {OPT_IN % size} }}") for size in ("1024", "n"))
+    assert [[site.verdict for site in side.sites] for side in (old, new)] == [["auto"], ["review"]]
+    assert outcome(old, new, fail_on_new_cuda=True).status == "passed"
+
+
+@pytest.mark.parametrize(("include", "status"), [('#include "w.h"\n', "passed"), ("", "failed")])
+def test_naming_a_32_is_no_new_site_where_the_constant_is_seen(scan, include, status):
+    user = '#include "w.h"\n' + VOTE.replace("32", "W").replace("__ballot_sync(0xffffffff, ", "__shfl(0, ")
+    old = {"a.cu": VOTE, "b.cu": user, "w.h": "#define W warpSize"}
+    mended = include + VOTE.replace("32", "W" if include else "warpSize")
+    new = scan(old | {"a.cu": mended, "w.h": "#define W 32"})
+    assert CONSTANT in {site.rule for site in new.sites}
+    assert outcome(scan(old), new, fail_on_new_manual=True).status == status
+
+
+def test_the_rules_of_a_literal_32_are_those_whose_checks_blame_a_constant():
+    assert set(OF_LITERALS) <= {rule for rules in CHECKS.values() if CONSTANT in rules for rule in rules}
+
+
+def test_mending_one_fault_of_a_call_is_no_new_site(scan):
+    old, new = scan(VOTE), scan(VOTE.replace("0xffffffff", "~0ull"))
+    assert (old.sites[0].rule, new.sites[0].rule) == ("narrow-mask", "truncated-vote")
+    assert outcome(old, new, fail_on_new_manual=True).status == "passed"
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "float f(float a, float b) { return max(a,@max(b, a * b)); }",
+        "bool f(cudaDeviceProp p) { return p.major == 8 ||@p.major == 9; }",
+    ],
+)
+def test_wrapping_a_line_adds_no_site(scan, code):
+    joined, wrapped = (scan(code.replace("@", space)).summary.manual_sites for space in " \n")
+    assert joined == wrapped == 1
 
 
 def test_mending_a_manual_site_is_no_new_cuda(scan):
@@ -129,3 +179,21 @@ def test_what_hipify_leaves_of_a_manual_call_is_not_new(scan):
     assert [s for s in (*changes.new_sites, *changes.resolved_sites) if s.verdict == "manual"] == []
     more = scan({"a.hip": converted % "  g(CUBLAS_GEMM_ALGO2);\n"})
     assert outcome(old, more, fail_on_new_manual=True).status == "failed"
+
+
+@pytest.mark.parametrize(
+    ("cuda", "hip"),
+    [
+        ("cudaEventCreate(e, 1);", "hipEventCreate(e, 1);"),
+        (
+            "cudaDeviceGetAttribute(&n, cudaDevAttrMaxBlocksPerMultiprocessor, 0);",
+            "hipDeviceGetAttribute(&n, hipDeviceAttributeMaxBlocksPerMultiprocessor, 0);",
+        ),
+    ],
+)
+def test_nor_if_the_converted_file_was_reformatted(scan, cuda, hip):
+    old = scan(f"void f() {{ {cuda} }}")
+    once, twice = (scan("void\nf()\n{\n" + f"  {hip}\n" * times + "}") for times in (1, 2))
+    assert (old.summary.manual_sites, once.summary.manual_sites) == (1, 1)
+    statuses = [outcome(old, new, fail_on_new_manual=True).status for new in (once, twice)]
+    assert statuses == ["passed", "failed"]

@@ -7,7 +7,8 @@ from msgspec.structs import replace
 from hipest import plan
 from hipest.model import Advisory, Library, Result, Site, Yardstick, pricing
 from hipest.model.tracking import Changes, Exemption
-from hipest.tracking.conversion import remnants
+from hipest.tracking.constants import named
+from hipest.tracking.conversion import converted, remnants
 from hipest.tracking.matching import match, standing
 from hipest.tracking.unread import Unread
 from hipest.tracking.yardsticks import comparable, differences
@@ -78,9 +79,8 @@ def _changed_sites(
         {file.path for file in old.files} & {file.path for file in new.files},
     )
     renamed = [before for before, after in pairs if before.symbol != after.symbol]
-    if converted := remnants([*gone, *renamed], added, old.files, new.files):
-        same = {id(site) for pair in converted for site in pair}
-        gone, added = ([site for site in side if id(site) not in same] for side in (gone, added))
+    gone, added = _without(remnants([*gone, *renamed], added, old.files, new.files), gone, added)
+    gone, added = _without([*converted(gone, added), *named(gone, added, new)], gone, added)
     # A repaired header can settle a doubt in the files that include it.
     in_doubt = unread_then.includers(new)
     changed = [
@@ -92,6 +92,13 @@ def _changed_sites(
     gone = [site for site in gone if site.file not in unread_then]
     gone += [before for before, after in changed if standing(after) != "suppressed"]
     return gone, added + [after for _, after in changed]
+
+
+def _without(
+    pairs: Iterable[tuple[Site, Site]], gone: list[Site], added: list[Site]
+) -> tuple[list[Site], list[Site]]:
+    paired = {id(site) for pair in pairs for site in pair}
+    return [s for s in gone if id(s) not in paired], [s for s in added if id(s) not in paired]
 
 
 def _listed(sites: Iterable[Site], standings: Sequence[str]) -> tuple[Site, ...]:

@@ -2,7 +2,7 @@
 
 import posixpath
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from hipest.model import Site, SourceFile
 
@@ -30,6 +30,22 @@ def remnants(
                 found.append((old, site))
                 break
     return found
+
+
+def converted(gone: Iterable[Site], added: Iterable[Site]) -> Iterator[tuple[Site, Site]]:
+    """The same where lines have moved too: one for one, within a function.
+
+    The HIP name tells the pair. A result has none for an argument that a verdict is about, so there the rule
+    does.
+    """
+    waiting: dict[tuple[str | None, ...], list[Site]] = defaultdict(list)
+    for site in (site for site in gone if site.verdict == "manual" and site.hip):
+        sign = site.hip if site.cause == site.symbol else site.rule
+        waiting[_stem(site.file), site.function, sign].append(site)
+    for site in (site for site in added if site.verdict == "manual"):
+        signs = [site.symbol, site.rule] if site.symbol.lower().startswith("hip") else [site.symbol]
+        if earlier := next(filter(None, (waiting[_stem(site.file), site.function, s] for s in signs)), None):
+            yield earlier.pop(), site
 
 
 def _stem(path: str) -> str:

@@ -12,6 +12,8 @@ from hipest.util.words import and_more, count
 
 RELATIVE = ("fail-on-new-manual", "fail-on-new-cuda", "max-increase")
 """The gates that need a baseline."""
+_NOT_COMPILED = ("absent-header", "bypassed", "in-string")
+"""The rules that leave a site to review because the AMD build passes it by."""
 _Verdict = tuple[bool, str]
 """Whether the gate passes, and why."""
 
@@ -35,7 +37,8 @@ def _outcomes(result: Result, gates: Gates) -> Iterator[GateOutcome]:
 
 def _absolute(gate: str, result: Result, verdict: _Verdict) -> GateOutcome:
     if result.skipped:
-        return GateOutcome(gate, "failed", f"the scan is incomplete: {_first(result.skipped)}")
+        advice = "mend it, or leave it out with `exclude`"
+        return GateOutcome(gate, "failed", f"the scan is incomplete: {_first(result.skipped)}; {advice}")
     return GateOutcome(gate, "passed" if verdict[0] else "failed", verdict[1])
 
 
@@ -68,15 +71,22 @@ def _new_manual(changes: Changes) -> _Verdict:
 
 
 def _new_cuda(changes: Changes) -> _Verdict:
-    """A manual site that was mended and is now automatic is no new CUDA."""
-    mended = Counter(site.symbol for site in changes.resolved_sites if site.verdict == "manual")
+    """A site that only got another verdict, as when it was mended, is no new CUDA unless it is manual."""
+    earlier = Counter(site.symbol for site in changes.resolved_sites if _is_cuda(site))
     sites = []
-    for site in changes.new_sites:
-        if site.verdict == "auto" and mended[site.symbol]:
-            mended[site.symbol] -= 1
-        elif site.verdict == "manual" or (site.verdict == "auto" and site.kind != "launch"):
-            sites.append(site)  # HIP takes `<<<>>>` as it is
+    for site in filter(_is_cuda, changes.new_sites):
+        if site.verdict != "manual" and earlier[site.symbol]:
+            earlier[site.symbol] -= 1
+        else:
+            sites.append(site)
     return _nothing_new(sites, "new CUDA site", changes)
+
+
+def _is_cuda(site: Site) -> bool:
+    """Whether the AMD build cannot take it as it is written. It does take `<<<>>>`."""
+    if site.verdict == "review":
+        return site.kind in ("call", "name", "include") and site.rule not in _NOT_COMPILED
+    return site.verdict == "manual" or site.kind != "launch"
 
 
 def _nothing_new(sites: Sequence[Site], noun: str, changes: Changes) -> _Verdict:

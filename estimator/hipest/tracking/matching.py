@@ -43,6 +43,12 @@ def _kind(site: Site) -> Hashable:
     return site.rule, cause, standing(site)
 
 
+def _same_call(placed: _Placed) -> Hashable:
+    """A call is one site however many faults it has, so mending its mask may only lay bare the next."""
+    site = placed.site
+    return (site.symbol, placed.place, standing(site)) if site.kind == "hazard" else id(placed)
+
+
 # The surest evidence comes first, so that of several equal sites the one left over is the new one.
 _EVIDENCE: tuple[Callable[[_Placed], Hashable], ...] = (
     lambda p: (p.code, p.site.file, p.place, p.text, p.previous, p.next),
@@ -64,6 +70,7 @@ _EVIDENCE: tuple[Callable[[_Placed], Hashable], ...] = (
     lambda p: (p.kind, p.site.file),
     lambda p: (p.kind, p.site.symbol),
     lambda p: p.kind,
+    _same_call,
 )
 
 

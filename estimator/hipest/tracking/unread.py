@@ -1,8 +1,7 @@
 """Sets aside what only one of two scans could read, which is no change of the code."""
 
-from collections import defaultdict
-
 from hipest.model import Result
+from hipest.tracking.includes import includers
 
 
 class Unread:
@@ -20,14 +19,4 @@ class Unread:
 
     def includers(self, result: Result) -> set[str]:
         """The files of the other scan whose verdicts may hang on what this one did not read."""
-        pending = [file.path for file in result.files if file.path in self]
-        included_by: dict[str, list[str]] = defaultdict(list)
-        for file in result.files if pending else ():
-            for header in file.includes:
-                included_by[header].append(file.path)
-        found: set[str] = set()
-        while pending:
-            fresh = set(included_by[pending.pop()]) - found
-            found |= fresh
-            pending += fresh
-        return found
+        return includers(result)(file.path for file in result.files if file.path in self)

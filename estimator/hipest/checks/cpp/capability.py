@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from hipest.checks.cpp.check import Hazard, check
+from hipest.checks.cpp.sources import statement_of
 from hipest.model.cpp.file import CppFile
 from hipest.model.cpp.flow import follow, reads_after
 from hipest.model.cpp.macros import meanings
@@ -16,13 +17,13 @@ _SYMBOL = "compute capability"
 
 @check("capability-test", "capability-floor")
 def capability_tests(file: CppFile) -> Iterator[Hazard]:
-    lines = set[tuple[int, int]]()
+    tests = set[Node]()
     for version in (place for read in _major_versions(file) for place in follow([read], _carries)):
-        user, line = version.parent, (version.file.unit.number, version.line)
+        user, test = version.parent, statement_of(version)
         if isinstance(user, If) and user.keyword == "switch":
             yield Hazard("capability-test", version, _SYMBOL)
-        elif isinstance(user, Binary) and user.sign in COMPARISONS and line not in lines:
-            lines.add(line)
+        elif isinstance(user, Binary) and user.sign in COMPARISONS and test not in tests:
+            tests.add(test)
             is_feature = _selects_a_feature(version, user.other(version))
             yield Hazard("capability-test" if is_feature else "capability-floor", version, _SYMBOL)
 

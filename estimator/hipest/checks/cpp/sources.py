@@ -6,7 +6,7 @@ from functools import wraps
 from hipest.checks.cpp.check import Detector, Hazard, once
 from hipest.model.cpp.file import CppFile
 from hipest.model.cpp.macros import nodes_in_expansions
-from hipest.model.cpp.nodes import Identifier, Node
+from hipest.model.cpp.nodes import Block, Identifier, If, Loop, Node
 from hipest.model.cpp.program import Program
 from hipest.model.cpp.type import Type
 from hipest.model.project import Unit
@@ -50,14 +50,22 @@ def written_name(kind: Type) -> str:
     return next(iter(kind.aliases), kind.name) or "struct"
 
 
+def statement_of(node: Node) -> Node:
+    """The statement that it stands in, or the condition. Unlike a line, it outlasts reformatting."""
+    while node.parent and not isinstance(node.parent, Block | If | Loop):
+        node = node.parent
+    return node
+
+
 def one_for_each_line(detect: Detector) -> Detector:
-    """For faults that come nested or side by side, where one edit cures the line."""
+    """For faults that come nested or side by side, where one edit cures the statement."""
 
     @wraps(detect)
     def first_of_each(file: CppFile) -> Iterator[Hazard]:
         found: dict[object, Hazard] = {}
         for hazard in detect(file):
-            found.setdefault((hazard.rule, hazard.at.line), hazard)
+            assert isinstance(hazard.at, Node)
+            found.setdefault((hazard.rule, statement_of(hazard.at)), hazard)
         return iter(found.values())
 
     return first_of_each
