@@ -15,6 +15,7 @@ from hipest.rules.schema import PyTorch
 from hipest.util.globs import matches
 
 _ENDING, _OUTSIDE, _UNFOLLOWED = "pytorch-file-ending", "pytorch-outside-folder", "pytorch-unfollowed-include"
+_BY_LOAD = "pytorch-unfollowed-by-load"
 
 
 def unconverted_files(
@@ -30,8 +31,13 @@ def unconverted_files(
         for path in included.intersection(on_route) - sources
         if not path.endswith(behaviour.endings)
     }
-    for extension in listed:
-        left = dict(_left_by(extension, project)) | left
+    installed = {
+        path for extension in extensions if extension.folder is not None for path in extension.sources
+    }
+    for extension in sorted(listed, key=lambda each: each.folder is None):
+        is_second = extension.folder is None and extension.sources <= installed
+        found = _left_by(extension, project)
+        left = {path: _BY_LOAD if is_second and why == _UNFOLLOWED else why for path, why in found} | left
     return left
 
 

@@ -3,19 +3,18 @@
 The conditions alone make such a test manual. Here the code in its arms is read.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from hipest.model.cpp.arm import Arm
 from hipest.model.cpp.decls import ClassDecl, Decl, DeclGroup, FunctionDecl
 from hipest.model.cpp.file import CppFile
-from hipest.model.cpp.functions import callees, space_at, space_of, specifiers_of
-from hipest.model.cpp.nodes import Call, Identifier, Member, Node, TypeName
+from hipest.model.cpp.functions import space_at
+from hipest.model.cpp.nodes import Node
 from hipest.model.cpp.program import Program
-from hipest.model.cpp.types import is_type
-from hipest.model.cpp.variables import variable_of
 from hipest.model.facts import Finding
 from hipest.model.project import State
 from hipest.resolve.macros import Environment
+from hipest.resolve.portable_arms import is_portable
 from hipest.resolve.versions import arms_taken
 
 _MILDER = {"host-branch-on-device": "portable-branch", "vanishing-code": "dispensable-code"}
@@ -43,7 +42,7 @@ def _bypass(file: CppFile, test: Finding) -> bool:
         return False
     lost, hip = ([chain[n] for n in sorted(numbers)] for numbers in (taken.lost, taken.hip))
     if taken.tells_sides:
-        is_harmless = _is_host_code(lost, hip) or _are_idle(lost, hip) or _is_portable(lost, hip)
+        is_harmless = _is_host_code(lost, hip) or _are_idle(lost, hip) or is_portable(lost, hip)
     else:
         as_old_toolkit = taken.name in macros.versions and taken.hip == taken.oldest
         is_harmless = _are_idle(lost, hip) or (
@@ -76,21 +75,18 @@ def _is_host_code(lost: Sequence[Arm], hip: Sequence[Arm]) -> bool:
     arms = [arm for arm in (*lost, *hip) if arm.tokens]
     if any(arm.macros for arm in (*lost, *hip)):
         return False
-    if arms and _is_in_function(arms[0]):
+    if arms and arms[0].is_in_function:
         return _is_in_host_function(arms[0])
-    types = arms[0].file.rules.words["type_keywords"] if arms else frozenset()
-    return not any(arm.tokens or arm.includes for arm in lost) and all(types.isdisjoint(a.words) for a in hip)
-
-
-def _is_in_function(arm: Arm) -> bool:
-    number = arm.file.body_number(arm.tokens.start)
-    return number >= 0 and arm.tokens.stop <= arm.file.closes[number]
+    clashing = arms[0].file.rules.words["clashing_declarations"] if arms else frozenset()
+    return not any(arm.tokens or arm.includes for arm in lost) and all(
+        clashing.isdisjoint(a.words) for a in hip
+    )
 
 
 def _is_in_host_function(arm: Arm) -> bool:
     """Surely so: no attribute stands before it, and no word that may be a macro for one."""
     file = arm.file
-    node = file.node_at(arm.tokens.start) if arm.tokens and _is_in_function(arm) else None
+    node = file.node_at(arm.tokens.start) if arm.is_in_function else None
     function = node.enclosing(FunctionDecl) if node else None
     if not (node and function and space_at(node) == file.space_at(arm.tokens.start) == "host"):
         return False
@@ -99,55 +95,6 @@ def _is_in_host_function(arm: Arm) -> bool:
         word == "constexpr" or word in file.program.defined or (word.isupper() and len(word) > 1)
         for word in head
     )
-
-
-def _is_portable(lost: Sequence[Arm], hip: Sequence[Arm]) -> bool:
-    """The device's arm is an intrinsic or PTX for what the host's works out from the same operands."""
-    if not (lost and hip) or any(arm.tokens and not _is_in_function(arm) for arm in (*lost, *hip)):
-        return False
-    rules, words = lost[0].file.rules, [word for arm in lost for word in arm.words]
-    has_ptx = not rules.words["asm"].isdisjoint(words)
-    if has_ptx and any(rules.patterns["ptx_with_effect"].search(word) for word in words if word[-1] == '"'):
-        return False
-    calls = [call for arm in lost for call in _calls(arm) if call.name not in rules.words["asm"]]
-    is_pure = rules.patterns["pure_intrinsic"].fullmatch
-    operands = {name for arm in lost for name in _operands(arm)} | {
-        m.name for arm in lost for m in arm.macros
-    }
-    return (
-        (has_ptx or any(is_pure(call.name) for call in calls))
-        and all(is_pure(call.name) or all(call.name in arm.words for arm in hip) for call in calls)
-        and all(
-            arm.own.content == "code" and operands <= {*arm.words, *(m.name for m in arm.macros)}
-            for arm in hip
-        )
-        and all(rules.words["host_keywords"].isdisjoint(arm.words) for arm in hip)
-        and all(_runs_on_device(call) for arm in hip for call in _calls(arm))
-    )
-
-
-def _calls(arm: Arm) -> Iterator[Call]:
-    found = (node.called for node in arm.nodes() if isinstance(node, Identifier | Member) and node.called)
-    return (call for call in found if call and not is_type(call.callee))
-
-
-def _operands(arm: Arm) -> Iterator[str]:
-    """The names of the values that it takes from outside."""
-    keywords = arm.file.rules.words["asm"] | {"volatile", "__volatile__"}
-    for node in arm.nodes():
-        if isinstance(node, Identifier) and not (node.called or node.name in keywords or node.scope):
-            variable = variable_of(node)
-            is_value = not (is_type(node) or isinstance(node.parent, TypeName | Identifier))
-            if is_value and not (variable and arm.holds(variable)):
-                yield node.name
-
-
-def _runs_on_device(call: Call) -> bool:
-    if found := callees(call):
-        return all(
-            space_of(each) in ("both", "device") or "constexpr" in specifiers_of(each) for each in found
-        )
-    return call.file.rules.patterns["portable_function"].fullmatch(call.name) is not None
 
 
 def _only_specialises(arm: Arm) -> bool:
@@ -197,9 +144,8 @@ def _is_optional(arm: Arm) -> bool:
     if _matches(arm, "error_names"):
         return True
     is_optional = arm.file.rules.patterns["optional_call"].fullmatch
-    calls = list(_calls(arm))
     return (
         "return" not in arm.words
         and not (arm.own.launches or arm.macros)
-        and all(is_optional(call.name) for call in calls)
+        and all(is_optional(call.name) for call in arm.calls)
     )

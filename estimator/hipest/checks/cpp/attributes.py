@@ -17,11 +17,11 @@ from hipest.checks.cpp.prototypes import (
     signature,
 )
 from hipest.checks.cpp.sources import is_gpu_source
-from hipest.model.cpp.decls import Decl, FunctionDecl
+from hipest.model.cpp.decls import ClassDecl, Decl, FunctionDecl
 from hipest.model.cpp.file import CppFile
 from hipest.model.cpp.functions import specifiers_of
 from hipest.model.cpp.keywords import CLASS_KEYS, is_attribute
-from hipest.model.cpp.lookup import members, namespace_of, owner_of
+from hipest.model.cpp.lookup import declarations, members, namespace_of, owner_of
 from hipest.model.cpp.macros import MOST_FILES
 from hipest.model.cpp.program import Program
 from hipest.model.cpp.types import is_type
@@ -91,7 +91,13 @@ def _declared_members(function: FunctionDecl) -> list[FunctionDecl]:
     name = "operator" if function.name.startswith("operator") else function.name.lstrip("~")
     if owner is None:
         return []
-    found = _of_its_shape(function, members(owner, name, depth=0))
+    # Headers for the host and for the device may each define the class, with an `#if` to choose between them.
+    namesakes = declarations(function.qualifier) if function.qualifier else []
+    owners = [
+        owner,
+        *(each for each in namesakes if isinstance(each, ClassDecl) and each.file is not owner.file),
+    ]
+    found = _of_its_shape(function, [member for each in owners for member in members(each, name, depth=0)])
     return [each for each in found if signature(each) == signature(function)] or found
 
 

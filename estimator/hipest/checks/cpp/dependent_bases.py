@@ -97,6 +97,7 @@ def _is_in_a_member(name: Identifier) -> bool:
 
 
 def _fits(name: Identifier, member: Decl) -> bool:
-    if isinstance(member, FunctionDecl):
+    """A friend is no member: its arguments find it."""
+    if isinstance(member, FunctionDecl) and not member.says("friend"):
         return name.called is not None and len(name.called.arguments) <= len(member.parameters)
     return isinstance(member, VarDecl)

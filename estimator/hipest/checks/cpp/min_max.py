@@ -108,8 +108,17 @@ def _is_cut(call: Call) -> bool | None:
         if kind.is_floating and not receiver.is_integer:
             losses.append(not _is_whole(argument))
         elif kind.is_integer and (kind.bits == 64 or kind.name == "unsigned") and not _fits_int(argument):
-            losses.append(kind.bits == 64)
+            losses.append(kind.bits == 64 and not _ends_in_32_bits(as_written(call)))
     return max(losses, default=None)
+
+
+def _ends_in_32_bits(result: Node) -> bool:
+    """Then CUDA cuts the result too, and only an operand that is not chosen can differ."""
+    receiver, user = receiving_type(result), result.parent
+    is_extent = receiver.name == "dim3" or (
+        isinstance(user, Call | InitList | VarDecl) and user.words[0] == "dim3"
+    )
+    return is_extent or (receiver.is_integer and receiver.bits != 64)
 
 
 def _is_whole(node: Node) -> bool:

@@ -8,8 +8,9 @@ from functools import cached_property
 
 from hipest.model.cpp.decls import MacroDecl
 from hipest.model.cpp.file import CppFile
-from hipest.model.cpp.nodes import Node
+from hipest.model.cpp.nodes import Call, Identifier, Member, Node
 from hipest.model.cpp.tokens import PADDING
+from hipest.model.cpp.types import is_type
 from hipest.model.place import Place
 
 
@@ -72,6 +73,22 @@ class Arm:
         spans = [self.tokens, *(range(macro.body_at, macro.stop) for macro in self.macros)]
         text = self.file.text
         return (self.file.node_at(at) for span in spans for at in span if text[at].isidentifier())
+
+    @cached_property
+    def calls(self) -> list[Call]:
+        """Without casts."""
+        found = (node.called for node in self.nodes() if isinstance(node, Identifier | Member))
+        return [call for call in found if call and not is_type(call.callee)]
+
+    @property
+    def is_in_function(self) -> bool:
+        """It holds statements of one, and not the whole of it."""
+        number = self.file.body_number(self.tokens.start) if self.tokens else -1
+        return (
+            number >= 0
+            and self.tokens.stop <= self.file.closes[number]
+            and self.file.heads[number] < self.tokens.start
+        )
 
     def holds(self, node: Node) -> bool:
         return node.run is self.file and self.file.branch(node.first) in self.branches

@@ -110,4 +110,8 @@ class MacroDecl(Decl):
 def declared_in(block: Block, name: str) -> list[Decl]:
     """What the statements of a block declare by a name. All operators are found as `operator`."""
     found = ((at, block.node_at(at)) for at in block.names.get(name, ()))
-    return [node for at, node in found if isinstance(node, Decl) and node.at == at]
+    return [
+        node
+        for at, node in found
+        if isinstance(node, Decl) and node.at == at and not node.is_template_parameter
+    ]
