@@ -92,14 +92,16 @@ def find_config(folder: Path) -> Path | None:
 def _has_table(project: Path) -> bool:
     """A `pyproject.toml` that never names the table need not be valid, as a template is not."""
     named = re.search(r"""\.\s*["']?hipest\b|\bhipest["']?\s*(?:\.|=(?!=))""", read_text(project))
-    return bool(named and _table(project, read_toml(project)))
+    return bool(named and table_of(project, read_toml(project)))
 
 
 def load_settings(config: Path | None, overrides: Mapping[str, Any]) -> Settings:
     """Lists in `overrides` add to the file's, tables merge with them, and None leaves them alone."""
     merged: dict[str, Any] = {"rates": msgspec.to_builtins(default_rates())}
     given = msgspec.to_builtins({k: v for k, v in overrides.items() if v is not None}, enc_hook=str)
-    layers = [(f"bad config in {config}", _table(config, read_toml(config)), config.parent)] if config else []
+    layers = (
+        [(f"bad config in {config}", table_of(config, read_toml(config)), config.parent)] if config else []
+    )
     for label, layer, base in [*layers, ("bad option", given, Path())]:
         if problems := list(_problems(layer, Settings, "")):
             raise HipestError(f"{label}: {'; '.join(problems)}")
@@ -113,7 +115,7 @@ def load_settings(config: Path | None, overrides: Mapping[str, Any]) -> Settings
 
 def settings_in(text: str, config: Path) -> Settings:
     """The excludes and suppressions of a config file with this text."""
-    table = _table(config, parse_toml(text, config))
+    table = table_of(config, parse_toml(text, config))
     wanted = {key: table[key] for key in ("exclude", "ignore") if key in table}
     try:
         return msgspec.convert(wanted | {"rates": default_rates()}, Settings)
@@ -121,7 +123,7 @@ def settings_in(text: str, config: Path) -> Settings:
         raise HipestError(f"bad config in {config}: {error}") from error
 
 
-def _table(path: Path, data: dict[str, Any]) -> dict[str, Any]:
+def table_of(path: Path, data: dict[str, Any]) -> dict[str, Any]:
     tools = data.get("tool")
     if isinstance(tools, dict) and "hipest" in tools:
         data = tools["hipest"]
