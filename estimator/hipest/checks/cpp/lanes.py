@@ -127,11 +127,12 @@ def last_lanes(file: CppFile) -> Iterator[Hazard]:
 def warp_constants(file: CppFile) -> Iterator[Hazard]:
     """Constants whose name says that they are the warp size, in a file that uses the wavefront."""
     names = file.program.matching("warp_constant")
-    if file.has(names) and any(warp_functions(file)):
+    if file.has(names) and (functions := list(warp_functions(file))):
         last_uses = {
             (file.body_number(at), file.text[at]): at for at in file.find_any(names) if file.is_live(at)
         }
         for name in map(file.node_at, last_uses.values()):
             if isinstance(name, Identifier) and usual_value(name) == WARP and declaration(name):
                 hazard = blame(Hazard("warp-size-constant", name, name.name), name)
-                yield unless_in_groups(hazard, *warp_functions(file))
+                own = [function for function in functions if function.holds(name)]
+                yield unless_in_groups(hazard, *(own or functions))
