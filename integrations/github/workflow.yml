@@ -15,6 +15,7 @@ jobs:
     permissions:
       contents: read
       security-events: write
+      actions: read # upload-sarif needs it in a private repository
     steps:
       - uses: actions/checkout@v5
         with:
@@ -25,6 +26,7 @@ jobs:
           fail-on-new-manual: true
           # fail-on-new-cuda: true # once the port is finished
           # require-reasons: true # for every suppression
+      # Remove this step if the repository has no code scanning, or it fails the job.
       - if: ${{ !cancelled() && hashFiles('hipest-reports/hipest.sarif') != '' }}
         uses: github/codeql-action/upload-sarif@v4
         with:

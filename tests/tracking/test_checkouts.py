@@ -145,3 +145,14 @@ def test_a_link_into_a_checkout_keeps_its_config_and_history(repo, gate, ptx, tm
 @pytest.mark.parametrize(("name", "grade"), [("k.cu", "not-sized"), ("._k.cu", "ported")])
 def test_code_that_was_never_fetched_is_not_graded_as_ported(scan, name, grade):
     assert scan({"a.hip": "void f() { hipFree(0); }", name: lfs_pointer(CALL)}).summary.grade == grade
+
+
+def test_a_clone_of_one_branch_is_told_how_to_fetch_the_other(repo, clone, gate, ptx):
+    repo.commit({"a.cu": ptx})
+    repo.git("checkout", "-b", "topic")
+    repo.commit({"a.cu": f"// note\n{ptx}"})
+    copy = clone("--depth", "1")
+    refused = gate(copy.root, "origin/main...")
+    assert refused.exit_code == 2
+    follow_advice(copy, refused)
+    assert gate(copy.root, "origin/main...").exit_code == 0

@@ -197,3 +197,12 @@ def test_nor_if_the_converted_file_was_reformatted(scan, cuda, hip):
     assert (old.summary.manual_sites, once.summary.manual_sites) == (1, 1)
     statuses = [outcome(old, new, fail_on_new_manual=True).status for new in (once, twice)]
     assert statuses == ["passed", "failed"]
+
+
+def test_the_summary_shows_other_changed_settings(repo, cli):
+    before = '[tool.hipest]\nrocm = "7.0"\ngates.max_hours = 0\n'
+    repo.commit({"a.cu": "int x;", "pyproject.toml": before})
+    after = 'rocm = "7.0"\njobs = 1\ndefines = ["SKIP"]'
+    repo.write({"a.cu": f"#ifndef SKIP\n{LOAD}#endif", "pyproject.toml": "", "hipest.toml": after})
+    text = cli("scan", repo.root, "--baseline-ref", "HEAD").stdout
+    assert 'sides (2):\n  defines (unset → ["SKIP"])\n  gates.max_hours (0 → unset)\n' in text

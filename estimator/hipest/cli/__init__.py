@@ -42,10 +42,17 @@ class _Group(click.Group):
             message, code = str(error), ExitCode.USAGE
         except BrokenPipeError:
             # The reader has gone. Python would complain when it flushes at exit, and click would exit with 1.
-            streams.drop_stdout()
+            streams.drop(sys.stdout)
             raise SystemExit(ExitCode.CLOSED_PIPE) from None
         except MemoryError:
             message, code = "out of memory", ExitCode.USAGE
+        except RuntimeError as error:
+            if str(error) != "can't start new thread":
+                raise
+            message, code = (
+                "cannot start a thread: the limit on processes or memory is too low",
+                ExitCode.USAGE,
+            )
         except KeyboardInterrupt:
             message, code = "interrupted", ExitCode.INTERRUPTED
         say(message)

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 import click
 
 from hipest import render
+from hipest.cli import streams
 from hipest.errors import HipestError
 from hipest.model import Result
 from hipest.render.redact import without_snippets
@@ -34,7 +35,11 @@ class ExitCode(IntEnum):
 
 
 def say(message: str) -> None:
-    click.echo(f"hipest: {printable(message)}", err=True)
+    """If standard error is full, the exit code must still be the one for what happened."""
+    try:
+        click.echo(f"hipest: {printable(message)}", err=True)
+    except OSError:
+        streams.drop(sys.stderr)
 
 
 def warn_of_unread_lines(file: Path, numbers: Sequence[int]) -> None:

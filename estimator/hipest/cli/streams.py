@@ -7,6 +7,7 @@ import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import TextIO
 
 
 def prepare() -> None:
@@ -39,10 +40,10 @@ def is_stdout_broken() -> bool:
     try:
         sys.stdout.flush()
     except OSError:
-        drop_stdout()
+        drop(sys.stdout)
         return True
     return False
 
 
-def drop_stdout() -> None:
-    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+def drop(stream: TextIO) -> None:
+    os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())

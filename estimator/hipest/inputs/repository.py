@@ -1,6 +1,7 @@
 """Finds commits. Nothing here writes to the repository or its work tree."""
 
 import posixpath
+import shlex
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -115,8 +116,22 @@ class Repository:
         try:
             return self._git.revparse_single(ref).peel(pygit2.Commit)
         except _GIT_ERRORS as error:
+            if fetch := self._fetch_command(ref):
+                raise HipestError(
+                    f"cannot find the commit {ref!r}: check the name, or run `{fetch}`"
+                ) from error
             advice = "check the name, or fetch it; in CI a branch is often there only as origin/NAME"
             raise self._not_found(f"the commit {ref!r}", advice) from error
+
+    def _fetch_command(self, ref: str) -> str | None:
+        """For a remote's branch. A shallow clone follows one branch, and `--unshallow` brings no other."""
+        remote, _, branch = ref.partition("/")
+        if remote not in self._git.remotes.names() or not pygit2.reference_is_valid_name(
+            f"refs/heads/{branch}"
+        ):
+            return None
+        options = ["--unshallow"] * self.is_shallow
+        return shlex.join(["git", "fetch", *options, remote, f"{branch}:refs/remotes/{ref}"])
 
     def _not_found(self, what: str, advice: str) -> HipestError:
         if self.is_shallow:

@@ -29,9 +29,9 @@ class Difference(Struct, frozen=True):
 
 
 class Exemption(Struct, frozen=True):
-    """An entry of `exclude`, or an `[[ignore]]` table."""
+    """An entry of `exclude`, an `[[ignore]]` table, or another key of the config file with its change."""
 
-    kind: Literal["exclude", "ignore"]
+    kind: Literal["exclude", "ignore", "setting"]
     pattern: str
     reason: str = ""
 

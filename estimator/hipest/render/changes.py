@@ -97,6 +97,7 @@ def groups(changes: Changes) -> list[Group]:
         ),
         Group("New excludes", _exemptions(changes, "exclude")),
         Group("New suppressions in the settings", _exemptions(changes, "ignore")),
+        Group("Changed settings, applied to both sides", _exemptions(changes, "setting")),
         Group(
             "Newly suppressed advisories",
             [
