@@ -115,6 +115,9 @@ def test_suppressions_can_need_a_reason(scan, files, ignore, status):
         "// hipest: ignore why\nfloat f(int a = __ldcs(p)) {\n  HAZARD\n  return a;\n}",
         "void f() { int t[] = {\n// hipest: ignore why\n__ldcs(p),\n__stcs(p, 1)}; }",
         "void f() { g(\n__ldcs(p), // hipest: ignore why\n__stcs(p, 1)); }",
+        "void f() {\nif (__stcs(p, 1))\n  if (__ldcs(\n  p)) // hipest: ignore why\n    g();\n}",
+        "void f() {\n__ldcs(p); // hipest:\n           // ignore\n           // why\nHAZARD\n}",
+        "void f() {\n__ldcs(p); // hipest: ignore why\n// another matter\nHAZARD\n}",
         "#define S __stcs(p, 1)\nint x = __ldcs(p); // hipest: ignore why",
     ],
 )

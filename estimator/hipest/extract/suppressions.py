@@ -23,6 +23,8 @@ class _Line(NamedTuple):
     opens: bool = False
     closes: bool = False
     """With `opens`: a block."""
+    ends_head: bool = False
+    """It closes the parentheses of an `if`, a loop or a function, whose body follows."""
 
 
 class _Statements:
@@ -38,7 +40,13 @@ class _Statements:
         ]
         short = [(a.number, b.number) for a, b in bounds + blocks if b.number - a.number < _LONGEST_STATEMENT]
         self._last_from = dict(short)
-        self._first_to = {last: first for first, last in short}
+        parts = [at for at, line in enumerate(lines) if line.ends_head or not line.goes_on]
+        heads = [
+            (lines[before + 1].number, lines[end].number)
+            for before, end in zip([-1, *parts], parts, strict=False)
+            if lines[end].ends_head and lines[end].number - lines[before + 1].number < _LONGEST_STATEMENT
+        ]
+        self._first_to = {last: first for first, last in heads + short}
 
     def comment(self, text: str, line: int, is_beside: bool) -> SuppressionComment:
         """One above a statement or at its end covers all of it. One within covers a line."""
@@ -57,15 +65,31 @@ def in_cpp(
     line_of: Callable[[int], int],
 ) -> list[SuppressionComment]:
     """In `text`, continued lines are already joined."""
-    addressed = [(line_of(offset), comment) for offset, comment in comments if "hipest:" in comment]
+    addressed = [at for at, (_, comment) in enumerate(comments) if "hipest:" in comment]
     if not addressed:
         return []
     lines = list(_cpp_lines(text, tokens, starts, line_of))
     statements, numbers = _Statements(lines), {line.number for line in lines}
-    return [
-        statements.comment(comment.partition("hipest:")[2].removesuffix("*/").strip(), line, line in numbers)
-        for line, comment in addressed
-    ]
+    found = []
+    for at in addressed:
+        line = line_of(comments[at][0])
+        comment = _with_continuation(text, comments, at) if line in numbers else comments[at][1]
+        words = comment.partition("hipest:")[2].removesuffix("*/").strip()
+        found.append(statements.comment(words, line, line in numbers))
+    return found
+
+
+def _with_continuation(text: str, comments: Sequence[tuple[int, str]], at: int) -> str:
+    """A formatter wraps a long comment beside code onto lines of its own, in the same column."""
+    offset, comment = comments[at]
+    gap = "\n" + " " * (offset - text.rfind("\n", 0, offset) - 1)
+    pieces = [comment]
+    while (at := at + 1) < len(comments) and comment.startswith("//"):
+        end, (offset, comment) = offset + len(comment), comments[at]
+        if text[end:offset] != gap or not comment.startswith("//") or "hipest:" in comment:
+            break
+        pieces.append(comment.removeprefix("//").strip())
+    return " ".join(pieces)
 
 
 def _cpp_lines(
@@ -90,7 +114,7 @@ def _cpp_lines(
             in_directive = after < len(tokens) and text.find("\n", starts[run[-1]], starts[after]) < 0
             ends = ends or not in_directive
         is_cut = after == len(tokens) or tokens[after] == "#"
-        yield _Line(number, not (ends or is_cut), last == "{", first == "}")
+        yield _Line(number, not (ends or is_cut), last == "{", first == "}", (last, inner) == (")", "block"))
 
 
 def in_script(text: str, code: str) -> list[SuppressionComment]:

@@ -59,7 +59,7 @@ def _read(data: bytes, path: Path) -> _Config:
 
 
 def _flat(table: dict[str, Any], prefix: str = "") -> dict[str, str]:
-    found = {}
+    found: dict[str, str] = {}
     for key, value in table.items():
         if isinstance(value, dict):
             found |= _flat(value, f"{prefix}{key}.")
