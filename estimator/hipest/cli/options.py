@@ -97,7 +97,11 @@ scan_options = stack(
     ),
     config_option,
     click.option(
-        "-j", "--jobs", type=int, metavar="N", help="Worker processes. [default: one for each core]"
+        "-j",
+        "--jobs",
+        type=int,
+        metavar="N",
+        help="Worker processes. [default: one for each core, at most 8]",
     ),
     click.option("--cache/--no-cache", default=None, help="Reuse what earlier scans read. [default: on]"),
 )
