@@ -1,5 +1,7 @@
 """Code that is no sure fault, beside the fault that it looks like."""
 
+import json
+
 from marks import check
 
 
@@ -74,3 +76,24 @@ def test_a_floor_of_compute_capability_7_is_only_reviewed(scan):
         bool has_tf32(cudaDeviceProp& p) { return p.major >= 8; } // expect: capability-test
     """
     check(scan, source)
+
+
+def test_error_names_count_again_once_the_fix_defines_their_guard(write, cli):
+    source = """
+        #include <cuda_runtime.h>
+        #ifdef __DRIVER_TYPES_H__
+        int kind(cudaError_t error) {
+          switch (error) { case cudaErrorInvalidTextureBinding: return 1; default: return 0; }
+        }
+        #endif
+        int wait() { return kind(cudaDeviceSynchronize()); }
+    """
+    root = write({"a.cu": source})
+
+    def manual():
+        sites = json.loads(cli("scan", root, "--format", "json", "-j1").stdout)["sites"]
+        return {(site["rule"], site["fixable"]) for site in sites if site["verdict"] == "manual"}
+
+    assert manual() == {("guarded-error-switch", False)}
+    cli("fix", root, "--write", "--allow-no-vcs")
+    assert ("unsupported", False) in manual()

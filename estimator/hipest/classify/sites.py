@@ -85,6 +85,8 @@ def fold(parts: list[Part]) -> list[Folded]:
     calls: list[tuple[Place, Folded]] = []
     offset = -1
     milder = _milder(parts)
+    if milder and any(part.ruling.rule.id == "fixed" for part in parts):
+        milder = {}  # what HIPIFY would skip or replace, `hipest fix` has brought into the build
     for part in parts:
         place, rule = part.place, part.ruling.rule
         if rule.verdict == "same" or rule.softens:

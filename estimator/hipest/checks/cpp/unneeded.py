@@ -17,7 +17,7 @@ def _libraries_by_guard(program: Program) -> dict[str, KnownLibrary]:
     return {guard: library for library in program.rules.data.library for guard in library.guards}
 
 
-@check("unused-guarded-code", "guarded-error-name")
+@check("unused-guarded-code", "guarded-error-name", "guarded-error-switch")
 def under_include_guards(file: CppFile) -> Iterator[Hazard]:
     """Helpers that come into being only after one of NVIDIA's headers, as in `#ifdef __cuda_cuda_h__`."""
     libraries = _libraries_by_guard(file.program)
@@ -31,6 +31,9 @@ def under_include_guards(file: CppFile) -> Iterator[Hazard]:
         else:
             rule = "guarded-error-name"
             names = frozenset(file.text[at + 1] for at in file.find("case") if at in arm.tokens)
+            known = (file.rules.names.get(name) for name in sorted(names))
+            if lacking := next((row.name for row in known if row and not row.hip), None):
+                yield Hazard("guarded-error-switch", test.place, lacking)
         for name in sorted(names.intersection(file.unit.facts.names)):
             places = file.unit.facts.names[name]
             yield from (Hazard(rule, place, name) for place in places if place.branch in arm.branches)
