@@ -74,12 +74,12 @@ def test_extreme_input_ends_under_a_cap_on_memory_and_processor_time(write, text
     assert result["sites"][-1]["file"] == "good.cu"
 
 
-def test_a_killed_worker_is_replaced_and_reported(write):
+def test_a_killed_worker_is_replaced_and_nothing_is_lost(write):
     process = start(write({"a.cu": SLOW}), "--format", "json", "-j", 1)
     os.kill(first_worker(process), signal.SIGKILL)
     result = json.loads(process.communicate()[0])
-    assert (process.returncode, result["summary"]["auto_sites"]) == (3, 40_000)
-    assert "killed" in result["skipped"][0]["reason"]
+    assert (process.returncode, result["summary"]["auto_sites"]) == (0, 40_000)
+    assert result["skipped"] == []
 
 
 def test_ctrl_c_leaves_no_process_and_no_output(write, tmp_path):

@@ -53,8 +53,14 @@ print(alone, can_fork())
     assert python("-c", program) == "True False\n"
 
 
-def test_workers_import_nothing_from_the_current_folder(write):
-    root = write({"a.cu": "void f() { cudaFree(0); }", "clang.py": "open('ran', 'w')"})
+def test_nothing_is_imported_from_the_current_folder(write):
+    root = write(
+        {
+            "a.cu": "void f() { cudaFree(0); }",
+            "clang.py": "open('ran', 'w')",
+            "msgspec.py": "open('ran', 'w')",
+        }
+    )
     result = json.loads(python("-m", "hipest", "scan", "--no-cache", "--format", "json", cwd=root))
     assert result["summary"]["auto_sites"] == 1
     assert not (root / "ran").exists()

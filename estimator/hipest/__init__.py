@@ -4,6 +4,14 @@
 >>> result.summary.hours
 """
 
+# ruff: noqa: E402
+import os
+import sys
+
+# `python -m hipest` puts the current folder first on the path, and that may be the code to scan.
+if sys.argv[:1] == ["-m"] and sys.orig_argv[-len(sys.argv)] == "hipest" and sys.path[0] == os.getcwd():  # noqa: PTH109
+    del sys.path[0]
+
 from hipest.api import scan
 from hipest.errors import HipestError
 from hipest.model import Library, Rates, Result, Site, Summary

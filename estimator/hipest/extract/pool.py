@@ -11,7 +11,7 @@ import msgspec
 
 from hipest.errors import UnreadableError
 from hipest.extract.cache import Cache
-from hipest.extract.process import File, Worker, WorkerDiedError
+from hipest.extract.process import File, Worker, WorkerDiedError, WorkerLateError
 from hipest.model.facts import Facts
 from hipest.model.tree import Tree
 from hipest.rules.ruleset import RuleSet
@@ -153,14 +153,16 @@ class Extractor:
             self._idle.put(worker)
 
     def _ask_alone(self, worker: Worker, file: File) -> _Answer:
-        """After a death the file is tried once more, from its tokens alone."""
-        fault = None
-        for use_parser in (True, False):
-            if self._closed:
-                break
+        """A death may be no fault of the file's. After two, or a timeout, it is read from its tokens alone."""
+        fault, tries = "was stopped", [True, True, False]
+        while tries and not self._closed:
+            use_parser = tries.pop(0)
             try:
                 (reply,) = worker.ask([file], use_parser)
-                return reply, fault and f"the analysis {fault}; its sites come from its tokens alone"
+                return (
+                    reply,
+                    None if use_parser else f"the analysis {fault}; its sites come from its tokens alone",
+                )
             except WorkerDiedError as error:
-                fault = str(error)
+                fault, tries = str(error), tries[-1:] if isinstance(error, WorkerLateError) else tries
         return f"the analysis {fault}", None

@@ -22,6 +22,10 @@ class WorkerDiedError(Exception):
     pass
 
 
+class WorkerLateError(WorkerDiedError):
+    pass
+
+
 class Worker:
     """Unless it was forked, it is started when first needed, as it is after it dies."""
 
@@ -59,10 +63,9 @@ class Worker:
             replies: list[bytes | str] = pickle.load(process.stdout)
         except (OSError, EOFError, pickle.UnpicklingError) as error:
             self.close()
-            late = time.monotonic() - started >= seconds
-            raise WorkerDiedError(
-                f"took over {seconds:.0f} s" if late else "crashed or was killed"
-            ) from error
+            if time.monotonic() - started >= seconds:
+                raise WorkerLateError(f"took over {seconds:.0f} s") from error
+            raise WorkerDiedError("crashed or was killed") from error
         return replies
 
     def kill(self) -> None:

@@ -3,7 +3,6 @@
 import json
 import os
 import posixpath
-import secrets
 import shutil
 from contextlib import suppress
 from pathlib import Path
@@ -88,7 +87,7 @@ def write_atomically(path: Path, content: str | bytes) -> None:
             return
         target = Path(os.path.realpath(path))
         target.parent.mkdir(parents=True, exist_ok=True)
-        draft = target.with_name(f".hipest-{secrets.token_hex(6)}.tmp")
+        draft = target.with_name(f".hipest-{os.urandom(6).hex()}.tmp")
         try:
             if replaces := target.exists():
                 draft.touch(0o600)  # the file may be a private one

@@ -16,7 +16,8 @@ _DEFAULT_JOBS = 8  # more than this wait on the one process that gathers their r
 
 
 def jobs_for(asked: int | None) -> int:
-    return asked or min(os.cpu_count() or 1, _DEFAULT_JOBS)
+    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count()
+    return asked or min(cores or 1, _DEFAULT_JOBS)
 
 
 def can_fork() -> bool:
@@ -30,7 +31,7 @@ class Fork:
     def __init__(self, run: Callable[[IO[bytes], IO[bytes]], object]) -> None:
         (requests, stdin), (stdout, replies) = os.pipe(), os.pipe()
         self.stdin, self.stdout = os.fdopen(stdin, "wb"), os.fdopen(stdout, "rb")
-        with os.fdopen(requests, "rb") as reading, os.fdopen(replies, "wb") as writing:
+        with _signals_held(), os.fdopen(requests, "rb") as reading, os.fdopen(replies, "wb") as writing:
             self._pid = os.fork()
             if self._pid == 0:
                 try:
@@ -55,11 +56,22 @@ class Fork:
         self.stdout.close()
 
 
+@contextmanager
+def _signals_held() -> Iterator[None]:
+    """Python would swallow a Ctrl-C that came while it forks."""
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT, signal.SIGTERM})
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
+
+
 def _detach(kept: set[int]) -> None:
     """From the parent's signals and open files, so that no pipe or lock outlives the parent."""
     gc.freeze()  # or a collection would copy every page
     os.setsid()
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, {signal.SIGTERM})
     nothing = os.open(os.devnull, os.O_RDWR)
     for number in {int(path.name) for path in Path("/proc/self/fd").iterdir()} - kept:
         os.dup2(nothing, number)
