@@ -4,7 +4,6 @@
 >>> result.summary.hours
 """
 
-# ruff: noqa: E402
 import os
 import sys
 

@@ -153,7 +153,7 @@ class Extractor:
             self._idle.put(worker)
 
     def _ask_alone(self, worker: Worker, file: File) -> _Answer:
-        """A death may be no fault of the file's. After two, or a timeout, it is read from its tokens alone."""
+        """A death may be no fault of the file's. After two, or a timeout, only its tokens are read."""
         fault, tries = "was stopped", [True, True, False]
         while tries and not self._closed:
             use_parser = tries.pop(0)
