@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from hipest.checks.cpp.check import Hazard, check, once
 from hipest.checks.cpp.initialisers import state_types
-from hipest.checks.cpp.sources import one_for_each_line, written_name
+from hipest.checks.cpp.sources import one_for_each_statement, written_name
 from hipest.model.cpp.decls import Decl, VarDecl
 from hipest.model.cpp.file import CppFile
 from hipest.model.cpp.flow import receiving_type
@@ -43,7 +43,7 @@ def _kind(found: Type, file: CppFile, *, pointers: int = 0) -> str | None:
 
 
 @check("handle-conversion")
-@one_for_each_line
+@one_for_each_statement
 def handle_conversions(file: CppFile) -> Iterator[Hazard]:
     """CUDA's handles are integers, and HIP's are pointers to different types."""
     for value, to in _conversions(file, frozenset(_handle_kinds(file.program))):
@@ -70,7 +70,7 @@ def handle_arguments(file: CppFile) -> Iterator[Hazard]:
 
 
 @check("extent-conversion")
-@one_for_each_line
+@one_for_each_statement
 def extent_conversions(file: CppFile) -> Iterator[Hazard]:
     """CUDA converts between `uint3` and `dim3`."""
     for value, to in _conversions(file, _UINT3) if file.has(_DIM3) or file.code.chevrons else ():

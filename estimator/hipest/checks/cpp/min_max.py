@@ -12,7 +12,7 @@ from hipest.checks.cpp.host_code import (
     sees_std,
     side_of,
 )
-from hipest.checks.cpp.sources import brought_in, is_gpu_source, one_for_each_line
+from hipest.checks.cpp.sources import brought_in, is_gpu_source, one_for_each_statement
 from hipest.model.cpp.decls import VarDecl
 from hipest.model.cpp.file import CppFile
 from hipest.model.cpp.flow import follow, initialised_by, receiving_type
@@ -42,7 +42,7 @@ _MOST_COPIES = 4
 
 
 @check("host-min-max", "possible-host-min-max")
-@one_for_each_line
+@one_for_each_statement
 def host_min_max(file: CppFile) -> Iterator[Hazard]:
     for call in file.calls(_NAMES, expanded=True, spaces=NOT_DEVICE) if is_gpu_source(file) else ():
         if not _is_plain(call) or side_of(call) not in ("host", "both") or (is_sure := _is_cut(call)) is None:
@@ -55,7 +55,7 @@ def host_min_max(file: CppFile) -> Iterator[Hazard]:
 
 
 @check("pytorch-host-min-max", "pytorch-possible-min-max", "pytorch-constant-min-max")
-@one_for_each_line
+@one_for_each_statement
 def converted_min_max(file: CppFile) -> Iterator[Hazard]:
     """PyTorch's converter makes `::min(` of `std::min(`."""
     if file.unit.extension not in file.rules.words["pytorch_math_endings"] or not _uses_torch(file.program):
@@ -146,7 +146,7 @@ def _fits_int(node: Node, depth: int = _MOST_COPIES) -> bool:
 
 
 @check("mixed-min-max")
-@one_for_each_line
+@one_for_each_statement
 def mixed_min_max(file: CppFile) -> Iterator[Hazard]:
     if not is_gpu_source(file):
         return

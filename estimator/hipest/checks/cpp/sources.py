@@ -57,7 +57,7 @@ def statement_of(node: Node) -> Node:
     return node
 
 
-def one_for_each_line(detect: Detector) -> Detector:
+def one_for_each_statement(detect: Detector) -> Detector:
     """For faults that come nested or side by side, where one edit cures the statement."""
 
     @wraps(detect)
