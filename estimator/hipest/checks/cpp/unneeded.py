@@ -25,7 +25,7 @@ def under_include_guards(file: CppFile) -> Iterator[Hazard]:
     arms = {test: Arm.chain_at(file, test.place)[0] for test in tests if test.rule == "vanishing-code"}
     guarded = {branch for arm in arms.values() for branch in arm.branches}
     for test, arm in arms.items():
-        if not _is_used(libraries[test.symbol], file, guarded):
+        if not (_is_used(libraries[test.symbol], file, guarded) or _is_missed(arm, guarded)):
             rule, names = "unused-guarded-code", frozenset(arm.words)
             yield Hazard(rule, test.place, test.symbol)
         else:
@@ -49,6 +49,21 @@ def _is_used(library: KnownLibrary, file: CppFile, guarded: set[int]) -> bool:
         for number in project.possible.sometimes[file.unit.number]
         for name, places in project.units[number].facts.names.items()
     )
+
+
+def _is_missed(arm: Arm, guarded: set[int]) -> bool:
+    """Whether other code names a function or macro that the file has in this arm alone."""
+    file, program = arm.file, arm.file.program
+    homes = [
+        (each.name, file.branch(stop))
+        for each, stop in zip(file.unit.facts.functions, file.closes, strict=True)
+        if stop < file.code.code_end
+    ]
+    homes += [(macro.name, macro.place.branch) for macro in file.unit.facts.definitions]
+    elsewhere = {name for name, branch in homes if branch not in arm.branches}
+    names = frozenset(name for name, _ in homes) - elsewhere
+    users = program.holders(names) & program.project.possible.sometimes[file.unit.number]
+    return len(users) > 1 or any(file.branch(at) not in guarded for at in file.find_any(names))
 
 
 @check("replaced-header")
