@@ -20,7 +20,7 @@ def test_the_bulk_read_agrees_with_libclangs_token_objects():
 
 def test_offsets_count_characters():
     lexed = lex("/* größe 表 */ x")
-    assert (lexed.text, lexed.start) == (["x"], [14])
+    assert (lexed.text, list(lexed.start)) == (["x"], [14])
 
 
 def test_stray_directives_do_not_reach_the_preprocessor():
@@ -44,4 +44,4 @@ def test_a_text_is_lexed_alike_whatever_was_lexed_before(unclosed):
 @pytest.mark.parametrize("size", [0, 2**19 - 2, 2**19 - 1, 2**19, 2**20])
 def test_texts_of_any_size(size):
     lexed = lex(" " * size + "x")
-    assert (lexed.text, lexed.start) == (["x"], [size])
+    assert (lexed.text, list(lexed.start)) == (["x"], [size])

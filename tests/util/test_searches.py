@@ -29,8 +29,14 @@ def test_it_finds_what_re_finds(pattern, text):
 
 
 @pytest.mark.parametrize(
-    ("pattern", "words"),
-    [(r"(?i)\bHIPCC\b|rocm_\w+", {"hipcc", "rocm_"}), (r"(?:longer)?-l(\w+)", {"-l"}), (r"cuda|\d", {""})],
+    ("pattern", "text", "tried"),
+    [
+        (r"(?i)\bHIPCC\b|rocm_\w+", "nvcc rocm", False),
+        (r"(?i)\bHIPCC\b|rocm_\w+", "shipcc", True),
+        (r"(?:find|enable)\s*\(\s*hip", "find(cuda)", False),
+        (r"(?:longer)?-l(\w+)", "-l", True),
+        (r"cuda|\d", "", True),
+    ],
 )
-def test_needed_words(pattern, words):
-    assert searches.needed_words(pattern) == words
+def test_a_pattern_is_tried_only_where_its_words_are(pattern, text, tried):
+    assert searches.may_match(pattern, text) == tried

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 from hipest.model.facts import Facts
 from hipest.rules.ruleset import RuleSet
+from hipest.util.searches import may_match
 
 KIND = "languages-"
 """How a worker's kind of file starts. The keys of the languages to look for follow, joined by `+`."""
@@ -13,15 +14,17 @@ _LONGEST_LINE = 1000  # a longer one is data, and would only make the patterns s
 
 def marked_lines(text: str, keys: Iterable[str], rules: RuleSet) -> dict[str, int]:
     """For each of the languages, how many lines have its marks, if any do."""
-    lines = [line[:_LONGEST_LINE] for line in text.split("\n")]
-    marks = {key: re.compile(rules.data.languages[key].marks).match for key in keys}
+    patterns = {key: rules.data.languages[key].marks for key in keys}
+    marks = {key: re.compile(pattern).match for key, pattern in patterns.items() if may_match(pattern, text)}
+    lines = [line[:_LONGEST_LINE] for line in text.split("\n")] if marks else []
     return {key: number for key, match in marks.items() if (number := sum(map(bool, map(match, lines))))}
 
 
 def directives_in_c(text: str, rules: RuleSet) -> dict[str, int]:
     """Pragmas, those of a Fortran file that is named like a header, and the kernels of PTX in a string."""
     lines = re.findall(r"\n([ \t]*#[ \t]*pragma.*)", "\n" + text) if "pragma" in text else []
-    for word in (word for word in ("_Pragma", "!$acc", "!$ACC", ".entry ") if word in text):
+    words = ("_Pragma", "!$acc", "!$ACC", ".entry ") if "$" in text else ("_Pragma", ".entry ")
+    for word in (word for word in words if word in text):
         lines += [line for line in text.split("\n") if word in line and not line.lstrip().startswith("//")]
     keys = (key for key, each in rules.data.languages.items() if each.in_c)
     return marked_lines("\n".join(lines), keys, rules) if lines else {}

@@ -1,62 +1,102 @@
-"""The commands of a CMake file."""
+"""The commands of a CMake file, by the grammar of cmake-language(7).
+
+tree-sitter's grammar makes a node of each character, and took an eighth of the time of extraction.
+"""
 
 import re
-from itertools import pairwise
+from collections.abc import Iterator
+from dataclasses import dataclass, field
 
-from tree_sitter import Node
+from msgspec.structs import replace
 
 from hipest.model.build import DEEPEST, Command
 
-
-def _first(node: Node) -> int:
-    return node.start_point[0] + 1
-
-
-def _last(node: Node) -> int:
-    return node.end_point[0] + bool(node.end_point[1])
-
-
-def _text(node: Node) -> str:
-    return (node.text or b"").decode(errors="replace")
+_GAP = r"(?:\s++|#\[(?P<fence>=*)\[(?s:.*?)\](?P=fence)\]|#(?!\[=*\[).*)*+"
+_SKIPPED = re.compile(_GAP)
+_NAME = re.compile(r"([A-Za-z_]\w*)[ \t]*\(")
+_ARGUMENT = re.compile(
+    _GAP
+    + r"""(?sx:(?P<bracket>\[(?P<equals>=*)\[(?P<inside>.*?)\](?P=equals)\])
+      | (?P<plain>[()] | "(?:[^"\\]++|\\.)*+" | (?!\[=*\[)(?:[^\s()\#"\\]++|\\.)++))"""
+)
+_BLOCKS = ("if", "foreach", "function", "macro", "block", "while")
 
 
-def cmake_commands(block: Node, depth: int = 0) -> list[Command]:
-    if depth > DEEPEST:
-        raise RecursionError
-    commands = []
-    for node in block.children:
-        parts = node.children
-        if node.type == "normal_command":
-            commands.append(Command(_text(parts[0]).lower(), _arguments(node), _first(node), _last(node)))
-        elif node.type == "if_condition":
-            heads = [part for part in parts if part.type.endswith("_command")]
-            arms = (_block("arm", head, _first(end) - 1, depth) for head, end in pairwise(heads))
-            commands.append(Command("if", (), _first(node), _last(node), tuple(arms)))
-        elif node.type in ("foreach_loop", "function_def", "macro_def", "block_def", "while_loop"):
-            commands.append(_block(node.type.partition("_")[0], parts[0], _last(node), depth))
-    return commands
+class CMakeSyntaxError(Exception):
+    def __init__(self, line: int) -> None:
+        self.line = line
 
 
-def _block(name: str, head: Node, end_line: int, depth: int) -> Command:
-    body = head.next_named_sibling
-    commands = cmake_commands(body, depth + 1) if body and body.type == "body" else []
-    arguments = () if head.type == "else_command" else _arguments(head)
-    return Command(name, arguments, _first(head), max(end_line, _first(head)), tuple(commands))
+@dataclass
+class _Open:
+    """A block whose end is still to come."""
+
+    head: Command
+    body: list[Command] = field(default_factory=list)
+
+    def closed(self, end_line: int) -> Command:
+        return replace(self.head, end_line=max(end_line, self.head.line), body=tuple(self.body))
 
 
-def _arguments(command: Node) -> tuple[str, ...]:
-    arguments: list[str] = []
-    end = -1
-    for node in (node for part in command.children if part.type == "argument_list" for node in part.children):
-        text = _text(node)
-        if node.type in ("(", ")"):
-            arguments.append(text)
-        elif node.type == "argument":
-            if bracket := re.fullmatch(r"(?s)\[(=*)\[(.*)\]\1\]", text):
-                arguments.append('"' + bracket[2].replace("$", ""))
-            elif node.start_byte == end:  # as in -DNAME="text"
-                arguments[-1] += text
+def cmake_commands(text: str) -> Iterator[Command]:
+    """Each with the commands that are nested in it. Those before a syntax error are given."""
+    blocks: list[_Open] = []
+    for command in _flat(text):
+        name, line = command.name, command.line
+        if name in ("else", "elseif", "endif") and blocks and blocks[-1].head.name == "arm":
+            arm = blocks.pop()
+            blocks[-1].body.append(arm.closed(line - 1))
+        elif name in ("else", "elseif"):
+            raise CMakeSyntaxError(line)
+        if name in _BLOCKS:
+            blocks.append(_Open(replace(command, arguments=()) if name == "if" else command))
+        if name in ("if", "else", "elseif"):
+            blocks.append(_Open(Command("arm", command.arguments if name != "else" else (), line)))
+        elif name not in _BLOCKS:
+            whole = _ended(blocks, command) if name[:3] == "end" and name[3:] in _BLOCKS else command
+            if blocks:
+                blocks[-1].body.append(whole)
             else:
-                arguments.append(text[:-1] if text.startswith('"') else text)
-            end = node.end_byte
-    return tuple(arguments)
+                yield whole
+        if name in _BLOCKS and sum(block.head.name != "arm" for block in blocks) > DEEPEST:
+            raise RecursionError
+    if blocks:
+        raise CMakeSyntaxError(blocks[0].head.line)
+
+
+def _ended(blocks: list[_Open], end: Command) -> Command:
+    if not blocks or f"end{blocks[-1].head.name}" != end.name:
+        raise CMakeSyntaxError(end.line)
+    return blocks.pop().closed(end.end_line)
+
+
+def _flat(text: str) -> Iterator[Command]:
+    at, line = 0, 1
+    while (gap := _SKIPPED.match(text, at)) and gap.end() < len(text):
+        line += text.count("\n", at, start := gap.end())
+        if not (name := _NAME.match(text, start)) or not (found := _arguments(text, name.end())):
+            raise CMakeSyntaxError(line)
+        arguments, at = found
+        first, line = line, line + text.count("\n", start, at)
+        yield Command(name[1].lower(), arguments, first, line)
+
+
+def _arguments(text: str, at: int) -> tuple[tuple[str, ...], int] | None:
+    """With the offset after the closing parenthesis. A quoted one keeps its first quote."""
+    arguments: list[str] = []
+    depth, end = 1, -1
+    while match := _ARGUMENT.match(text, at):
+        word, at = match["plain"], match.end()
+        if word in ("(", ")"):
+            if not (depth := depth + (1 if word == "(" else -1)):
+                return tuple(arguments), at
+            arguments.append(word)
+            continue
+        if word is None:
+            arguments.append('"' + match["inside"].replace("$", ""))
+        elif at - len(word) == end:  # as in -DNAME="text"
+            arguments[-1] += word
+        else:
+            arguments.append(word[:-1] if word[0] == '"' else word)
+        end = at
+    return None

@@ -1,20 +1,17 @@
 """Parses CMake and Make files into commands. Nothing is evaluated here."""
 
 from functools import cache
-from importlib import import_module
 
+import tree_sitter_make
 from tree_sitter import Language, Node, Parser
 
-from hipest.extract.build.cmake import cmake_commands
+from hipest.extract.build.cmake import CMakeSyntaxError, cmake_commands
 from hipest.extract.build.make import MakeReader
 from hipest.model.build import DEEPEST, UNREADABLE, Command
 
 MOST_BYTES = 2 * 2**20
-
-
-@cache
-def _parser(kind: str) -> Parser:
-    return Parser(Language(import_module(f"tree_sitter_{kind}").language()))
+_Parsed = tuple[tuple[Command, ...], int | None]
+"""The commands, and the line of the first error."""
 
 
 def parse_commands(text: str, kind: str) -> tuple[Command, ...]:
@@ -22,28 +19,44 @@ def parse_commands(text: str, kind: str) -> tuple[Command, ...]:
     if len(text) > MOST_BYTES:
         return _unreadable(f"is larger than {MOST_BYTES >> 20} MiB")
     text = text.replace("\r\n", "\n") + "\n"
-    make = MakeReader(text) if kind == "make" else None
-    root = _parser(kind).parse((make.outline if make else text).encode(errors="replace")).root_node
     try:
-        commands = tuple(make.statements(root.children) if make else cmake_commands(root))
+        commands, line = _make(text) if kind == "make" else _cmake(text)
     except RecursionError:
         return _unreadable(f"nests more than {DEEPEST} blocks")
-    if error := _first_error(root, spans_lines=bool(make)):
-        row = error.start_point[0]
-        return commands + _unreadable(f"cannot be parsed at line {make.lines[row] if make else row + 1}")
-    return commands
+    return commands + _unreadable(f"cannot be parsed at line {line}") if line else commands
+
+
+def _cmake(text: str) -> _Parsed:
+    commands: list[Command] = []
+    try:
+        commands.extend(cmake_commands(text))
+    except CMakeSyntaxError as error:
+        return tuple(commands), error.line
+    return tuple(commands), None
+
+
+@cache
+def _make_parser() -> Parser:
+    return Parser(Language(tree_sitter_make.language()))
+
+
+def _make(text: str) -> _Parsed:
+    make = MakeReader(text)
+    root = _make_parser().parse(make.outline.encode(errors="replace")).root_node
+    error = _first_error(root)
+    return tuple(make.statements(root.children)), make.lines[error.start_point[0]] if error else None
 
 
 def _unreadable(why: str) -> tuple[Command, ...]:
     return (Command(UNREADABLE, (why,)),)
 
 
-def _first_error(root: Node, spans_lines: bool) -> Node | None:
-    """Make is read line by line, so there an error inside one line loses nothing."""
+def _first_error(root: Node) -> Node | None:
+    """Make is read line by line, so an error inside one line loses nothing."""
     pending = [root]
     while pending:
         node = pending.pop()
-        if node.is_error and (not spans_lines or node.end_point[0] > node.start_point[0]):
+        if node.is_error and node.end_point[0] > node.start_point[0]:
             return node
         pending += reversed([child for child in node.children if child.has_error] if node.has_error else [])
     return None

@@ -40,7 +40,7 @@ def suppressions(text: str) -> list[SuppressionComment]:
 
 
 def read_script(text: str, kind: str, notes: Notes, known: Ecosystem) -> None:
-    code = known.pattern("prose").sub(_blank, _BLANKS.sub("", without_comments(text, kind)))
+    code = searches.sub(known.patterns["prose"], _blank, _BLANKS.sub("", without_comments(text, kind)))
     line_at = line_finder(code)
     notes.rocm_branch = bool(searches.search(known.patterns["rocm_branch"], code))
     search(code, kind, line_at, notes, known)

@@ -9,11 +9,13 @@ from hipest.model.amd_build import BuildSigns
 from hipest.rules.ruleset import RuleSet
 from hipest.util import searches
 
-_MACRO = re.compile(r"(?:(?P<set>[-/]D[ \t]*|\b(?:option|set)\s*\(\s*)|(?<!\w))(?P<name>_*[A-Z]\w*)")
+_MACRO = re.compile(
+    r"(?=[-/os_A-Z])(?:(?P<set>[-/]D[ \t]*|\b(?:option|set)\s*\(\s*)|(?<!\w))(?P<name>_*[A-Z]\w*)"
+)
 _TEMPLATE_LINE = re.compile(
     r"(?m)^[ \t]*#[ \t]*(?=(?:cmakedefine(?:01)?|mesondefine|define|undef)[ \t]+[A-Z_]+\b)"
 )
-_OTHER_COMMENT = re.compile(r'(?m)^[ \t]*//.*|"""[\s\S]*?"""')
+_OTHER_COMMENT = r'(?m)^[ \t]*//.*|"""[\s\S]*?"""'
 _HEADER = r"[\w./+-]*\w\.(?:h|hh|hpp|hxx|cuh|inc)\b"
 _LONGEST_ASSIGNMENT = 200
 _NEW_BLOCK = re.compile(
@@ -30,13 +32,13 @@ def read_signs(text: str, rules: RuleSet) -> BuildSigns:
     code = without_comments(_TEMPLATE_LINE.sub("", text))
     if searches.search(r"(?i)\bendif\s*\(", code):
         code = without_dead_arms(code)
-    code = _without_refusals(_OTHER_COMMENT.sub(_line_ends, code), words.no_sign)
-    code = _without_unused_settings(rules.ecosystem.pattern("prose").sub(_line_ends, code))
+    code = _without_refusals(searches.sub(_OTHER_COMMENT, _line_ends, code), words.no_sign)
+    code = _without_unused_settings(searches.sub(rules.ecosystem.patterns["prose"], _line_ends, code))
     line_at, signs = line_finder(code), BuildSigns()
     for match in sorted(_MACRO.finditer(code), key=lambda match: not match["set"]):
         if match["name"] not in signs.macros:
             signs.macros[match["name"]] = line_at(match.start("name"))
-    signs.makes_up_macros = bool(re.search(words.made_up_macro, code))
+    signs.makes_up_macros = bool(searches.search(words.made_up_macro, code))
     signs.sources = [path for path in written_sources(code) if path.endswith(rules.data.gpu_extensions)]
     if not searches.search(words.unambiguous, code):
         return signs
@@ -66,7 +68,7 @@ def _line_ends(match: re.Match[str]) -> str:
 
 def _without_refusals(code: str, no_sign: str) -> str:
     """A variable that only they read goes with them, as in `if IS_ROCM: raise`."""
-    rest = re.sub(no_sign, _line_ends, code)
+    rest = searches.sub(no_sign, _line_ends, code)
     if rest == code:
         return code
     before, after = (Counter(re.findall(r"\w+", text)) for text in (code, rest))

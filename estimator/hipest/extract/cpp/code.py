@@ -21,10 +21,9 @@ class Code(Stream):
         self.source = self.lines = source
         self.rules, self.vocabulary = vocabulary.rules, vocabulary
         self.lexed = lex(source.text)
-        self._words = set(self.lexed.text)
-        vocabulary.learn(self._words)
-        self.layout = read_layout(source, self.lexed, vocabulary.kinds["suspect"])
+        self.layout = read_layout(source, self.lexed, vocabulary.suspects_among)
         super().__init__(self.lexed, self.layout)
+        vocabulary.learn(self.index.keys())
         self.bodies, self.scopes = read_scopes(self, self._qualifiers("device"), self._qualifiers("host"))
         self.heads, self.closes = [b.head for b in self.bodies], [b.close for b in self.bodies]
         self._scope_starts = [scope.open for scope in self.scopes]
@@ -38,9 +37,7 @@ class Code(Stream):
 
     @cached_property
     def strings(self) -> list[int]:
-        return self.where_any(
-            [token for token in self.index if '"' in token and token[-1] == '"' and token.count('"') > 1]
-        )
+        return self.where_any([token for token in self.index if token[-1] == '"' and token.count('"') > 1])
 
     @cached_property
     def chevrons(self) -> list[int]:
@@ -49,7 +46,7 @@ class Code(Stream):
 
     def like(self, kind: str) -> set[str]:
         """The file's words of one of the vocabulary's kinds."""
-        return {word for word in self._words & self.vocabulary.kinds[kind] if word in self.index}
+        return self.vocabulary.kinds[kind].intersection(self.index)
 
     def body_at(self, at: int) -> Body | None:
         number = self.body_number(at)

@@ -2,8 +2,9 @@
 
 import re
 from bisect import bisect_left, bisect_right
-from collections.abc import Container, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import NamedTuple
 
 from hipest.extract.cpp.lexer import Lexed
@@ -19,6 +20,7 @@ _SLASHES = re.compile(r"[\\/]+")
 _OPENERS = ("if", "ifdef", "ifndef")
 _ARMS = ("elif", "elifdef", "elifndef", "else")
 _CONDITIONALS = frozenset([*_OPENERS, *_ARMS, "endif"])
+_constant = lru_cache(4096)(evaluate)
 
 
 class Macro(NamedTuple):
@@ -61,9 +63,13 @@ class _Open:
     taken: bool = False
 
 
-def read_layout(source: Source, lexed: Lexed, suspects: Container[str]) -> Layout:
+def read_layout(source: Source, lexed: Lexed, suspects_among: Callable[[list[str]], set[str]]) -> Layout:
     """A macro for a plain number is left out of `macros`, unless its name is a suspect."""
-    return _Reader(source, lexed, suspects).read()
+    reader = _Reader(source, lexed)
+    layout, text = reader.read(), lexed.text
+    suspects = suspects_among([text[macro.name] for macro in reader.plain_macros])
+    layout.macros = sorted(layout.macros + [m for m in reader.plain_macros if text[m.name] in suspects])
+    return layout
 
 
 def _directives(source: Source, lexed: Lexed) -> Iterator[range]:
@@ -87,10 +93,10 @@ def _directives(source: Source, lexed: Lexed) -> Iterator[range]:
 
 
 class _Reader:
-    def __init__(self, source: Source, lexed: Lexed, suspects: Container[str]) -> None:
-        self.suspects = suspects
+    def __init__(self, source: Source, lexed: Lexed) -> None:
         self.source, self.lexed, self.text = source, lexed, lexed.text
         self.layout = Layout()
+        self.plain_macros: list[Macro] = []
         self.stack: list[_Open] = []
         self.branch, self.dead = 0, False
 
@@ -157,7 +163,7 @@ class _Reader:
         condition: Tokens = () if keyword == "else" else tuple(self.text[line.start + 2 : line.stop])
         if keyword.endswith("def"):
             condition = ("!",) * keyword.endswith("ndef") + ("defined", *condition[:1])
-        constant = evaluate(condition) if condition else 1
+        constant = _constant(condition) if condition else 1
         self.dead = current.taken or constant == 0
         if self.dead:
             return
@@ -200,5 +206,5 @@ class _Reader:
             value = ("...",) if any(map(str.isidentifier, value)) else ("...", *value)
         callee = text[body] if takes_arguments and body + 1 < end and text[body + 1] == "(" else ""
         self.layout.definitions.append(Definition(text[name], value, self.place(name, name), callee))
-        if text[name] in self.suspects or (value and not (len(value) == 1 and value[0][0].isdigit())):
-            self.layout.macros.append(Macro(name, body, end))
+        is_plain = not value or (len(value) == 1 and value[0][0].isdigit())
+        (self.plain_macros if is_plain else self.layout.macros).append(Macro(name, body, end))

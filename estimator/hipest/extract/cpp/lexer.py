@@ -6,9 +6,9 @@ The preprocessor never sees the text, so nothing in it can make libclang open an
 import ctypes
 import os
 import re
+import sys
 from array import array
 from functools import cache
-from itertools import compress
 from typing import Any, NamedTuple
 
 from clang import cindex
@@ -31,8 +31,7 @@ _FLAGS = [
 ]
 _WORDS_PER_TOKEN = ctypes.sizeof(cindex.Token) // 4
 _COMMENT = cindex.TokenKind.COMMENT.value
-_IS_CODE = bytes(kind != _COMMENT for kind in range(256))
-_IS_COMMENT = re.compile(bytes([_COMMENT]))
+_LOW_BYTE = 0 if sys.byteorder == "little" else 3
 # Tables of numbers hold no site, and would cost 200 bytes of memory for each token.
 _NUMBERS = rb"[-+,\s]++|\d[\w.]*+"
 _ROW = rb"\{(?:%b|\{(?:%b)*+\})*+\}" % (_NUMBERS, _NUMBERS)
@@ -42,7 +41,7 @@ _BLANK = bytes(byte if byte == ord("\n") else ord(" ") for byte in range(256))
 
 class Lexed(NamedTuple):
     text: list[str]
-    start: list[int]
+    start: "array[int]"
     comments: list[tuple[int, str]]
 
 
@@ -117,13 +116,26 @@ def lex(text: str) -> Lexed:
     content = _NUMBER_TABLE.sub(lambda table: b"," + table[0][1:].translate(_BLANK), plain.encode())
     words, base = _slate_for(content).tokens(content)
 
-    kinds = bytes(words[0::_WORDS_PER_TOKEN].tolist())
-    places, lengths = words[1::_WORDS_PER_TOKEN], words[2::_WORDS_PER_TOKEN]
-    is_code = kinds.translate(_IS_CODE)
-    starts = [place - base for place in compress(places, is_code)]
+    places, lengths = _minus(words[1::_WORDS_PER_TOKEN], base), words[2::_WORDS_PER_TOKEN]
+    kinds = words[0::_WORDS_PER_TOKEN].tobytes()[_LOW_BYTE::4]
+    starts, sizes, comments, first = array("I"), array("I"), [], 0
+    while (number := kinds.find(_COMMENT, first)) >= 0:
+        comments.append((at := places[number], text[at : at + lengths[number]]))
+        starts += places[first:number]
+        sizes += lengths[first:number]
+        first = number + 1
+    starts += places[first:]
+    sizes += lengths[first:]
     tokens = [
-        text[at] if length == 1 else text[at : at + length]  # most are one character, and a slice is slow
-        for at, length in zip(starts, compress(lengths, is_code), strict=True)
+        text[at] if size == 1 else text[at : at + size]  # most are one character, and a slice is slow
+        for at, size in zip(starts, sizes, strict=True)
     ]
-    commented = ((places[m.start()] - base, lengths[m.start()]) for m in _IS_COMMENT.finditer(kinds))
-    return Lexed(tokens, starts, [(at, text[at : at + length]) for at, length in commented])
+    return Lexed(tokens, starts, comments)
+
+
+def _minus(numbers: "array[int]", amount: int) -> "array[int]":
+    """None is less than `amount`, so one subtraction of long integers does for all."""
+    whole, amounts = (
+        int.from_bytes(each, sys.byteorder) for each in (numbers, array("I", [amount]) * len(numbers))
+    )
+    return array("I", (whole - amounts).to_bytes(len(numbers) * numbers.itemsize, sys.byteorder))

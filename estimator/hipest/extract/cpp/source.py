@@ -22,7 +22,7 @@ class Source(Lines):
     def of_file(cls, text: str, storage: Storage | None = None) -> "Source":
         lines, written = text.split("\n"), text + "\n"
         starts, spliced, offsets = pack(_starts(lines, 0)), written, b""
-        if any(line.rstrip(" \t").endswith("\\") for line in [line for line in lines if "\\" in line]):
+        if "\\" in text and _CONTINUATION.search(written, text.index("\\")):
             spliced, offsets = _joined([line + "\n" for line in lines])
         return cls(spliced, lines, storage, PackedLines(written, 1, starts, offsets, b"", b"", storage))
 

@@ -1,5 +1,6 @@
 """A file's code as one run of tokens with its brackets matched."""
 
+from array import array
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable
@@ -20,7 +21,7 @@ class Stream(FileTokens):
 
     def __init__(self, lexed: Lexed, layout: Layout) -> None:
         self.text: list[str] = [";"] * PADDING
-        self.start: list[int] = [0] * PADDING
+        self.start: array[int] = array("I", [0] * PADDING)
         self.borders, self.owners = layout.borders, layout.owners
         self.macros: list[Macro] = []
         events: list[tuple[int, str]] = []

@@ -1,7 +1,8 @@
 """Which words are worth recording, so that the rest of a file costs nothing later."""
 
 from collections import defaultdict
-from collections.abc import Set
+from collections.abc import Iterable
+from itertools import filterfalse
 
 from hipest.rules.ruleset import RuleSet, release_key
 
@@ -28,16 +29,20 @@ class Vocabulary:
         self.kinds["suspect"] = listed_or_ruled | rules.fixes.watched
         self._seen: set[str] = set()
 
-    def learn(self, tokens: Set[str]) -> None:
+    def learn(self, tokens: Iterable[str]) -> None:
         """A suspect is an unqualified word that could be a site under some target or release."""
         if len(self._seen) > _MOST_WORDS:
             self._seen.clear()
-        new = list(filter(str.isidentifier, tokens - self._seen))
+        new = list(filter(str.isidentifier, filterfalse(self._seen.__contains__, tokens)))
         self._seen.update(new)
         rules, patterns = self.rules, self.rules.patterns
         for test in (rules.any_pattern.fullmatch, rules.libraries.prefix.match, patterns["lookalike"].match):
             self.kinds["suspect"].update(set(filter(test, new)) - self.roots)
         self.kinds["hip_name"].update(filter(patterns["hip_name"].match, new))
+
+    def suspects_among(self, words: list[str]) -> set[str]:
+        self.learn(words)
+        return self.kinds["suspect"].intersection(words)
 
     def could_be_namespace(self, root: str, second: str) -> bool:
         """Any short or lower-case qualifier may be an alias that some header sets up."""
