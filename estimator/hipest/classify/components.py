@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from typing import TypeVar
 
 from msgspec.structs import replace
 
@@ -11,8 +10,6 @@ from hipest.model import Advisory, Component, Library, Site
 from hipest.model.partition import Partition, in_order
 from hipest.model.place import Place
 from hipest.model.project import Unit
-
-_Finding = TypeVar("_Finding", Site, Advisory)
 
 
 class Members:
@@ -31,14 +28,16 @@ class Members:
     def of_site(self, unit: Unit, place: Place, library: str | None) -> str:
         return self._name(self._partition.of(unit.number, place.branch, library), unit.path, place.line)
 
-    def at_line(self, finding: _Finding) -> _Finding:
-        part = self._partition.of_line(finding.file, finding.line)
-        return replace(finding, component=self._name(part, finding.file, finding.line))
+    def at_line(self, site: Site) -> Site:
+        part = self._partition.of_line(site.file, site.line)
+        return replace(site, component=self._name(part, site.file, site.line))
 
     def advisories(self, found: Sequence[Advisory]) -> tuple[Advisory, ...]:
         """One that asks for no edit does not make a component worth reporting."""
-        edits = [self.at_line(advisory) if advisory.needs_edit else advisory for advisory in found]
-        parts = ((advisory, self._partition.of_line(advisory.file, advisory.line)) for advisory in edits)
+        parts = [(advisory, self._partition.of_line(advisory.file, advisory.line)) for advisory in found]
+        for advisory, part in parts:
+            if advisory.needs_edit:
+                self._name(part, advisory.file, advisory.line)
         return tuple(replace(a, component=part.name) if part.name in self._used else a for a, part in parts)
 
     def add_uses(self, unit: int, parts: Iterable[Part]) -> None:

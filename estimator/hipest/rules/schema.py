@@ -229,6 +229,8 @@ class Rule(Tested, frozen=True):
 
     def replacement_for(self, symbol: str) -> Replacement | None:
         """Inline PTX has one only if it is a single instruction, or a move from a special register."""
+        if not self.replacement:
+            return None
         name = re.sub(r"^asm (mov\.\w+ (?=%))?", "", symbol)
         matching = (each for each in self.replacement if any(fnmatchcase(name, n) for n in each.names))
         return None if " " in name else next(matching, None)

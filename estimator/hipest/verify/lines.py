@@ -13,7 +13,7 @@ class SourceLines:
     def __init__(self, text: str) -> None:
         self._source = source = Source.of_file(text)
         self._lexed = lexed = lex(source.text)
-        self._layout = read_layout(source, lexed, set(lexed.text))
+        self._layout = read_layout(source, lexed, set)
 
     def code(self) -> dict[int, list[str]]:
         """The tokens of each line that the scan reads: not of comments, strings or `#if 0`."""

@@ -8,6 +8,7 @@ from hipest.model.cpp.file import CppFile
 from hipest.model.cpp.flow import follow, reads_after
 from hipest.model.cpp.macros import meanings
 from hipest.model.cpp.nodes import COMPARISONS, Binary, Cast, If, Member, Node
+from hipest.model.cpp.scans import callee_around
 from hipest.model.cpp.types import type_of
 from hipest.model.cpp.values import value_of
 from hipest.model.cpp.variables import variable_of
@@ -35,12 +36,24 @@ def _carries(part: Node) -> bool:
 
 def _major_versions(file: CppFile) -> Iterator[Node]:
     words, with_hip_names = file.rules.words, file.program.with_hip_names
-    yield from filter(_is_of_a_device, file.members(words["capability_fields"]))
+    places = (at for at in file.find_any(words["capability_fields"]) if _may_be_tested(file, at))
+    fields = (node for node in map(file.node_at, places) if isinstance(node, Member))
+    yield from filter(_is_of_a_device, fields)
     for attribute in file.nodes(with_hip_names(words["capability_attributes"])):
         if call := attribute.call:
             yield from reads_after(call, call.argument(0))
     for call in file.calls(with_hip_names(words["capability_calls"])):
         yield from reads_after(call, call.argument(0))
+
+
+def _may_be_tested(file: CppFile, at: int) -> bool:
+    """By its tokens, a field is not merely printed."""
+    if file.text[at - 1] not in (".", "->"):
+        return False
+    if file.text[at + 1] not in (",", ")") or file.text[at - 3] != "," or at >= file.code.code_end:
+        return True
+    called, program = callee_around(file, at), file.program
+    return not called.endswith("printf") or called in program.declared or called in program.defined
 
 
 def _is_of_a_device(field: Member) -> bool:

@@ -13,7 +13,7 @@ from hipest.model.cpp.keywords import BUILT_IN_TYPES
 from hipest.model.cpp.macros import meanings
 from hipest.model.cpp.nodes import Binary, Call, Cast, Chevrons, Member, Node, Subscript
 from hipest.model.cpp.program import Program
-from hipest.model.cpp.scans import variables_of
+from hipest.model.cpp.scans import callee_around, variables_of
 from hipest.model.cpp.type import Type
 from hipest.model.cpp.types import is_type, type_of
 from hipest.model.cpp.variables import initial_value
@@ -110,9 +110,8 @@ def _may_be_converted(file: CppFile, at: int) -> bool:
         return False
     if text[at - 1] == "&" or (text[at - 1].isidentifier() and text[at - 1] != "return"):
         return text[at + 1] in ("(", "{")
-    while text[at] not in ("(", ";", "{", "}"):
-        at = min(file.partner.get(at, at), at) - 1
-    return text[at] != "(" or text[at - 1] not in file.rules.names
+    called = callee_around(file, at)
+    return called not in file.rules.names and called not in _handle_calls(file.program)
 
 
 def _is_null(value: Node) -> bool:

@@ -88,10 +88,9 @@ def prototypes(program: Program) -> dict[str, list[Head]]:
     """Of those functions, by name."""
     found, names = defaultdict(list), device_functions(program)
     for file in gpu_files(program, *names):
-        for first, stop in zip([0, *file.closes], [*file.heads, file.code.code_end], strict=True):
-            for at in file.positions(names, first, min(stop, file.code.code_end)):
-                if _is_a_prototype(file, at):
-                    found[file.text[at]].append(head_at(file, at))
+        for at in file.find_any(names):
+            if at < file.code.code_end and file.body_number(at) < 0 and _is_a_prototype(file, at):
+                found[file.text[at]].append(head_at(file, at))
     return dict(found)
 
 

@@ -68,8 +68,9 @@ class Program:
 
     @cached_property
     def _warp_words(self) -> list[str]:
-        names = filter(str.isidentifier, self.words.lists)
-        return list(filter(self.rules.patterns["warp_hint"].search, names))
+        text = f" {' '.join(filter(str.isidentifier, self.words.lists))} "
+        hints = (hint.start() for hint in self.rules.patterns["warp_hint"].finditer(text))
+        return [text[text.rfind(" ", 0, at) + 1 : text.find(" ", at)] for at in hints]
 
     def macros_using(self, words: frozenset[str]) -> frozenset[str]:
         """The names of the macros whose expansions may hold one of the words."""

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from hipest.model.cpp.file import CppFile
 
 _LONGEST_ALIAS_HEAD = 6
+_SHORT_TEMPLATE = 6
 _SMALL_DIGITS = 3
 
 
@@ -110,4 +111,19 @@ def may_join_vectors(file: CppFile, sign: int, vector: str) -> bool:
         or right == ")"
         or left in BUILT_IN_TYPES
         or left in ("operator", vector)
+    )
+
+
+def callee_around(file: CppFile, at: int) -> str:
+    """The word before the parentheses that a token stands in, and before any template arguments."""
+    text = file.text
+    while text[at] not in ("(", ";", "{", "}"):
+        at = min(file.partner.get(at, at), at) - 1
+    if text[at] != "(":
+        return ""
+    near = text[max(at - _SHORT_TEMPLATE, 0) : at]
+    return (
+        near[near.index("<") - 1]
+        if near[-1] == ">" and near[1:].count("<") == near.count("<") == 1
+        else near[-1]
     )
