@@ -126,6 +126,11 @@ def test_a_header_that_plain_cuda_shares_is_not_guessed_onto_the_route(scan):
     assert [(site.file, site.verdict) for site in result.sites] == [("b.cu", "auto"), ("shared.h", "manual")]
 
 
+def test_a_program_is_no_part_of_an_extension(scan):
+    result = scan({"setup.py": SETUP, "a.cu": "", "test.cu": TORCH_USER + "\nint main() {}"})
+    assert outcomes(result) == [("manual", None)]
+
+
 def test_plain_cuda_gets_no_route_hint(scan):
     result = scan("void f() { cudaFree(0); }")
     assert [site.rule for site in result.sites] == ["hipify"]

@@ -67,13 +67,18 @@ def _built_by_pytorch(project: Project, extension_sources: Collection[str]) -> s
     for unit in project.units:
         if unit.path in extension_sources:
             listed |= closure[unit.number]
-        elif closure[unit.number].intersect(users):
+        elif closure[unit.number].intersect(users) and not _is_a_program(unit):
             guessed |= closure[unit.number]
         elif unit.path.lower().endswith(endings):
             others |= closure[unit.number]
     # One example that uses PyTorch must not pull a whole header library onto its route.
     reached = listed | (guessed - others)
     return {unit.path for unit in project.units if unit.sized and unit.number in reached}
+
+
+def _is_a_program(unit: Unit) -> bool:
+    """An extension has no `main`, so something other than PyTorch builds this file."""
+    return any(function.name == "main" for function in unit.facts.functions)
 
 
 def _left_for_their_quotes(unit: Unit, converter: PyTorchConverter) -> frozenset[str]:

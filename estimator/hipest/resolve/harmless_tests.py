@@ -14,7 +14,8 @@ from hipest.model.cpp.program import Program
 from hipest.model.facts import Finding
 from hipest.model.project import State
 from hipest.resolve.macros import Environment
-from hipest.resolve.portable_arms import is_portable
+from hipest.resolve.optional_arms import only_asks
+from hipest.resolve.portable_arms import is_portable, is_stub
 from hipest.resolve.versions import arms_taken
 
 _MILDER = {"host-branch-on-device": "portable-branch", "vanishing-code": "dispensable-code"}
@@ -47,7 +48,10 @@ def _bypass(file: CppFile, test: Finding) -> bool:
         as_old_toolkit = taken.name in macros.versions and taken.hip == taken.oldest
         is_harmless = _are_idle(lost, hip) or (
             all(arm.own.content != "trap" for arm in hip)
-            and all(_only_specialises(arm) or (as_old_toolkit and _is_optional(arm)) for arm in lost)
+            and all(
+                _only_specialises(arm) or _serves_bypassed_code(arm) or (as_old_toolkit and _is_optional(arm))
+                for arm in lost
+            )
         )
     for branch in (branch for arm in lost for branch in arm.branches) if is_harmless else ():
         unit.states[branch] = max(unit.states[branch], State.BYPASSED)
@@ -99,17 +103,9 @@ def _is_in_host_function(arm: Arm) -> bool:
 
 def _only_specialises(arm: Arm) -> bool:
     """It specialises templates that have a general definition, which takes over."""
-    at = arm.tokens.start
-    while at < arm.tokens.stop:
-        node = arm.file.node_at(at)
-        group = node if isinstance(node, DeclGroup) else None
-        if arm.file.text[at] == ";":
-            at += 1
-        elif group and group.template is not None and _has_general_form(group, arm):
-            at = group.stop
-        else:
-            return False
-    return bool(arm.tokens) and not arm.macros and not arm.includes
+    if not arm.declarations or arm.macros or arm.includes:
+        return False
+    return all(group.template is not None and _has_general_form(group, arm) for group in arm.declarations)
 
 
 def _has_general_form(group: DeclGroup, arm: Arm) -> bool:
@@ -121,7 +117,7 @@ def _has_general_form(group: DeclGroup, arm: Arm) -> bool:
         each for n in program.declared[special.name] & seen for each in program.file(n).declared(special.name)
     )
     return any(
-        each.template and each.specialised is None and not arm.holds(each) and _does_something(each)
+        each.template and each.specialised is None and not arm.holds(each) and _does_the_job(each, arm)
         for each in others
     )
 
@@ -130,22 +126,53 @@ def _declared(group: DeclGroup) -> list[Decl]:
     return group.declared or list[Decl](part for part in group.walk() if isinstance(part, ClassDecl))
 
 
-def _does_something(general: Decl) -> bool:
+def _does_the_job(general: Decl, special: Arm) -> bool:
     body: Node | None = general.body if isinstance(general, ClassDecl | FunctionDecl) else None
     words = [word for word in body.words if word not in ("{", "}")] if body else []
-    gives_up = general.file.rules.patterns["gives_up"].search(" ".join(words))
-    return "(" in words and not gives_up if isinstance(general, ClassDecl) else bool(words) and not gives_up
+    patterns = general.file.rules.patterns
+    meets_threads = patterns["meets_threads"].search
+    return (
+        ("(" in words if isinstance(general, ClassDecl) else bool(words))
+        and not patterns["gives_up"].search(" ".join(words))
+        and not is_stub(words, special)
+        and (any(map(meets_threads, words)) or not any(map(meets_threads, special.words)))
+    )
+
+
+def _serves_bypassed_code(arm: Arm) -> bool:
+    """It only defines functions, and the AMD build takes another arm wherever they are called."""
+    declared = [each for group in arm.declarations for each in group.declared]
+    if (
+        not declared
+        or arm.macros
+        or arm.includes
+        or not all(isinstance(each, FunctionDecl) for each in declared)
+    ):
+        return False
+    return all(_is_only_bypassed(each.name, arm) for each in declared)
+
+
+def _is_only_bypassed(name: str, arm: Arm) -> bool:
+    program = arm.file.program
+    uses = [
+        (file, at)
+        for file in map(program.file, program.words[name])
+        for at in file.find(name)
+        if not (file.is_same(arm.file) and at in arm.tokens)
+    ]
+    return bool(uses) and all(_has_fallback(file, file.branch(at)) for file, at in uses)
+
+
+def _has_fallback(file: CppFile, branch: int) -> bool:
+    """Asked of the conditions alone, so that the order in which tests are read does not matter."""
+    if file.unit.state(branch) != State.BYPASSED:
+        return False
+    places = {arm.own.place.offset for arm in Arm.chain_at(file, file.unit.facts.branches[branch].place)}
+    return any(
+        test.rule == "version-fallback" and test.place.offset in places for test in file.unit.guard_findings
+    )
 
 
 def _is_optional(arm: Arm) -> bool:
     """Host statements that only ask, tune, print or name an error code. Old toolkits do without them too."""
-    if not _is_in_host_function(arm):
-        return False
-    if _matches(arm, "error_names"):
-        return True
-    is_optional = arm.file.rules.patterns["optional_call"].fullmatch
-    return (
-        "return" not in arm.words
-        and not (arm.own.launches or arm.macros)
-        and all(is_optional(call.name) for call in arm.calls)
-    )
+    return _is_in_host_function(arm) and (_matches(arm, "error_names") or only_asks(arm))

@@ -33,12 +33,20 @@ def _stands_in(host: Arm, device: Arm) -> bool:
         and not any(patterns["ptx_with_effect"].search(word) for word in device.words if word[-1] == '"')
         and all(map(patterns["pure_intrinsic"].fullmatch, calls))
         and {*_operands(device)} <= {*host.words}
+        and not is_stub(_bodies(host), device)
         and _defined(device) <= _defined(host)
         and not any(map(_only_defines_data, (host, device)))
         and all(_runs_on_device(each) and _uses_its_parameters(each) for each in _functions(host))
         and words["host_keywords"].isdisjoint(_bodies(host))
         and all(map(_is_portable_call, host.calls))
     )
+
+
+def is_stub(words: Sequence[str], device: Arm) -> bool:
+    """The words only hand a value on, where the device's arm calculates."""
+    patterns = device.file.rules.patterns
+    only_loads = all(patterns["cached_load"].fullmatch(call.name) for call in device.calls)
+    return not only_loads and not patterns["calculation"].search(" ".join(words))
 
 
 def _functions(arm: Arm) -> list[FunctionDecl]:

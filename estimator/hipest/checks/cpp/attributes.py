@@ -23,8 +23,10 @@ from hipest.model.cpp.functions import specifiers_of
 from hipest.model.cpp.keywords import CLASS_KEYS, is_attribute
 from hipest.model.cpp.lookup import declarations, members, namespace_of, owner_of
 from hipest.model.cpp.macros import MOST_FILES
+from hipest.model.cpp.nodes import Node, remembered
 from hipest.model.cpp.program import Program
 from hipest.model.cpp.types import is_type
+from hipest.model.project import State
 
 _HOST, _DEVICE, _BOTH, _KERNEL = "__host__", "__device__", "__host__ __device__", "__global__"
 _RULES = ("missing-attributes", "different-attributes")
@@ -48,7 +50,7 @@ def redeclarations(file: CppFile) -> Iterator[Hazard]:
                 yield from _compared(function, _declared_members(function))
 
 
-@check(*_RULES)
+@check(*_RULES, "cpu-vector-specialisation")
 def specialisations(file: CppFile) -> Iterator[Hazard]:
     """Explicit specialisations and instantiations, which must repeat the template's attributes."""
     for at in _specialised_names(file) if is_gpu_source(file) else ():
@@ -56,7 +58,10 @@ def specialisations(file: CppFile) -> Iterator[Hazard]:
         is_for_device = head.attributes or file.text[at] in device_functions(file.program)
         if is_for_device and (function := head.function(file.program)):
             if not function.qualifier or not owner_of(function):
-                yield from _compared(function, _templates(function))
+                templates = _templates(function)
+                for hazard in _compared(function, templates):
+                    may_never_meet = _is_for_cpu_vectors(function, templates)
+                    yield hazard._replace(rule="cpu-vector-specialisation") if may_never_meet else hazard
             elif function.template is not None or function.specialised is not None:
                 yield from _compared(function, _declared_members(function))
 
@@ -79,6 +84,37 @@ def _specialised_names(file: CppFile) -> Iterator[int]:
                 yield at
                 break
             at = max(file.skip(at), file.after_template(at))
+
+
+def _is_for_cpu_vectors(function: FunctionDecl, templates: list[FunctionDecl]) -> bool:
+    """One switch brings in SSE or the like, and another gives the template its attributes."""
+    file, program = function.file, function.file.program
+    if _attributes(function) or not _has_cpu_vectors(file.root):
+        return False
+    certain = program.project.certain.sometimes[file.unit.number]
+    return all(
+        (each.file.unit.number not in certain or file.unit.state(file.branch(function.at)) == State.MAYBE)
+        and _has_switched_attributes(each)
+        for each in templates
+    )
+
+
+@remembered(False)
+def _has_cpu_vectors(root: Node) -> bool:
+    return any(map(root.file.rules.patterns["cpu_vector_name"].fullmatch, set(root.file.text)))
+
+
+def _has_switched_attributes(function: FunctionDecl) -> bool:
+    """Each comes from a macro that the project also defines as nothing."""
+    program = function.file.program
+    return all(
+        any(
+            not macro.replacement and macro.place and file.unit.state(macro.place.branch) == State.MAYBE
+            for file in map(program.file, program.defined[word])
+            for macro in file.macros(word)
+        )
+        for word in head_at(function.file, function.at).attributes
+    )
 
 
 def _is_of_a_template(function: FunctionDecl) -> bool:

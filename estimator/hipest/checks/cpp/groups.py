@@ -1,21 +1,28 @@
 """Code that gives its shuffles no width, and still keeps to groups of 32 lanes.
 
 An xor of less than 32 stays in its half of the wavefront. A shift up or down leaves its half only in the
-lanes where CUDA's has no source either, which a reduction or scan over lanes numbered by 32 never reads.
+lanes where CUDA's has no source either. That does no harm if a test of the lane decides who takes the result.
 """
 
 from collections.abc import Iterator
 from enum import IntEnum
 
 from hipest.checks.cpp.check import Hazard, once
-from hipest.checks.cpp.threads import WARP, is_thread_index, is_wave_size, numbers_threads, usual_value
-from hipest.checks.cpp.wavefront import spans_wavefront, warp_calls, warp_words, width_of_name, width_used
+from hipest.checks.cpp.edges import is_lane_test, leaves_its_half, stores_edge_lanes
+from hipest.checks.cpp.threads import is_wave_size
+from hipest.checks.cpp.wavefront import (
+    is_launched_by_wave_size,
+    spans_wavefront,
+    warp_calls,
+    warp_words,
+    width_of_name,
+    width_used,
+)
 from hipest.model.cpp.decls import FunctionDecl, MacroDecl
 from hipest.model.cpp.functions import callees, callers, definitions, function_of, is_kernel
 from hipest.model.cpp.macros import expansions, position
-from hipest.model.cpp.nodes import Binary, Identifier, Node, remembered
+from hipest.model.cpp.nodes import Identifier, Node, remembered
 from hipest.model.cpp.program import Program
-from hipest.model.cpp.values import value_of
 
 _SIGNS = frozenset(["%", "&", "=="])
 
@@ -38,7 +45,9 @@ def _keeps_to_groups(function: Node) -> bool:
     if (crossing := _crossing(function)) == Crossing.ANYWHERE:
         return False
     if isinstance(function, FunctionDecl) and is_kernel(function):
-        return crossing == Crossing.NEVER or _picks_lanes(function)
+        return (crossing == Crossing.NEVER or _picks_lanes(function)) and not is_launched_by_wave_size(
+            function
+        )
     if users := list(_users(function)):
         return all(map(_keeps_to_groups, users))
     return (crossing == Crossing.NEVER or _picks_lanes(function)) and bool(width_used(function))
@@ -79,11 +88,13 @@ def _crossing_at(name: Identifier) -> Crossing:
     if is_wave_size(name):
         return Crossing.ANYWHERE
     if call and name.name in warp_calls(name.file.program):
-        if name.name in words["butterflies"] or not spans_wavefront(call):
+        if not spans_wavefront(call) or (name.name in words["butterflies"] and not leaves_its_half(call)):
             return Crossing.NEVER
-        return Crossing.AT_THE_EDGE if name.name in words["shifts"] else Crossing.ANYWHERE
+        is_harmless = name.name in words["shifts"] and not stores_edge_lanes(call)
+        return Crossing.AT_THE_EDGE if is_harmless else Crossing.ANYWHERE
     if call and (found := definitions(callees(call))):
-        return max(map(_crossing, found))
+        crossing = max(map(_crossing, found))
+        return Crossing.ANYWHERE if crossing == Crossing.AT_THE_EDGE and stores_edge_lanes(call) else crossing
     return Crossing.ANYWHERE if width_of_name(name) and not expansions(call or name) else Crossing.NEVER
 
 
@@ -91,16 +102,7 @@ def _crossing_at(name: Identifier) -> Crossing:
 def _picks_lanes(function: Node) -> bool:
     """Whether it, or a warp function that it calls, tells the lanes of a group apart."""
     file = function.file
-    if any(map(_is_lane_test, file.nodes_in(function, _SIGNS))):
+    if any(map(is_lane_test, file.nodes_in(function, _SIGNS))):
         return True
     calls = filter(None, (name.called for name in file.nodes_in(function, warp_words(file.program))))
     return any(_picks_lanes(callee) for call in calls for callee in definitions(callees(call)))
-
-
-def _is_lane_test(node: Node) -> bool:
-    match node:
-        case Binary("==", left, right):
-            return (is_thread_index(left) or numbers_threads(left)) and value_of(right) == 0
-        case Binary("%" | "&" as sign, left, right):
-            return usual_value(right) == WARP - (sign == "&") and numbers_threads(left)
-    return False

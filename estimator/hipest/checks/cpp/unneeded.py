@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from hipest.checks.cpp.check import Hazard, check, once
 from hipest.model.cpp.arm import Arm
-from hipest.model.cpp.decls import FunctionDecl
+from hipest.model.cpp.decls import FunctionDecl, VarDecl
 from hipest.model.cpp.file import CppFile
 from hipest.model.cpp.packed import SEPARATOR
 from hipest.model.cpp.program import Program
@@ -25,7 +25,9 @@ def under_include_guards(file: CppFile) -> Iterator[Hazard]:
     arms = {test: Arm.chain_at(file, test.place)[0] for test in tests if test.rule == "vanishing-code"}
     guarded = {branch for arm in arms.values() for branch in arm.branches}
     for test, arm in arms.items():
-        if not (_is_used(libraries[test.symbol], file, guarded) or _is_missed(arm, guarded)):
+        if not (
+            _is_used(libraries[test.symbol], file, guarded) or _is_missed(arm, guarded) or _runs_unasked(arm)
+        ):
             rule, names = "unused-guarded-code", frozenset(arm.words)
             yield Hazard(rule, test.place, test.symbol)
         else:
@@ -64,6 +66,14 @@ def _is_missed(arm: Arm, guarded: set[int]) -> bool:
     names = frozenset(name for name, _ in homes) - elsewhere
     users = program.holders(names) & program.project.possible.sometimes[file.unit.number]
     return len(users) > 1 or any(file.branch(at) not in guarded for at in file.find_any(names))
+
+
+def _runs_unasked(arm: Arm) -> bool:
+    """It holds statements of a function, or a variable whose initialiser runs at the start."""
+    declared = (each for group in arm.declarations for each in group.declared)
+    return arm.is_in_function or any(
+        isinstance(each, VarDecl) and not (each.is_const or each.bounds) for each in declared
+    )
 
 
 @check("replaced-header")

@@ -16,7 +16,7 @@ from hipest.model.cpp.functions import callees, definitions, is_kernel
 from hipest.model.cpp.launches import launches_of
 from hipest.model.cpp.lookup import declaration, declarations
 from hipest.model.cpp.macros import as_written, expansions, position
-from hipest.model.cpp.nodes import Binary, Call, Cast, Identifier, Node, remembered
+from hipest.model.cpp.nodes import Binary, Call, Cast, Identifier, InitList, Node, remembered
 from hipest.model.cpp.program import Program
 from hipest.model.cpp.types import named_type
 from hipest.model.cpp.values import value_of
@@ -164,7 +164,20 @@ def _reduces_by_halves(function: Node) -> bool:
         not is_wave_size(name)
         and (not (isinstance(name, Identifier) and width_of_name(name)) or is_group_reduction(name.called))
         for name in names
-    )
+    ) and not is_launched_by_wave_size(function)
+
+
+def is_launched_by_wave_size(kernel: FunctionDecl) -> bool:
+    """As in `rows * properties.warpSize`, which doubles the groups of 32 in a block."""
+    return any(_grows_with_wave_size(launch.block) for launch in launches_of(kernel) or ())
+
+
+@remembered(False)
+def _grows_with_wave_size(size: Node) -> bool:
+    parts = size.parts if isinstance(size, Call | InitList) else sources(size)
+    if isinstance(size, Binary):
+        parts = size.parts if size.sign == "*" and "/" not in size.words else ()
+    return is_wave_size(size) or any(map(_grows_with_wave_size, parts))
 
 
 @remembered(False)

@@ -6,7 +6,7 @@ from bisect import bisect_left
 from collections.abc import Iterator
 from functools import cached_property
 
-from hipest.model.cpp.decls import MacroDecl
+from hipest.model.cpp.decls import DeclGroup, MacroDecl
 from hipest.model.cpp.file import CppFile
 from hipest.model.cpp.nodes import Call, Identifier, Member, Node
 from hipest.model.cpp.tokens import PADDING
@@ -67,6 +67,22 @@ class Arm:
         return code + [
             word for macro in self.macros if macro.replacement for word in (*macro.replacement, ";")
         ]
+
+    @cached_property
+    def declarations(self) -> list[DeclGroup]:
+        """Empty if it holds anything else."""
+        found, at = [], self.tokens.start
+        while at < self.tokens.stop:
+            node = self.file.node_at(at)
+            group = node if isinstance(node, DeclGroup) else node and node.enclosing(DeclGroup)
+            if self.file.text[at] == ";":
+                at += 1
+            elif group and group.first >= self.tokens.start and group.stop > at:
+                found.append(group)
+                at = group.stop
+            else:
+                return []
+        return found
 
     def nodes(self) -> Iterator[Node | None]:
         """The innermost node of each name and keyword, in its macros too."""

@@ -1,0 +1,117 @@
+"""Whether a shuffle without a width brings a value from the other half of the wavefront into a result."""
+
+from hipest.checks.cpp.threads import WARP, is_thread_index, numbers_threads, sources, usual_value
+from hipest.checks.cpp.wavefront import shuffle_operand, spans_wavefront, warp_words
+from hipest.model.cpp.decls import FunctionDecl, VarDecl
+from hipest.model.cpp.flow import conditions_of, follow
+from hipest.model.cpp.functions import callees, definitions, is_kernel, passed_values
+from hipest.model.cpp.loops import counter_values
+from hipest.model.cpp.nodes import (
+    ASSIGNMENTS,
+    Binary,
+    Call,
+    Cast,
+    Conditional,
+    Jump,
+    Loop,
+    Member,
+    Node,
+    Subscript,
+    Unary,
+    remembered,
+)
+from hipest.model.cpp.types import type_of
+from hipest.model.cpp.values import value_of
+from hipest.model.cpp.variables import is_local, is_parameter, variable_of
+
+
+def leaves_its_half(butterfly: Call) -> bool:
+    """By a distance of 32 or more."""
+    if not (distance := shuffle_operand(butterfly, 1)):
+        return False
+    loop, counter = butterfly.enclosing(Loop), variable_of(distance)
+    steps = counter_values(loop, counter, usual_value) if loop and counter else []
+    return max(steps or [usual_value(distance) or 0]) >= WARP
+
+
+def stores_edge_lanes(call: Call) -> bool:
+    """The result of a shift goes to memory with no test of the lane on the way.
+
+    At the edge of a warp, CUDA gives a lane its own value back, and a wavefront gives it its neighbour's.
+    """
+    return any(map(_is_stored, _edge_values(call)))
+
+
+def _edge_values(call: Call) -> list[Node]:
+    """Of a shift, or of a function that returns one. What its own function returns is left to the callers."""
+    is_shift = call.name in call.file.rules.words["shifts"] and spans_wavefront(call)
+    if not (is_shift or any(map(_returns_edge_lanes, definitions(callees(call))))):
+        return []
+    function = call.enclosing(FunctionDecl)
+    places = follow(
+        [call], _carries, until=lambda each: _is_result(each, function) or _is_for_some_lanes(each)
+    )
+    return [place for place in places if not _is_for_some_lanes(place)]
+
+
+@remembered(False)
+def _returns_edge_lanes(function: Node) -> bool:
+    names = function.file.nodes_in(function, warp_words(function.file.program))
+    calls = filter(None, (name.called for name in names))
+    return any(_is_result(place, function) for call in calls for place in _edge_values(call))
+
+
+def _is_result(value: Node, function: Node | None) -> bool:
+    return isinstance(value.parent, Jump) and value.enclosing(FunctionDecl) is function
+
+
+def is_lane_test(node: Node) -> bool:
+    match node:
+        case Binary("==", left, right):
+            return (is_thread_index(left) or numbers_threads(left)) and value_of(right) == 0
+        case Binary("%" | "&" as sign, left, right):
+            return usual_value(right) == WARP - (sign == "&") and numbers_threads(left)
+    return False
+
+
+def _carries(value: Node) -> bool:
+    user = value.parent
+    if isinstance(user, Binary):
+        return user.sign not in ASSIGNMENTS
+    return isinstance(user, Unary | Cast | Conditional) or (isinstance(user, Call) and not callees(user))
+
+
+def _is_stored(value: Node) -> bool:
+    user = value.parent
+    if isinstance(user, Call):
+        return user.name.startswith("atomic")
+    if not (isinstance(user, Binary) and user.sign in ASSIGNMENTS and user.right is value):
+        return False
+    target = user.left
+    while isinstance(target, Member | Subscript | Unary):
+        target = target.parts[0]
+    variable = variable_of(target)
+    if target is user.left or not variable:
+        return bool(variable and not is_local(variable))
+    return (
+        not is_local(variable)
+        or variable.says("__shared__")
+        or (type_of(target).is_pointer and not variable.bounds and not _is_output(variable))
+    )
+
+
+def _is_output(pointer: VarDecl) -> bool:
+    """A device function's parameter, which may point to a variable of its caller's."""
+    function = pointer.parent
+    return isinstance(function, FunctionDecl) and not is_kernel(function)
+
+
+def _is_for_some_lanes(node: Node) -> bool:
+    return any(_tells_lanes(part) for test in conditions_of(node) for part in test.walk())
+
+
+@remembered(False)
+def _tells_lanes(node: Node) -> bool:
+    variable = variable_of(node)
+    passed = passed_values(variable) if variable and is_parameter(variable) else []
+    return is_lane_test(node) or any(map(_tells_lanes, sources(node) or passed))
