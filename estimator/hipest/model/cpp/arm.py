@@ -71,13 +71,13 @@ class Arm:
     @cached_property
     def declarations(self) -> list[DeclGroup]:
         """Empty if it holds anything else."""
-        found, at = [], self.tokens.start
+        found, at = list[DeclGroup](), self.tokens.start
         while at < self.tokens.stop:
             node = self.file.node_at(at)
             group = node if isinstance(node, DeclGroup) else node and node.enclosing(DeclGroup)
             if self.file.text[at] == ";":
                 at += 1
-            elif group and group.first >= self.tokens.start and group.stop > at:
+            elif isinstance(group, DeclGroup) and group.first >= self.tokens.start and group.stop > at:
                 found.append(group)
                 at = group.stop
             else:
