@@ -1,5 +1,6 @@
 """Runs every check on every file, and places what they find."""
 
+import gc
 import pkgutil
 from collections import ChainMap
 from collections.abc import Callable, Iterator, Mapping
@@ -91,7 +92,11 @@ def _gathered(program: Program, sized: list[Unit], checked: Mapping[int, _Checke
 
 
 def check_files(program: Program, numbers: list[int]) -> dict[int, _Checked]:
-    return {number: _check(program.file(number)) for number in numbers}
+    checked = {number: found for number in numbers if any(found := _check(program.file(number)))}
+    if len(numbers) > _MOST_FILES:
+        program.file.cache_clear()
+        gc.collect()  # syntax trees are cycles, and the later stages need their memory
+    return checked
 
 
 def _check(file: CppFile) -> _Checked:

@@ -1,9 +1,9 @@
 """The files of a scan as one program."""
 
-from collections.abc import Iterator, Mapping
+import sys
+from collections.abc import Iterator, Mapping, Set
 from dataclasses import dataclass, field
 from enum import IntEnum
-from functools import cached_property
 from typing import NamedTuple
 
 from hipest.model.amd_build import AmdSupport, Converter
@@ -23,7 +23,7 @@ class State(IntEnum):
     OFF = 3
 
 
-@dataclass
+@dataclass(slots=True)
 class Unit:
     """A file, or code in one of its strings."""
 
@@ -44,9 +44,9 @@ class Unit:
     """Only branches that the AMD build skips include it."""
     absent_headers: dict[int, str] = field(default_factory=dict)
     """The branches that drop out because ROCm lacks a header which `__has_include` asks for."""
-    amd_tests: set[int] = field(default_factory=set)
+    amd_tests: Set[int] = frozenset()
     """The offsets of the arms of each `#if` that has an arm for AMD."""
-    left_out: set[int] = field(default_factory=set)
+    left_out: Set[int] = frozenset()
     """The arms that the AMD build skips with nothing in their place. They count as undecided."""
     forced: list[int] = field(default_factory=list)
     """The headers that the AMD build force-includes."""
@@ -57,10 +57,10 @@ class Unit:
     converter: Converter | None = None
     """What converts it during the project's own AMD build."""
     sees_hip: bool = False
+    extension: str = field(init=False)
 
-    @cached_property
-    def extension(self) -> str:
-        return extension_of(self.path)
+    def __post_init__(self) -> None:
+        self.extension = sys.intern(extension_of(self.path))
 
     def state(self, branch: int) -> State:
         return State.OFF if self.unreached or self.twin else self.states[branch]

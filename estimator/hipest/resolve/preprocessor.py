@@ -13,6 +13,7 @@ from hipest.rules.ruleset import RuleSet
 
 FileMacros = Callable[[str], dict[str, Tokens]]
 _HAS_INCLUDE = re.compile(r'__has_include\([<"]([^>"]+)[>"]\)')
+_NO_ARMS = frozenset[int]()
 _MOST_ROUNDS = 4
 _MOST_COPIED = 200
 """With more macros in one header, a source takes from it only those that its own tests can reach."""
@@ -107,9 +108,10 @@ class Preprocessor:
             guards[unit.number] = new = Guards(unit.facts, included, forced, fixed, vendors, followed)
             if old and old.defined != new.defined:
                 differing.add(unit.number)
-            unit.states, unit.guard_findings, unit.amd_tests = new.states, new.findings, new.amd_tests
-            unit.left_out = new.left_out
-            unit.macros = ChainMap(fixed, new.defined)
+            unit.states, unit.guard_findings = new.states, new.findings
+            # Most files have none of these, and empty ones of their own would be a tenth of a scan's memory.
+            unit.amd_tests, unit.left_out = new.amd_tests or _NO_ARMS, new.left_out or _NO_ARMS
+            unit.macros = ChainMap(fixed, new.defined) if new.defined else fixed
 
     def _needed_by(self, unit: Unit, fixed: Mapping[str, Tokens]) -> frozenset[str]:
         """The macros in a file's conditions, and in the bodies of those."""

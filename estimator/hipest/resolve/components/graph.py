@@ -18,12 +18,12 @@ class Graph:
 
     def __init__(self, project: Project, references: Mapping[int, Sequence[Reference]]) -> None:
         self.project, self.units, self.numbers = project, project.units, project.numbers
-        self.by_branch: dict[int, Counter[int]] = {}
+        self.by_branch: dict[int, dict[int, int]] = {}
         self.weights = [0] * len(project.units)
         for number, found in references.items():
             unit, counts = project.units[number], Counter(reference.place.branch for reference in found)
-            self.by_branch[number] = Counter({b: n for b, n in counts.items() if unit.state(b) < State.OFF})
-            self.weights[self.numbers[unit.path]] += self.by_branch[number].total()
+            self.by_branch[number] = {b: n for b, n in counts.items() if unit.state(b) < State.OFF}
+            self.weights[self.numbers[unit.path]] += sum(self.by_branch[number].values())
         self._heavy = BitMap(number for number, weight in enumerate(self.weights) if weight)
         headers = project.rules.data.extensions["header"]
         self.is_header = [unit.extension in headers for unit in project.units]
