@@ -63,7 +63,11 @@ def harmless_registers(notes: Mapping[str, Notes], program: Program) -> Iterator
         return
     sources, refusing = _Sources(program), gpu_sources(program)
     advice = next(each for each in program.rules.ecosystem.family("settings") if each.id == _OLD_STANDARD)
-    old = (path for path, file in notes.items() if any(mark.rule == _OLD_STANDARD for mark in file.marks))
+    old = {
+        path
+        for path, file in notes.items()
+        if any(mark.rule == _OLD_STANDARD and not mark.host_only for mark in file.marks)
+    }
     warning = union(built for built in map(sources.built_by, old) if not sources.proof(advice, built))
     for unit in (program.project.units[number] for number in holders - (refusing - warning)):
         for place in unit.facts.names.get(_REGISTER, ()):

@@ -23,6 +23,8 @@ class Mark(Fact, frozen=True):
     line: int
     caught: bool = False
     """It stands in a `try` that goes on after a failure."""
+    host_only: bool = False
+    """It is a `-std` that only the host compiler gets."""
 
 
 class KernelFault(Fact, frozen=True):

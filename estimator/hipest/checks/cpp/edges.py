@@ -12,6 +12,8 @@ from hipest.model.cpp.nodes import (
     Call,
     Cast,
     Conditional,
+    Identifier,
+    If,
     Jump,
     Loop,
     Member,
@@ -39,7 +41,16 @@ def stores_edge_lanes(call: Call) -> bool:
 
     At the edge of a warp, CUDA gives a lane its own value back, and a wavefront gives it its neighbour's.
     """
-    return any(map(_is_stored, _edge_values(call)))
+    return any(_is_stored(value) or _decides_a_store(value, call) for value in _edge_values(call))
+
+
+def _decides_a_store(value: Node, shift: Call) -> bool:
+    test = value.parent
+    return (
+        isinstance(test, If)
+        and test.condition is value
+        and any(_is_stored(part) and not _is_for_some_lanes(part, shift) for part in test.walk())
+    )
 
 
 def _edge_values(call: Call) -> list[Node]:
@@ -49,9 +60,9 @@ def _edge_values(call: Call) -> list[Node]:
         return []
     function = call.enclosing(FunctionDecl)
     places = follow(
-        [call], _carries, until=lambda each: _is_result(each, function) or _is_for_some_lanes(each)
+        [call], _carries, until=lambda each: _is_result(each, function) or _is_for_some_lanes(each, call)
     )
-    return [place for place in places if not _is_for_some_lanes(place)]
+    return [place for place in places if not _is_for_some_lanes(place, call)]
 
 
 @remembered(False)
@@ -106,8 +117,26 @@ def _is_output(pointer: VarDecl) -> bool:
     return isinstance(function, FunctionDecl) and not is_kernel(function)
 
 
-def _is_for_some_lanes(node: Node) -> bool:
-    return any(_tells_lanes(part) for test in conditions_of(node) for part in test.walk())
+def _is_for_some_lanes(node: Node, shift: Call) -> bool:
+    return any(_leaves_lanes_out(test, shift) for test in conditions_of(node))
+
+
+def _leaves_lanes_out(test: Node, shift: Call) -> bool:
+    """Whatever the data. Every lane may pass `lane < n`, or `lane == 0 || is_first`."""
+    match test:
+        case Binary("&&", left, right):
+            return _leaves_lanes_out(left, shift) or _leaves_lanes_out(right, shift)
+        case Binary("||", left, right):
+            return _leaves_lanes_out(left, shift) and _leaves_lanes_out(right, shift)
+        case Binary("<" | "<=" | ">" | ">=", left, right) if _is_data(left, shift) or _is_data(right, shift):
+            return False
+    return any(map(_tells_lanes, test.walk()))
+
+
+def _is_data(bound: Node, shift: Call) -> bool:
+    """Made neither of the lane, nor of constants and the shift's distance."""
+    names = (part for part in bound.walk() if isinstance(part, Identifier) and part.name not in shift.words)
+    return not any(map(_tells_lanes, bound.walk())) and any(usual_value(name) is None for name in names)
 
 
 @remembered(False)
