@@ -39,7 +39,7 @@ def main() -> None:
     arguments = parser.parse_args()
     if unknown := set(arguments.axes) - set(AXES):
         parser.error(f"no such axis: {', '.join(sorted(unknown))}")
-    start = cost(AXES["files"], 1)[0]
+    start = min(cost(AXES["files"], 1)[0] for _ in range(3))  # the first may have to compile hipest
     print("| Axis | Size | CPU s | MB | 10× size: CPU s | MB | Ratio of CPU |\n|---|--:|--:|--:|--:|--:|--:|")
     for name in arguments.axes or AXES:
         axis = AXES[name]

@@ -112,7 +112,11 @@ def fold(parts: list[Part]) -> list[Folded]:
 
 def _milder(parts: list[Part]) -> dict[int, Part]:
     """By offset, those whose rule takes the place of another."""
-    return {part.place.offset: part for part in parts if part.ruling.rule.softens}
+    return {
+        part.place.offset: part
+        for part in parts
+        if part.ruling.rule.softens and part.ruling.rule.verdict != "same"
+    }
 
 
 def _is_softened(part: Part, milder: dict[int, Part]) -> bool:
@@ -124,7 +128,9 @@ def _is_softened(part: Part, milder: dict[int, Part]) -> bool:
 def _worst(parts: list[Part]) -> Part:
     """A softened part decides nothing. It stays in its site, so that `hipest fix` still cures it."""
     milder = _milder(parts)
-    return max((part for part in parts if not _is_softened(part, milder)), key=_severity)
+    return max(
+        (part for part in parts if part.ruling.rule.softens or not _is_softened(part, milder)), key=_severity
+    )
 
 
 def suppress(site: Folded, file: str, suppressions: Suppressions) -> Folded:

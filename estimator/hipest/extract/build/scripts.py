@@ -54,16 +54,26 @@ def read_script(text: str, kind: str, notes: Notes, known: Ecosystem) -> None:
 
 def search(code: str, kind: str, line_at: Callable[[int], int], notes: Notes, known: Ecosystem) -> None:
     """Notes what the advice for this kind of file looks for, and the link flags."""
+    host_standards = _host_standards(code, known)
     for advice in (advice for advice in known.advice if kind in advice.kinds and advice.family != "python"):
         first = len(notes.marks)
         for match in (match for pattern in advice.patterns for match in searches.finditer(pattern, code)):
             group = "at" if "at" in match.re.groupindex else 0
-            notes.marks.append(Mark(advice.id, " ".join(match[group].split()), line_at(match.start(group))))
+            text, at = " ".join(match[group].split()), match.start(group)
+            notes.marks.append(Mark(advice.id, text, line_at(at), host_only=at in host_standards))
         if notes.marks[first:] and any(searches.search(cure, code) for cure in advice.cured_by):
             del notes.marks[first:]
     notes.links += [
         Use(match[1], line_at(match.start())) for match in searches.finditer(known.patterns["link"], code)
     ]
+
+
+def _host_standards(code: str, known: Ecosystem) -> set[int]:
+    """The offset of each `-std` in CXXFLAGS and its like, unless nvcc gets that variable too."""
+    found = list(searches.finditer(known.patterns["host_standard"], code))
+    lines = known.pattern("flags_for_nvcc").findall(code) if found else []
+    shared = set(re.findall(r"\w+", " ".join(lines)))
+    return {each.end() for each in found if each["name"] not in shared}
 
 
 def read_installs(code: str, line_at: Callable[[int], int], notes: Notes, known: Ecosystem) -> None:
