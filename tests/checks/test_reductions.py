@@ -29,3 +29,11 @@ def test_a_reduction_is_right_only_if_first_lanes_alone_read_it(scan, body):
     kernel = f"__global__ void k(float* y, float* x, int n) {{ float v = x[threadIdx.x]; {body} }}"
     verdicts = {site.verdict for site in scan({"a.cu": kernel}).sites}
     assert verdicts == ({"manual"} if body in WRONG else {"review"} if body in DOUBTFUL else set())
+
+
+@pytest.mark.parametrize(("steps", "verdict"), [(5, "review"), (400, "manual")])
+def test_a_shift_that_cannot_be_followed_to_its_end_is_not_called_harmless(scan, steps, verdict):
+    shifts = "v += __shfl_down(v, 1);\n" * steps
+    code = f"__global__ void k(float* y) {{\nfloat v = y[threadIdx.x];\n{shifts}if (threadIdx.x % 32 == 0) *y = v;\n}}"
+    result = scan({"a.hip": "#include <hip/hip_runtime.h>\n" + code})
+    assert {site.verdict for site in result.sites if site.line == steps + 4} == {verdict}

@@ -1,5 +1,7 @@
 """Whether a shuffle without a width brings a value from the other half of the wavefront into a result."""
 
+from itertools import islice
+
 from hipest.checks.cpp.threads import WARP, is_thread_index, numbers_threads, sources, usual_value
 from hipest.checks.cpp.wavefront import shuffle_operand, spans_wavefront, warp_words
 from hipest.model.cpp.decls import FunctionDecl, VarDecl
@@ -26,6 +28,8 @@ from hipest.model.cpp.types import type_of
 from hipest.model.cpp.values import value_of
 from hipest.model.cpp.variables import is_local, is_parameter, variable_of
 
+_MOST_PLACES = 150
+
 
 def leaves_its_half(butterfly: Call) -> bool:
     """By a distance of 32 or more."""
@@ -41,7 +45,8 @@ def stores_edge_lanes(call: Call) -> bool:
 
     At the edge of a warp, CUDA gives a lane its own value back, and a wavefront gives it its neighbour's.
     """
-    return any(_is_stored(value) or _decides_a_store(value, call) for value in _edge_values(call))
+    values = _edge_values(call)
+    return values is None or any(_is_stored(value) or _decides_a_store(value, call) for value in values)
 
 
 def _decides_a_store(value: Node, shift: Call) -> bool:
@@ -53,8 +58,11 @@ def _decides_a_store(value: Node, shift: Call) -> bool:
     )
 
 
-def _edge_values(call: Call) -> list[Node]:
-    """Of a shift, or of a function that returns one. What its own function returns is left to the callers."""
+def _edge_values(call: Call) -> list[Node] | None:
+    """Of a shift, or of a function that returns one. What its own function returns is left to the callers.
+
+    None if there are too many to follow.
+    """
     is_shift = call.name in call.file.rules.words["shifts"] and spans_wavefront(call)
     if not (is_shift or any(map(_returns_edge_lanes, definitions(callees(call))))):
         return []
@@ -62,14 +70,20 @@ def _edge_values(call: Call) -> list[Node]:
     places = follow(
         [call], _carries, until=lambda each: _is_result(each, function) or _is_for_some_lanes(each, call)
     )
-    return [place for place in places if not _is_for_some_lanes(place, call)]
+    found = list(islice(places, _MOST_PLACES))
+    return (
+        [place for place in found if not _is_for_some_lanes(place, call)]
+        if len(found) < _MOST_PLACES
+        else None
+    )
 
 
 @remembered(False)
 def _returns_edge_lanes(function: Node) -> bool:
     names = function.file.nodes_in(function, warp_words(function.file.program))
     calls = filter(None, (name.called for name in names))
-    return any(_is_result(place, function) for call in calls for place in _edge_values(call))
+    reached = map(_edge_values, calls)
+    return any(places is None or any(_is_result(place, function) for place in places) for places in reached)
 
 
 def _is_result(value: Node, function: Node | None) -> bool:
