@@ -24,9 +24,9 @@ def test_the_result_does_not_depend_on_the_number_of_processes(tmp_path):
     count_forks = (
         "import os, sys, hipest.cli; os.register_at_fork(before=lambda: print(end=' ')); hipest.cli.main()"
     )
-    one, two = (python("-c", count_forks, "scan", tree, "--format", "json", "-j", jobs) for jobs in (1, 2))
-    assert [len(text) - len(text.lstrip()) for text in (one, two)] == [1, 4]
-    assert json.loads(one) == json.loads(two)
+    one, three = (python("-c", count_forks, "scan", tree, "--format", "json", "-j", jobs) for jobs in (1, 3))
+    assert [len(text) - len(text.lstrip()) for text in (one, three)] == [1, 5]
+    assert json.loads(one) == json.loads(three)
 
 
 def test_the_task_of_a_killed_process_is_not_lost():

@@ -9,13 +9,13 @@ RIGHT = [
     f"for (int d = 1; d < 32; d *= 2) {{ float t = __shfl_xor(v, d); v = fmaxf(v, t); }} {FIRST_LANES}",
 ]
 WRONG = [
+    f"{DOWN} if (n || threadIdx.x % 32 == 0) atomicAdd(y, v);",
     f"{DOWN} y[threadIdx.x] = v;",
     f"{DOWN} if (threadIdx.x % warpSize == 0) atomicAdd(y, v);",
     f"{DOWN} if (threadIdx.x % 32 == 0) y[threadIdx.x / warpSize] = v;",
     f"{DOWN} {FIRST_LANES} y[threadIdx.x] = __shfl(x[threadIdx.x], 0);",
 ]
 DOUBTFUL = [
-    f"{DOWN} if (n || threadIdx.x % 32 == 0) atomicAdd(y, v);",
     f"{DOWN} if (threadIdx.x % 32 == 0) return; else atomicAdd(y, v);",
     f"for (int i = 0; i < n; i++) {{ {DOWN} {FIRST_LANES} }}",
     f"for (int d = 16; d > 0; d /= 2) v += __shfl_up(v, d); {FIRST_LANES}",

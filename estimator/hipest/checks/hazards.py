@@ -69,7 +69,7 @@ def _shares(units: list[Unit], jobs: int) -> list[list[int]]:
     """Neighbours stay together, since they parse the same headers. The shares do not depend on timing."""
     sizes = {unit.number: _FILE_TOKENS + len(unit.facts.code.tokens) for unit in units if unit.facts.code}
     total = sum(sizes.values())
-    count = min(jobs, total // _TOKENS_PER_PROCESS)
+    count = min(jobs - 1, total // _TOKENS_PER_PROCESS)  # the scan's own process has work too
     count = count if count > 1 and len(sizes) <= _MOST_FILES and can_fork() else 1
     shares: list[list[int]] = [[] for _ in range(count)]
     for number, before in zip(sizes, accumulate(sizes.values(), initial=0), strict=False):
