@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import IO
 
 from hipest.rules.ruleset import RuleSet
-from hipest.util.forks import Fork
+from hipest.util.forks import Fork, signals_held
 
 SECONDS_PER_FILE = 20
 SECONDS_PER_MIB = 10
@@ -35,7 +35,7 @@ class Worker:
 
     def fork(self) -> None:
         """Spares it a quarter of a second of loading."""
-        with suppress(OSError):
+        with suppress(OSError), signals_held():
             self._process = self._process or Fork(self._serve)
 
     def _serve(self, requests: IO[bytes], replies: IO[bytes]) -> None:

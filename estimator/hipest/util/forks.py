@@ -31,7 +31,7 @@ class Fork:
     def __init__(self, run: Callable[[IO[bytes], IO[bytes]], object]) -> None:
         (requests, stdin), (stdout, replies) = os.pipe(), os.pipe()
         self.stdin, self.stdout = os.fdopen(stdin, "wb"), os.fdopen(stdout, "rb")
-        with _signals_held(), os.fdopen(requests, "rb") as reading, os.fdopen(replies, "wb") as writing:
+        with os.fdopen(requests, "rb") as reading, os.fdopen(replies, "wb") as writing:
             self._pid = os.fork()
             if self._pid == 0:
                 try:
@@ -57,8 +57,8 @@ class Fork:
 
 
 @contextmanager
-def _signals_held() -> Iterator[None]:
-    """Python would swallow a Ctrl-C that came while it forks."""
+def signals_held() -> Iterator[None]:
+    """While a `Fork` is made and stored. Python would swallow a Ctrl-C then, or lose the process to it."""
     before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT, signal.SIGTERM})
     try:
         yield
@@ -87,7 +87,8 @@ def in_forks(tasks: Sequence[Callable[[], _Answer]]) -> Iterator[Callable[[], li
     with ExitStack() as stack:
         with suppress(OSError):
             for number, task in enumerate(tasks if len(tasks) > 1 else ()):
-                fork = stack.enter_context(closing(Fork(partial(_reply, task))))
+                with signals_held():
+                    fork = stack.enter_context(closing(Fork(partial(_reply, task))))
                 waits[number] = partial(_answer, fork, task)
         yield lambda: [wait() for wait in waits]
 
