@@ -18,7 +18,7 @@ _SINGLE_FILE = 0x400
 _SLATE_BYTES = 2**19
 _SLATE_LIFE = 2**25
 """Bytes after which a slate is made anew, since libclang keeps every identifier that it has seen."""
-# No target has fewer built-ins to set up than this one,.
+# No target has fewer built-ins to set up than this one.
 _FLAGS = [
     "-xc++",
     "-std=c++17",

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from hipest.model.cpp import macros
 from hipest.model.cpp.decls import Decl, FunctionDecl, MacroDecl, VarDecl, declared_in
-from hipest.model.cpp.nodes import Block, Call, Chevrons, Identifier, Member, Node, Unparsed, remembered
+from hipest.model.cpp.nodes import Block, Call, Chevrons, Identifier, Node, Unparsed, remembered
 from hipest.model.cpp.packed import unpack
 from hipest.model.cpp.parse import parse_block, parse_operand, parse_replacement
 from hipest.model.cpp.tokens import PADDING
@@ -88,10 +88,6 @@ class CppFile(UnpackedFile):
         for node in self.nodes(words, expanded=expanded, spaces=spaces):
             if isinstance(node, Identifier) and not node.scope and node.called:
                 yield node.called
-
-    def members(self, words: frozenset[str]) -> Iterator[Member]:
-        selected = (at for at in self.find_any(words) if self.text[at - 1] in (".", "->", "template"))
-        return (node for node in map(self.node_at, selected) if isinstance(node, Member))
 
     def chevrons(self) -> Iterator[Chevrons]:
         found = map(self.node_at, unpack(self.code.chevrons))
