@@ -30,6 +30,8 @@ _FILE_TOKENS = 1000
 """Putting every check to a file costs as much as so many more tokens in it."""
 _TOKENS_PER_PROCESS = 100_000
 _RUNS_PER_PROCESS = 8
+_OTHER_WORK = 0.25
+"""What the scan's own process does meanwhile, as a share of the time of all checks."""
 _MOST_FILES = 50_000
 """With more, the pages that copies of the process touch would take the scan past its limit of memory."""
 
@@ -66,14 +68,20 @@ def finding_hazards(program: Program, jobs: int) -> Iterator[Callable[[], Hazard
 
 
 def _shares(units: list[Unit], jobs: int) -> list[list[int]]:
-    """Neighbours stay together, since they parse the same headers. The shares do not depend on timing."""
+    """The first is this process's. Neighbours stay together, since they parse the same headers.
+
+    The shares do not depend on timing, so that no result can.
+    """
     sizes = {unit.number: _FILE_TOKENS + len(unit.facts.code.tokens) for unit in units if unit.facts.code}
     total = sum(sizes.values())
-    count = min(jobs - 1, total // _TOKENS_PER_PROCESS)  # the scan's own process has work too
-    count = count if count > 1 and len(sizes) <= _MOST_FILES and can_fork() else 1
+    count = min(jobs, total // _TOKENS_PER_PROCESS)
+    if count < 2 or len(sizes) > _MOST_FILES or not can_fork():
+        return [list(sizes)]
+    own = max(0, (1 + _OTHER_WORK) / count - _OTHER_WORK)
     shares: list[list[int]] = [[] for _ in range(count)]
     for number, before in zip(sizes, accumulate(sizes.values(), initial=0), strict=False):
-        shares[before * count * _RUNS_PER_PROCESS // total % count].append(number)
+        within = before * _RUNS_PER_PROCESS / total % 1
+        shares[0 if within < own else 1 + int((within - own) / (1 - own) * (count - 1))].append(number)
     return shares
 
 

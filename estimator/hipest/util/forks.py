@@ -81,12 +81,12 @@ def _detach(kept: set[int]) -> None:
 def in_forks(tasks: Sequence[Callable[[], _Answer]]) -> Iterator[Callable[[], list[_Answer]]]:
     """Starts the tasks, and gives a function that waits for their answers.
 
-    A lone task is left to that function, and so is one whose process could not start or was killed.
+    That function does the first task itself, and any whose process could not start or was killed.
     """
     waits = list(tasks)
     with ExitStack() as stack:
         with suppress(OSError):
-            for number, task in enumerate(tasks if len(tasks) > 1 else ()):
+            for number, task in enumerate(tasks[1:], 1):
                 with signals_held():
                     fork = stack.enter_context(closing(Fork(partial(_reply, task))))
                 waits[number] = partial(_answer, fork, task)
