@@ -1,11 +1,13 @@
 """Large files take other paths through the code than small ones, and must give the same answers."""
 
+from itertools import islice
+
 from hipest.model.cpp.packed import alphabet, spelt
 
 
 def test_words_beyond_the_surrogates_keep_their_spelling():
     words = [f"w{number}" for number in range(0xD800 + 10)]
-    assert spelt(alphabet(len(words))[: len(words)], words) == words
+    assert spelt("".join(islice(alphabet(), len(words))), words) == words
 
 
 def test_each_of_many_macros_is_expanded(scan):

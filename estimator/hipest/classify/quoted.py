@@ -24,5 +24,5 @@ def is_quoted(program: Program, unit: Unit, place: Place) -> bool:
         name in _QUOTING
         or name in program.macros_using(_QUOTING)
         or (name.isupper() and name not in program.defined)
-        for name in (file.text[n - 1] for n in openings if file.partner.get(n, 0) > at)
+        for name in (file.text[n - 1] for n in openings if file.partner[n] > at)
     )

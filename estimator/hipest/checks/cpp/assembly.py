@@ -39,7 +39,7 @@ def _statements(file: CppFile) -> Iterator[tuple[int, range]]:
         opening = next(
             at for at in range(keyword, len(file.text)) if file.text[at].strip("_") not in _QUALIFIERS
         )
-        if file.text[opening] == "(" and opening in file.partner:
+        if file.text[opening] == "(" and file.is_paired(opening):
             yield keyword, range(opening + 1, file.partner[opening])
 
 

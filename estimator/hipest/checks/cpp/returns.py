@@ -42,7 +42,7 @@ def _suspects(file: CppFile) -> Iterator[int]:
         is_constructor = name.lstrip("~") == owner.rpartition("::")[2]
         if function.space not in ("device", "both") or is_constructor:
             continue
-        opening = file.partner.get(close, first)
+        opening = file.partner[close] if file.is_paired(close) else first
         head = file.text[first:opening]
         if close > opening + 1 and "void" not in head[: head.index(name) if name in head else None]:
             body = file.text[opening:close]

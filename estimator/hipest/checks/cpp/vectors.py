@@ -55,7 +55,7 @@ def _list_openings(file: CppFile, types: frozenset[str]) -> Iterator[int]:
     for at in (at for at in sorted(openings) if 2 < file.skip(at) - at < _LONGEST_LIST):
         name = at - 1 - (text[at - 1] == "=")
         while text[name] == "]":
-            name = file.partner.get(name, name) - 1
+            name = file.partner[name] - 1
         if text[name] == "return":
             number = file.body_number(at)
             is_possible = number >= 0 and any(file.heads[number] <= each < at for each in named)

@@ -13,7 +13,7 @@ _LONGEST_TRAP = 150
 
 def describe_branches(code: Code) -> list[Branch]:
     layout = code.layout
-    words = code.where_any(code.like("hip_name"))
+    words = code.find_any(code.like("hip_name"))
     hip = {layout.branch_at(code.start[at]) for at in words if at < code.conditions_start}
     hip |= {i.place.branch for i in layout.includes if code.rules.patterns["hip_header"].match(i.path)}
     gpu = _with_gpu_code(code)

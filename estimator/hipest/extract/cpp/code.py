@@ -23,7 +23,7 @@ class Code(Stream):
         self.lexed = lex(source.text)
         self.layout = read_layout(source, self.lexed, vocabulary.suspects_among)
         super().__init__(self.lexed, self.layout)
-        vocabulary.learn(self.index.keys())
+        vocabulary.learn(self.words)
         self.bodies, self.scopes = read_scopes(self, self._qualifiers("device"), self._qualifiers("host"))
         self.heads, self.closes = [b.head for b in self.bodies], [b.close for b in self.bodies]
         self._scope_starts = [scope.open for scope in self.scopes]
@@ -36,17 +36,17 @@ class Code(Stream):
         )
 
     @cached_property
-    def strings(self) -> list[int]:
-        return self.where_any([token for token in self.index if token[-1] == '"' and token.count('"') > 1])
+    def literals(self) -> set[str]:
+        return {token for token in self.words if token[-1] == '"' and token.count('"') > 1}
 
     @cached_property
     def chevrons(self) -> list[int]:
-        text = self.text
-        return [at for at in self.where("<<", "<") if text[at + 1][0] == "<" and self.opens_launch(at)]
+        found = (at for first in ("<", "<<") for second in ("<", "<<") for at in self.find(first, second))
+        return sorted(filter(self.opens_launch, found))
 
     def like(self, kind: str) -> set[str]:
         """The file's words of one of the vocabulary's kinds."""
-        return self.vocabulary.kinds[kind].intersection(self.index)
+        return self.among(self.vocabulary.kinds[kind])
 
     def body_at(self, at: int) -> Body | None:
         number = self.body_number(at)

@@ -25,7 +25,7 @@ def statement_in_doubt(code: Code, name: int) -> range | None:
     before, after = text[at - 1], text[name + 1]
     if before == "(" and at < name and text[name + 1 : name + 3] == [")", "("]:
         first = code.expression_start(at - 1)
-    elif before == "}" and after in (";", ",") and at - 1 in code.partner:
+    elif before == "}" and after in (";", ",") and code.is_paired(at - 1):
         first = code.expression_start(code.partner[at - 1])
     elif before in (",", "{") and after in (",", ";", "=", "[", "}"):
         first = code.expression_start(name)
@@ -53,11 +53,11 @@ def declared_in(code: Code, statements: list[range]) -> dict[range, set[str]]:
 def _parsable(code: Code, statement: range) -> str:
     """The statement on one line, with `int` for a leading type, which no header is there to declare."""
     first = code.expression_end(statement.start, frozenset(",=[({")) - 1
-    words = code.words(statement)
+    words = code.text[statement.start : statement.stop]
     if first > statement.start and code.text[first + 1] not in ("(", "{") and code.declared_type(first):
-        words = ("int", *code.words(range(first, statement.stop)))
+        words = ["int", *code.text[first : statement.stop]]
     elif code.text[first + 1 : first + 3] == ["(", "*"]:
-        words = ("int", *code.words(range(first + 1, statement.stop)))
+        words = ["int", *code.text[first + 1 : statement.stop]]
     return " ".join(words).replace("\n", " ")
 
 

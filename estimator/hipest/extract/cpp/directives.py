@@ -73,23 +73,27 @@ def read_layout(source: Source, lexed: Lexed, suspects_among: Callable[[list[str
 
 
 def _directives(source: Source, lexed: Lexed) -> Iterator[range]:
-    text, start = lexed.text, lexed.start
-    comment_starts = [offset for offset, _ in lexed.comments]
+    text, start, count, find = lexed.text, lexed.start, len(lexed.start), source.text.find
     after, sign = 0, -1
-    while (sign := source.text.find("#", sign + 1)) >= 0:
-        at = bisect_left(start, sign, after)
-        if at == len(start) or start[at] != sign or text[at] != "#":
+    while after < count and (sign := find("#", sign + 1)) >= 0:
+        at = after if start[after] == sign else bisect_left(start, sign, after)
+        if at == count or start[at] != sign or text[at] != "#" or (at and find("\n", start[at - 1], sign) < 0):
             continue
-        if at and source.text.find("\n", start[at - 1], start[at]) < 0:
-            continue
-        end = source.text.find("\n", start[at])
-        while (comment := bisect_left(comment_starts, end) - 1) >= 0:
-            offset, body = lexed.comments[comment]
-            if offset + len(body) <= end:
-                break
-            end = source.text.find("\n", offset + len(body))  # a block comment carries the line on
-        after = bisect_left(start, end, at) if end >= 0 else len(start)
+        end = find("\n", sign)
+        if find("/*", sign, end) >= 0:
+            end = _end_after_comments(source, lexed, end)
+        after = bisect_left(start, end, at, min(count, at + end - sign)) if end >= 0 else count
         yield range(at, after)
+
+
+def _end_after_comments(source: Source, lexed: Lexed, end: int) -> int:
+    """A block comment carries a line on."""
+    while (comment := bisect_left(lexed.comments, (end,)) - 1) >= 0:
+        offset, body = lexed.comments[comment]
+        if offset + len(body) <= end:
+            break
+        end = source.text.find("\n", offset + len(body))
+    return end
 
 
 class _Reader:

@@ -35,7 +35,7 @@ def extract(
         searches.search(code.rules.patterns["generated"].pattern, body.lower()) for _, body in top
     )
     marks = code.rules.patterns["kernel_text"]
-    marked = {at for at in code.strings if marks.search(code.text[at])}
+    marked = set(code.find_any(set(filter(marks.search, code.literals))))
     for run in literals.runs(code) if marked else ():
         if not marked.isdisjoint(run):
             facts.embedded.append(extract_embedded(literals.as_source(code, run), vocabulary, use_parser))
@@ -45,7 +45,7 @@ def extract(
 def extract_embedded(source: Source, vocabulary: Vocabulary, use_parser: bool = True) -> Facts:
     """The facts of code that stands in a string of some file."""
     code = Code(source, vocabulary)
-    whole = any(body.space in ("device", "both") and body.open in code.partner for body in code.bodies)
+    whole = any(body.space in ("device", "both") and code.is_paired(body.open) for body in code.bodies)
     return replace(_facts(code, use_parser), doubtful=not whole)
 
 
@@ -64,7 +64,7 @@ def _facts(code: Code, use_parser: bool) -> Facts:
         aliases=finder.aliases,
         names=dict(finder.names),
         code=pack_code(code),
-        has_gpu_code=bool(code.chevrons or code.index.keys() & signs),
+        has_gpu_code=bool(code.chevrons or code.among(signs)),
         suppressions=in_cpp(code.source.text, *code.lexed, code.source.line),
     )
     kinds = (facts.branches[1:], facts.includes, facts.definitions)

@@ -12,7 +12,7 @@ _PIECE = re.compile(r"[^\\]+|\\.")
 
 def runs(code: Code) -> Iterator[range]:
     """Each group of adjacent literals, which the compiler joins into one."""
-    strings, first = code.strings, 0
+    strings, first = code.find_any(code.literals), 0
     for number, at in enumerate(strings, 1):
         if number == len(strings) or strings[number] != at + 1:
             yield range(strings[first], at + 1)

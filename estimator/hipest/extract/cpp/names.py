@@ -1,12 +1,15 @@
 """Records the names that may be NVIDIA's, and the file's own declarations of such names."""
 
 from collections import defaultdict
+from collections.abc import Iterable
+from itertools import groupby
 
 from hipest.extract.cpp.code import KEYWORDS, Code
 from hipest.extract.cpp.declarators import declared_in, statement_in_doubt
 from hipest.model.facts import Alias, Declaration, Place
 
 _CLASS_KEYS = ("struct", "class", "union", "enum", "typename")
+_READ_TOKENS = 200
 
 
 class NameFinder:
@@ -16,11 +19,12 @@ class NameFinder:
         self.declarations: set[Declaration] = set()
         self.aliases: list[Alias] = []
         self._done: set[int] = set()
+        self._hip_names = code.vocabulary.kinds["hip_name"]
         self._read_aliases()
         self._read_qualified()
         self._read_plain(use_parser)
         self._read_library_scopes()
-        for at in code.where_any(self.vocabulary.fields):
+        for at in code.find_any(self.vocabulary.fields):
             if code.text[at - 1] in (".", "->"):
                 self.names["." + code.text[at]].append(code.call_place(at))
             elif code.declared_type(at):
@@ -35,7 +39,7 @@ class NameFinder:
 
     def _read_aliases(self) -> None:
         code, text = self.code, self.code.text
-        for at in code.where("using", "namespace"):
+        for at in code.find_any({"using", "namespace"}):
             if text[at : at + 2] == ["using", "namespace"]:
                 name, first = "", at + 2
             elif text[at] == "namespace" and text[at + 2] == "=":
@@ -57,7 +61,7 @@ class NameFinder:
         code, text, vocabulary = self.code, self.code.text, self.vocabulary
         aliased = {alias.name for alias in self.aliases}
         last = 0
-        for at in code.index.get("::", ()):
+        for at in code.find("::"):
             root = text[at - 1]
             if at < last or at in self._done or not root.isidentifier() or root in KEYWORDS:
                 continue
@@ -85,14 +89,12 @@ class NameFinder:
     def _read_plain(self, use_parser: bool) -> None:
         code = self.code
         imported = {alias.name for alias in self.aliases}
-        words = sorted(code.like("suspect") | (imported & code.index.keys()))
-        spots = {word: [at for at in code.index[word] if self._stands_alone(at)] for word in words}
-        declaring = {at for places in spots.values() for at in places if self._declares(at)}
+        found = list(filter(self._stands_alone, code.find_any(code.like("suspect") | imported)))
+        declaring = set(filter(self._declares, found))
         if use_parser:
-            declaring |= self._ask_parser(
-                [at for places in spots.values() for at in places if at not in declaring]
-            )
-        for word, places in spots.items():
+            declaring |= self._ask_parser([at for at in found if at not in declaring])
+        word_at = code.text.__getitem__
+        for word, places in groupby(sorted(found, key=word_at), word_at):
             self._record(word, places, declaring)
 
     def _stands_alone(self, at: int) -> bool:
@@ -126,7 +128,7 @@ class NameFinder:
         code = self.code
         doubts: dict[int, range] = {}
         statement: range | None = None
-        for at in sorted(places):
+        for at in places:
             if code.text[at - 1] in (",", "{", "}", "*", "&"):
                 # One enumeration may hold thousands of names: find its ends once.
                 inside = statement and at in statement and code.text[at - 1] == ","
@@ -137,7 +139,7 @@ class NameFinder:
         declared = declared_in(code, list(dict.fromkeys(doubts.values())))
         return {at for at, span in doubts.items() if code.text[at] in declared[span]}
 
-    def _record(self, word: str, places: list[int], declaring: set[int]) -> None:
+    def _record(self, word: str, places: Iterable[int], declaring: set[int]) -> None:
         code = self.code
         shadowed: set[int] = set()
         for at in places:
@@ -156,8 +158,8 @@ class NameFinder:
         code = self.code
         scope, body = code.scope_at(at), code.body_at(at)
         member = scope is not None and scope.kind == "class"
-        whole = range(at, body.close) if body else range(code.expression_start(at), code.expression_end(at))
-        maps_to_hip = any(map(code.rules.patterns["hip_name"].match, code.words(whole)[:200]))
+        first, stop = (at, body.close) if body else (code.expression_start(at), code.expression_end(at))
+        maps_to_hip = not self._hip_names.isdisjoint(code.text[first : min(stop, first + _READ_TOKENS)])
         place = code.place(at, declares=True)
         self.declarations.add(
             Declaration(word, place.branch, scope.name if scope else "", member, maps_to_hip)
@@ -172,7 +174,8 @@ class NameFinder:
         if not any(s.kind == "namespace" and not parts.isdisjoint(s.name.split("::")) for s in code.scopes):
             return
         named = [body.name_at for body in code.bodies]
-        named += [at + 1 for at in code.where("struct", "class", "using") if text[at + 2] in ("{", ":", "=")]
+        keys = code.find_any({"struct", "class", "using"})
+        named += [at + 1 for at in keys if text[at + 2] in ("{", ":", "=")]
         for at in named:
             scope = code.scope_at(at)
             if scope and scope.kind == "namespace" and text[at].isidentifier():

@@ -46,15 +46,11 @@ def read_scopes(
     scopes: list[Scope] = []
     inside: Scope | None = None
     first = resume = PADDING
-    for at in stream.where(";", "{", "}"):
-        if at < first or at < resume or at >= stream.code_end:
-            continue
-        if text[at] != "{":
-            first = at + 1
-            continue
+    while (at := stream.next_of("{", after := max(first, resume), stream.code_end)) >= 0:
+        first = max(first, stream.last_of(";", after, at) + 1, stream.last_of("}", after, at) + 1)
         while inside and inside.close < at:
             inside = inside.outer
-        close = stream.partner.get(at, stream.code_end)
+        close = stream.partner[at] if stream.is_paired(at) else stream.code_end
         head = _read_head(stream, first, at)
         if (name_at := _function_name(stream, head)) is not None:
             if ":" in head.words[head.tokens.index(name_at) :] and text[at - 1] not in (")", "}", "..."):
@@ -67,7 +63,7 @@ def read_scopes(
             scopes.append(inside := scope)
             first = at + 1
         else:
-            first = at + 1 if "extern" in head.words or at not in stream.partner else close + 1
+            first = at + 1 if "extern" in head.words or not stream.is_paired(at) else close + 1
     bodies += [Body(m.name, m.name, m.body - 1, m.end, text[m.name], "unknown") for m in stream.macros]
     return bodies, scopes
 

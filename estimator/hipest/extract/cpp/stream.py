@@ -3,13 +3,19 @@
 from array import array
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterable
-from itertools import chain
+from functools import cache
+from itertools import compress
+from operator import itemgetter
 
+from hipest.errors import UnreadableError
 from hipest.extract.cpp.directives import Layout, Macro
 from hipest.extract.cpp.lexer import Lexed
+from hipest.model.cpp.packed import alphabet
 from hipest.model.cpp.tokens import CLOSING, OPENING, PADDING, FileTokens
 
+_BRACKETS = "()[]{}"
+"""They get the first characters in every file, so that one translation finds them all."""
+_IS_BRACKET = bytes(byte < len(_BRACKETS) for byte in range(256))
 _BEFORE_EXPRESSION = OPENING | {";", "}"}
 _AFTER_EXPRESSION = frozenset([";", *CLOSING])
 _LONGEST_TEMPLATE = 400
@@ -20,6 +26,7 @@ class Stream(FileTokens):
     """Code comes first, then each macro's definition, then the `#if` conditions."""
 
     def __init__(self, lexed: Lexed, layout: Layout) -> None:
+        super().__init__()
         self.text: list[str] = [";"] * PADDING
         self.start: array[int] = array("I", [0] * PADDING)
         self.borders, self.owners = layout.borders, layout.owners
@@ -44,10 +51,7 @@ class Stream(FileTokens):
         for _ in range(PADDING):
             self._separate(events)
 
-        index: dict[str, list[int]] = defaultdict(list)
-        for at, token in enumerate(self.text):
-            index[token].append(at)
-        self.index = dict(index)
+        self.words, self.characters = _as_characters(self.text)
         self._starts: dict[frozenset[str], dict[int, int]] = defaultdict(dict)
         self._ends: dict[frozenset[str], dict[int, int]] = defaultdict(dict)
         self.partner = self._match_brackets(events)
@@ -61,13 +65,14 @@ class Stream(FileTokens):
         self.text.append(";")
         self.start.append(self.start[-1])
 
-    def _match_brackets(self, events: list[tuple[int, str]]) -> dict[int, int]:
+    def _match_brackets(self, events: list[tuple[int, str]]) -> "array[int]":
         """Each arm of an `#if` starts from the brackets open at the `#if`, as the compiler would see it."""
-        partner: dict[int, int] = {}
+        partner = _numbers(1 << len(self.text).bit_length())[: len(self.text)]
         stack: list[int] = []
         conditionals: list[list[list[int]]] = []
         twins: list[tuple[int, int]] = []
-        brackets, done = self.where("(", ")", "[", "]", "{", "}"), 0
+        is_bracket = self.characters.encode("latin-1", "replace").translate(_IS_BRACKET)
+        brackets, done = list(compress(partner, is_bracket)), 0
         for position, keyword in events:
             if (stop := bisect_left(brackets, position, done)) > done:
                 self._match_run(brackets[done:stop], stack, partner)
@@ -82,10 +87,11 @@ class Stream(FileTokens):
             elif conditionals:
                 conditionals[-1].append(stack)
                 stack = conditionals[-1][0].copy()
-        partner.update({a: partner[b] for a, b in twins if b in partner and a not in partner})
+        for a, closing in {a: partner[b] for a, b in twins if partner[b] != b and partner[a] == a}.items():
+            partner[a] = closing
         return partner
 
-    def _match_run(self, brackets: list[int], stack: list[int], partner: dict[int, int]) -> None:
+    def _match_run(self, brackets: list[int], stack: list[int], partner: "array[int]") -> None:
         text = self.text
         for at in brackets:
             if (token := text[at]) not in CLOSING:
@@ -98,11 +104,12 @@ class Stream(FileTokens):
                 first = stack.pop()
                 partner[first], partner[at] = at, first
 
-    def where(self, *tokens: str) -> list[int]:
-        return self.where_any(tokens)
+    def next_of(self, word: str, first: int, stop: int) -> int:
+        """Like `str.find`, for a bracket or `;`."""
+        return self.characters.find(self.words[word], first, stop)
 
-    def where_any(self, tokens: Iterable[str]) -> list[int]:
-        return sorted(chain.from_iterable(filter(None, map(self.index.get, tokens))))
+    def last_of(self, word: str, first: int, stop: int) -> int:
+        return self.characters.rfind(self.words[word], first, stop)
 
     def before_template(self, at: int) -> int:
         """The token before the `<...>` that ends at `at`; `at` itself if none does."""
@@ -114,11 +121,8 @@ class Stream(FileTokens):
                 return now - 1
             if token == ";" or token in OPENING:
                 break
-            now = min(self.partner.get(now, now), now) - 1
+            now = min(self.partner[now], now) - 1
         return at
-
-    def words(self, span: range) -> tuple[str, ...]:
-        return tuple(self.text[span.start : span.stop])
 
     def expression_start(self, at: int, stops: frozenset[str] = frozenset()) -> int:
         """Back from `at` over whole groups, to just after a `;`, block, open bracket or one of `stops`."""
@@ -127,7 +131,7 @@ class Stream(FileTokens):
             at not in known and self.text[at - 1] not in _BEFORE_EXPRESSION and self.text[at - 1] not in stops
         ):
             path.append(at)
-            at = min(self.partner.get(at - 1, at - 1), at - 1)
+            at = min(self.partner[at - 1], at - 1)
         return _remember(known, path, at)
 
     def expression_end(self, at: int, stops: frozenset[str] = frozenset()) -> int:
@@ -137,6 +141,22 @@ class Stream(FileTokens):
             path.append(at)
             at = self.skip(at)
         return _remember(known, path, at)
+
+
+def _as_characters(text: list[str]) -> tuple[dict[str, str], str]:
+    """The character of each distinct token, and the tokens in those characters."""
+    unused = alphabet()
+    words = defaultdict(unused.__next__, zip(_BRACKETS, unused, strict=False))
+    try:
+        characters = "".join(itemgetter(*text)(words))
+    except StopIteration:
+        raise UnreadableError(f"it has more than {len(words):,} distinct tokens") from None
+    return dict(words), characters
+
+
+@cache
+def _numbers(count: int) -> "array[int]":
+    return array("I", range(count))
 
 
 def _remember(known: dict[int, int], path: list[int], last: int) -> int:

@@ -33,7 +33,8 @@ class Expansion(TokenRun):
     def __init__(self, use: Node, macro: MacroDecl, tokens: list[_Token]) -> None:
         padding = [_Token(";", 0, 0)] * PADDING
         self.use, self.macro, self.file, self.tokens = use, macro, use.file, [*padding, *tokens, *padding]
-        self.text, self.partner = [token.word for token in self.tokens], {}
+        self.text = [token.word for token in self.tokens]
+        self.partner = partner = list(range(len(self.text)))
         self.brought_in = [(at, token.word) for at, token in enumerate(tokens, PADDING) if not token.in_use]
         """The tokens that are the macro's own, and no argument's."""
         self.outermost: Expansion = use.run.outermost if isinstance(use.run, Expansion) else self
@@ -44,8 +45,8 @@ class Expansion(TokenRun):
             if word in OPENING:
                 stack.append(at)
             elif stack and CLOSING.get(word) == self.text[stack[-1]]:
-                self.partner[at] = opening = stack.pop()
-                self.partner[opening] = at
+                partner[at] = opening = stack.pop()
+                partner[opening] = at
 
     def is_same(self, other: object) -> bool:
         return other is self

@@ -2,8 +2,8 @@
 
 from array import array
 from bisect import bisect_right
-from collections.abc import Iterable, Sequence
-from functools import cache
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 
 from msgspec import Struct
 
@@ -13,16 +13,12 @@ from hipest.model.place import Place, Span
 SEPARATOR = "\0"
 """Between words. No text file holds it."""
 _SNIPPET_WIDTH = 200
+_EARLY = [*map(chr, range(2000))]
 
 
-@cache
-def _characters(count: int) -> str:
-    return "".join(map(chr, [*range(min(count, 0xD800)), *range(0xE000, min(count + 0x800, 0x110000))]))
-
-
-def alphabet(count: int) -> str:
-    """At least so many distinct characters, up to the 1,112,064 that UTF-8 has."""
-    return _characters(1 << count.bit_length())
+def alphabet() -> Iterator[str]:
+    """The 1,112,064 characters that UTF-8 has."""
+    return chain(_EARLY, map(chr, chain(range(len(_EARLY), 0xD800), range(0xE000, 0x110000))))
 
 
 def spelt(tokens: str, words: list[str]) -> list[str]:
@@ -104,7 +100,7 @@ class PackedCode(Struct, frozen=True, array_like=True, gc=False):
     """Code comes first, then each macro's definition, then the `#if` conditions."""
 
     words: str
-    """The distinct tokens."""
+    """The distinct tokens, after the six brackets."""
     declared: str
     """The names that may be declared outside functions and classes."""
     defined: str
@@ -112,7 +108,6 @@ class PackedCode(Struct, frozen=True, array_like=True, gc=False):
     tokens: str
     """Each as one character, so that a search for tokens is a search in a string."""
     offsets: bytes
-    brackets: bytes
     partners: bytes
     heads: bytes
     """The first token of each of `Facts.functions`."""

@@ -118,7 +118,7 @@ def callee_around(file: CppFile, at: int) -> str:
     """The word before the parentheses that a token stands in, and before any template arguments."""
     text = file.text
     while text[at] not in ("(", ";", "{", "}"):
-        at = min(file.partner.get(at, at), at) - 1
+        at = min(file.partner[at], at) - 1
     if text[at] != "(":
         return ""
     near = text[max(at - _SHORT_TEMPLATE, 0) : at]

@@ -2,7 +2,7 @@
 
 import zlib
 from bisect import bisect_right
-from collections.abc import Container, Sequence
+from collections.abc import Container, Sequence, Set
 from itertools import compress
 
 from hipest.model.cpp.packed import Lines
@@ -15,6 +15,8 @@ CLOSING = {")": "(", "]": "[", "}": "{"}
 _LONGEST_TEMPLATE = 400
 _ANGLES = {"<": 1, ">": -1, ">>": -2}
 _CHECKED_TOKENS = 200
+_MOST_SEARCHES = 100
+"""For more words than this, one pass over the tokens is quicker than a search for each."""
 
 
 def checksum(tokens: list[str]) -> int:
@@ -23,17 +25,21 @@ def checksum(tokens: list[str]) -> int:
 
 class TokenRun:
     text: list[str]
-    partner: dict[int, int]
+    partner: Sequence[int]
+    """For each token, its matching bracket, or else the token itself."""
+
+    def is_paired(self, at: int) -> bool:
+        return self.partner[at] != at
 
     def skip(self, at: int) -> int:
         """The token after the one at `at`, or after the whole group if it opens one."""
-        other = self.partner.get(at, at)
+        other = self.partner[at]
         return (other if other > at else at) + 1
 
     def closing(self, at: int, stop: int) -> int:
         """The bracket that closes the one at `at`; `stop` if none does before it."""
-        other = self.partner.get(at, stop)
-        return other if other < stop else stop
+        other = self.partner[at]
+        return other if at != other < stop else stop
 
     def after_template(self, at: int) -> int:
         """The token after the `<...>` that starts at `at`; `at` itself if none does."""
@@ -51,7 +57,7 @@ class TokenRun:
     def call_opening(self, name: int) -> int | None:
         """The `(` after a name and its template arguments, if it is called."""
         at = self.after_template(name + 1)
-        return at if self.text[at] == "(" and at in self.partner else None
+        return at if self.text[at] == "(" and self.is_paired(at) else None
 
     def positions(self, words: Container[str], first: int, stop: int) -> list[int]:
         return list(compress(range(first, stop), map(words.__contains__, self.text[first:stop])))
@@ -70,6 +76,41 @@ class FileTokens(TokenRun):
     closes: Sequence[int]
     borders: Sequence[int]
     owners: Sequence[int]
+    words: dict[str, str]
+    """The distinct tokens, each with the character that stands for it."""
+    characters: str
+    """One for each token."""
+
+    def __init__(self) -> None:
+        self._found: dict[str, list[int]] = {}
+
+    def find(self, *tokens: str) -> list[int]:
+        """Where a token stands, or a sequence of them starts."""
+        if not all(map(self.words.__contains__, tokens)):
+            return []
+        return self._search("".join(map(self.words.__getitem__, tokens)))
+
+    def _search(self, wanted: str) -> list[int]:
+        if (found := self._found.get(wanted)) is None:
+            self._found[wanted] = found = []
+            search, at = self.characters.find, -1
+            while (at := search(wanted, at + 1)) >= 0:
+                found.append(at)
+        return found
+
+    def find_any(self, words: Set[str]) -> list[int]:
+        held = self.among(words)
+        if len(held) > _MOST_SEARCHES:
+            return self.positions(held, 0, len(self.text))
+        found: list[int] = []
+        for word in held:
+            found += self._search(self.words[word])
+        return sorted(found)
+
+    def among(self, words: Set[str]) -> set[str]:
+        """Those that the file holds. There may be as many as the project has macros."""
+        own = self.words
+        return {*(filter(own.__contains__, words) if len(words) < len(own) else filter(words.__contains__, own))}
 
     def body_number(self, at: int) -> int:
         """The function or macro that a token is in, as an index into `Facts.functions`, or -1."""

@@ -16,32 +16,25 @@ if TYPE_CHECKING:
     from hipest.model.cpp.program import Program
 
 _LOOKED_AHEAD = 3
-_MOST_SEARCHES = 100
-"""For more words than this, one pass over the tokens is quicker than a search for each."""
 
 
 class UnpackedFile(FileTokens):
     def __init__(self, program: Program, unit: Unit) -> None:
+        super().__init__()
         assert unit.facts.code
         self.program, self.unit, self.rules = program, unit, program.rules
         self.code = code = unit.facts.code
         self.start, self.heads, self.closes = unpack(code.offsets), unpack(code.heads), unpack(code.closes)
         self.borders, self.owners = unpack(code.borders), unpack(code.owners)
-        self._found: dict[str, list[int]] = {}
+        self.characters, self.partner = code.tokens, unpack(code.partners)
 
     @cached_property
-    def words(self) -> dict[str, str]:
-        """The file's distinct tokens, each with the character that stands for it."""
-        words = self.code.words.split(SEPARATOR)
-        return dict(zip(words, alphabet(len(words)), strict=False))
+    def words(self) -> dict[str, str]:  # type: ignore[override]
+        return dict(zip(self.code.words.split(SEPARATOR), alphabet(), strict=False))
 
     @cached_property
     def text(self) -> list[str]:  # type: ignore[override]
         return spelt(self.code.tokens, list(self.words))
-
-    @cached_property
-    def partner(self) -> dict[int, int]:  # type: ignore[override]
-        return dict(zip(unpack(self.code.brackets), unpack(self.code.partners), strict=True))
 
     @cached_property
     def lines(self) -> Lines:  # type: ignore[override]
@@ -72,37 +65,8 @@ class UnpackedFile(FileTokens):
             self.program.project.possible.sometimes[self.unit.number]
         )
 
-    def find(self, *tokens: str) -> list[int]:
-        """Where a token stands, or a sequence of them starts."""
-        if not all(map(self.words.__contains__, tokens)):
-            return []
-        return self._search("".join(map(self.words.__getitem__, tokens)))
-
-    def _search(self, wanted: str) -> list[int]:
-        if wanted not in self._found:
-            self._found[wanted] = found = []
-            search, at = self.code.tokens.find, -1
-            while (at := search(wanted, at + 1)) >= 0:
-                found.append(at)
-        return self._found[wanted]
-
     def find_any(self, words: Set[str]) -> list[int]:
-        if isinstance(words, frozenset) and not self.has(words):
-            return []
-        held = self.among(words)
-        if len(held) > _MOST_SEARCHES:
-            return self.positions(words, 0, len(self.text))
-        found: list[int] = []
-        for word in held:
-            found += self._search(self.words[word])
-        return sorted(found)
-
-    def among(self, words: Set[str]) -> list[str]:
-        """Those that the file holds. There may be as many as the project has macros."""
-        own = self.words
-        return list(
-            filter(own.__contains__, words) if len(words) < len(own) else filter(words.__contains__, own)
-        )
+        return [] if isinstance(words, frozenset) and not self.has(words) else super().find_any(words)
 
     def stands_before(self, at: int, pattern: re.Pattern[str]) -> bool:
         """Whether the next three tokens, joined by spaces, start with a match."""
