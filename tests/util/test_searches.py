@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from hipest.util import searches
 
 PATTERNS = st.recursive(
-    st.sampled_from(["a", "B", "ab", "k", "[ab]", ".", "", r"\b", "^", "é"]),
+    st.sampled_from(["a", "B", "ab", "k", "[ab]", "[^a]", "(?<!a)", ".", "", r"\b", "^", "é"]),
     lambda inner: st.builds(
         str.format,
         st.sampled_from(

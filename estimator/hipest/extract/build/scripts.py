@@ -18,11 +18,12 @@ _COMMENTS = {
     "make": re.compile(rf"{_QUOTED}|(?P<comment>(?<![$])#(?:\\\n|.)*)"),
     "cmake": re.compile(r'\\.|"(?:[^"\\]|\\[\s\S])*+"|(?P<comment>#\[(=*)\[[\s\S]*?(?:\]\2\]|\Z)|#.*)'),
 }
-_BLANKS = re.compile(r"(?<! ) ++$", re.MULTILINE)  # what comments leave behind
+_BLANKS = re.compile(r" (?<!  ) *+$", re.MULTILINE)  # what comments leave behind
 
 
 def _blank(match: re.Match[str]) -> str:
-    return "\n".join([" " * len(line) for line in match[0].split("\n")])
+    text = match[0]
+    return "\n".join([" " * len(line) for line in text.split("\n")]) if "\n" in text else " " * len(text)
 
 
 def without_comments(text: str, kind: str = "shell") -> str:
@@ -46,8 +47,8 @@ def read_script(text: str, kind: str, notes: Notes, known: Ecosystem) -> None:
     search(code, kind, line_at, notes, known)
     read_installs(code, line_at, notes, known)
     if kind == "cmake":
-        notes.provides += known.pattern("cmake_target").findall(code)
-        for call in known.pattern("cmake_link").finditer(code):
+        notes.provides += [call[1] for call in searches.finditer(known.patterns["cmake_target"], code)]
+        for call in searches.finditer(known.patterns["cmake_link"], code):
             words = re.finditer(r'(?<![^\s"])[\w-]+(?![^\s"])', call[1])
             notes.links += [Use(word[0], line_at(call.start(1) + word.start())) for word in words]
 
