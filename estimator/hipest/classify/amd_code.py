@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from functools import cache
 
 from pyroaring import BitMap
 
@@ -20,7 +21,7 @@ def _is_hip(unit: Unit) -> bool:
 class AmdCode:
     def __init__(self, project: Project) -> None:
         self._project, self._settings = project, project.rules.fixes.fix
-        self._is_amd = re.compile(self._settings.amd_macro).search
+        self._is_amd = cache(re.compile(self._settings.amd_macro).search)
         self._in_hip = BitMap(unit.number for unit in project.units if _is_hip(unit))
         self._tests: dict[int, set[int]] = {}
 

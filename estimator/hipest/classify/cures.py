@@ -105,7 +105,7 @@ class Cures:
                 rule = self._rules.rules[part.subject.rule]
             elif is_cured(part):
                 rule = fixed
-            return part if rule is part.ruling.rule else part._replace(ruling=part.ruling._replace(rule=rule))
+            return part if rule is part.ruling.rule else part.under(rule)
 
         return list(map(credited, parts))
 

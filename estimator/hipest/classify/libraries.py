@@ -32,9 +32,10 @@ class LibraryUses:
         return self._uses[library.name]
 
     def add_parts(self, file: str, parts: Iterable[Part]) -> None:
-        for place, subject, ruling, _ in parts:
+        for part in parts:
+            ruling, subject = part.ruling, part.subject
             if ruling.library and ruling.rule.verdict in ("auto", "manual", "same"):
-                use = self.add(ruling.library, file, place.line)
+                use = self.add(ruling.library, file, part.place.line)
                 if subject.called:
                     works = ruling.rule.verdict != "manual" or ruling.rule.id == "not-rewritten"
                     use.functions[subject.symbol] = works or (

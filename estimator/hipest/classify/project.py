@@ -109,7 +109,7 @@ class Classified:
         files, judge_of = {}, self._routes.judges(other)
         for number, file in self._files.items():
             judge = judge_of(self._project.units[number])
-            changed = any(differs(file.judge, judge, subject) for _, subject in self._references[number])
+            changed = any(differs(file.judge, judge, each.subject) for each in self._references[number])
             files[number] = self._classify(number, judge) if changed else file
         rules = (site.worst.ruling.rule for file in files.values() for site in file.sites)
         by_rule = rule_counts((cast(Verdict, rule.verdict), rule.id) for rule in rules)

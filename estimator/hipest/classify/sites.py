@@ -1,10 +1,9 @@
 """Folds a file's references into sites: a call takes the worst verdict among its own arguments."""
 
-from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import cache
-from typing import NamedTuple
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from hipest.classify.credit import branch_rule, credited_rule
@@ -18,15 +17,17 @@ from hipest.rules.schema import Rule
 _SEVERITY = {"ported": 0, "auto": 1, "review": 2, "manual": 3}
 
 
-class Part(NamedTuple):
+class Part(Struct, frozen=True, gc=False):
     place: Place
     subject: Subject
     ruling: Ruling
     suppressed: str | None = None
 
+    def under(self, rule: Rule) -> "Part":
+        return replace(self, ruling=self.ruling._replace(rule=rule))
 
-@dataclass(slots=True)
-class Folded:
+
+class Folded(Struct, gc=False):
     """One site. Its first part gives it its name and place."""
 
     parts: list[Part]
@@ -50,9 +51,10 @@ def judged(unit: Unit, references: list[Reference], judge: Judge) -> list[Part]:
     """Each reference with its ruling, softened where the AMD build does not compile it as it stands."""
     extension, rules = unit.extension, judge.rules
     softer = [branch_rule(unit, branch) for branch in range(len(unit.facts.branches))]
-    uses = cache(lambda names: any(subject.symbol in names for _, subject in references))
+    uses = cache(lambda names: any(each.subject.symbol in names for each in references))
     parts = []
-    for place, subject in references:
+    for reference in references:
+        place, subject = reference.place, reference.subject
         ruling = judge.rule_on(subject)
         needed = ruling.rule.in_files_with
         if extension in ruling.rule.except_extensions or (needed and not uses(needed)):
@@ -73,7 +75,7 @@ def _with_hip_launches(parts: list[Part], ported: Rule) -> list[Part]:
     if any(part.ruling.rule.verdict == "auto" and part.subject.rule != "launch" for part in parts):
         return parts
     return [
-        part._replace(ruling=part.ruling._replace(rule=ported))
+        part.under(ported)
         if part.ruling.rule.verdict == "auto"
         else part
         for part in parts
@@ -144,6 +146,6 @@ def suppress(site: Folded, file: str, suppressions: Suppressions) -> Folded:
             if rule.verdict == "ported"
             else suppressions.reason(file, range(place.line, place.end_line + 1), rule.id)
         )
-        ruling = part.ruling._replace(rule=replace(rule, verdict="review", breaks=None))
-        parts.append(part._replace(ruling=ruling, suppressed=reason) if reason else part)
+        reviewed = part.under(replace(rule, verdict="review", breaks=None))
+        parts.append(replace(reviewed, suppressed=reason) if reason else part)
     return Folded(parts, _worst(parts))

@@ -2,6 +2,8 @@
 
 from typing import Literal, NamedTuple
 
+from msgspec import Struct
+
 from hipest.model.facts import Place
 
 
@@ -28,6 +30,6 @@ class Subject(NamedTuple):
     """The AMD build brings along the counterpart of its library."""
 
 
-class Reference(NamedTuple):
+class Reference(Struct, frozen=True, gc=False):
     place: Place
     subject: Subject

@@ -1,26 +1,34 @@
 """The work file by file: in which order to do it, and how much of it is the project's own."""
 
-from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from operator import attrgetter
 from typing import get_args
 
 from pyroaring import BitMap
 
-from hipest.model import Origin, PortStep, Rates, ScopeRow, Site, SourceFile, pricing
+from hipest.model import Origin, PortStep, Rates, ScopeRow, Site, SourceFile, Verdict, pricing
 from hipest.model.units import union
 from hipest.util.graph import leaves_first
 
-
-def _work(paths: Sequence[str], by_file: Mapping[str, list[Site]], rates: Rates) -> tuple[int, int, float]:
-    cost = pricing.price_sites((site for path in paths for site in by_file.get(path, ())), 0, rates)
-    return cost.auto_sites, cost.manual_sites, cost.minutes
+_ByFile = dict[str, dict[tuple[Verdict, str], int]]
+"""How many priced sites each file has of each verdict and rule."""
 
 
-def _priced_by_file(sites: Sequence[Site]) -> dict[str, list[Site]]:
-    by_file = defaultdict(list)
-    for site in sites:
-        if site.verdict in ("auto", "manual"):
-            by_file[site.file].append(site)
+def _work(paths: Sequence[str], by_file: _ByFile, rates: Rates) -> tuple[int, int, float]:
+    counts, seconds = {"auto": 0, "manual": 0}, 0
+    for path in paths:
+        for (verdict, rule), number in by_file.get(path, {}).items():
+            counts[verdict] += number
+            seconds += number * pricing.site_seconds(verdict, rates, rule)
+    return counts["auto"], counts["manual"], pricing.minutes(seconds)
+
+
+def _priced_by_file(sites: Sequence[Site]) -> _ByFile:
+    by_file: _ByFile = defaultdict(dict)
+    for (file, verdict, rule), number in Counter(map(attrgetter("file", "verdict", "rule"), sites)).items():
+        if verdict in ("auto", "manual"):
+            by_file[file][verdict, rule] = number
     return by_file
 
 

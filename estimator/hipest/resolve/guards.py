@@ -134,6 +134,8 @@ class Guards:
         hip_otherwise = not chain[-1].condition and self._hip_arms.intersection(numbers) == {numbers[-1]}
         if vendors.has_build and hip_otherwise and (words & vendors.nvidia or words & vendors.unrenamed):
             return True
+        if vendors.amd.isdisjoint(words):
+            return False
         on_device = dict.fromkeys(self._macros.device_pass, _ONE)
         arms = (arm for arm in chain if not vendors.amd.isdisjoint(arm.condition))
         return any(known.arms([arm], on_device) == [State.ON] for arm in arms)
@@ -160,11 +162,12 @@ class Guards:
             and known.body(guard) is None
         ):
             given[guard] = UNDEFINED
+        if not given:
+            return states
         chain = [self._facts.branches[number] for number in numbers]
-        taken = known.arms(chain, given) if given else states
         return [
             State.ON if new == State.ON and arm.condition else old
-            for arm, old, new in zip(chain, states, taken, strict=True)
+            for arm, old, new in zip(chain, states, known.arms(chain, given), strict=True)
         ]
 
     @cached_property

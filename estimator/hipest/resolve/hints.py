@@ -15,9 +15,10 @@ def macro_hints(project: Project) -> list[Hint]:
 def _retired_macros(project: Project) -> list[Hint]:
     """Tests that name only such a macro send the AMD build down NVIDIA's branch."""
     hints: dict[str, Hint] = {}
+    retired = frozenset(project.rules.macros.retired)
     for unit in project.files():
         for arm in (arm for arm in unit.facts.branches if arm.place.offset not in unit.amd_tests):
-            for name in (name for name in project.rules.macros.retired if name in arm.condition):
+            for name in retired.intersection(arm.condition):
                 message = (
                     f"ROCm no longer defines {name}, so the code for AMD under it counts as not compiled. "
                     f"Test __HIP_PLATFORM_AMD__, or pass -D {name} if the build does."

@@ -59,6 +59,11 @@ def evaluate(tokens: Sequence[str], value_of: Lookup = unknown, defined: Lookup 
 
     A call is looked up as one name without spaces, such as `sizeof(float)`.
     """
+    match tokens:  # most conditions are `#ifdef` or `#ifndef`
+        case ("defined", name) if name != "(":
+            return defined(name)
+        case ("!", "defined", name) if name != "(":
+            return None if (value := defined(name)) is None else int(not value)
     parser = _Parser(tokens, value_of, defined)
     try:
         value = parser.conditional(0)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping
+from functools import lru_cache
 
 _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
 
@@ -56,4 +57,11 @@ def and_more(shown: str, left_out: int) -> str:
 
 def fill(template: str, values: Mapping[str, str]) -> str:
     """A rule's text with its `{placeholders}` filled in. Other braces are code, and stay."""
-    return re.sub(r"\{(\w+)\}", lambda field: values.get(field[1], field[0]), template)
+    pieces = [*_pieces(template)]
+    pieces[1::2] = [values.get(field[1:-1], field) for field in pieces[1::2]]
+    return "".join(pieces)
+
+
+@lru_cache(1024)
+def _pieces(template: str) -> tuple[str, ...]:
+    return tuple(re.split(r"(\{\w+\})", template))

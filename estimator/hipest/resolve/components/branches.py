@@ -28,7 +28,7 @@ class OptionalArms:
         for _ in range(_ROUNDS):  # an optional arm may define a macro that others test
             found = {
                 name: off
-                for name in self._defaults.tests
+                for name in self._defaults.candidates(self.arms)
                 if name not in self._off and (off := self._defaults.of(name, self.arms))
             }
             if not found:

@@ -42,6 +42,21 @@ class Defaults:
         self._library_prefixes = tuple(
             f"{n.upper()}_" for library in project.rules.data.library for n in library.namespaces
         )
+        build, amd = labels.build, project.amd
+        self._named = {*labels.unwanted, *amd.undefined, *self._flags, *build.unset, *build.options}
+        self._named.update(filter(labels.words.build.is_switch, self.tests))
+
+    def candidates(self, arms: Arms) -> list[str]:
+        """The few tested macros that may have a default, of the thousands in a header such as OpenGL's."""
+        units = self._project.units
+        optional = {
+            macro.name
+            for number, needs in arms.items()
+            if needs
+            for macro in units[number].facts.definitions
+            if macro.place.branch in needs
+        }
+        return [name for name in self.tests if name in self._named or name in optional]
 
     def of(self, name: str, arms: Arms) -> Default | None:
         labels, words = self._labels, self._labels.words

@@ -2,7 +2,7 @@
 
 import posixpath
 from collections.abc import Collection, Sequence
-from functools import cache
+from functools import cache, lru_cache
 from typing import cast
 
 from hipest.model.build import BuildTarget, EvaluatedBuild, Reason
@@ -42,11 +42,7 @@ class Labels:
 
     def _role(self, path: str) -> Component | None:
         """What a path says of its file."""
-        found = [
-            (match.start(), match.end(), kind)
-            for kind, p in self._roles.items()
-            if (match := search(p, path))
-        ]
+        found = [(*span, kind) for kind, pattern in self._roles.items() if (span := _span(pattern, path))]
         if not found:
             return None
         start, end, kind = min(found)
@@ -108,3 +104,8 @@ class Labels:
         default = "off" if is_on else option.default or "unset"
         why = f"It is built only with {name}. By default {switch} is {default}."
         return self.make(name, kind, why, option.file, option.line)
+
+
+@lru_cache(2**14)  # a project of nothing but examples is divided twice
+def _span(pattern: str, path: str) -> tuple[int, int] | None:
+    return match.span() if (match := search(pattern, path)) else None
