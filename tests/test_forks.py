@@ -32,12 +32,12 @@ def test_the_result_does_not_depend_on_the_number_of_processes(tmp_path):
 def test_the_task_of_a_killed_process_is_not_lost():
     program = """
 import os
-from hipest.util.forks import in_forks
+from hipest.util.forks import in_fork
 parent = os.getpid()
 def task():
     return os.getpid() == parent or os.kill(os.getpid(), 9)
-with in_forks([task, lambda: os.getpid() == parent]) as wait:
-    print(wait())
+with in_fork(task) as killed, in_fork(lambda: os.getpid() == parent) as whole:
+    print([killed(), whole()])
 """
     assert python("-c", program) == "[True, False]\n"
 

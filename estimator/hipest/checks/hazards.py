@@ -4,7 +4,7 @@ import gc
 import pkgutil
 from collections import ChainMap
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from importlib import import_module
 from itertools import accumulate
@@ -24,16 +24,14 @@ from hipest.model.facts import Finding
 from hipest.model.place import Place
 from hipest.model.project import Unit
 from hipest.rules.ruleset import RuleSet
-from hipest.util.forks import can_fork, in_forks
+from hipest.util.forks import MOST_FILES, can_fork, in_fork
 
 _FILE_TOKENS = 1000
 """Putting every check to a file costs as much as so many more tokens in it."""
 _TOKENS_PER_PROCESS = 100_000
-_RUNS_PER_PROCESS = 8
-_OTHER_WORK = 0.25
+_RUNS = 8
+_OTHER_WORK = 0.2
 """What the scan's own process does meanwhile, as a share of the time of all checks."""
-_MOST_FILES = 50_000
-"""With more, the pages that copies of the process touch would take the scan past its limit of memory."""
 
 for _module in pkgutil.iter_modules(cpp.__path__):
     import_module(f"{cpp.__name__}.{_module.name}")
@@ -63,8 +61,10 @@ class _Checked(NamedTuple):
 def finding_hazards(program: Program, jobs: int) -> Iterator[Callable[[], Hazards]]:
     """Starts the checks, and gives a function that waits for them."""
     sized = [unit for unit in program.project.units if unit.sized]
-    with in_forks([partial(check_files, program, share) for share in _shares(sized, jobs)]) as wait:
-        yield lambda: _gathered(program, sized, ChainMap(*wait()))
+    own, *others = (partial(check_files, program, share) for share in _shares(sized, jobs))
+    with ExitStack() as stack:
+        waits = [own, *(stack.enter_context(in_fork(task)) for task in others)]
+        yield lambda: _gathered(program, sized, ChainMap(*(wait() for wait in waits)))
 
 
 def _shares(units: list[Unit], jobs: int) -> list[list[int]]:
@@ -75,12 +75,12 @@ def _shares(units: list[Unit], jobs: int) -> list[list[int]]:
     sizes = {unit.number: _FILE_TOKENS + len(unit.facts.code.tokens) for unit in units if unit.facts.code}
     total = sum(sizes.values())
     count = min(jobs, total // _TOKENS_PER_PROCESS)
-    if count < 2 or len(sizes) > _MOST_FILES or not can_fork():
+    if count < 2 or not can_fork():
         return [list(sizes)]
     own = max(0, (1 + _OTHER_WORK) / count - _OTHER_WORK)
     shares: list[list[int]] = [[] for _ in range(count)]
     for number, before in zip(sizes, accumulate(sizes.values(), initial=0), strict=False):
-        within = before * _RUNS_PER_PROCESS / total % 1
+        within = before * _RUNS / total % 1
         shares[0 if within < own else 1 + int((within - own) / (1 - own) * (count - 1))].append(number)
     return shares
 
@@ -101,7 +101,7 @@ def _gathered(program: Program, sized: list[Unit], checked: Mapping[int, _Checke
 
 def check_files(program: Program, numbers: list[int]) -> dict[int, _Checked]:
     checked = {number: found for number in numbers if any(found := _check(program.file(number)))}
-    if len(numbers) > _MOST_FILES:
+    if len(numbers) > MOST_FILES:
         program.file.cache_clear()
         gc.collect()  # syntax trees are cycles, and the later stages need their memory
     return checked

@@ -74,12 +74,7 @@ def _with_hip_launches(parts: list[Part], ported: Rule) -> list[Part]:
     """A launch is the same in both languages, so it is work only while its file awaits the converter."""
     if any(part.ruling.rule.verdict == "auto" and part.subject.rule != "launch" for part in parts):
         return parts
-    return [
-        part.under(ported)
-        if part.ruling.rule.verdict == "auto"
-        else part
-        for part in parts
-    ]
+    return [part.under(ported) if part.ruling.rule.verdict == "auto" else part for part in parts]
 
 
 def fold(parts: list[Part]) -> list[Folded]:

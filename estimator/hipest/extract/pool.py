@@ -29,7 +29,7 @@ _Answer = tuple[bytes | str, str | None]
 
 
 def _digest(data: bytes, kind: str) -> str:
-    return hashlib.blake2b(data, digest_size=20).hexdigest() + ("" if kind == CPP else f"-{kind}")
+    return hashlib.sha256(data).hexdigest()[:40] + ("" if kind == CPP else f"-{kind}")
 
 
 class Extractor:

@@ -1,5 +1,6 @@
 """One worker process, as the scan sees it."""
 
+import os
 import pickle
 import subprocess
 import sys
@@ -30,7 +31,7 @@ class Worker:
     """Unless it was forked, it is started when first needed, as it is after it dies."""
 
     def __init__(self, rules: RuleSet) -> None:
-        self._rules = rules
+        self._rules, self._owner = rules, os.getpid()
         self._process: subprocess.Popen[bytes] | Fork | None = None
 
     def fork(self) -> None:
@@ -47,6 +48,8 @@ class Worker:
     def ask(self, files: list[File], use_parser: bool) -> list[bytes | str]:
         seconds = SECONDS_PER_FILE + SECONDS_PER_MIB * sum(len(data) for data, _ in files) / 2**20
         request, started = pickle.dumps((files, use_parser, seconds)), time.monotonic()
+        if self._owner != os.getpid():  # in a fork, which has none of its parent's pipes
+            self._owner, self._process = os.getpid(), None
         if self._process is None:
             # -P, because the current folder may be the scanned one, and nothing in it may be imported.
             command = [sys.executable, "-P", "-m", "hipest.extract.worker"]

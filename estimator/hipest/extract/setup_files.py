@@ -2,7 +2,7 @@
 
 import posixpath
 import zlib
-from collections.abc import Collection, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Set
 
 from hipest.extract.pool import Extractor
 from hipest.model import Skipped
@@ -12,31 +12,32 @@ from hipest.model.tree import Tree
 from hipest.rules.ecosystem import Ecosystem
 
 
-def extract_setup_files(
-    tree: Tree, files: Collection[str], extractor: Extractor, known: Ecosystem
-) -> tuple[dict[str, Notes], list[Skipped]]:
-    wanted = {path: kind for path in files if (kind := known.kind_of(path))}
-    notes, skipped, tried = {}, [], set(wanted)
-    while wanted:
-        for path, reply in extractor.read(tree, wanted, Notes):
-            if isinstance(reply, str):
-                skipped.append(Skipped(path, reply))
-            else:
-                notes[path] = reply
-        named = _named_lists({path: notes[path] for path in wanted if path in notes}, files)
-        wanted = {path: "requirements" for path in named if path not in tried}
-        tried.update(wanted)
-    return notes, skipped
+class SetupFiles:
+    """The workers start on them at once."""
+
+    def __init__(self, tree: Tree, files: Iterable[str], extractor: Extractor, known: Ecosystem) -> None:
+        self._tree, self._extractor = tree, extractor
+        self._found = extractor.read(tree, {p: kind for p in files if (kind := known.kind_of(p))}, Notes)
+
+    def notes(self, files: Set[str]) -> tuple[dict[str, Notes], list[Skipped]]:
+        """Of those among `files`, and of the lists of requirements that they lead to."""
+        replies = dict[str, Notes | str]()
+        fresh = {path: reply for path, reply in self._found if path in files}
+        while fresh:
+            replies |= fresh
+            wanted = sorted(path for path in set(_named_lists(fresh)) - replies.keys() if path in files)
+            fresh = dict(self._extractor.read(self._tree, dict.fromkeys(wanted, "requirements"), Notes))
+        return (
+            {path: reply for path, reply in replies.items() if isinstance(reply, Notes)},
+            [Skipped(path, reply) for path, reply in replies.items() if isinstance(reply, str)],
+        )
 
 
-def _named_lists(notes: Mapping[str, Notes], files: Collection[str]) -> list[str]:
+def _named_lists(replies: Mapping[str, Notes | str]) -> Iterator[str]:
     """The files that `-r` and `-c` lead to."""
-    named = {
-        posixpath.normpath(posixpath.join(posixpath.dirname(path), name))
-        for path, file in notes.items()
-        for name in file.more_requirements
-    }
-    return sorted(named.intersection(files)) if named else []
+    for path, file in replies.items():
+        for name in file.more_requirements if isinstance(file, Notes) else ():
+            yield posixpath.normpath(posixpath.join(posixpath.dirname(path), name))
 
 
 def as_sources(notes: Mapping[str, Notes]) -> dict[str, Facts]:

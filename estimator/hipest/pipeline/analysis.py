@@ -45,7 +45,7 @@ from hipest.resolve.macros import fixed_macros
 from hipest.resolve.project import resolve_project
 from hipest.resolve.references import References
 from hipest.resolve.support import limit_credit
-from hipest.util.forks import jobs_for
+from hipest.util.forks import MOST_FILES, jobs_for
 
 
 class Analysis:
@@ -68,17 +68,19 @@ class Analysis:
         self._sized = outside_copies(files.sources.sized, self._copies) | as_sources(files.notes)
         self._context = outside_copies(files.sources.context, self._copies)
         self._build_files = BuildFiles(files.build_signs, rules, settings.amd_build)
-        self._project = project = self._resolve()
-        self._program = Program(project)
-        bypass_harmless_tests(self._program)
+        builds = Builds(tree, files.listing.files, files.notes, outside, rules)
+        jobs = jobs_for(settings.jobs) if len(files.sources.sized) <= MOST_FILES else 1
+        with builds.evaluating(may_fork=jobs > 1) as wait_for_build:
+            self._project = project = self._resolve()
+            self._program = Program(project)
+            bypass_harmless_tests(self._program)
 
-        # What needs no hazards is done while other processes look for them.
-        with finding_hazards(self._program, jobs_for(settings.jobs)) as wait_for_hazards:
-            builds = Builds(tree, files.listing.files, files.notes, outside, rules)
-            self.build = builds.sized(project, settings.optional)
-            self._advisories, self._named = self._check_setup()
-            references = References(project)
-            hazards, unchecked = wait_for_hazards()
+            # What needs no hazards is done while other processes look for them.
+            with finding_hazards(self._program, jobs) as wait_for_hazards:
+                references = References(project)
+                self.build = builds.sized(wait_for_build(), project, settings.optional)
+                self._advisories, self._named = self._check_setup()
+                hazards, unchecked = wait_for_hazards()
         hazards += harmless_registers(files.notes, self._program)
         self._references, self._skipped = references.with_hazards(hazards), sorted(files.skipped + unchecked)
         self.routes = self._routes()

@@ -3,10 +3,10 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from hipest.extract.build_signs import extract_build_signs
+from hipest.extract.build_signs import BuildSignFiles
 from hipest.extract.other_files import extract_other_files
 from hipest.extract.pool import Extractor
-from hipest.extract.setup_files import extract_setup_files
+from hipest.extract.setup_files import SetupFiles
 from hipest.extract.sources import Sources, extract_sources
 from hipest.inputs.compat import take_compat
 from hipest.inputs.selection import Inputs
@@ -54,16 +54,19 @@ def read_files(
     paths = inputs.sources(listing, built)
 
     results = extractor.extract(tree, paths)
+    own = own_files(listing.files, rules, tree.root.name)
+    others = [path for path in own if not inputs.is_c_family(path)]
+    setup_files = SetupFiles(tree, others, extractor, rules.ecosystem)
+    sign_files = BuildSignFiles(tree, own, extractor, rules)
     meanwhile()
     found = counted(results, len(paths), progress)
     sources = extract_sources(
         tree, found, inputs.include_dirs, extractor, rules, inputs.forced, listing.files
     )
-    own = own_files(listing.files, rules, tree.root.name)
-    others = [path for path in own if not (inputs.is_c_family(path) or path in sources.sized)]
-    notes, unread = extract_setup_files(tree, others, extractor, rules.ecosystem)
-    signs = extract_build_signs(tree, own, notes, extractor, rules)
+    others = [path for path in others if path not in sources.sized]
     languages, unopened = extract_other_files(tree, others, extractor, rules)
+    notes, unread = setup_files.notes(set(others))
+    signs = sign_files.signs(notes)
     extractor.rest()
     skipped = sorted(listing.skipped + sources.skipped + unread + unopened + inputs.absent(tree))
     skipped, passed_over = inputs.set_aside(tree, listing, skipped)

@@ -5,7 +5,7 @@ import os
 import pickle
 import signal
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import partial
 from pathlib import Path
@@ -13,6 +13,8 @@ from typing import IO, TypeVar
 
 _Answer = TypeVar("_Answer")
 _DEFAULT_JOBS = 8  # more than this wait on the one process that gathers their results
+MOST_FILES = 50_000
+"""With more, the pages that copies of the process touch would take the scan past its limit of memory."""
 
 
 def jobs_for(asked: int | None) -> int:
@@ -78,19 +80,17 @@ def _detach(kept: set[int]) -> None:
 
 
 @contextmanager
-def in_forks(tasks: Sequence[Callable[[], _Answer]]) -> Iterator[Callable[[], list[_Answer]]]:
-    """Starts the tasks, and gives a function that waits for their answers.
+def in_fork(task: Callable[[], _Answer], *, wanted: bool = True) -> Iterator[Callable[[], _Answer]]:
+    """Starts the task, and gives a function that waits for its answer.
 
-    That function does the first task itself, and any whose process could not start or was killed.
+    That function does the task itself if no process is `wanted`, or if it could not start or was killed.
     """
-    waits = list(tasks)
+    wait = task
     with ExitStack() as stack:
-        with suppress(OSError):
-            for number, task in enumerate(tasks[1:], 1):
-                with signals_held():
-                    fork = stack.enter_context(closing(Fork(partial(_reply, task))))
-                waits[number] = partial(_answer, fork, task)
-        yield lambda: [wait() for wait in waits]
+        if wanted and can_fork():
+            with suppress(OSError), signals_held():
+                wait = partial(_answer, stack.enter_context(closing(Fork(partial(_reply, task)))), task)
+        yield wait
 
 
 def _reply(task: Callable[[], object], _: IO[bytes], replies: IO[bytes]) -> None:

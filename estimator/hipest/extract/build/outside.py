@@ -9,4 +9,6 @@ from hipest.rules.ecosystem import Ecosystem
 def read_outside(tree: Tree, extractor: Extractor, known: Ecosystem, path: str) -> Notes | None:
     """None if it cannot be read. It is not sized, so that leaves no gap in the estimate."""
     kinds = {path: kind} if (kind := known.kind_of(path)) else {}
-    return next((file for _, file in extractor.read(tree, kinds, Notes) if isinstance(file, Notes)), None)
+    found = dict(extractor.read(tree, kinds, Notes)).get(path)
+    extractor.rest()
+    return found if isinstance(found, Notes) else None

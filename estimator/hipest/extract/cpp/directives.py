@@ -77,7 +77,12 @@ def _directives(source: Source, lexed: Lexed) -> Iterator[range]:
     after, sign = 0, -1
     while after < count and (sign := find("#", sign + 1)) >= 0:
         at = after if start[after] == sign else bisect_left(start, sign, after)
-        if at == count or start[at] != sign or text[at] != "#" or (at and find("\n", start[at - 1], sign) < 0):
+        if (
+            at == count
+            or start[at] != sign
+            or text[at] != "#"
+            or (at and find("\n", start[at - 1], sign) < 0)
+        ):
             continue
         end = find("\n", sign)
         if find("/*", sign, end) >= 0:

@@ -4,6 +4,7 @@ from array import array
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
+from operator import itemgetter
 
 from msgspec import Struct
 
@@ -25,7 +26,7 @@ def spelt(tokens: str, words: list[str]) -> list[str]:
     """The word that each character stands for."""
     if len(words) > 0xD800:  # the alphabet leaves out the surrogates
         words = words[:0xD800] + [""] * 0x800 + words[0xD800:]
-    return [words[number] for number in unpack(tokens.encode("utf-32"))[1:]]
+    return list(itemgetter(*unpack(tokens.encode("utf-32"))[1:])(words))
 
 
 def pack(numbers: Iterable[int]) -> bytes:

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Set
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache
 
 from pyroaring import BitMap
 
@@ -48,23 +48,14 @@ class Program:
         self.file = lru_cache(_OPEN_FILES)(lambda number: CppFile(self, project.units[number]))
         self.shared: dict[object, object] = {}
         """What checks work out once for the whole project."""
-        self._macros: dict[frozenset[str], frozenset[str]] = {}
-        self._holders: dict[frozenset[str], Units] = {}
-        self._aliases: dict[frozenset[str], frozenset[str]] = {}
-        self._variables: dict[frozenset[str], dict[str, BitMap]] = {}
+        self.holders, self.matching = cache(self.words.with_any), cache(self._matching)
+        self.macros_using, self.aliases_of = cache(self._macros_using), cache(self._aliases_of)
+        self.shared_variables = cache(self._shared_variables)
         self._twins: dict[frozenset[str], frozenset[str]] = {}
-        self._matching: dict[str, frozenset[str]] = {}
 
-    def holders(self, words: frozenset[str]) -> Units:
-        if words not in self._holders:
-            self._holders[words] = self.words.with_any(words)
-        return self._holders[words]
-
-    def matching(self, pattern: str) -> frozenset[str]:
+    def _matching(self, pattern: str) -> frozenset[str]:
         """The project's words that match a pattern of `rules/syntax.toml` whose matches speak of warps."""
-        if pattern not in self._matching:
-            self._matching[pattern] = frozenset(filter(self.rules.patterns[pattern].match, self._warp_words))
-        return self._matching[pattern]
+        return frozenset(filter(self.rules.patterns[pattern].match, self._warp_words))
 
     @cached_property
     def _warp_words(self) -> list[str]:
@@ -72,17 +63,15 @@ class Program:
         hints = (hint.start() for hint in self.rules.patterns["warp_hint"].finditer(text))
         return [text[text.rfind(" ", 0, at) + 1 : text.find(" ", at)] for at in hints]
 
-    def macros_using(self, words: frozenset[str]) -> frozenset[str]:
+    def _macros_using(self, words: frozenset[str]) -> frozenset[str]:
         """The names of the macros whose expansions may hold one of the words."""
-        if words not in self._macros:
-            found: set[str] = set()
-            fresh: Set[str] = words
-            for _ in range(_DEEPEST_MACRO):
-                files = (self.file(n) for n in self.words.with_any(fresh) if self._has_macros(n))
-                fresh = {name for file in files for name in file.macros_with(fresh)} - found
-                found |= fresh
-            self._macros[words] = frozenset(found)
-        return self._macros[words]
+        found: set[str] = set()
+        fresh: Set[str] = words
+        for _ in range(_DEEPEST_MACRO):
+            files = (self.file(n) for n in self.words.with_any(fresh) if self._has_macros(n))
+            fresh = {name for file in files for name in file.macros_with(fresh)} - found
+            found |= fresh
+        return frozenset(found)
 
     def functions_using(self, words: Set[str], *, kernels: bool = False) -> frozenset[str]:
         """The names of the device functions that hold one of the words, with or without the kernels."""
@@ -94,21 +83,18 @@ class Program:
                     found.add(function.name.rpartition("::")[2])
         return frozenset(name for name in found if name.isidentifier())
 
-    def aliases_of(self, types: frozenset[str]) -> frozenset[str]:
+    def _aliases_of(self, types: frozenset[str]) -> frozenset[str]:
         """The names that a `typedef` or `using` outside functions gives to one of these types."""
-        if types not in self._aliases:
-            files = map(self.file, self.holders(types))
-            self._aliases[types] = frozenset(name for file in files for name in aliases_in(file, types))
-        return self._aliases[types]
+        files = map(self.file, self.holders(types))
+        return frozenset(name for file in files for name in aliases_in(file, types))
 
-    def shared_variables(self, types: frozenset[str]) -> dict[str, BitMap]:
+    def _shared_variables(self, types: frozenset[str]) -> dict[str, BitMap]:
         """The names of the fields and globals that may have one of these types, each with its files."""
-        if types not in self._variables:
-            self._variables[types] = found = dict[str, BitMap]()
-            for number in self.holders(types | self.aliases_of(types)):
-                for name in variables_after(self.file(number), types, local=False):
-                    found.setdefault(name, BitMap()).add(number)
-        return self._variables[types]
+        found = dict[str, BitMap]()
+        for number in self.holders(types | self.aliases_of(types)):
+            for name in variables_after(self.file(number), types, local=False):
+                found.setdefault(name, BitMap()).add(number)
+        return found
 
     def with_hip_names(self, names: Iterable[str]) -> frozenset[str]:
         """CUDA's names together with what HIPIFY makes of them."""

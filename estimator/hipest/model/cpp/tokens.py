@@ -110,7 +110,9 @@ class FileTokens(TokenRun):
     def among(self, words: Set[str]) -> set[str]:
         """Those that the file holds. There may be as many as the project has macros."""
         own = self.words
-        return {*(filter(own.__contains__, words) if len(words) < len(own) else filter(words.__contains__, own))}
+        return {
+            *(filter(own.__contains__, words) if len(words) < len(own) else filter(words.__contains__, own))
+        }
 
     def body_number(self, at: int) -> int:
         """The function or macro that a token is in, as an index into `Facts.functions`, or -1."""

@@ -1,6 +1,8 @@
 """Works out what a project's build makes of its files, without running any of it."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import NamedTuple
 
 from hipest.model.build import EvaluatedBuild
 from hipest.model.notes import UNKNOWN, Notes
@@ -14,8 +16,21 @@ from hipest.resolve.build.make import Make
 from hipest.resolve.build.scripts import Scripts
 from hipest.resolve.build.switches import amd_switches, cuda_switches, toolkit_switches, without_cuda
 from hipest.rules.ruleset import RuleSet
+from hipest.util.forks import in_fork
 
 _MOST_ROUNDS = 4
+_FEW_COMMANDS = 500
+
+
+class _Outcome(NamedTuple):
+    """Of one top build file."""
+
+    build: EvaluatedBuild
+    asked: set[str]
+
+    def depends_on(self, switches: Mapping[str, str]) -> bool:
+        """Whether it might come out differently under these switches."""
+        return any(name in self.asked for name, _ in switches.items() ^ self.build.switches.items())
 
 
 class Builds:
@@ -39,11 +54,24 @@ class Builds:
             for path, file in notes.items()
             if any(use.name.partition(".")[0] in packages for use in file.imports)
         ]
-        self._last: dict[str, Context] = {}
+        self._last: dict[str, _Outcome] = {}
+        self._is_large = sum(len(file.commands) for file in notes.values()) > _FEW_COMMANDS
 
-    def sized(self, project: Project, unwanted: Collection[str] = ()) -> EvaluatedBuild:
-        """The project's AMD build if it has one, or else its CUDA build, with `unwanted` options off."""
-        build = self.for_cuda()
+    @contextmanager
+    def evaluating(self, *, may_fork: bool) -> Iterator[Callable[[], EvaluatedBuild]]:
+        """Starts on the build for CUDA, and gives a function that waits for it."""
+        with in_fork(lambda: (self.for_cuda(), self._last), wanted=may_fork and self._is_large) as wait:
+
+            def for_cuda() -> EvaluatedBuild:
+                build, self._last = wait()
+                return build
+
+            yield for_cuda
+
+    def sized(
+        self, build: EvaluatedBuild, project: Project, unwanted: Collection[str] = ()
+    ) -> EvaluatedBuild:
+        """The project's AMD build if it has one, or else the `build` for CUDA, with `unwanted` options off."""
         if off := {name: "OFF" for name in unwanted if name in build.options}:
             build = self.evaluate(build.switches | off)
         support = project.amd.support
@@ -80,14 +108,13 @@ class Builds:
             last = self._last.get(top)
             if last is None or last.depends_on(switches):
                 own = EvaluatedBuild(tops={top: None}, switches=build.switches)
-                last = self._last[top] = Context(
-                    self._scripts, self._files, self._words, own, build.files, steps
-                )
+                context = Context(self._scripts, self._files, self._words, own, build.files, steps)
                 try:
-                    (CMake if top.endswith((".txt", ".py")) else Make)(last, top).evaluate()
+                    (CMake if top.endswith((".txt", ".py")) else Make)(context, top).evaluate()
                 except (TooLargeError, RecursionError):
                     own.tops[top] = f"{top} takes too many steps to evaluate"
-                steps = last.steps_left
+                steps = context.steps_left
+                last = self._last[top] = _Outcome(own, context.asked)
             build.add(last.build)
         return build
 

@@ -76,6 +76,8 @@ class CMakeValues(Interpreter):
         return self._joined(groups[0])
 
     def _joined(self, items: list[str | Truth]) -> Truth:
+        if "AND" not in items and "OR" not in items:
+            return self._simple(items)
         return any_of(all_of(map(self._simple, _split(part, "AND"))) for part in _split(items, "OR"))
 
     def _simple(self, items: list[str | Truth]) -> Truth:

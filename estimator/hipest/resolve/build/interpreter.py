@@ -1,6 +1,6 @@
 """What CMake and Make share: lists of words, and tests whose every arm is evaluated."""
 
-from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
@@ -39,10 +39,6 @@ class Context:
     def switch(self, name: str) -> str | None:
         self.asked.add(name)
         return self.build.switches.get(name)
-
-    def depends_on(self, switches: Mapping[str, str]) -> bool:
-        """Whether it might come out differently under these switches."""
-        return any(name in self.asked for name, _ in switches.items() ^ self.build.switches.items())
 
 
 class Interpreter:
