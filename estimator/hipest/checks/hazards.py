@@ -63,8 +63,8 @@ def finding_hazards(program: Program, jobs: int) -> Iterator[Callable[[], Hazard
     sized = [unit for unit in program.project.units if unit.sized]
     own, *others = (partial(check_files, program, share) for share in _shares(sized, jobs))
     with ExitStack() as stack:
-        waits = [own, *(stack.enter_context(in_fork(task)) for task in others)]
-        yield lambda: _gathered(program, sized, ChainMap(*(wait() for wait in waits)))
+        waits = [stack.enter_context(in_fork(task)) for task in others]
+        yield lambda: _gathered(program, sized, ChainMap(own(), *(wait() for wait in waits)))
 
 
 def _shares(units: list[Unit], jobs: int) -> list[list[int]]:

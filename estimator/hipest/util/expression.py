@@ -43,7 +43,7 @@ BINARY = {sign: (level, apply) for level, signs in enumerate(_LEVELS, 1) for sig
 
 def integer(token: str) -> Value:
     """The value of an integer literal, or None for any other token."""
-    if match := _INTEGER.fullmatch(token.lower().replace("'", "")):
+    if token[:1].isdigit() and (match := _INTEGER.fullmatch(token.lower().replace("'", ""))):
         for digits, base in zip(match.groups(), (16, 2, 8, 10), strict=True):
             if digits:
                 return int(digits, base)

@@ -96,7 +96,7 @@ def _starts_of(pattern: str) -> re.Pattern[str] | None:
 def _first_words(sequence: Any) -> Iterator[str]:
     """In lower case. An empty one stands for a start that is no word."""
     items = list(dropwhile(lambda item: item[0] in _ZERO_WIDTH, sequence))
-    kind, value = items[0] if items else (None, ())
+    kind, value = items[0] if items else (None, sequence)
     if kind is _parser.BRANCH:
         for choice in value[1]:
             yield from _first_words(choice)

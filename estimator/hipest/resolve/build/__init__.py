@@ -71,7 +71,7 @@ class Builds:
     def sized(
         self, build: EvaluatedBuild, project: Project, unwanted: Collection[str] = ()
     ) -> EvaluatedBuild:
-        """The project's AMD build if it has one, or else the `build` for CUDA, with `unwanted` options off."""
+        """The project's AMD build if it has one, or else CUDA's `build`, with `unwanted` options off."""
         if off := {name: "OFF" for name in unwanted if name in build.options}:
             build = self.evaluate(build.switches | off)
         support = project.amd.support
