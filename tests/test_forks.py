@@ -17,16 +17,39 @@ def python(*words, **options):
     return done.stdout
 
 
+def scanned(tree, jobs):
+    """The number of forks, and the result."""
+    count_forks = (
+        "import os, sys, hipest.cli; os.register_at_fork(before=lambda: print(end=' ')); hipest.cli.main()"
+    )
+    text = python("-c", count_forks, "scan", tree, "--format", "json", "--no-cache", "-j", jobs)
+    return len(text) - len(text.lstrip()), json.loads(text)
+
+
 def test_the_result_does_not_depend_on_the_number_of_processes(tmp_path):
     tree = tmp_path / "project"
     for copy in "abc":
         shutil.copytree(Path(__file__).with_name("cases"), tree / copy)
-    count_forks = (
-        "import os, sys, hipest.cli; os.register_at_fork(before=lambda: print(end=' ')); hipest.cli.main()"
+    forks, results = zip(*(scanned(tree, jobs) for jobs in (1, 2, 3)), strict=True)
+    assert forks == (1, 2 + 1, 3 + 2)  # workers, and shares of the checks
+    assert results[0] == results[1] == results[2]
+
+
+def test_a_large_build_is_evaluated_in_a_fork_with_the_files_above_the_scan(write):
+    settings = "".join(f"set(SETTING_{number} 1)\n" for number in range(600))
+    root = write(
+        {
+            "options.cmake": 'option(WITH_EXTRA "" OFF)',
+            "app/CMakeLists.txt": f"project(app CUDA)\ninclude(../options.cmake)\n{settings}"
+            "add_library(app a.cu)\nif(WITH_EXTRA)\nadd_library(extra b.cu)\nendif()",
+            "app/a.cu": "__global__ void a() {} void f() { cudaFree(0); }",
+            "app/b.cu": "void g() { cudaFree(0); }",
+        }
     )
-    one, three = (python("-c", count_forks, "scan", tree, "--format", "json", "-j", jobs) for jobs in (1, 3))
-    assert [len(text) - len(text.lstrip()) for text in (one, three)] == [1, 5]
-    assert json.loads(one) == json.loads(three)
+    forks, (alone, shared) = zip(*(scanned(root / "app", jobs) for jobs in (1, 2)), strict=True)
+    assert forks == (1, 2 + 1)
+    assert alone == shared
+    assert [part["file"] for part in shared["components"] if part["optional"]] == ["../options.cmake"]
 
 
 def test_the_task_of_a_killed_process_is_not_lost():
