@@ -1,6 +1,8 @@
 """Each of these starts a process of its own, since one with threads, as a test runner may be, never forks."""
 
 import json
+import os
+import re
 import shutil
 import subprocess
 import sys
@@ -35,21 +37,34 @@ def test_the_result_does_not_depend_on_the_number_of_processes(tmp_path):
     assert results[0] == results[1] == results[2]
 
 
+LARGE_BUILD = {
+    "options.cmake": 'option(WITH_EXTRA "" OFF)',
+    "app/CMakeLists.txt": "project(app CUDA)\ninclude(../options.cmake)\n"
+    + "set(SETTING 1)\n" * 600
+    + "add_library(app a.cu)\nif(WITH_EXTRA)\nadd_library(extra b.cu)\nendif()",
+    "app/a.cu": "__global__ void a() {} void f() { cudaFree(0); }",
+    "app/b.cu": "void g() { cudaFree(0); }",
+}
+
+
 def test_a_large_build_is_evaluated_in_a_fork_with_the_files_above_the_scan(write):
-    settings = "".join(f"set(SETTING_{number} 1)\n" for number in range(600))
-    root = write(
-        {
-            "options.cmake": 'option(WITH_EXTRA "" OFF)',
-            "app/CMakeLists.txt": f"project(app CUDA)\ninclude(../options.cmake)\n{settings}"
-            "add_library(app a.cu)\nif(WITH_EXTRA)\nadd_library(extra b.cu)\nendif()",
-            "app/a.cu": "__global__ void a() {} void f() { cudaFree(0); }",
-            "app/b.cu": "void g() { cudaFree(0); }",
-        }
-    )
+    root = write(LARGE_BUILD)
     forks, (alone, shared) = zip(*(scanned(root / "app", jobs) for jobs in (1, 2)), strict=True)
     assert forks == (1, 2 + 1)
     assert alone == shared
     assert [part["file"] for part in shared["components"] if part["optional"]] == ["../options.cmake"]
+
+
+def test_a_back_fill_notices_a_change_above_a_large_build(write):
+    for default in ("OFF", "ON"):
+        root = write(LARGE_BUILD | {"options.cmake": f'option(WITH_EXTRA "" {default})'})
+        for words in (["init", "-q"], ["add", "."], ["commit", "-qm", default]):
+            git = ["git", "-c", "user.name=test", "-c", "user.email=test@example.invalid"]
+            subprocess.run([*git, *words], cwd=root, check=True)
+    may_fork = os.environ | {"OMP_NUM_THREADS": "1"}  # or pandas starts a thread
+    trend = python("-m", "hipest", "trend", "--git", root / "app", "--format", "json", "-j2", env=may_fork)
+    before, after = map(float, re.findall(r'"first_port_minutes": *([\d.]+)', trend))
+    assert after - before == pytest.approx(0.3)
 
 
 def test_the_task_of_a_killed_process_is_not_lost():

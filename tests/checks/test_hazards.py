@@ -316,3 +316,11 @@ def test_a_shim_for_the_mask_does_not_cure_a_truncated_vote(scan):
         }
     """,
     )
+
+
+@pytest.mark.parametrize("head", ["__device__ void f(int p", "__device__ void f(int p) { {if (p > 1"])
+def test_an_arm_that_opens_a_block_where_the_last_arm_does_not(scan, head):
+    arms = "\n#if defined(USE_A)\n) {\n#else\n#error unsupported\n#endif\n"
+    result = scan({"a.cu": head + arms + "__shfl_down_sync(0xffffffff, p, 16); }" + "}" * head.count("{")})
+    assert not result.skipped
+    assert 7 in {site.line for site in result.sites if site.verdict == "manual"}

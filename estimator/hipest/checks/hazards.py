@@ -24,12 +24,13 @@ from hipest.model.facts import Finding
 from hipest.model.place import Place
 from hipest.model.project import Unit
 from hipest.rules.ruleset import RuleSet
-from hipest.util.forks import MOST_FILES, can_fork, in_fork
+from hipest.util.forks import MOST_FORKED_SOURCES, can_fork, in_fork
 
 _FILE_TOKENS = 1000
 """Putting every check to a file costs as much as so many more tokens in it."""
 _TOKENS_PER_PROCESS = 100_000
 _RUNS = 8
+"""Each share gets a part of so many runs of files, since some folders are slow to check."""
 _OTHER_WORK = 0.2
 """What the scan's own process does meanwhile, as a share of the time of all checks."""
 
@@ -77,11 +78,12 @@ def _shares(units: list[Unit], jobs: int) -> list[list[int]]:
     count = min(jobs, total // _TOKENS_PER_PROCESS)
     if count < 2 or not can_fork():
         return [list(sizes)]
-    own = max(0, (1 + _OTHER_WORK) / count - _OTHER_WORK)
+    own = max(0, (1 + _OTHER_WORK) / count - _OTHER_WORK)  # so that all finish together
+    each_other = (1 - own) / (count - 1)
     shares: list[list[int]] = [[] for _ in range(count)]
     for number, before in zip(sizes, accumulate(sizes.values(), initial=0), strict=False):
-        within = before * _RUNS / total % 1
-        shares[0 if within < own else 1 + int((within - own) / (1 - own) * (count - 1))].append(number)
+        in_run = before * _RUNS % total / total
+        shares[0 if in_run < own else 1 + int((in_run - own) / each_other)].append(number)
     return shares
 
 
@@ -101,7 +103,7 @@ def _gathered(program: Program, sized: list[Unit], checked: Mapping[int, _Checke
 
 def check_files(program: Program, numbers: list[int]) -> dict[int, _Checked]:
     checked = {number: found for number in numbers if any(found := _check(program.file(number)))}
-    if len(numbers) > MOST_FILES:
+    if len(numbers) > MOST_FORKED_SOURCES:
         program.file.cache_clear()
         gc.collect()  # syntax trees are cycles, and the later stages need their memory
     return checked

@@ -14,7 +14,7 @@ KIND = "build-signs"
 
 
 class BuildSignFiles:
-    """The workers start at once on those that are known by their names."""
+    """The workers start at once on the files that are known by their names, and `signs` waits for them."""
 
     def __init__(self, tree: Tree, files: Iterable[str], extractor: Extractor, rules: RuleSet) -> None:
         self._tree, self._extractor, self._words = tree, extractor, rules.data.amd_build

@@ -13,7 +13,7 @@ from hipest.rules.ecosystem import Ecosystem
 
 
 class SetupFiles:
-    """The workers start on them at once."""
+    """The workers start to read these files at once, and `notes` waits for them."""
 
     def __init__(self, tree: Tree, files: Iterable[str], extractor: Extractor, known: Ecosystem) -> None:
         self._tree, self._extractor = tree, extractor

@@ -45,7 +45,7 @@ from hipest.resolve.macros import fixed_macros
 from hipest.resolve.project import resolve_project
 from hipest.resolve.references import References
 from hipest.resolve.support import limit_credit
-from hipest.util.forks import MOST_FILES, jobs_for
+from hipest.util.forks import MOST_FORKED_SOURCES, jobs_for
 
 
 class Analysis:
@@ -69,7 +69,7 @@ class Analysis:
         self._context = outside_copies(files.sources.context, self._copies)
         self._build_files = BuildFiles(files.build_signs, rules, settings.amd_build)
         builds = Builds(tree, files.listing.files, files.notes, outside, rules)
-        jobs = jobs_for(settings.jobs) if len(files.sources.sized) <= MOST_FILES else 1
+        jobs = jobs_for(settings.jobs) if len(files.sources.sized) <= MOST_FORKED_SOURCES else 1
         with builds.evaluating(may_fork=jobs > 1) as wait_for_build:
             self._project = project = self._resolve()
             self._program = Program(project)

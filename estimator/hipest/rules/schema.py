@@ -22,6 +22,7 @@ _STAND_INS = {
     "since": "N",
     "converter": "HIPIFY",
 }
+_AFTER_ARTICLE = re.compile(r"\b([Aa]|This|\w+'s) \{symbol\}")
 
 
 class Record(Struct, frozen=True, forbid_unknown_fields=True):
@@ -237,7 +238,7 @@ class Rule(Tested, frozen=True):
 
     def general(self, template: str) -> str:
         """One of the rule's texts, for no site in particular."""
-        text = fill(template, _STAND_INS)
+        text = fill(_AFTER_ARTICLE.sub(r"\1 NAME", template), _STAND_INS)
         return text[:1].upper() + text[1:] if template.startswith("{") else text
 
     def conditions(self) -> str:

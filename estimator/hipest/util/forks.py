@@ -13,7 +13,7 @@ from typing import IO, TypeVar
 
 _Answer = TypeVar("_Answer")
 _DEFAULT_JOBS = 8  # more than this wait on the one process that gathers their results
-MOST_FILES = 50_000
+MOST_FORKED_SOURCES = 50_000
 """With more, the pages that copies of the process touch would take the scan past its limit of memory."""
 
 

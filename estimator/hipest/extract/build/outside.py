@@ -10,5 +10,5 @@ def read_outside(tree: Tree, extractor: Extractor, known: Ecosystem, path: str) 
     """None if it cannot be read. It is not sized, so that leaves no gap in the estimate."""
     kinds = {path: kind} if (kind := known.kind_of(path)) else {}
     found = dict(extractor.read(tree, kinds, Notes)).get(path)
-    extractor.rest()
+    extractor.rest()  # or its threads would keep the later stages from forking
     return found if isinstance(found, Notes) else None

@@ -46,7 +46,9 @@ def read_scopes(
     scopes: list[Scope] = []
     inside: Scope | None = None
     first = resume = PADDING
-    while (at := stream.next_of("{", after := max(first, resume), stream.code_end)) >= 0:
+    for at in stream.find("{"):
+        if not (after := max(first, resume)) <= at < stream.code_end:
+            continue
         first = max(first, stream.last_of(";", after, at) + 1, stream.last_of("}", after, at) + 1)
         while inside and inside.close < at:
             inside = inside.outer

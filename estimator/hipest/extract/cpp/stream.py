@@ -3,7 +3,6 @@
 from array import array
 from bisect import bisect_left
 from collections import defaultdict
-from functools import cache
 from itertools import compress
 from operator import itemgetter
 
@@ -20,6 +19,7 @@ _BEFORE_EXPRESSION = OPENING | {";", "}"}
 _AFTER_EXPRESSION = frozenset([";", *CLOSING])
 _LONGEST_TEMPLATE = 400
 _SHORT_WALK = 20
+_USUAL_POSITIONS = array("I", range(30_000))  # copying is far quicker than counting
 
 
 class Stream(FileTokens):
@@ -67,12 +67,11 @@ class Stream(FileTokens):
 
     def _match_brackets(self, events: list[tuple[int, str]]) -> "array[int]":
         """Each arm of an `#if` starts from the brackets open at the `#if`, as the compiler would see it."""
-        partner = _numbers(1 << len(self.text).bit_length())[: len(self.text)]
+        partner = _positions(len(self.text))
         stack: list[int] = []
         conditionals: list[list[list[int]]] = []
         twins: list[tuple[int, int]] = []
-        is_bracket = self.characters.encode("latin-1", "replace").translate(_IS_BRACKET)
-        brackets, done = list(compress(partner, is_bracket)), 0
+        brackets, done = self._brackets(), 0
         for position, keyword in events:
             if (stop := bisect_left(brackets, position, done)) > done:
                 self._match_run(brackets[done:stop], stack, partner)
@@ -87,9 +86,15 @@ class Stream(FileTokens):
             elif conditionals:
                 conditionals[-1].append(stack)
                 stack = conditionals[-1][0].copy()
-        for a, closing in {a: partner[b] for a, b in twins if partner[b] != b and partner[a] == a}.items():
-            partner[a] = closing
+        # A bracket that an earlier arm leaves open closes with its twin in the last arm, never before.
+        closes = {a: partner[b] for a, b in twins if partner[a] == a and partner[b] > max(a, b)}
+        for opening, close in closes.items():
+            partner[opening] = close
         return partner
+
+    def _brackets(self) -> list[int]:
+        is_bracket = self.characters.encode("latin-1", "replace").translate(_IS_BRACKET)
+        return list(compress(range(len(is_bracket)), is_bracket))
 
     def _match_run(self, brackets: list[int], stack: list[int], partner: "array[int]") -> None:
         text = self.text
@@ -104,11 +109,8 @@ class Stream(FileTokens):
                 first = stack.pop()
                 partner[first], partner[at] = at, first
 
-    def next_of(self, word: str, first: int, stop: int) -> int:
-        """Like `str.find`, for a bracket or `;`."""
-        return self.characters.find(self.words[word], first, stop)
-
     def last_of(self, word: str, first: int, stop: int) -> int:
+        """Like `str.rfind`, for a bracket or `;`."""
         return self.characters.rfind(self.words[word], first, stop)
 
     def before_template(self, at: int) -> int:
@@ -154,9 +156,8 @@ def _as_characters(text: list[str]) -> tuple[dict[str, str], str]:
     return dict(words), characters
 
 
-@cache
-def _numbers(count: int) -> "array[int]":
-    return array("I", range(count))
+def _positions(count: int) -> "array[int]":
+    return _USUAL_POSITIONS[:count] if count <= len(_USUAL_POSITIONS) else array("I", range(count))
 
 
 def _remember(known: dict[int, int], path: list[int], last: int) -> int:

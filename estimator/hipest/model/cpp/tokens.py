@@ -39,7 +39,7 @@ class TokenRun:
     def closing(self, at: int, stop: int) -> int:
         """The bracket that closes the one at `at`; `stop` if none does before it."""
         other = self.partner[at]
-        return other if at != other < stop else stop
+        return other if other != at and other < stop else stop
 
     def after_template(self, at: int) -> int:
         """The token after the `<...>` that starts at `at`; `at` itself if none does."""

@@ -55,15 +55,18 @@ class Builds:
             if any(use.name.partition(".")[0] in packages for use in file.imports)
         ]
         self._last: dict[str, _Outcome] = {}
-        self._is_large = sum(len(file.commands) for file in notes.values()) > _FEW_COMMANDS
+        is_large = sum(len(file.commands) for file in notes.values()) > _FEW_COMMANDS
+        self._is_worth_a_fork = is_large and not tree.is_past  # a commit's tree must see which files are read
 
     @contextmanager
     def evaluating(self, *, may_fork: bool) -> Iterator[Callable[[], EvaluatedBuild]]:
         """Starts on the build for CUDA, and gives a function that waits for it."""
-        with in_fork(lambda: (self.for_cuda(), self._last), wanted=may_fork and self._is_large) as wait:
+        scripts, wanted = self._scripts, may_fork and self._is_worth_a_fork
+        # A fork sends back what it has learnt too, so that later evaluations come out as without it.
+        with in_fork(lambda: (self.for_cuda(), self._last, scripts.outside), wanted=wanted) as wait:
 
             def for_cuda() -> EvaluatedBuild:
-                build, self._last = wait()
+                build, self._last, scripts.outside = wait()
                 return build
 
             yield for_cuda

@@ -15,7 +15,9 @@ _MAIN_FILES = ("CMakeLists.txt", "setup.py", "Makefile", "makefile", "GNUmakefil
 class Scripts:
     def __init__(self, notes: Mapping[str, Notes], tree: Tree, read: Callable[[str], Notes | None]) -> None:
         """`read` gives the notes of a file outside the scan."""
-        self._tree, self._read, self._outside = tree, read, 0
+        self._tree, self._read = tree, read
+        self.outside: dict[str, tuple[Command, ...]] = {}
+        """The files outside the scan that have been read."""
         self._starts = tuple(f"{start}/".lstrip("/") for start in tree.starts)
         self._commands = {path: _commands(file) for path, file in notes.items()}
         self.prefix = tree.prefix or f"{tree.root.name}/"
@@ -37,21 +39,19 @@ class Scripts:
 
     def get(self, path: str) -> tuple[Command, ...]:
         """Nothing for a file that the scan lacks. Folders beside the scanned one are not built."""
-        if (
-            path not in self._commands
-            and "*" not in path
-            and (path.startswith("../") or not path.startswith(self._starts))
-        ):
+        if path in self._commands:
+            return self._commands[path]
+        is_outside = path.startswith("../") or not path.startswith(self._starts)
+        if is_outside and path not in self.outside and "*" not in path:
             folder, name = folder_of(path), posixpath.basename(path)
             leads_in = re.fullmatch(r"(?:\.\./)*[^/]*", path) or (
                 folder and any(start.startswith(folder) for start in self._starts)
             )
             is_beside = name in _MAIN_FILES and not leads_in
-            if is_beside or self._outside >= _MOST_OUTSIDE or not self._tree.has(path):
+            if is_beside or len(self.outside) >= _MOST_OUTSIDE or not self._tree.has(path):
                 return ()
-            self._outside += 1
-            self._commands[path] = _commands(file) if (file := self._read(path)) else ()
-        return self._commands.get(path, ())
+            self.outside[path] = _commands(file) if (file := self._read(path)) else ()
+        return self.outside.get(path, ())
 
 
 def _is_top(path: str) -> bool:

@@ -59,6 +59,7 @@ class Defaults:
         return [name for name in self.tests if name in self._named or name in optional]
 
     def of(self, name: str, arms: Arms) -> Default | None:
+        """It is asked only of the `candidates`, which must cover each source of a default."""
         labels, words = self._labels, self._labels.words
         unit, line = self.tests[name][0]
         if name in labels.unwanted:
