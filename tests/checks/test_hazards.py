@@ -324,3 +324,8 @@ def test_an_arm_that_opens_a_block_where_the_last_arm_does_not(scan, head):
     result = scan({"a.cu": head + arms + "__shfl_down_sync(0xffffffff, p, 16); }" + "}" * head.count("{")})
     assert not result.skipped
     assert 7 in {site.line for site in result.sites if site.verdict == "manual"}
+
+
+def test_a_piece_of_a_kernel_in_a_file_with_no_function_is_checked(scan):
+    kernel = '__global__ void k(int *p) {\n#include "body.inc"\np[0] = __shfl_sync(~0ull, lane, 0); }'
+    assert not scan({"a.cu": kernel, "body.inc": "int lane = threadIdx.x % 32;"}).skipped

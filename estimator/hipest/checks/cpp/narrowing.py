@@ -123,7 +123,7 @@ def parts_of(declared: ClassDecl, count: int) -> list[VarDecl]:
     if constructors := [m for m in members if isinstance(m, FunctionDecl) and m.name == declared.name]:
         fitting = [each for each in constructors if len(each.parameters) >= count]
         return fitting[0].parameters if len(fitting) == 1 else []
-    is_regular = len(groups) == sum(each.words[-1] != ":" for each in declared.body.children())
+    is_regular = len(groups) == sum(each.words[-1:] != [":"] for each in declared.body.children())
     is_flat = all(group.declared or not (group.written and group.written.defined) for group in groups)
     fields = [m for m in members if isinstance(m, VarDecl) and not m.says("static")]
     is_in_one_branch = len({field.file.branch(field.at) for field in fields}) == 1

@@ -109,9 +109,10 @@ class CppFile(UnpackedFile):
     def functions_with(self, words: frozenset[str], longest: int = 0) -> Iterator[FunctionDecl | MacroDecl]:
         """The functions and macros that hold one of the words and are not for the host alone."""
         found = {self.body_number(at): at for at in self.find_any(words)}
+        found.pop(-1, None)
         for number, at in found.items():
             is_short = not longest or self.closes[number] - self.heads[number] <= longest
-            if self.space_at(at) not in (None, "host") and is_short and (function := self.function_at(at)):
+            if self.space_at(at) != "host" and is_short and (function := self.function_at(at)):
                 yield function
 
     def functions_named(self, names: frozenset[str]) -> Iterator[Decl]:
