@@ -11,6 +11,7 @@ from collections import Counter
 from collections.abc import Iterator
 from functools import lru_cache
 from pathlib import Path
+from threading import Lock
 from typing import Any
 from unittest import mock
 
@@ -32,6 +33,7 @@ from hipest.verify.examples import ExampleRunner
 CONDITIONS = ("when", "since", "cured_in", "only", "except_extensions", "in_files_with", "argument", "usage")
 LISTS = ("names", "patterns", "headers", "strings", "definitions", "distributions", "cuda_only", "imports")
 vocabulary = lru_cache(1)(Vocabulary)
+_ONE_LEXER = Lock()  # the extractor's threads would write on one slate
 
 
 def faults(entry: Entry) -> Iterator[tuple[str, str, Entry | None]]:
@@ -76,8 +78,9 @@ def with_fault(arguments: tuple[Any, ...], entry: Entry, broken: Entry | None) -
 
 def extract_here(extractor: Extractor, files: list[tuple[bytes, str]]) -> list[tuple[bytes, None]]:
     """Starting a worker for each fault would take ten times as long as its examples."""
-    words = vocabulary(extractor._rules)
-    return [(msgspec.msgpack.encode(worker._extract(*file, words, True)), None) for file in files]
+    with _ONE_LEXER:
+        words = vocabulary(extractor._rules)
+        return [(msgspec.msgpack.encode(worker._extract(*file, words, True)), None) for file in files]
 
 
 def is_caught(rules: RuleSet, entry: Entry, broken: Entry | None) -> bool:
