@@ -14,7 +14,7 @@ from hipest.resolve.build import Builds
 from hipest.rules.load import load_rules
 
 RULES = load_rules()
-TREE = SimpleNamespace(root=Path("project"), prefix="", starts=[""], has=lambda _: False)
+TREE = SimpleNamespace(root=Path("project"), prefix="", is_past=False, starts=[""], has=lambda _: False)
 SOURCES = ["a.cu", "b.cu", "src/c.cu", "src/deep/d.cu"]
 
 
