@@ -2,7 +2,7 @@
 
 from itertools import islice
 
-from hipest.model.cpp.packed import alphabet, spelt
+from hipest.model.packed import alphabet, spelt
 
 
 def test_words_beyond_the_surrogates_keep_their_spelling():

@@ -8,12 +8,12 @@ import pytest
 
 from hipest.checks.cpp.check import CHECKS
 from hipest.checks.hazards import require_rules
+from hipest.cpp.program import Program
+from hipest.cpp.semantics.types import type_of
+from hipest.cpp.semantics.values import value_of
 from hipest.errors import HipestError
 from hipest.extract.cpp.file import extract
 from hipest.extract.cpp.vocabulary import Vocabulary
-from hipest.model.cpp.program import Program
-from hipest.model.cpp.types import type_of
-from hipest.model.cpp.values import value_of
 from hipest.model.project import Project, State, Unit
 from hipest.resolve.visibility import visibility
 from hipest.rules.load import load_rules

@@ -11,12 +11,11 @@ from pyroaring import BitMap
 
 from hipest.checks.advice import advisory, by_line, listed
 from hipest.checks.cpp.sources import gpu_sources
+from hipest.cpp.file import CppFile
+from hipest.cpp.program import Program
+from hipest.cpp.semantics.functions import specifiers_of
+from hipest.cpp.syntax.nodes import Block, DeclGroup, VarDecl
 from hipest.model import Advisory
-from hipest.model.cpp.decls import DeclGroup, VarDecl
-from hipest.model.cpp.file import CppFile
-from hipest.model.cpp.functions import specifiers_of
-from hipest.model.cpp.nodes import Block
-from hipest.model.cpp.program import Program
 from hipest.model.facts import Finding
 from hipest.model.notes import Notes
 from hipest.model.project import State, Unit

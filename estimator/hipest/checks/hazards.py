@@ -13,13 +13,25 @@ from typing import NamedTuple
 from hipest.checks import cpp
 from hipest.checks.cpp.check import CHECKS, Detector, Hazard
 from hipest.checks.cpp.wavefront import is_chosen_by_wave_size
+from hipest.cpp.file import CppFile
+from hipest.cpp.macros import position, written
+from hipest.cpp.program import Program
+from hipest.cpp.syntax.nodes import (
+    Call,
+    Chevrons,
+    Decl,
+    Identifier,
+    If,
+    Jump,
+    Loop,
+    MacroDecl,
+    Member,
+    Node,
+    Subscript,
+    Unary,
+)
 from hipest.errors import HipestError
 from hipest.model import Skipped
-from hipest.model.cpp.decls import Decl, MacroDecl
-from hipest.model.cpp.file import CppFile
-from hipest.model.cpp.macros import position, written
-from hipest.model.cpp.nodes import Call, Chevrons, Identifier, If, Jump, Loop, Member, Node, Subscript, Unary
-from hipest.model.cpp.program import Program
 from hipest.model.facts import Finding
 from hipest.model.place import Place
 from hipest.model.project import Unit

@@ -15,9 +15,9 @@ from hipest.classify.judge import Judge
 from hipest.classify.pytorch import PyTorchJudge
 from hipest.classify.quoted import is_quoted
 from hipest.classify.sites import Folded, Part
+from hipest.cpp.program import Program
 from hipest.model import Hint, Site
 from hipest.model.compat import ALIASES, SHADOW, Compat
-from hipest.model.cpp.program import Program
 from hipest.model.project import State, Unit
 from hipest.model.references import Subject
 from hipest.rules.fixes import RUNTIME, Edit, Shim

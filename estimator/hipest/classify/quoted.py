@@ -2,7 +2,7 @@
 
 from bisect import bisect_left
 
-from hipest.model.cpp.program import Program
+from hipest.cpp.program import Program
 from hipest.model.place import Place
 from hipest.model.project import Unit
 

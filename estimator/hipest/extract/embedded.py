@@ -8,9 +8,9 @@ from hipest.extract.cpp.file import extract_embedded
 from hipest.extract.cpp.source import Source
 from hipest.extract.cpp.vocabulary import Vocabulary
 from hipest.extract.notes import read_notes
-from hipest.model.cpp.storage import Storage
 from hipest.model.facts import Facts
 from hipest.model.notes import Notes, Piece
+from hipest.model.packed import Storage
 
 
 def extract_notes(

@@ -13,7 +13,7 @@ from hipest.extract import languages
 from hipest.extract.build.signs import read_signs
 from hipest.extract.cpp.file import extract
 from hipest.extract.cpp.vocabulary import Vocabulary
-from hipest.model.cpp.storage import Storage
+from hipest.model.packed import Storage
 from hipest.rules.ruleset import RuleSet
 from hipest.util.files import decode_with_encoding
 

@@ -8,7 +8,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from hipest.model.cpp.packed import PackedCode
+from hipest.model.packed import PackedCode
 from hipest.model.place import Place as Place
 
 Tokens = tuple[str, ...]

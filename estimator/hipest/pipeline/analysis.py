@@ -16,6 +16,7 @@ from hipest.classify.project import Classified
 from hipest.classify.routes import Routes
 from hipest.classify.suppress import Suppressions
 from hipest.config import Settings
+from hipest.cpp.program import Program
 from hipest.errors import NothingToScanError
 from hipest.extract.setup_files import as_sources
 from hipest.inputs.selection import Inputs, nothing_found
@@ -26,7 +27,6 @@ from hipest.model import (
     Result,
     Site,
 )
-from hipest.model.cpp.program import Program
 from hipest.model.notes import Notes
 from hipest.model.partition import Overrides
 from hipest.model.project import Project

@@ -5,12 +5,11 @@ The conditions alone make such a test manual. Here the code in its arms is read.
 
 from collections.abc import Sequence
 
-from hipest.model.cpp.arm import Arm
-from hipest.model.cpp.decls import ClassDecl, Decl, DeclGroup, FunctionDecl
-from hipest.model.cpp.file import CppFile
-from hipest.model.cpp.functions import space_at
-from hipest.model.cpp.nodes import Node
-from hipest.model.cpp.program import Program
+from hipest.cpp.arm import Arm
+from hipest.cpp.file import CppFile
+from hipest.cpp.program import Program
+from hipest.cpp.semantics.functions import space_at
+from hipest.cpp.syntax.nodes import ClassDecl, Decl, DeclGroup, FunctionDecl, Node
 from hipest.model.facts import Finding
 from hipest.model.project import State
 from hipest.resolve.macros import Environment

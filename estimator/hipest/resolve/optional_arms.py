@@ -1,10 +1,9 @@
 """Whether a host function can do without the statements in an arm of an `#if`."""
 
-from hipest.model.cpp.arm import Arm
-from hipest.model.cpp.decls import VarDecl
-from hipest.model.cpp.nodes import ASSIGNMENTS, Binary, Call, Constant, Identifier, Subscript, Unary
-from hipest.model.cpp.types import type_of
-from hipest.model.cpp.variables import changes, uses, variable_of
+from hipest.cpp.arm import Arm
+from hipest.cpp.semantics.types import type_of
+from hipest.cpp.semantics.variables import changes, uses, variable_of
+from hipest.cpp.syntax.nodes import ASSIGNMENTS, Binary, Call, Constant, Identifier, Subscript, Unary, VarDecl
 
 
 def only_asks(arm: Arm) -> bool:

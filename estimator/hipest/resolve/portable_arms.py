@@ -2,12 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 
-from hipest.model.cpp.arm import Arm
-from hipest.model.cpp.decls import FunctionDecl
-from hipest.model.cpp.functions import callees, space_of, specifiers_of
-from hipest.model.cpp.nodes import Call, Identifier, TypeName
-from hipest.model.cpp.types import is_type
-from hipest.model.cpp.variables import variable_of
+from hipest.cpp.arm import Arm
+from hipest.cpp.semantics.functions import callees, space_of, specifiers_of
+from hipest.cpp.semantics.types import is_type
+from hipest.cpp.semantics.variables import variable_of
+from hipest.cpp.syntax.nodes import Call, FunctionDecl, Identifier, TypeName
 
 
 def is_portable(device: Sequence[Arm], host: Sequence[Arm]) -> bool:

@@ -8,15 +8,14 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from hipest.checks.cpp.check import Hazard, check, once
-from hipest.model.cpp.decls import VarDecl
-from hipest.model.cpp.file import CppFile
-from hipest.model.cpp.macros import meanings
-from hipest.model.cpp.nodes import Call, Cast, Identifier, Member, Node
-from hipest.model.cpp.program import Program
-from hipest.model.cpp.scans import variables_after, variables_of
-from hipest.model.cpp.type import UNKNOWN, Type
-from hipest.model.cpp.types import declared_type, type_of
-from hipest.model.cpp.variables import given_values, is_parameter, variable_of
+from hipest.cpp.file import CppFile
+from hipest.cpp.macros import meanings
+from hipest.cpp.program import Program
+from hipest.cpp.scans import variables_after, variables_of
+from hipest.cpp.semantics.type import UNKNOWN, Type
+from hipest.cpp.semantics.types import declared_type, type_of
+from hipest.cpp.semantics.variables import given_values, is_parameter, variable_of
+from hipest.cpp.syntax.nodes import Call, Cast, Identifier, Member, Node, VarDecl
 from hipest.rules.schema import Argument, Rule, Usage
 
 _COMMUTATIVE = ("+", "|", "^")

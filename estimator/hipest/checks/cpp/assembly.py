@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from itertools import takewhile
 
 from hipest.checks.cpp.check import Hazard, check
-from hipest.model.cpp.file import CppFile
-from hipest.model.cpp.strings import content
+from hipest.cpp.file import CppFile
+from hipest.cpp.syntax.strings import content
 
 _MOST_INSTRUCTIONS = 4
 _QUALIFIERS = ("asm", "volatile", "inline", "goto")

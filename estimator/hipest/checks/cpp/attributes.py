@@ -17,15 +17,14 @@ from hipest.checks.cpp.prototypes import (
     signature,
 )
 from hipest.checks.cpp.sources import is_gpu_source
-from hipest.model.cpp.decls import ClassDecl, Decl, FunctionDecl
-from hipest.model.cpp.file import CppFile
-from hipest.model.cpp.functions import specifiers_of
-from hipest.model.cpp.keywords import CLASS_KEYS, is_attribute
-from hipest.model.cpp.lookup import declarations, members, namespace_of, owner_of
-from hipest.model.cpp.macros import MOST_FILES
-from hipest.model.cpp.nodes import Node, remembered
-from hipest.model.cpp.program import Program
-from hipest.model.cpp.types import is_type
+from hipest.cpp.file import CppFile
+from hipest.cpp.macros import MOST_FILES
+from hipest.cpp.program import Program
+from hipest.cpp.semantics.functions import specifiers_of
+from hipest.cpp.semantics.lookup import declarations, members, namespace_of, owner_of
+from hipest.cpp.semantics.types import is_type
+from hipest.cpp.syntax.keywords import CLASS_KEYS, is_attribute
+from hipest.cpp.syntax.nodes import ClassDecl, Decl, FunctionDecl, Node, remembered
 from hipest.model.project import State
 
 _HOST, _DEVICE, _BOTH, _KERNEL = "__host__", "__device__", "__host__ __device__", "__global__"

@@ -4,14 +4,14 @@ from collections.abc import Iterator
 
 from hipest.checks.cpp.check import Hazard, check
 from hipest.checks.cpp.sources import statement_of
-from hipest.model.cpp.file import CppFile
-from hipest.model.cpp.flow import follow, reads_after
-from hipest.model.cpp.macros import meanings
-from hipest.model.cpp.nodes import COMPARISONS, Binary, Cast, If, Member, Node
-from hipest.model.cpp.scans import callee_around
-from hipest.model.cpp.types import type_of
-from hipest.model.cpp.values import value_of
-from hipest.model.cpp.variables import variable_of
+from hipest.cpp.file import CppFile
+from hipest.cpp.macros import meanings
+from hipest.cpp.scans import callee_around
+from hipest.cpp.semantics.flow import follow, reads_after
+from hipest.cpp.semantics.types import type_of
+from hipest.cpp.semantics.values import value_of
+from hipest.cpp.semantics.variables import variable_of
+from hipest.cpp.syntax.nodes import COMPARISONS, Binary, Cast, If, Member, Node
 
 _SYMBOL = "compute capability"
 

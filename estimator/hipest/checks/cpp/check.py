@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterable
 from functools import wraps
 from typing import NamedTuple, TypeVar, cast
 
-from hipest.model.cpp.file import CppFile
-from hipest.model.cpp.nodes import Node
-from hipest.model.cpp.program import Program
+from hipest.cpp.file import CppFile
+from hipest.cpp.program import Program
+from hipest.cpp.syntax.nodes import Node
 from hipest.model.place import Place
 
 _Answer = TypeVar("_Answer")

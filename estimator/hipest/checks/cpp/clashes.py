@@ -3,15 +3,14 @@
 from collections.abc import Iterator
 
 from hipest.checks.cpp.check import Hazard, check, once
-from hipest.model.cpp.decls import FunctionDecl
-from hipest.model.cpp.file import CppFile
-from hipest.model.cpp.functions import space_of
-from hipest.model.cpp.lookup import namespace_of, owner_of
-from hipest.model.cpp.nodes import Binary, Node
-from hipest.model.cpp.program import Program
-from hipest.model.cpp.scans import may_join_vectors
-from hipest.model.cpp.type import UNKNOWN, Type
-from hipest.model.cpp.types import declared_type, type_of
+from hipest.cpp.file import CppFile
+from hipest.cpp.program import Program
+from hipest.cpp.scans import may_join_vectors
+from hipest.cpp.semantics.functions import space_of
+from hipest.cpp.semantics.lookup import namespace_of, owner_of
+from hipest.cpp.semantics.type import UNKNOWN, Type
+from hipest.cpp.semantics.types import declared_type, type_of
+from hipest.cpp.syntax.nodes import Binary, FunctionDecl, Node
 
 
 def _free_function(node: Node) -> FunctionDecl | None:

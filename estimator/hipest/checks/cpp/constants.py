@@ -4,13 +4,12 @@ from collections.abc import Iterator
 
 from hipest.checks.cpp.check import Hazard, check, once
 from hipest.checks.cpp.sources import gpu_files, is_gpu_source
-from hipest.model.cpp.decls import VarDecl
-from hipest.model.cpp.file import CppFile
-from hipest.model.cpp.flow import initialised_by
-from hipest.model.cpp.lookup import owner_of
-from hipest.model.cpp.nodes import Call, Identifier, If, Jump, Member, Node
-from hipest.model.cpp.program import Program
-from hipest.model.cpp.variables import is_local, uses, variable_of
+from hipest.cpp.file import CppFile
+from hipest.cpp.program import Program
+from hipest.cpp.semantics.flow import initialised_by
+from hipest.cpp.semantics.lookup import owner_of
+from hipest.cpp.semantics.variables import is_local, uses, variable_of
+from hipest.cpp.syntax.nodes import Call, Identifier, If, Jump, Member, Node, VarDecl
 
 _LONGEST_HEAD = 8
 

@@ -5,13 +5,12 @@ from typing import NamedTuple
 
 from hipest.checks.cpp.check import Hazard, check, once
 from hipest.checks.cpp.sources import gpu_files, is_gpu_source
-from hipest.model.cpp.decls import ClassDecl, Decl, FunctionDecl, VarDecl, declared_in
-from hipest.model.cpp.file import CppFile
-from hipest.model.cpp.keywords import NOT_A_TYPE
-from hipest.model.cpp.lookup import declarations
-from hipest.model.cpp.nodes import Identifier, InitList
-from hipest.model.cpp.program import Program
-from hipest.model.cpp.types import named_type
+from hipest.cpp.file import CppFile
+from hipest.cpp.program import Program
+from hipest.cpp.semantics.lookup import declarations
+from hipest.cpp.semantics.types import named_type
+from hipest.cpp.syntax.keywords import NOT_A_TYPE
+from hipest.cpp.syntax.nodes import ClassDecl, Decl, FunctionDecl, Identifier, InitList, VarDecl, declared_in
 
 _DEEPEST_BASE = 6
 

@@ -4,15 +4,28 @@ from collections.abc import Iterator
 
 from hipest.checks.cpp.check import Hazard, check, once
 from hipest.checks.cpp.sources import brought_in, gpu_files, is_gpu_source
-from hipest.model.cpp.decls import ClassDecl, Decl, DeclGroup, FunctionDecl, TypedefDecl, VarDecl
-from hipest.model.cpp.file import CppFile
-from hipest.model.cpp.keywords import NOT_A_TYPE, SPECIFIERS
-from hipest.model.cpp.lookup import declarations, owner_of
-from hipest.model.cpp.macros import MOST_FILES
-from hipest.model.cpp.nodes import Block, Identifier, InitList, Member, Node, TypeName, Unary
-from hipest.model.cpp.program import Program
-from hipest.model.cpp.type import Type
-from hipest.model.cpp.types import named_type, type_of
+from hipest.cpp.file import CppFile
+from hipest.cpp.macros import MOST_FILES
+from hipest.cpp.program import Program
+from hipest.cpp.semantics.lookup import declarations, owner_of
+from hipest.cpp.semantics.type import Type
+from hipest.cpp.semantics.types import named_type, type_of
+from hipest.cpp.syntax.keywords import NOT_A_TYPE, SPECIFIERS
+from hipest.cpp.syntax.nodes import (
+    Block,
+    ClassDecl,
+    Decl,
+    DeclGroup,
+    FunctionDecl,
+    Identifier,
+    InitList,
+    Member,
+    Node,
+    TypedefDecl,
+    TypeName,
+    Unary,
+    VarDecl,
+)
 
 _SELECTORS = (".", "->", "::")
 _BEFORE_A_TYPE = frozenset([*";{}(=", "const", "typedef", "static", "__shared__"])

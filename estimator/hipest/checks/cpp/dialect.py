@@ -4,10 +4,10 @@ from bisect import bisect_left
 from collections.abc import Iterator
 
 from hipest.checks.cpp.check import Hazard, check
-from hipest.model.cpp.decls import FunctionDecl
-from hipest.model.cpp.file import CppFile
-from hipest.model.cpp.functions import callers
-from hipest.model.cpp.macros import position
+from hipest.cpp.file import CppFile
+from hipest.cpp.macros import position
+from hipest.cpp.semantics.functions import callers
+from hipest.cpp.syntax.nodes import FunctionDecl
 from hipest.model.place import Place
 
 _LOOPS = frozenset(["for", "while", "do"])

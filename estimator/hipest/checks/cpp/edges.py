@@ -4,16 +4,19 @@ from itertools import islice
 
 from hipest.checks.cpp.threads import WARP, is_thread_index, numbers_threads, sources, usual_value
 from hipest.checks.cpp.wavefront import shuffle_operand, spans_wavefront, warp_words
-from hipest.model.cpp.decls import FunctionDecl, VarDecl
-from hipest.model.cpp.flow import conditions_of, follow
-from hipest.model.cpp.functions import callees, definitions, is_kernel, passed_values
-from hipest.model.cpp.loops import counter_values
-from hipest.model.cpp.nodes import (
+from hipest.cpp.semantics.flow import conditions_of, follow
+from hipest.cpp.semantics.functions import callees, definitions, is_kernel, passed_values
+from hipest.cpp.semantics.loops import counter_values
+from hipest.cpp.semantics.types import type_of
+from hipest.cpp.semantics.values import value_of
+from hipest.cpp.semantics.variables import is_local, is_parameter, variable_of
+from hipest.cpp.syntax.nodes import (
     ASSIGNMENTS,
     Binary,
     Call,
     Cast,
     Conditional,
+    FunctionDecl,
     Identifier,
     If,
     Jump,
@@ -22,11 +25,9 @@ from hipest.model.cpp.nodes import (
     Node,
     Subscript,
     Unary,
+    VarDecl,
     remembered,
 )
-from hipest.model.cpp.types import type_of
-from hipest.model.cpp.values import value_of
-from hipest.model.cpp.variables import is_local, is_parameter, variable_of
 
 _MOST_PLACES = 150
 

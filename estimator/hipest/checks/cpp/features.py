@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from hipest.checks.cpp.check import Hazard, check, once
-from hipest.model.cpp.file import CppFile
-from hipest.model.cpp.nodes import Binary, Identifier
-from hipest.model.cpp.program import Program
+from hipest.cpp.file import CppFile
+from hipest.cpp.program import Program
+from hipest.cpp.syntax.nodes import Binary, Identifier
 
 
 @once

@@ -5,15 +5,14 @@ from collections.abc import Iterator
 from hipest.checks.cpp.check import Hazard, check, once
 from hipest.checks.cpp.threads import WARP, WAVEFRONT, is_wave_size, sources, value_on
 from hipest.checks.cpp.wavefront import Width, width_used
-from hipest.model.cpp.decls import FunctionDecl
-from hipest.model.cpp.file import CppFile
-from hipest.model.cpp.launches import Launch, launches_in
-from hipest.model.cpp.loops import is_step
-from hipest.model.cpp.macros import as_written
-from hipest.model.cpp.nodes import COMPARISONS, Binary, Call, Identifier, Node
-from hipest.model.cpp.program import Program
-from hipest.model.cpp.values import value_of
-from hipest.model.cpp.variables import dimension
+from hipest.cpp.file import CppFile
+from hipest.cpp.macros import as_written
+from hipest.cpp.program import Program
+from hipest.cpp.semantics.launches import Launch, launches_in
+from hipest.cpp.semantics.loops import is_step
+from hipest.cpp.semantics.values import value_of
+from hipest.cpp.semantics.variables import dimension
+from hipest.cpp.syntax.nodes import COMPARISONS, Binary, Call, FunctionDecl, Identifier, Node
 
 _DEEPEST = 5
 _LANE_BITS = 5

@@ -18,11 +18,10 @@ from hipest.checks.cpp.wavefront import (
     width_of_name,
     width_used,
 )
-from hipest.model.cpp.decls import FunctionDecl, MacroDecl
-from hipest.model.cpp.functions import callees, callers, definitions, function_of, is_kernel
-from hipest.model.cpp.macros import expansions, position
-from hipest.model.cpp.nodes import Identifier, Node, remembered
-from hipest.model.cpp.program import Program
+from hipest.cpp.macros import expansions, position
+from hipest.cpp.program import Program
+from hipest.cpp.semantics.functions import callees, callers, definitions, function_of, is_kernel
+from hipest.cpp.syntax.nodes import FunctionDecl, Identifier, MacroDecl, Node, remembered
 
 _SIGNS = frozenset(["%", "&", "=="])
 

@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator
 
 from hipest.checks.cpp.check import Hazard, check
-from hipest.model.cpp.file import CppFile
-from hipest.model.cpp.packed import unpack
-from hipest.model.cpp.scans import pastings
-from hipest.model.cpp.strings import content
+from hipest.cpp.file import CppFile
+from hipest.cpp.scans import pastings
+from hipest.cpp.syntax.strings import content
+from hipest.model.packed import unpack
 
 _LONGEST_SYMBOL = 80
 _MOST_PIECES = 8

@@ -7,11 +7,11 @@ from pyroaring import BitMap
 from hipest.checks.cpp.check import Hazard, check, once
 from hipest.checks.cpp.host_code import NOT_DEVICE, is_compiled_for_host, is_toolkit_call, sees_std
 from hipest.checks.cpp.sources import is_gpu_source, is_gpu_unit
-from hipest.model.cpp.file import CppFile
-from hipest.model.cpp.lookup import declarations
-from hipest.model.cpp.macros import position
-from hipest.model.cpp.nodes import Identifier
-from hipest.model.cpp.program import Program
+from hipest.cpp.file import CppFile
+from hipest.cpp.macros import position
+from hipest.cpp.program import Program
+from hipest.cpp.semantics.lookup import declarations
+from hipest.cpp.syntax.nodes import Identifier
 from hipest.model.project import State, Unit
 from hipest.model.units import Units, union
 

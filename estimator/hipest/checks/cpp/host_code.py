@@ -3,15 +3,14 @@
 from pyroaring import BitMap
 
 from hipest.checks.cpp.check import once
-from hipest.model.cpp.decls import FunctionDecl, MacroDecl, NamespaceDecl
-from hipest.model.cpp.file import CppFile
-from hipest.model.cpp.functions import callers, space_at, space_of, specifiers_of
-from hipest.model.cpp.keywords import SPECIFIERS
-from hipest.model.cpp.lookup import declarations, namespace_of, owner_of
-from hipest.model.cpp.macros import position
-from hipest.model.cpp.nodes import Call, Identifier, Node
-from hipest.model.cpp.program import Program
-from hipest.model.cpp.types import declared_type
+from hipest.cpp.file import CppFile
+from hipest.cpp.macros import position
+from hipest.cpp.program import Program
+from hipest.cpp.semantics.functions import callers, space_at, space_of, specifiers_of
+from hipest.cpp.semantics.lookup import declarations, namespace_of, owner_of
+from hipest.cpp.semantics.types import declared_type
+from hipest.cpp.syntax.keywords import SPECIFIERS
+from hipest.cpp.syntax.nodes import Call, FunctionDecl, Identifier, MacroDecl, NamespaceDecl, Node
 from hipest.model.facts import Space
 from hipest.model.project import State
 from hipest.model.units import Units

@@ -4,15 +4,23 @@ from collections.abc import Iterator
 
 from hipest.checks.cpp.check import Hazard, check, once
 from hipest.checks.cpp.sources import is_gpu_source, written_name
-from hipest.model.cpp.decls import ClassDecl, Decl, DeclGroup, FunctionDecl, VarDecl
-from hipest.model.cpp.file import CppFile
-from hipest.model.cpp.functions import definitions, space_of, specifiers_of
-from hipest.model.cpp.keywords import BUILT_IN_TYPES, SPECIFIERS, is_attribute
-from hipest.model.cpp.macros import position
-from hipest.model.cpp.nodes import InitList, Unparsed, remembered
-from hipest.model.cpp.program import Program
-from hipest.model.cpp.type import Type
-from hipest.model.cpp.types import declared_type, named_type
+from hipest.cpp.file import CppFile
+from hipest.cpp.macros import position
+from hipest.cpp.program import Program
+from hipest.cpp.semantics.functions import definitions, space_of, specifiers_of
+from hipest.cpp.semantics.type import Type
+from hipest.cpp.semantics.types import declared_type, named_type
+from hipest.cpp.syntax.keywords import BUILT_IN_TYPES, SPECIFIERS, is_attribute
+from hipest.cpp.syntax.nodes import (
+    ClassDecl,
+    Decl,
+    DeclGroup,
+    FunctionDecl,
+    InitList,
+    Unparsed,
+    VarDecl,
+    remembered,
+)
 
 _SHARED = frozenset(["__shared__"])
 _GLOBAL = frozenset(["__device__", "__constant__", "__managed__"])

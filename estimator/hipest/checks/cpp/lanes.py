@@ -21,13 +21,12 @@ from hipest.checks.cpp.wavefront import (
     warp_functions,
     width_used,
 )
-from hipest.model.cpp.decls import FunctionDecl, VarDecl
-from hipest.model.cpp.file import CppFile
-from hipest.model.cpp.functions import callers, function_of, is_kernel
-from hipest.model.cpp.lookup import declaration
-from hipest.model.cpp.nodes import Binary, Block, Identifier, Node, Subscript
-from hipest.model.cpp.types import type_of
-from hipest.model.cpp.values import value_of
+from hipest.cpp.file import CppFile
+from hipest.cpp.semantics.functions import callers, function_of, is_kernel
+from hipest.cpp.semantics.lookup import declaration
+from hipest.cpp.semantics.types import type_of
+from hipest.cpp.semantics.values import value_of
+from hipest.cpp.syntax.nodes import Binary, Block, FunctionDecl, Identifier, Node, Subscript, VarDecl
 
 _DIVISORS = {"%": (WARP,), "/": (WARP,), "&": (WARP - 1, ~(WARP - 1), 2**WARP - WARP), ">>": (5,)}
 _SIGNS = frozenset(_DIVISORS)

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 
 from hipest.checks.cpp.check import Hazard, check, once
-from hipest.model.cpp.file import CppFile
-from hipest.model.cpp.functions import space_at
-from hipest.model.cpp.launches import launch_symbol
-from hipest.model.cpp.nodes import Call
-from hipest.model.cpp.program import Program
+from hipest.cpp.file import CppFile
+from hipest.cpp.program import Program
+from hipest.cpp.semantics.functions import space_at
+from hipest.cpp.semantics.launches import launch_symbol
+from hipest.cpp.syntax.nodes import Call
 
 
 @check("launch", "spaced-chevrons", "dynamic-parallelism")

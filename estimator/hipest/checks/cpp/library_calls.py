@@ -3,13 +3,12 @@
 from collections.abc import Iterator
 
 from hipest.checks.cpp.check import Hazard, check
-from hipest.model.cpp.decls import ClassDecl, FunctionDecl
-from hipest.model.cpp.file import CppFile
-from hipest.model.cpp.functions import definitions, space_at, space_of
-from hipest.model.cpp.lookup import members
-from hipest.model.cpp.nodes import Identifier, Member
-from hipest.model.cpp.type import UNKNOWN
-from hipest.model.cpp.types import declared_type, type_of
+from hipest.cpp.file import CppFile
+from hipest.cpp.semantics.functions import definitions, space_at, space_of
+from hipest.cpp.semantics.lookup import members
+from hipest.cpp.semantics.type import UNKNOWN
+from hipest.cpp.semantics.types import declared_type, type_of
+from hipest.cpp.syntax.nodes import ClassDecl, FunctionDecl, Identifier, Member
 from hipest.model.facts import Space
 
 _AT, _ARRAY = frozenset(["at"]), frozenset(["array"])

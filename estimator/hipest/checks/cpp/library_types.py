@@ -5,18 +5,17 @@ from collections.abc import Iterator
 from hipest.checks.cpp.check import Hazard, check, once
 from hipest.checks.cpp.initialisers import state_types
 from hipest.checks.cpp.sources import one_for_each_statement, written_name
-from hipest.model.cpp.decls import Decl, VarDecl
-from hipest.model.cpp.file import CppFile
-from hipest.model.cpp.flow import receiving_type
-from hipest.model.cpp.functions import callees
-from hipest.model.cpp.keywords import BUILT_IN_TYPES
-from hipest.model.cpp.macros import meanings
-from hipest.model.cpp.nodes import Binary, Call, Cast, Chevrons, Member, Node, Subscript
-from hipest.model.cpp.program import Program
-from hipest.model.cpp.scans import callee_around, variables_of
-from hipest.model.cpp.type import Type
-from hipest.model.cpp.types import is_type, type_of
-from hipest.model.cpp.variables import initial_value
+from hipest.cpp.file import CppFile
+from hipest.cpp.macros import meanings
+from hipest.cpp.program import Program
+from hipest.cpp.scans import callee_around, variables_of
+from hipest.cpp.semantics.flow import receiving_type
+from hipest.cpp.semantics.functions import callees
+from hipest.cpp.semantics.type import Type
+from hipest.cpp.semantics.types import is_type, type_of
+from hipest.cpp.semantics.variables import initial_value
+from hipest.cpp.syntax.keywords import BUILT_IN_TYPES
+from hipest.cpp.syntax.nodes import Binary, Call, Cast, Chevrons, Decl, Member, Node, Subscript, VarDecl
 
 _HANDLES = ("texture", "surface", "address", "plan")
 _UINT3, _DIM3 = frozenset(["uint3"]), frozenset(["dim3"])

@@ -4,16 +4,15 @@ from collections.abc import Iterator
 
 from hipest.checks.cpp.check import Hazard, check
 from hipest.checks.cpp.threads import WARP, WAVEFRONT, usual_value, value_on
-from hipest.model.cpp.decls import DeclGroup
-from hipest.model.cpp.file import CppFile
-from hipest.model.cpp.functions import space_at, specifiers_of
-from hipest.model.cpp.launches import launches_in
-from hipest.model.cpp.lookup import declarations
-from hipest.model.cpp.nodes import Identifier
-from hipest.model.cpp.scans import local_arrays
-from hipest.model.cpp.types import declared_type
-from hipest.model.cpp.values import size_of, value_of
-from hipest.model.cpp.variables import is_indexed_at_run_time
+from hipest.cpp.file import CppFile
+from hipest.cpp.scans import local_arrays
+from hipest.cpp.semantics.functions import space_at, specifiers_of
+from hipest.cpp.semantics.launches import launches_in
+from hipest.cpp.semantics.lookup import declarations
+from hipest.cpp.semantics.types import declared_type
+from hipest.cpp.semantics.values import size_of, value_of
+from hipest.cpp.semantics.variables import is_indexed_at_run_time
+from hipest.cpp.syntax.nodes import DeclGroup, Identifier
 
 _NOT_ON_THE_STACK = frozenset(["__shared__", "static", "extern", "constexpr", "__constant__"])
 

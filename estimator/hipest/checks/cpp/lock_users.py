@@ -4,11 +4,10 @@ from collections.abc import Iterator
 
 from hipest.checks.cpp.check import Hazard, check
 from hipest.checks.cpp.locks import may_run_on_the_device, picks_one_thread, spin_locks, spinning_loop
-from hipest.model.cpp.decls import FunctionDecl
-from hipest.model.cpp.file import CppFile
-from hipest.model.cpp.flow import conditions_of
-from hipest.model.cpp.functions import callers
-from hipest.model.cpp.nodes import Node
+from hipest.cpp.file import CppFile
+from hipest.cpp.semantics.flow import conditions_of
+from hipest.cpp.semantics.functions import callers
+from hipest.cpp.syntax.nodes import FunctionDecl, Node
 
 
 @check("lock-caller")

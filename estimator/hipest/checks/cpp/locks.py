@@ -4,13 +4,13 @@ from collections.abc import Iterator
 
 from hipest.checks.cpp.check import Hazard, check
 from hipest.checks.cpp.threads import depends_on_thread
-from hipest.model.cpp.file import CppFile
-from hipest.model.cpp.flow import conditions_of
-from hipest.model.cpp.functions import space_at
-from hipest.model.cpp.macros import position
-from hipest.model.cpp.nodes import Binary, Call, Identifier, Loop, Node, Unary
-from hipest.model.cpp.values import value_of
-from hipest.model.cpp.variables import changes, variable_of
+from hipest.cpp.file import CppFile
+from hipest.cpp.macros import position
+from hipest.cpp.semantics.flow import conditions_of
+from hipest.cpp.semantics.functions import space_at
+from hipest.cpp.semantics.values import value_of
+from hipest.cpp.semantics.variables import changes, variable_of
+from hipest.cpp.syntax.nodes import Binary, Call, Identifier, Loop, Node, Unary
 
 
 @check("spin-lock")

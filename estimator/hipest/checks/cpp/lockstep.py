@@ -4,12 +4,12 @@ from collections.abc import Iterator
 
 from hipest.checks.cpp.check import Hazard, check
 from hipest.checks.cpp.threads import WARP, WAVEFRONT, depends_on_thread, named_parts, value_on
-from hipest.model.cpp.file import CppFile
-from hipest.model.cpp.flow import conditions_of
-from hipest.model.cpp.functions import callees, definitions, specifiers_of
-from hipest.model.cpp.nodes import Binary, Call, If, Loop, Node, Subscript
-from hipest.model.cpp.values import value_of
-from hipest.model.cpp.variables import variable_of
+from hipest.cpp.file import CppFile
+from hipest.cpp.semantics.flow import conditions_of
+from hipest.cpp.semantics.functions import callees, definitions, specifiers_of
+from hipest.cpp.semantics.values import value_of
+from hipest.cpp.semantics.variables import variable_of
+from hipest.cpp.syntax.nodes import Binary, Call, If, Loop, Node, Subscript
 
 _THREADS_TRIED = 256
 _WHILE, _STEPS = frozenset(["while"]), frozenset(["++", "--", "+=", "-="])

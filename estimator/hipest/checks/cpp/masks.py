@@ -5,16 +5,15 @@ from typing import cast
 
 from hipest.checks.cpp.check import Hazard, check
 from hipest.checks.cpp.threads import WARP, WAVEFRONT, depends_on_thread, value_on
-from hipest.model.cpp.decls import FunctionDecl
-from hipest.model.cpp.file import CppFile
-from hipest.model.cpp.flow import conditions_of
-from hipest.model.cpp.functions import callees, is_kernel
-from hipest.model.cpp.launches import launches_of
-from hipest.model.cpp.macros import expansions, position
-from hipest.model.cpp.nodes import Call, Node, remembered
-from hipest.model.cpp.type import UNKNOWN, common
-from hipest.model.cpp.types import declared_type, type_of
-from hipest.model.cpp.values import value_of
+from hipest.cpp.file import CppFile
+from hipest.cpp.macros import expansions, position
+from hipest.cpp.semantics.flow import conditions_of
+from hipest.cpp.semantics.functions import callees, is_kernel
+from hipest.cpp.semantics.launches import launches_of
+from hipest.cpp.semantics.type import UNKNOWN, common
+from hipest.cpp.semantics.types import declared_type, type_of
+from hipest.cpp.semantics.values import value_of
+from hipest.cpp.syntax.nodes import Call, FunctionDecl, Node, remembered
 
 _WAVEFRONTS_TRIED = 4
 _UNDECIDED = cast(bool | None, None)

@@ -4,12 +4,11 @@ from collections.abc import Iterator
 
 from hipest.checks.cpp.check import Hazard, check, once
 from hipest.checks.cpp.prototypes import compile_together, signature
-from hipest.model.cpp.decls import ClassDecl, Decl, FunctionDecl
-from hipest.model.cpp.file import CppFile
-from hipest.model.cpp.lookup import namespace_of, owner_of
-from hipest.model.cpp.nodes import Block
-from hipest.model.cpp.program import Program
-from hipest.model.cpp.types import named_type
+from hipest.cpp.file import CppFile
+from hipest.cpp.program import Program
+from hipest.cpp.semantics.lookup import namespace_of, owner_of
+from hipest.cpp.semantics.types import named_type
+from hipest.cpp.syntax.nodes import Block, ClassDecl, Decl, FunctionDecl
 
 
 @check("merged-types")

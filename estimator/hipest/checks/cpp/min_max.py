@@ -13,11 +13,15 @@ from hipest.checks.cpp.host_code import (
     side_of,
 )
 from hipest.checks.cpp.sources import brought_in, is_gpu_source, one_for_each_statement
-from hipest.model.cpp.decls import VarDecl
-from hipest.model.cpp.file import CppFile
-from hipest.model.cpp.flow import follow, initialised_by, receiving_type
-from hipest.model.cpp.macros import as_written, meanings
-from hipest.model.cpp.nodes import (
+from hipest.cpp.file import CppFile
+from hipest.cpp.macros import as_written, meanings
+from hipest.cpp.program import Program
+from hipest.cpp.semantics.flow import follow, initialised_by, receiving_type
+from hipest.cpp.semantics.type import UNKNOWN, Type, common
+from hipest.cpp.semantics.types import is_type, type_of
+from hipest.cpp.semantics.values import value_of
+from hipest.cpp.semantics.variables import only_value, variable_of
+from hipest.cpp.syntax.nodes import (
     Binary,
     Call,
     Cast,
@@ -28,12 +32,8 @@ from hipest.model.cpp.nodes import (
     Node,
     Subscript,
     Unary,
+    VarDecl,
 )
-from hipest.model.cpp.program import Program
-from hipest.model.cpp.type import UNKNOWN, Type, common
-from hipest.model.cpp.types import is_type, type_of
-from hipest.model.cpp.values import value_of
-from hipest.model.cpp.variables import only_value, variable_of
 
 _NAMES = frozenset(["min", "max"])
 _FOR_INTEGERS = frozenset(["%", "<<", ">>", "&", "|", "^", "%=", "<<=", ">>=", "&=", "|=", "^="])

@@ -6,16 +6,26 @@ from collections.abc import Iterator
 
 from hipest.checks.cpp.check import Hazard, check, once
 from hipest.checks.cpp.sources import brought_in, gpu_files, is_gpu_source, written_name
-from hipest.model.cpp.decls import ClassDecl, DeclGroup, FunctionDecl, VarDecl
-from hipest.model.cpp.file import CppFile
-from hipest.model.cpp.flow import receiving_type
-from hipest.model.cpp.keywords import CLASS_KEYS
-from hipest.model.cpp.nodes import Binary, Identifier, InitList, Member, Node, Unparsed
-from hipest.model.cpp.program import Program
-from hipest.model.cpp.type import UNKNOWN, Type
-from hipest.model.cpp.types import declared_type, named_type, type_of
-from hipest.model.cpp.values import value_of
-from hipest.model.cpp.variables import variable_of, varies
+from hipest.cpp.file import CppFile
+from hipest.cpp.program import Program
+from hipest.cpp.semantics.flow import receiving_type
+from hipest.cpp.semantics.type import UNKNOWN, Type
+from hipest.cpp.semantics.types import declared_type, named_type, type_of
+from hipest.cpp.semantics.values import value_of
+from hipest.cpp.semantics.variables import variable_of, varies
+from hipest.cpp.syntax.keywords import CLASS_KEYS
+from hipest.cpp.syntax.nodes import (
+    Binary,
+    ClassDecl,
+    DeclGroup,
+    FunctionDecl,
+    Identifier,
+    InitList,
+    Member,
+    Node,
+    Unparsed,
+    VarDecl,
+)
 
 _BEFORE_OTHER_BRACES = frozenset([*";{}):", "else", "do", "const", "try", "noexcept", "override"])
 _LONGEST_LIST = 4000

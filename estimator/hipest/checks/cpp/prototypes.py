@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 from hipest.checks.cpp.check import once
 from hipest.checks.cpp.sources import gpu_files
-from hipest.model.cpp.decls import Decl, FunctionDecl, VarDecl
-from hipest.model.cpp.file import CppFile
-from hipest.model.cpp.keywords import is_attribute
-from hipest.model.cpp.parse import parse_block
-from hipest.model.cpp.program import Program
-from hipest.model.cpp.types import declared_type
+from hipest.cpp.file import CppFile
+from hipest.cpp.program import Program
+from hipest.cpp.semantics.types import declared_type
+from hipest.cpp.syntax.keywords import is_attribute
+from hipest.cpp.syntax.nodes import Decl, FunctionDecl, VarDecl
+from hipest.cpp.syntax.parse import parse_block
 from hipest.model.project import State
 
 _AFTER_PARAMETERS = frozenset([";", "const", "noexcept", "override", "final", "="])

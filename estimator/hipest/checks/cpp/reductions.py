@@ -1,12 +1,11 @@
 """Reductions over 32 lanes that need no width: the first lane of a group takes nothing from the next."""
 
 from hipest.checks.cpp.threads import WARP, numbers_threads, sources
-from hipest.model.cpp.decls import VarDecl
-from hipest.model.cpp.loops import counter_values
-from hipest.model.cpp.nodes import ASSIGNMENTS, Binary, Call, If, Loop, Member, Node
-from hipest.model.cpp.types import type_of
-from hipest.model.cpp.values import value_of
-from hipest.model.cpp.variables import is_local, is_parameter, uses, variable_of
+from hipest.cpp.semantics.loops import counter_values
+from hipest.cpp.semantics.types import type_of
+from hipest.cpp.semantics.values import value_of
+from hipest.cpp.semantics.variables import is_local, is_parameter, uses, variable_of
+from hipest.cpp.syntax.nodes import ASSIGNMENTS, Binary, Call, If, Loop, Member, Node, VarDecl
 
 
 def is_group_reduction(call: Call | None) -> bool:

@@ -3,14 +3,13 @@
 from collections.abc import Iterator
 
 from hipest.checks.cpp.check import Hazard, check, once
-from hipest.model.cpp.decls import FunctionDecl
-from hipest.model.cpp.file import CppFile
-from hipest.model.cpp.functions import callers
-from hipest.model.cpp.macros import position
-from hipest.model.cpp.nodes import Loop
-from hipest.model.cpp.program import Program
-from hipest.model.cpp.types import declared_type
-from hipest.model.cpp.values import value_of
+from hipest.cpp.file import CppFile
+from hipest.cpp.macros import position
+from hipest.cpp.program import Program
+from hipest.cpp.semantics.functions import callers
+from hipest.cpp.semantics.types import declared_type
+from hipest.cpp.semantics.values import value_of
+from hipest.cpp.syntax.nodes import FunctionDecl, Loop
 
 
 @once

@@ -6,14 +6,13 @@ from hipest.checks.cpp.check import Hazard, check
 from hipest.checks.cpp.groups import unless_in_groups
 from hipest.checks.cpp.threads import WARP, named_parts, usual_value
 from hipest.checks.cpp.wavefront import blame, shuffle_operand, spans_wavefront, warp_functions, width_used
-from hipest.model.cpp.decls import VarDecl
-from hipest.model.cpp.file import CppFile
-from hipest.model.cpp.functions import callees, definitions
-from hipest.model.cpp.lookup import declarations
-from hipest.model.cpp.loops import counter_values
-from hipest.model.cpp.nodes import Call, Identifier, Loop, Node
-from hipest.model.cpp.values import value_given, value_of
-from hipest.model.cpp.variables import initial_value, variable_of
+from hipest.cpp.file import CppFile
+from hipest.cpp.semantics.functions import callees, definitions
+from hipest.cpp.semantics.lookup import declarations
+from hipest.cpp.semantics.loops import counter_values
+from hipest.cpp.semantics.values import value_given, value_of
+from hipest.cpp.semantics.variables import initial_value, variable_of
+from hipest.cpp.syntax.nodes import Call, Identifier, Loop, Node, VarDecl
 
 
 @check("shuffle-loop", "warp-size-constant", "groups-of-32")

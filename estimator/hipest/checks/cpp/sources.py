@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from functools import wraps
 
 from hipest.checks.cpp.check import Detector, Hazard, once
-from hipest.model.cpp.file import CppFile
-from hipest.model.cpp.macros import nodes_in_expansions
-from hipest.model.cpp.nodes import Block, Identifier, If, Loop, Node
-from hipest.model.cpp.program import Program
-from hipest.model.cpp.type import Type
+from hipest.cpp.file import CppFile
+from hipest.cpp.macros import nodes_in_expansions
+from hipest.cpp.program import Program
+from hipest.cpp.semantics.type import Type
+from hipest.cpp.syntax.nodes import Block, Identifier, If, Loop, Node
 from hipest.model.project import Unit
 from hipest.model.units import Units, union
 

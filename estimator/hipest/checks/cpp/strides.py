@@ -12,14 +12,13 @@ from hipest.checks.cpp.threads import (
     usual_value,
 )
 from hipest.checks.cpp.wavefront import blame, runs_as_one_warp, warp_functions
-from hipest.model.cpp.decls import FunctionDecl
-from hipest.model.cpp.file import CppFile
-from hipest.model.cpp.flow import conditions_of
-from hipest.model.cpp.functions import function_of, passed_values
-from hipest.model.cpp.loops import is_step
-from hipest.model.cpp.nodes import Binary, Loop, Node, Subscript
-from hipest.model.cpp.types import type_of
-from hipest.model.cpp.variables import changes, is_parameter, variable_of
+from hipest.cpp.file import CppFile
+from hipest.cpp.semantics.flow import conditions_of
+from hipest.cpp.semantics.functions import function_of, passed_values
+from hipest.cpp.semantics.loops import is_step
+from hipest.cpp.semantics.types import type_of
+from hipest.cpp.semantics.variables import changes, is_parameter, variable_of
+from hipest.cpp.syntax.nodes import Binary, FunctionDecl, Loop, Node, Subscript
 
 _DEEPEST_CALL = 3
 _LANE_BITS = 5

@@ -2,13 +2,12 @@
 
 from collections.abc import Callable, Iterator
 
-from hipest.model.cpp.decls import VarDecl
-from hipest.model.cpp.functions import callees, definitions, passed_values, results
-from hipest.model.cpp.macros import expansions
-from hipest.model.cpp.nodes import Binary, Call, Cast, Identifier, Member, Node, Unary, remembered
-from hipest.model.cpp.types import is_type, type_of
-from hipest.model.cpp.values import value_given, value_of
-from hipest.model.cpp.variables import given_values, is_global_name, is_parameter, uses, variable_of
+from hipest.cpp.macros import expansions
+from hipest.cpp.semantics.functions import callees, definitions, passed_values, results
+from hipest.cpp.semantics.types import is_type, type_of
+from hipest.cpp.semantics.values import value_given, value_of
+from hipest.cpp.semantics.variables import given_values, is_global_name, is_parameter, uses, variable_of
+from hipest.cpp.syntax.nodes import Binary, Call, Cast, Identifier, Member, Node, Unary, VarDecl, remembered
 from hipest.util.expression import Value
 
 WARP = 32

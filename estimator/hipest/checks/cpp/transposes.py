@@ -4,14 +4,13 @@ from collections.abc import Iterator
 
 from hipest.checks.cpp.check import Hazard, check
 from hipest.checks.cpp.threads import WARP, WAVEFRONT
-from hipest.model.cpp.decls import ClassDecl, DeclGroup, VarDecl
-from hipest.model.cpp.file import CppFile
-from hipest.model.cpp.flow import conditions_of
-from hipest.model.cpp.functions import passed_values
-from hipest.model.cpp.macros import MOST_FILES
-from hipest.model.cpp.nodes import Identifier, Node
-from hipest.model.cpp.values import value_of
-from hipest.model.cpp.variables import only_value, variable_of
+from hipest.cpp.file import CppFile
+from hipest.cpp.macros import MOST_FILES
+from hipest.cpp.semantics.flow import conditions_of
+from hipest.cpp.semantics.functions import passed_values
+from hipest.cpp.semantics.values import value_of
+from hipest.cpp.semantics.variables import only_value, variable_of
+from hipest.cpp.syntax.nodes import ClassDecl, DeclGroup, Identifier, Node, VarDecl
 
 _DEEPEST = 6
 _THREADS, _METHOD = 1, 3

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 
 from hipest.checks.cpp.check import Hazard, check, once
-from hipest.model.cpp.arm import Arm
-from hipest.model.cpp.decls import FunctionDecl, VarDecl
-from hipest.model.cpp.file import CppFile
-from hipest.model.cpp.packed import SEPARATOR
-from hipest.model.cpp.program import Program
+from hipest.cpp.arm import Arm
+from hipest.cpp.file import CppFile
+from hipest.cpp.program import Program
+from hipest.cpp.syntax.nodes import FunctionDecl, VarDecl
+from hipest.model.packed import SEPARATOR
 from hipest.model.project import Unit
 from hipest.rules.schema import KnownLibrary
 

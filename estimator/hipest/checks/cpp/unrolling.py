@@ -4,12 +4,23 @@ from bisect import bisect_left
 from collections.abc import Iterator
 
 from hipest.checks.cpp.check import Hazard, check
-from hipest.model.cpp.decls import DeclGroup, FunctionDecl, VarDecl
-from hipest.model.cpp.file import CppFile
-from hipest.model.cpp.functions import is_kernel
-from hipest.model.cpp.nodes import COMPARISONS, Binary, Cast, Identifier, Loop, Member, Node, remembered
-from hipest.model.cpp.types import declared_type
-from hipest.model.cpp.variables import initial_value, is_global_name, only_value, variable_of
+from hipest.cpp.file import CppFile
+from hipest.cpp.semantics.functions import is_kernel
+from hipest.cpp.semantics.types import declared_type
+from hipest.cpp.semantics.variables import initial_value, is_global_name, only_value, variable_of
+from hipest.cpp.syntax.nodes import (
+    COMPARISONS,
+    Binary,
+    Cast,
+    DeclGroup,
+    FunctionDecl,
+    Identifier,
+    Loop,
+    Member,
+    Node,
+    VarDecl,
+    remembered,
+)
 from hipest.model.place import Place
 
 

@@ -6,15 +6,14 @@ from functools import cache
 from hipest.checks.cpp.check import Hazard, check, once
 from hipest.checks.cpp.narrowing import list_type, parts_of
 from hipest.checks.cpp.sources import written_name
-from hipest.model.cpp.decls import FunctionDecl, VarDecl
-from hipest.model.cpp.file import CppFile
-from hipest.model.cpp.keywords import NOT_A_TYPE
-from hipest.model.cpp.macros import meanings
-from hipest.model.cpp.nodes import Binary, InitList, Node
-from hipest.model.cpp.program import Program
-from hipest.model.cpp.scans import variables_of
-from hipest.model.cpp.type import Type
-from hipest.model.cpp.types import declared_type, type_of
+from hipest.cpp.file import CppFile
+from hipest.cpp.macros import meanings
+from hipest.cpp.program import Program
+from hipest.cpp.scans import variables_of
+from hipest.cpp.semantics.type import Type
+from hipest.cpp.semantics.types import declared_type, type_of
+from hipest.cpp.syntax.keywords import NOT_A_TYPE
+from hipest.cpp.syntax.nodes import Binary, FunctionDecl, InitList, Node, VarDecl
 
 _LONGEST_LIST = 200
 

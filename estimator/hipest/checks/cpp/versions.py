@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 from hipest.checks.cpp.check import Hazard, check
-from hipest.model.cpp.file import CppFile
-from hipest.model.cpp.flow import follow, reads_after
-from hipest.model.cpp.nodes import COMPARISONS, Binary, Cast, If, Node
-from hipest.model.cpp.values import value_of
+from hipest.cpp.file import CppFile
+from hipest.cpp.semantics.flow import follow, reads_after
+from hipest.cpp.semantics.values import value_of
+from hipest.cpp.syntax.nodes import COMPARISONS, Binary, Cast, If, Node
 
 _PARTS = ("/", "%")
 _LARGEST_CUDA_VERSION = 99_999

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from hipest.checks.cpp.check import Hazard, check
 from hipest.checks.cpp.threads import WARP
 from hipest.checks.cpp.wavefront import runs_as_one_warp
-from hipest.model.cpp.file import CppFile
-from hipest.model.cpp.flow import follow, receiving_type
-from hipest.model.cpp.functions import function_of
-from hipest.model.cpp.macros import expansions
-from hipest.model.cpp.nodes import Binary, Call, Cast, Conditional, Node, Unary
-from hipest.model.cpp.types import is_type, type_of
-from hipest.model.cpp.values import value_of
+from hipest.cpp.file import CppFile
+from hipest.cpp.macros import expansions
+from hipest.cpp.semantics.flow import follow, receiving_type
+from hipest.cpp.semantics.functions import function_of
+from hipest.cpp.semantics.types import is_type, type_of
+from hipest.cpp.semantics.values import value_of
+from hipest.cpp.syntax.nodes import Binary, Call, Cast, Conditional, Node, Unary
 
 _ALL_OF_A_WARP = (1 << WARP) - 1
 

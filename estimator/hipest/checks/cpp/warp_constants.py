@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 from hipest.checks.cpp.check import Hazard, check, once
 from hipest.checks.cpp.threads import WARP
-from hipest.model.cpp.decls import Decl, VarDecl
-from hipest.model.cpp.file import CppFile
-from hipest.model.cpp.program import Program
-from hipest.model.cpp.variables import changes, is_local, is_parameter, uses
+from hipest.cpp.file import CppFile
+from hipest.cpp.program import Program
+from hipest.cpp.semantics.variables import changes, is_local, is_parameter, uses
+from hipest.cpp.syntax.nodes import Decl, VarDecl
 from hipest.util.expression import integer
 
 

@@ -6,10 +6,10 @@ from hipest.checks.cpp.check import Hazard, check
 from hipest.checks.cpp.constants import must_be_constant
 from hipest.checks.cpp.threads import WARP, is_built_in_wave_size
 from hipest.checks.cpp.wavefront import blame
-from hipest.model.cpp.file import CppFile
-from hipest.model.cpp.flow import follow, reads_after
-from hipest.model.cpp.nodes import Binary, Cast, Identifier, If, Node, Unary
-from hipest.model.cpp.values import value_of
+from hipest.cpp.file import CppFile
+from hipest.cpp.semantics.flow import follow, reads_after
+from hipest.cpp.semantics.values import value_of
+from hipest.cpp.syntax.nodes import Binary, Cast, Identifier, If, Node, Unary
 
 
 @check("wave-size-test", "warp-size-constant")

@@ -9,17 +9,27 @@ from enum import IntEnum
 from hipest.checks.cpp.check import Hazard, once
 from hipest.checks.cpp.reductions import is_group_reduction
 from hipest.checks.cpp.threads import WARP, is_wave_size, named_parts, numbers_threads, sources, usual_value
-from hipest.model.cpp.decls import FunctionDecl, MacroDecl, VarDecl
-from hipest.model.cpp.file import CppFile
-from hipest.model.cpp.flow import conditions_of, follow
-from hipest.model.cpp.functions import callees, definitions, is_kernel
-from hipest.model.cpp.launches import launches_of
-from hipest.model.cpp.lookup import declaration, declarations
-from hipest.model.cpp.macros import as_written, expansions, position
-from hipest.model.cpp.nodes import Binary, Call, Cast, Identifier, InitList, Node, remembered
-from hipest.model.cpp.program import Program
-from hipest.model.cpp.types import named_type
-from hipest.model.cpp.values import value_of
+from hipest.cpp.file import CppFile
+from hipest.cpp.macros import as_written, expansions, position
+from hipest.cpp.program import Program
+from hipest.cpp.semantics.flow import conditions_of, follow
+from hipest.cpp.semantics.functions import callees, definitions, is_kernel
+from hipest.cpp.semantics.launches import launches_of
+from hipest.cpp.semantics.lookup import declaration, declarations
+from hipest.cpp.semantics.types import named_type
+from hipest.cpp.semantics.values import value_of
+from hipest.cpp.syntax.nodes import (
+    Binary,
+    Call,
+    Cast,
+    FunctionDecl,
+    Identifier,
+    InitList,
+    MacroDecl,
+    Node,
+    VarDecl,
+    remembered,
+)
 
 _DEEPEST_CONSTANT = 5
 

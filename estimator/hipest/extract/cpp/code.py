@@ -3,13 +3,13 @@
 from bisect import bisect_right
 from functools import cached_property
 
+from hipest.cpp.syntax.keywords import BUILT_IN_TYPES, NOT_A_TYPE, SPECIFIERS
 from hipest.extract.cpp.directives import read_layout
 from hipest.extract.cpp.lexer import lex
 from hipest.extract.cpp.scopes import Body, Scope, read_scopes
 from hipest.extract.cpp.source import Source
 from hipest.extract.cpp.stream import Stream
 from hipest.extract.cpp.vocabulary import Vocabulary
-from hipest.model.cpp.keywords import BUILT_IN_TYPES, NOT_A_TYPE, SPECIFIERS
 from hipest.model.facts import Tokens
 
 KEYWORDS = SPECIFIERS | BUILT_IN_TYPES | NOT_A_TYPE

@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import NamedTuple
 
+from hipest.cpp.syntax.tokens import checksum
 from hipest.extract.cpp.lexer import Lexed
 from hipest.extract.cpp.source import Source
-from hipest.model.cpp.tokens import checksum
 from hipest.model.facts import Branch, Definition, Include, Place, Tokens
 from hipest.util.expression import evaluate
 

@@ -13,8 +13,8 @@ from hipest.extract.cpp.source import Source
 from hipest.extract.cpp.vocabulary import Vocabulary
 from hipest.extract.languages import directives_in_c
 from hipest.extract.suppressions import in_cpp
-from hipest.model.cpp.storage import Storage
 from hipest.model.facts import Facts, Function
+from hipest.model.packed import Storage
 from hipest.util import searches
 
 _HEADER_LINES = 60

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator
 
+from hipest.cpp.syntax.strings import RAW, content
 from hipest.extract.cpp.code import Code
 from hipest.extract.cpp.source import Source
-from hipest.model.cpp.strings import RAW, content
 
 _PIECE = re.compile(r"[^\\]+|\\.")
 

@@ -2,11 +2,11 @@
 
 from itertools import chain
 
+from hipest.cpp.syntax.outline import declared_names
+from hipest.cpp.syntax.strings import content
+from hipest.cpp.syntax.tokens import PADDING
 from hipest.extract.cpp.code import Code
-from hipest.model.cpp.outline import declared_names
-from hipest.model.cpp.packed import SEPARATOR, PackedCode, pack
-from hipest.model.cpp.strings import content
-from hipest.model.cpp.tokens import PADDING
+from hipest.model.packed import SEPARATOR, PackedCode, pack
 
 
 def pack_code(code: Code) -> PackedCode:

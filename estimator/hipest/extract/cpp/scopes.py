@@ -2,8 +2,8 @@
 
 from typing import Literal, NamedTuple
 
+from hipest.cpp.syntax.tokens import PADDING
 from hipest.extract.cpp.stream import Stream
-from hipest.model.cpp.tokens import PADDING
 from hipest.model.facts import Space
 
 _CLASS_KEYS = ("struct", "class", "union", "enum")

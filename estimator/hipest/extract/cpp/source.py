@@ -4,8 +4,7 @@ import re
 from collections.abc import Sequence
 from itertools import accumulate
 
-from hipest.model.cpp.packed import Lines, PackedLines, pack
-from hipest.model.cpp.storage import Storage
+from hipest.model.packed import Lines, PackedLines, Storage, pack
 
 _CONTINUATION = re.compile(r"\\[ \t]*\n")
 

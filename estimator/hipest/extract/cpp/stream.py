@@ -6,11 +6,11 @@ from collections import defaultdict
 from itertools import compress
 from operator import itemgetter
 
+from hipest.cpp.syntax.tokens import CLOSING, OPENING, PADDING, FileTokens
 from hipest.errors import UnreadableError
 from hipest.extract.cpp.directives import Layout, Macro
 from hipest.extract.cpp.lexer import Lexed
-from hipest.model.cpp.packed import alphabet
-from hipest.model.cpp.tokens import CLOSING, OPENING, PADDING, FileTokens
+from hipest.model.packed import alphabet
 
 _BRACKETS = "()[]{}"
 """They get the first characters in every file, so that one translation finds them all."""

@@ -2,16 +2,17 @@
 
 from collections.abc import Callable, Iterable, Iterator
 
-from hipest.model.cpp import functions, types, variables
-from hipest.model.cpp.decls import FunctionDecl, VarDecl
-from hipest.model.cpp.macros import as_written
-from hipest.model.cpp.nodes import (
+from hipest.cpp.macros import as_written
+from hipest.cpp.semantics import functions, types, variables
+from hipest.cpp.semantics.type import UNKNOWN, Type
+from hipest.cpp.syntax.nodes import (
     ASSIGNMENTS,
     Binary,
     Block,
     Call,
     Cast,
     Conditional,
+    FunctionDecl,
     If,
     InitList,
     Jump,
@@ -20,9 +21,9 @@ from hipest.model.cpp.nodes import (
     Node,
     Subscript,
     Unary,
+    VarDecl,
     remembered,
 )
-from hipest.model.cpp.type import UNKNOWN, Type
 
 _MOST_PLACES = 500
 _MOST_EXITS = 50

@@ -4,11 +4,11 @@ from collections.abc import Callable, Iterable
 from math import prod
 from typing import cast
 
-from hipest.model.cpp import functions, lookup, nodes, types, variables
-from hipest.model.cpp.decls import ClassDecl, DeclGroup, VarDecl
-from hipest.model.cpp.macros import expansions
-from hipest.model.cpp.nodes import Node, remembered
-from hipest.model.cpp.type import Type
+from hipest.cpp.macros import expansions
+from hipest.cpp.semantics import functions, lookup, types, variables
+from hipest.cpp.semantics.type import Type
+from hipest.cpp.syntax import nodes
+from hipest.cpp.syntax.nodes import ClassDecl, DeclGroup, Node, VarDecl, remembered
 from hipest.util.expression import BINARY, UNARY, Value, combine, integer
 
 _POINTER_BYTES = 8

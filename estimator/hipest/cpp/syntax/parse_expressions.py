@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from hipest.model.cpp import nodes
-from hipest.model.cpp.keywords import STARTS_TYPE
-from hipest.model.cpp.nodes import Node
-from hipest.model.cpp.parse_types import TypeParser
+from hipest.cpp.syntax import nodes
+from hipest.cpp.syntax.keywords import STARTS_TYPE
+from hipest.cpp.syntax.nodes import Node
+from hipest.cpp.syntax.parse_types import TypeParser
 
 if TYPE_CHECKING:
-    from hipest.model.cpp.decls import VarDecl
+    from hipest.cpp.syntax.nodes import VarDecl
 
 _LEVELS = ["|| or", "&& and", "|", "^", "&", "== !=", "< <= > >=", "<< >>", "+ -", "* / %", ".* ->*"]
 _LONGEST_CHAIN = 200

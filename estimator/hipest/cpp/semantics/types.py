@@ -6,11 +6,20 @@ from collections.abc import Iterable
 
 from msgspec.structs import replace
 
-from hipest.model.cpp import functions, lookup, nodes, operations, values
-from hipest.model.cpp.decls import ClassDecl, Decl, FunctionDecl, TypedefDecl, TypeParameter, VarDecl
-from hipest.model.cpp.macros import expansions
-from hipest.model.cpp.nodes import Node, remembered
-from hipest.model.cpp.type import DEPENDENT, UNKNOWN, Type, built_in, common, of_constant
+from hipest.cpp.macros import expansions
+from hipest.cpp.semantics import functions, lookup, operations, values
+from hipest.cpp.semantics.type import DEPENDENT, UNKNOWN, Type, built_in, common, of_constant
+from hipest.cpp.syntax import nodes
+from hipest.cpp.syntax.nodes import (
+    ClassDecl,
+    Decl,
+    FunctionDecl,
+    Node,
+    TypedefDecl,
+    TypeParameter,
+    VarDecl,
+    remembered,
+)
 
 
 @remembered(UNKNOWN)

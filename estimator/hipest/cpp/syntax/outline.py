@@ -1,7 +1,7 @@
 """Where statements end and which names they may declare, found without parsing them."""
 
-from hipest.model.cpp.keywords import CLASS_KEYS
-from hipest.model.cpp.tokens import OPENING, TokenRun
+from hipest.cpp.syntax.keywords import CLASS_KEYS
+from hipest.cpp.syntax.tokens import OPENING, TokenRun
 
 WITH_CONDITION = frozenset(["if", "for", "while", "switch"])
 _STARTS_STATEMENT = WITH_CONDITION | {"do", "return", "template", "namespace", "typedef", "using", "else"}

@@ -6,11 +6,10 @@ from bisect import bisect_left
 from collections.abc import Iterator
 from functools import cached_property
 
-from hipest.model.cpp.decls import DeclGroup, MacroDecl
-from hipest.model.cpp.file import CppFile
-from hipest.model.cpp.nodes import Call, Identifier, Member, Node
-from hipest.model.cpp.tokens import PADDING
-from hipest.model.cpp.types import is_type
+from hipest.cpp.file import CppFile
+from hipest.cpp.semantics.types import is_type
+from hipest.cpp.syntax.nodes import Call, DeclGroup, Identifier, MacroDecl, Member, Node
+from hipest.cpp.syntax.tokens import PADDING
 from hipest.model.place import Place
 
 

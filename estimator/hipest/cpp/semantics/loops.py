@@ -2,10 +2,9 @@
 
 from collections.abc import Callable
 
-from hipest.model.cpp.decls import VarDecl
-from hipest.model.cpp.nodes import Binary, Loop, Node, Unary
-from hipest.model.cpp.values import value_given, value_of
-from hipest.model.cpp.variables import changes, initial_value, variable_of
+from hipest.cpp.semantics.values import value_given, value_of
+from hipest.cpp.semantics.variables import changes, initial_value, variable_of
+from hipest.cpp.syntax.nodes import Binary, Loop, Node, Unary, VarDecl
 from hipest.util.expression import BINARY, Value, combine
 
 _MOST_ROUNDS = 70

@@ -5,14 +5,13 @@ from __future__ import annotations
 from collections.abc import Container, Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
-from hipest.model.cpp.decls import MacroDecl
-from hipest.model.cpp.nodes import Call, Identifier, Node, remembered
-from hipest.model.cpp.parse import parse_replacement
-from hipest.model.cpp.tokens import CLOSING, OPENING, PADDING, TokenRun
+from hipest.cpp.syntax.nodes import Call, Identifier, MacroDecl, Node, remembered
+from hipest.cpp.syntax.parse import parse_replacement
+from hipest.cpp.syntax.tokens import CLOSING, OPENING, PADDING, TokenRun
 from hipest.model.project import State
 
 if TYPE_CHECKING:
-    from hipest.model.cpp.file import CppFile
+    from hipest.cpp.file import CppFile
 
 _MOST_MEANINGS = 4
 _MOST_EXPANSIONS = 200

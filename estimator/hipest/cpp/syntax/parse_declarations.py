@@ -1,10 +1,22 @@
 """Parses declarations of variables, functions, aliases and classes."""
 
-from hipest.model.cpp import decls
-from hipest.model.cpp.decls import ClassDecl, Decl, DeclGroup, FunctionDecl, VarDecl
-from hipest.model.cpp.keywords import CLASS_KEYS, NOT_A_TYPE, is_attribute
-from hipest.model.cpp.nodes import Block, Call, Identifier, InitList, Node, TypeName, Unparsed
-from hipest.model.cpp.parse_expressions import ExpressionParser
+from hipest.cpp.syntax import nodes
+from hipest.cpp.syntax.keywords import CLASS_KEYS, NOT_A_TYPE, is_attribute
+from hipest.cpp.syntax.nodes import (
+    Block,
+    Call,
+    ClassDecl,
+    Decl,
+    DeclGroup,
+    FunctionDecl,
+    Identifier,
+    InitList,
+    Node,
+    TypeName,
+    Unparsed,
+    VarDecl,
+)
+from hipest.cpp.syntax.parse_expressions import ExpressionParser
 
 _AFTER_DECLARATOR = frozenset([*"=;,[({:", ""])
 _NOT_A_NAME = NOT_A_TYPE - {"operator"}
@@ -56,7 +68,7 @@ class DeclarationParser(ExpressionParser):
         self.take("...")
         at, name = self.at, self.name()
         default = self.abstract_type() if self.take("=") else None
-        return self.made(decls.TypeParameter(name, at, default), first, default)
+        return self.made(nodes.TypeParameter(name, at, default), first, default)
 
     def _alias(self, first: int, template: list[Decl] | None) -> DeclGroup:
         at, declared = self.at, list[Decl]()
@@ -65,7 +77,7 @@ class DeclarationParser(ExpressionParser):
             self.take("=")
             written = self.abstract_type()
             bounds = self._bounds()
-            alias = decls.TypedefDecl(name, at, written if self.peek() in (";", "") else None, bounds=bounds)
+            alias = nodes.TypedefDecl(name, at, written if self.peek() in (";", "") else None, bounds=bounds)
             declared.append(self.made(alias, at, written, *bounds))
         self.at = self.stop
         return self.made(DeclGroup(template, None, declared), first, *template or (), *declared)
@@ -101,7 +113,7 @@ class DeclarationParser(ExpressionParser):
             return None
         bounds = self._bounds()
         if written and "typedef" in written.specifiers:
-            return self.made(decls.TypedefDecl(*common, bounds), first, *bounds)
+            return self.made(nodes.TypedefDecl(*common, bounds), first, *bounds)
         value = self._initialiser()
         variable = VarDecl(*common, bounds, name.scope, name.arguments, value)
         return self.made(variable, first, *parts, *bounds, value)
@@ -116,7 +128,7 @@ class DeclarationParser(ExpressionParser):
         if close != opening + 3 or self.text[close + 1] not in ("(", "["):
             return None
         self.at = min(self.run.skip(close + 1), self.stop)
-        kind = decls.TypedefDecl if written and "typedef" in written.specifiers else VarDecl
+        kind = nodes.TypedefDecl if written and "typedef" in written.specifiers else VarDecl
         value = self._initialiser()
         return self.made(kind(self.text[close - 1], close - 1), first, value)
 

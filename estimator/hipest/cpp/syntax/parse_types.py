@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING, TypeVar
 
-from hipest.model.cpp.keywords import (
+from hipest.cpp.syntax.keywords import (
     BUILT_IN_TYPES,
     CLASS_KEYS,
     NOT_A_TYPE,
@@ -13,13 +13,13 @@ from hipest.model.cpp.keywords import (
     SPECIFIERS,
     is_attribute,
 )
-from hipest.model.cpp.nodes import Identifier, Node, TypeName
-from hipest.model.cpp.tokens import CLOSING
+from hipest.cpp.syntax.nodes import Identifier, Node, TypeName
+from hipest.cpp.syntax.tokens import CLOSING
 
 if TYPE_CHECKING:
-    from hipest.model.cpp.decls import ClassDecl
-    from hipest.model.cpp.file import CppFile
-    from hipest.model.cpp.macros import Expansion
+    from hipest.cpp.file import CppFile
+    from hipest.cpp.macros import Expansion
+    from hipest.cpp.syntax.nodes import ClassDecl
 
 
 _Kind = TypeVar("_Kind", bound=Node)

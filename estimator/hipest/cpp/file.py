@@ -8,18 +8,30 @@ from collections.abc import Container, Iterator, Sequence, Set
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from hipest.model.cpp import macros
-from hipest.model.cpp.decls import Decl, FunctionDecl, MacroDecl, VarDecl, declared_in
-from hipest.model.cpp.nodes import Block, Call, Chevrons, Identifier, Node, Unparsed, remembered
-from hipest.model.cpp.packed import unpack
-from hipest.model.cpp.parse import parse_block, parse_operand, parse_replacement
-from hipest.model.cpp.tokens import PADDING
-from hipest.model.cpp.unpacked import UnpackedFile
+from hipest.cpp import macros
+from hipest.cpp.syntax.nodes import (
+    Block,
+    Call,
+    Chevrons,
+    Decl,
+    FunctionDecl,
+    Identifier,
+    MacroDecl,
+    Node,
+    Unparsed,
+    VarDecl,
+    declared_in,
+    remembered,
+)
+from hipest.cpp.syntax.parse import parse_block, parse_operand, parse_replacement
+from hipest.cpp.syntax.tokens import PADDING
+from hipest.cpp.unpacked import UnpackedFile
 from hipest.model.facts import Definition, Space
+from hipest.model.packed import unpack
 from hipest.model.project import State, Unit
 
 if TYPE_CHECKING:
-    from hipest.model.cpp.program import Program
+    from hipest.cpp.program import Program
 
 
 class CppFile(UnpackedFile):

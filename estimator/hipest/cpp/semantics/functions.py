@@ -3,10 +3,23 @@
 from collections.abc import Iterator
 from posixpath import commonprefix
 
-from hipest.model.cpp import lookup
-from hipest.model.cpp.decls import Decl, DeclGroup, FunctionDecl, MacroDecl, VarDecl
-from hipest.model.cpp.macros import MOST_FILES, macros_named, meanings
-from hipest.model.cpp.nodes import Call, Chevrons, Identifier, Jump, Lambda, Member, Node, remembered
+from hipest.cpp.macros import MOST_FILES, macros_named, meanings
+from hipest.cpp.semantics import lookup
+from hipest.cpp.syntax.nodes import (
+    Call,
+    Chevrons,
+    Decl,
+    DeclGroup,
+    FunctionDecl,
+    Identifier,
+    Jump,
+    Lambda,
+    MacroDecl,
+    Member,
+    Node,
+    VarDecl,
+    remembered,
+)
 from hipest.model.facts import Space
 
 _DEEPEST_MACRO = 4

@@ -4,12 +4,11 @@ from collections.abc import Callable, Iterator
 from math import prod
 from typing import NamedTuple
 
-from hipest.model.cpp.decls import FunctionDecl
-from hipest.model.cpp.file import CppFile
-from hipest.model.cpp.functions import definitions, functions_named, references
-from hipest.model.cpp.nodes import Call, Cast, Chevrons, Node, Subscript, Unary
-from hipest.model.cpp.values import value_of
-from hipest.model.cpp.variables import dimension
+from hipest.cpp.file import CppFile
+from hipest.cpp.semantics.functions import definitions, functions_named, references
+from hipest.cpp.semantics.values import value_of
+from hipest.cpp.semantics.variables import dimension
+from hipest.cpp.syntax.nodes import Call, Cast, Chevrons, FunctionDecl, Node, Subscript, Unary
 from hipest.util.expression import Value
 
 

@@ -7,8 +7,7 @@ import re
 from msgspec import Struct
 from msgspec.structs import replace
 
-from hipest.model.cpp.decls import ClassDecl, TypeParameter
-from hipest.model.cpp.nodes import Node
+from hipest.cpp.syntax.nodes import ClassDecl, Node, TypeParameter
 from hipest.util.expression import integer
 
 _SIGNED = {"char": 8, "signed char": 8, "short": 16, "int": 32, "long": 64, "long long": 64}

@@ -6,12 +6,12 @@ from bisect import bisect_left
 from collections.abc import Container, Iterator
 from typing import TYPE_CHECKING
 
-from hipest.model.cpp.decls import DeclGroup, TypedefDecl, VarDecl
-from hipest.model.cpp.keywords import BUILT_IN_TYPES, NOT_A_TYPE
+from hipest.cpp.syntax.keywords import BUILT_IN_TYPES, NOT_A_TYPE
+from hipest.cpp.syntax.nodes import DeclGroup, TypedefDecl, VarDecl
 from hipest.model.facts import Space
 
 if TYPE_CHECKING:
-    from hipest.model.cpp.file import CppFile
+    from hipest.cpp.file import CppFile
 
 _LONGEST_ALIAS_HEAD = 6
 _SHORT_TEMPLATE = 6

@@ -3,18 +3,26 @@
 from collections.abc import Iterator
 from typing import cast
 
-from hipest.model.cpp import types
-from hipest.model.cpp.decls import (
+from hipest.cpp.macros import MOST_FILES, macros_named, position
+from hipest.cpp.semantics import types
+from hipest.cpp.syntax.nodes import (
+    Block,
+    Call,
     ClassDecl,
     Decl,
     DeclGroup,
     FunctionDecl,
+    Identifier,
+    If,
+    Lambda,
+    Loop,
     MacroDecl,
+    Member,
     NamespaceDecl,
+    Node,
     declared_in,
+    remembered,
 )
-from hipest.model.cpp.macros import MOST_FILES, macros_named, position
-from hipest.model.cpp.nodes import Block, Call, Identifier, If, Lambda, Loop, Member, Node, remembered
 from hipest.model.project import State
 
 _DEEPEST_BASE = 8

@@ -4,14 +4,13 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Literal
 
-from hipest.model.cpp.decls import NamespaceDecl
-from hipest.model.cpp.nodes import Block, If, Jump, Loop, Node, Unparsed
-from hipest.model.cpp.outline import WITH_CONDITION, statement_end
-from hipest.model.cpp.parse_declarations import DeclarationParser
+from hipest.cpp.syntax.nodes import Block, If, Jump, Loop, NamespaceDecl, Node, Unparsed
+from hipest.cpp.syntax.outline import WITH_CONDITION, statement_end
+from hipest.cpp.syntax.parse_declarations import DeclarationParser
 
 if TYPE_CHECKING:
-    from hipest.model.cpp.file import CppFile
-    from hipest.model.cpp.macros import Expansion
+    from hipest.cpp.file import CppFile
+    from hipest.cpp.macros import Expansion
 
 _JUMPS = frozenset(["return", "co_return", "break", "continue", "goto", "case"])
 _ONLY_IN_STATEMENTS = WITH_CONDITION | {";", "{", "do", "return", "="}

@@ -7,13 +7,13 @@ from collections.abc import Set
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from hipest.model.cpp.packed import SEPARATOR, Lines, alphabet, spelt, unpack
-from hipest.model.cpp.tokens import FileTokens
+from hipest.cpp.syntax.tokens import FileTokens
 from hipest.model.facts import Space
+from hipest.model.packed import SEPARATOR, Lines, alphabet, spelt, unpack
 from hipest.model.project import State, Unit
 
 if TYPE_CHECKING:
-    from hipest.model.cpp.program import Program
+    from hipest.cpp.program import Program
 
 _LOOKED_AHEAD = 3
 

@@ -6,9 +6,9 @@ from functools import cache, cached_property, lru_cache
 
 from pyroaring import BitMap
 
-from hipest.model.cpp.file import CppFile
-from hipest.model.cpp.packed import SEPARATOR
-from hipest.model.cpp.scans import aliases_in, says_global, variables_after
+from hipest.cpp.file import CppFile
+from hipest.cpp.scans import aliases_in, says_global, variables_after
+from hipest.model.packed import SEPARATOR
 from hipest.model.project import Project
 from hipest.model.units import NO_UNITS, Units, union
 

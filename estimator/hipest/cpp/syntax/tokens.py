@@ -5,7 +5,7 @@ from bisect import bisect_right
 from collections.abc import Container, Sequence, Set
 from itertools import compress
 
-from hipest.model.cpp.packed import Lines
+from hipest.model.packed import Lines
 from hipest.model.place import Place
 
 PADDING = 4

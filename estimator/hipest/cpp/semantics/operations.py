@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import re
 
-from hipest.model.cpp import functions, lookup, nodes, types
-from hipest.model.cpp.decls import FunctionDecl, VarDecl
-from hipest.model.cpp.nodes import Node
-from hipest.model.cpp.type import BOOL, DEPENDENT, UNKNOWN, Type, common
+from hipest.cpp.semantics import functions, lookup, types
+from hipest.cpp.semantics.type import BOOL, DEPENDENT, UNKNOWN, Type, common
+from hipest.cpp.syntax import nodes
+from hipest.cpp.syntax.nodes import FunctionDecl, Node, VarDecl
 
 _TESTS = frozenset([*nodes.COMPARISONS, "&&", "||", "and", "or"])
 _LIKE_ARGUMENT = re.compile(r"argument (\d)")

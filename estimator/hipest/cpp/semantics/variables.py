@@ -3,18 +3,20 @@
 from bisect import bisect_left
 from collections.abc import Iterator
 
-from hipest.model.cpp import lookup, types
-from hipest.model.cpp.decls import ClassDecl, DeclGroup, VarDecl
-from hipest.model.cpp.macros import Expansion, meanings
-from hipest.model.cpp.nodes import (
+from hipest.cpp.macros import Expansion, meanings
+from hipest.cpp.semantics import lookup, types
+from hipest.cpp.syntax.nodes import (
     ASSIGNMENTS,
     Binary,
     Block,
     Call,
+    ClassDecl,
+    DeclGroup,
     Identifier,
     InitList,
     Node,
     Subscript,
+    VarDecl,
     remembered,
 )
 

@@ -1,0 +1,1 @@
+"""What the syntax tree means: declarations, types, values and where values go."""

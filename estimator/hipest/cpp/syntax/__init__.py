@@ -1,0 +1,1 @@
+"""Tokens, and the syntax tree that is parsed from them."""
