@@ -8,8 +8,8 @@ from functools import partial
 from msgspec.structs import replace
 
 from hipest.model import Advisory, Library
-from hipest.model.build import folder_of
 from hipest.model.project import Project
+from hipest.util.paths import folder_of
 
 _SCRIPTS = ("shell", "docker", "compose")
 

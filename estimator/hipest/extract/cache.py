@@ -12,7 +12,10 @@ import platformdirs
 
 _KEPT_SECONDS = 30 * 24 * 3600
 _PREFIX = "facts-"
-_CODE = ("*.py", "extract/**/*.py", "cpp/**/*.py", "model/**/*.py", "rules/*.py", "util/*.py")
+_CODE = (
+    "*.py",
+    *(f"{part}/**/*.py" for part in ("extract", "builds", "python", "cpp", "model", "rules", "util")),
+)
 """All that extraction may import, since no stage imports another."""
 
 

@@ -1,7 +1,7 @@
 """Turns the text of a Python, build or container file into notes. This runs in the workers."""
 
+from hipest.builds.parse import parse_commands
 from hipest.extract.build import manifests, scripts
-from hipest.extract.build.commands import parse_commands
 from hipest.extract.python.notebook import read_notebook
 from hipest.extract.python.reader import PythonReader
 from hipest.model.notes import Embed, Notes

@@ -8,11 +8,29 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from hipest.model.build import Command
 from hipest.model.facts import Fact, Facts, SuppressionComment
 
 UNKNOWN = "**"
 """In a path, a part that cannot be worked out without running the build."""
+
+
+DEEPEST = 40
+"""How deep the blocks of a build file may nest."""
+UNREADABLE = "<unreadable>"
+"""The name of a command that stands for a file that was not parsed. Its argument says why."""
+
+
+class Command(Fact, frozen=True):
+    """A statement of a build file. The body of an `if` is its arms, whose arguments are their conditions.
+
+    An argument of CMake that was quoted starts with `"`.
+    """
+
+    name: str
+    arguments: tuple[str, ...] = ()
+    line: int = 0
+    end_line: int = 0
+    body: tuple["Command", ...] = ()
 
 
 class Mark(Fact, frozen=True):

@@ -21,8 +21,8 @@ from hipest.util.progress import Progress
 from hipest.version import __version__
 
 if TYPE_CHECKING:
+    from hipest.builds.record import EvaluatedBuild
     from hipest.classify.routes import Routes
-    from hipest.model.build import EvaluatedBuild
 
 
 class Scan(NamedTuple):

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 from msgspec.structs import replace
 
+from hipest.builds.evaluate import Builds
 from hipest.checks.build_settings import harmless_registers, settings_advisories
 from hipest.checks.cuda_build import beside_amd_build
 from hipest.checks.hazards import finding_hazards, require_rules
@@ -34,7 +35,6 @@ from hipest.model.tree import Tree
 from hipest.pipeline.reading import Files
 from hipest.plan import planned, scope
 from hipest.plan.unsized import other_languages, python_kernels
-from hipest.resolve.build import Builds
 from hipest.resolve.build_files import BuildFiles
 from hipest.resolve.components import find_components
 from hipest.resolve.copies import library_copies, outside_copies

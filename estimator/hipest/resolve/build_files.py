@@ -4,8 +4,8 @@ import posixpath
 from collections.abc import Mapping
 
 from hipest.model.amd_build import BuildSigns
-from hipest.model.build import folder_of
 from hipest.rules.ruleset import RuleSet
+from hipest.util.paths import folder_of
 
 
 def parent_of(folder: str) -> str:

@@ -4,10 +4,10 @@ import posixpath
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from hipest.model.build import folder_of
 from hipest.model.project import Unit
 from hipest.resolve.build_files import BuildFiles, parent_of
 from hipest.rules.ruleset import RuleSet
+from hipest.util.paths import folder_of
 
 
 def leads_to_hip(start: Unit, units: Sequence[Unit]) -> bool:

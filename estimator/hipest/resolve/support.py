@@ -7,11 +7,11 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from hipest.model.amd_build import AmdSupport, BuildSigns, Switch
-from hipest.model.build import folder_of
 from hipest.model.partition import Partition
 from hipest.model.project import LeftOut, Project, State, Unit
 from hipest.resolve.build_files import BuildFiles
 from hipest.util.globs import matches
+from hipest.util.paths import folder_of
 from hipest.util.words import place, some
 
 _CONVERTERS = {"hipify": "conversion by HIPIFY", "pytorch": "conversion by PyTorch"}

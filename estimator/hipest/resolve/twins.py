@@ -7,10 +7,10 @@ from collections.abc import Sequence
 
 from pyroaring import BitMap
 
-from hipest.model.build import folder_of
 from hipest.model.project import LeftOut, Project, Unit
 from hipest.model.units import union
 from hipest.resolve.build_files import BuildFiles
+from hipest.util.paths import folder_of
 
 
 def mark_twins(project: Project, builds: BuildFiles) -> dict[str, LeftOut]:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Iterator
 
-from hipest.model.build import option_values
+from hipest.builds.record import option_values
 from hipest.model.compat import FOLDER
 from hipest.pipeline import Scan, Scanner
 from hipest.rules.fixes import MAIN_HEADER

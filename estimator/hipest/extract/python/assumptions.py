@@ -5,9 +5,9 @@ import re
 from collections.abc import Iterator, Sequence
 
 from hipest.extract.python.flow import Flow, Holder
-from hipest.extract.python.module import last_name
-from hipest.extract.python.values import Evaluator
 from hipest.model.notes import Mark
+from hipest.python.module import last_name
+from hipest.python.values import Evaluator
 from hipest.rules.ecosystem import Advice
 
 _ORDERINGS = (ast.Lt, ast.LtE, ast.Gt, ast.GtE)

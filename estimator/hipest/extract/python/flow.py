@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from hipest.extract.python.guards import RocmGuards
-from hipest.extract.python.module import Module, last_name, variable
+from hipest.python.module import Module, last_name, variable
 from hipest.rules.python import PythonWords
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from functools import cached_property
 
-from hipest.extract.python.module import Module, last_name, variable
+from hipest.python.module import Module, last_name, variable
 from hipest.rules.python import PythonWords
 
 _DEEPEST = 8

@@ -5,9 +5,9 @@ import re
 from collections.abc import Iterator, Sequence
 
 from hipest.extract.python.flow import Flow, Function
-from hipest.extract.python.module import arguments, last_name
-from hipest.extract.python.values import Evaluator
 from hipest.model.notes import KernelFault
+from hipest.python.module import arguments, last_name
+from hipest.python.values import Evaluator
 from hipest.rules.python import KernelWords
 
 _Found = Iterator[tuple[str, str, ast.expr]]

@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterator, Sequence
 
 from hipest.extract.python import literals
-from hipest.extract.python.module import Module, last_name
 from hipest.model.notes import Piece
+from hipest.python.module import Module, last_name
 
 _DEEPEST = 60
 _KEEPING = {"strip", "lstrip", "rstrip", "encode", "replace", "render"}

@@ -4,16 +4,16 @@ import ast
 import re
 from collections.abc import Iterable, Iterator
 
+from hipest.builds.setup_py import SetupScript
 from hipest.extract.build import scripts
-from hipest.extract.build.extensions import SetupScript
 from hipest.extract.python import kernels
 from hipest.extract.python.assumptions import find_assumptions
 from hipest.extract.python.flow import Flow
 from hipest.extract.python.guards import lines_off_on_rocm
 from hipest.extract.python.kernel_faults import find_kernel_faults
-from hipest.extract.python.module import Module, arguments, last_name
 from hipest.extract.python.setup import read_setup
 from hipest.model.notes import Embed, ExtensionCall, Mark, Notes, Piece, Use
+from hipest.python.module import Module, arguments, last_name
 from hipest.rules.ruleset import RuleSet
 
 _IMPORT = re.compile(r"(?m)^[ \t]*(?:from[ \t]+(\w[\w.]*)[ \t]+)?import[ \t]+(\([^()]*\)|[^\n#;]*)")

@@ -7,9 +7,9 @@ from collections.abc import Iterator, Sequence
 from hipest.extract.build import scripts
 from hipest.extract.build.manifests import requirement
 from hipest.extract.python.guards import RocmGuards
-from hipest.extract.python.module import Module, arguments, last_name
-from hipest.extract.python.values import Evaluator
 from hipest.model.notes import UNKNOWN, ExtensionCall, Notes, Use
+from hipest.python.module import Module, arguments, last_name
+from hipest.python.values import Evaluator
 from hipest.rules.ecosystem import Ecosystem
 
 

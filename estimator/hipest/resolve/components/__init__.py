@@ -6,9 +6,9 @@ from functools import cache
 
 from msgspec.structs import replace
 
+from hipest.builds.record import EvaluatedBuild
 from hipest.errors import HipestError
 from hipest.model import Component, Hint
-from hipest.model.build import EvaluatedBuild
 from hipest.model.partition import Overrides, Partition
 from hipest.model.project import Project
 from hipest.model.references import Reference

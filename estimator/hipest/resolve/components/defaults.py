@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from typing import NamedTuple
 
-from hipest.model.build import Reason, Word, option_values
+from hipest.builds.record import Reason, Word, option_values
 from hipest.model.components import Component
 from hipest.model.facts import Definition
 from hipest.model.project import Project, State, Unit

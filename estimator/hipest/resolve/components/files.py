@@ -4,11 +4,12 @@ import re
 from collections import Counter
 from collections.abc import Collection
 
-from hipest.model.build import BuildTarget, Word, folder_of, folders_above
+from hipest.builds.record import BuildTarget, Word
 from hipest.model.components import Component
 from hipest.resolve.components.graph import Graph
 from hipest.resolve.components.labels import ROLES, Labels
 from hipest.resolve.components.targets import Targets, programs_by_main
+from hipest.util.paths import folder_of, folders_above
 
 _MOST_UNBUILT = 3
 """With more GPU sources outside its targets than this for each one inside, a build was not understood."""

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from pyroaring import BitMap
 
-from hipest.model.build import BuildTarget
+from hipest.builds.record import BuildTarget
 from hipest.model.packed import SEPARATOR
 from hipest.model.project import Project, State
 from hipest.model.references import Reference

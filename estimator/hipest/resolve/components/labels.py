@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from functools import cache, lru_cache
 from typing import cast
 
-from hipest.model.build import BuildTarget, EvaluatedBuild, Reason
+from hipest.builds.record import BuildTarget, EvaluatedBuild, Reason
 from hipest.model.components import Component, ComponentKind
 from hipest.rules.ruleset import RuleSet
 from hipest.util.searches import search

@@ -4,7 +4,7 @@ import posixpath
 from collections.abc import Iterable, Iterator, Sequence
 from difflib import get_close_matches
 
-from hipest.model.build import BuildTarget
+from hipest.builds.record import BuildTarget
 from hipest.model.findings import Hint
 from hipest.model.partition import Overrides
 from hipest.resolve.components.graph import Graph

@@ -3,12 +3,12 @@
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping
 
-from hipest.model.build import folder_of, folders_above
 from hipest.model.components import Component
 from hipest.model.project import State
 from hipest.resolve.components.defaults import Arms
 from hipest.resolve.components.graph import Graph
 from hipest.resolve.components.labels import ROLES
+from hipest.util.paths import folder_of, folders_above
 
 _ORDER = ("user", "option", "backend", "program", *ROLES, "monitoring", "scripts", "vendored", "unbuilt")
 

@@ -5,11 +5,12 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
-from hipest.model.build import BuildTarget, Word, folder_of, folders_above
+from hipest.builds.record import BuildTarget, Word
 from hipest.model.components import Component
 from hipest.model.units import union
 from hipest.resolve.components.graph import Graph
 from hipest.resolve.components.labels import ROLES, Labels
+from hipest.util.paths import folder_of, folders_above
 
 _MOST_PROGRAMS = 200
 """More files with `main` than this are a collection, in which none is the product."""

@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from itertools import islice, product
 from typing import NamedTuple
 
-from hipest.extract.python.module import Module, last_name, variable
 from hipest.model.notes import UNKNOWN
+from hipest.python.module import Module, last_name, variable
 
 _MOST_STRINGS = 2000
 _LONGEST = 500

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
-from hipest.model.build import DEEPEST, Command
+from hipest.model.notes import DEEPEST, Command
 
 _GAP = r"(?:\s++|#\[(?P<fence>=*)\[(?s:.*?)\](?P=fence)\]|#(?!\[=*\[).*)*+"
 _SKIPPED = re.compile(_GAP)

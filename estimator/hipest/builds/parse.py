@@ -5,9 +5,9 @@ from functools import cache
 import tree_sitter_make
 from tree_sitter import Language, Node, Parser
 
-from hipest.extract.build.cmake import CMakeSyntaxError, cmake_commands
-from hipest.extract.build.make import MakeReader
-from hipest.model.build import DEEPEST, UNREADABLE, Command
+from hipest.builds.cmake.syntax import CMakeSyntaxError, cmake_commands
+from hipest.builds.make.syntax import MakeReader
+from hipest.model.notes import DEEPEST, UNREADABLE, Command
 
 MOST_BYTES = 2 * 2**20
 _Parsed = tuple[tuple[Command, ...], int | None]

@@ -4,12 +4,12 @@ from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
-from hipest.model.build import UNREADABLE, Command, EvaluatedBuild, Off, Option, Reason, Word
-from hipest.model.notes import UNKNOWN
-from hipest.resolve.build.files import Files
-from hipest.resolve.build.scripts import Scripts
-from hipest.resolve.build.truth import UNDECIDED, Flip, Truth
-from hipest.resolve.build.variables import SharedList, Variables
+from hipest.builds.files import Files
+from hipest.builds.record import EvaluatedBuild, Off, Option, Reason, Word
+from hipest.builds.scripts import Scripts
+from hipest.builds.truth import UNDECIDED, Flip, Truth
+from hipest.builds.variables import SharedList, Variables
+from hipest.model.notes import UNKNOWN, UNREADABLE, Command
 from hipest.rules.components import BuildWords
 
 MOST_STEPS = 2_000_000

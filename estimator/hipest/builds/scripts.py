@@ -4,9 +4,10 @@ import posixpath
 import re
 from collections.abc import Callable, Mapping
 
-from hipest.model.build import Command, folder_of, is_whole_project
-from hipest.model.notes import Notes
+from hipest.builds.record import is_whole_project
+from hipest.model.notes import Command, Notes
 from hipest.model.tree import Tree
+from hipest.util.paths import folder_of
 
 _MOST_OUTSIDE = 100
 _MAIN_FILES = ("CMakeLists.txt", "setup.py", "Makefile", "makefile", "GNUmakefile")

@@ -4,11 +4,10 @@ import ast
 from collections import defaultdict, deque
 from collections.abc import Iterator
 
-from hipest.extract.build.setup_conditions import Conditions, Test
-from hipest.extract.python.module import Module, arguments, last_name
-from hipest.extract.python.values import Evaluator
-from hipest.model.build import Command
-from hipest.model.notes import UNKNOWN
+from hipest.builds.setup_conditions import Conditions, Test
+from hipest.model.notes import UNKNOWN, Command
+from hipest.python.module import Module, arguments, last_name
+from hipest.python.values import Evaluator
 
 _DEEPEST = 30
 _MOST_NODES = 100_000

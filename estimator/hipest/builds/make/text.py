@@ -4,7 +4,7 @@ import posixpath
 import re
 from collections.abc import Callable, Iterator
 
-from hipest.model.build import Word
+from hipest.builds.record import Word
 from hipest.model.notes import UNKNOWN
 
 _LONGEST_REPLACEMENT = 200

@@ -4,10 +4,10 @@ import operator
 import re
 from collections.abc import Callable, Sequence
 
-from hipest.model.build import Word
+from hipest.builds.interpreter import LONGEST_WORD, Interpreter
+from hipest.builds.record import Word
+from hipest.builds.truth import UNDECIDED, Truth, all_of, any_of
 from hipest.model.notes import UNKNOWN
-from hipest.resolve.build.interpreter import LONGEST_WORD, Interpreter
-from hipest.resolve.build.truth import UNDECIDED, Truth, all_of, any_of
 
 CACHE, PARENT = "$", "^"
 """What the names of cache entries start with, and of what is set for the parent scope."""

@@ -4,17 +4,17 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
 
-from hipest.model.build import EvaluatedBuild
+from hipest.builds.cmake.evaluator import CMake
+from hipest.builds.files import Files
+from hipest.builds.interpreter import MOST_STEPS, Context, TooLargeError
+from hipest.builds.make.evaluator import Make
+from hipest.builds.record import EvaluatedBuild
+from hipest.builds.scripts import Scripts
+from hipest.builds.switches import amd_switches, cuda_switches, toolkit_switches, without_cuda
 from hipest.model.notes import UNKNOWN, Notes
 from hipest.model.project import Project
 from hipest.model.tree import Tree
 from hipest.model.units import union
-from hipest.resolve.build.cmake import CMake
-from hipest.resolve.build.files import Files
-from hipest.resolve.build.interpreter import MOST_STEPS, Context, TooLargeError
-from hipest.resolve.build.make import Make
-from hipest.resolve.build.scripts import Scripts
-from hipest.resolve.build.switches import amd_switches, cuda_switches, toolkit_switches, without_cuda
 from hipest.rules.ruleset import RuleSet
 from hipest.util.forks import in_fork
 

@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import Literal
 
-from hipest.model.build import BuildTarget, Reason, Word
+from hipest.builds.cmake.lists import CMakeLists
+from hipest.builds.interpreter import Context
+from hipest.builds.record import BuildTarget, Reason, Word
 from hipest.model.notes import UNKNOWN
-from hipest.resolve.build.cmake_lists import CMakeLists
-from hipest.resolve.build.interpreter import Context
 
 FLAG_COMMANDS = {
     "add_definitions": "",

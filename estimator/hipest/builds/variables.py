@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, MutableSet, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from hipest.model.build import Off, Word
+from hipest.builds.record import Off, Word
 
 
 @dataclass(frozen=True, slots=True, eq=False)

@@ -3,9 +3,8 @@
 import ast
 from collections.abc import Mapping
 
-from hipest.extract.python.module import Module, last_name, variable
-from hipest.model.build import Command
-from hipest.model.notes import UNKNOWN
+from hipest.model.notes import UNKNOWN, Command
+from hipest.python.module import Module, last_name, variable
 
 _DEEPEST = 30
 _KEEPING = {"lower", "upper", "strip", "int", "bool", "str", "strtobool"}

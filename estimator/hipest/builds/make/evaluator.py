@@ -4,10 +4,10 @@ import posixpath
 import re
 from dataclasses import dataclass, field
 
-from hipest.model.build import BuildTarget, Command, Off, Word
-from hipest.model.notes import UNKNOWN
-from hipest.resolve.build.interpreter import Context
-from hipest.resolve.build.make_values import MakeValues
+from hipest.builds.interpreter import Context
+from hipest.builds.make.values import MakeValues
+from hipest.builds.record import BuildTarget, Off, Word
+from hipest.model.notes import UNKNOWN, Command
 
 _OBJECTS = (".o", ".obj", ".lo", ".cuo", ".ptx", ".cubin", ".fatbin")
 _LIBRARY = re.compile(r"\.(?:a|so|lib|dll|dylib|mex\w*)\b")

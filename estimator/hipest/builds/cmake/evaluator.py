@@ -8,11 +8,11 @@ from functools import cache
 from inspect import Parameter, signature
 from typing import NamedTuple
 
-from hipest.model.build import Command, Off, Reason, Word, is_whole_project
-from hipest.model.notes import UNKNOWN
-from hipest.resolve.build.cmake_targets import FLAG_COMMANDS, CMakeTargets
-from hipest.resolve.build.cmake_values import CACHE, PARENT
-from hipest.resolve.build.interpreter import Context
+from hipest.builds.cmake.targets import FLAG_COMMANDS, CMakeTargets
+from hipest.builds.cmake.values import CACHE, PARENT
+from hipest.builds.interpreter import Context
+from hipest.builds.record import Off, Reason, Word, is_whole_project
+from hipest.model.notes import UNKNOWN, Command
 
 _DEEPEST_CALL = 12
 _STEPS_PER_CALL = 30

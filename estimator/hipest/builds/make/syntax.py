@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from tree_sitter import Node
 
-from hipest.model.build import DEEPEST, Command
+from hipest.model.notes import DEEPEST, Command
 
 _ASSIGNMENT = re.compile(r"\s*(?:(?:export|override|private)\s+)*([^\s:=#]+?)\s*(:{0,3}=|[?+!]=)\s*(.*)")
 _COMMENT = re.compile(r"(?<!\\)#.*")

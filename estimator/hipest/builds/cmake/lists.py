@@ -4,9 +4,9 @@ import posixpath
 import re
 from collections.abc import Callable, Sequence
 
-from hipest.model.build import Command, Word
-from hipest.model.notes import UNKNOWN
-from hipest.resolve.build.cmake_values import CACHE, PARENT, CMakeValues
+from hipest.builds.cmake.values import CACHE, PARENT, CMakeValues
+from hipest.builds.record import Word
+from hipest.model.notes import UNKNOWN, Command
 
 _CASES: dict[str, Callable[[str], str]] = {"TOUPPER": str.upper, "TOLOWER": str.lower, "STRIP": str.strip}
 _PATH_PARTS: dict[str, Callable[[str], str]] = {

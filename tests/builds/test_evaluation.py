@@ -8,9 +8,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from hipest.builds.evaluate import Builds
+from hipest.builds.record import option_values
 from hipest.extract.notes import read_notes
-from hipest.model.build import option_values
-from hipest.resolve.build import Builds
 from hipest.rules.load import load_rules
 
 RULES = load_rules()
@@ -156,12 +156,12 @@ def test_setup_script(text, expected):
     ],
 )
 def test_a_build_that_cannot_be_evaluated_says_why(name, text, problem, monkeypatch):
-    monkeypatch.setattr("hipest.resolve.build.MOST_STEPS", 20_000)
+    monkeypatch.setattr("hipest.builds.evaluate.MOST_STEPS", 20_000)
     assert problem in evaluated({name: text}).tops[name]
 
 
 def test_long_lists_cost_steps_in_proportion(monkeypatch):
-    monkeypatch.setattr("hipest.resolve.build.MOST_STEPS", 40_000)
+    monkeypatch.setattr("hipest.builds.evaluate.MOST_STEPS", 40_000)
     text = (
         "project(p)\n"
         + "if(WITH_X)\nset(S ${S} b.cu)\nendif()\nlist(APPEND S a.cu)\n" * 1000

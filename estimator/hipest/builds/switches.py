@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from hipest.model.build import EvaluatedBuild
+from hipest.builds.record import EvaluatedBuild
 from hipest.rules.components import BuildWords
 from hipest.rules.ruleset import RuleSet
 

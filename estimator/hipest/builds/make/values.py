@@ -4,11 +4,11 @@ import re
 from collections.abc import Callable, Sequence
 from itertools import pairwise, product
 
-from hipest.model.build import Word
+from hipest.builds.interpreter import Context, Interpreter
+from hipest.builds.make.text import pieces_of, split_outside_references, substituted, text_function
+from hipest.builds.record import Word
+from hipest.builds.truth import UNDECIDED, Truth
 from hipest.model.notes import UNKNOWN
-from hipest.resolve.build.interpreter import Context, Interpreter
-from hipest.resolve.build.make_text import pieces_of, split_outside_references, substituted, text_function
-from hipest.resolve.build.truth import UNDECIDED, Truth
 
 _DEEPEST = 25
 _ONE_VARIABLE = re.compile(r"\s*(?:\$[({]strip\s+)?\$[({](\w+)[)}]+\s*")

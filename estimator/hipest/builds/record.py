@@ -1,30 +1,11 @@
-"""A project's build: the commands of its files, and what they come to without being run."""
+"""What a build comes to under one setting of its switches. Every front end fills this record."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from functools import lru_cache
 from itertools import pairwise
 from typing import Literal, NamedTuple
 
-from hipest.model.facts import Fact
-
-DEEPEST = 40
-"""How deep the blocks of a build file may nest."""
-UNREADABLE = "<unreadable>"
-"""The name of a command that stands for a file that was not parsed. Its argument says why."""
-
-
-class Command(Fact, frozen=True):
-    """A statement of a build file. The body of an `if` is its arms, whose arguments are their conditions.
-
-    An argument of CMake that was quoted starts with `"`.
-    """
-
-    name: str
-    arguments: tuple[str, ...] = ()
-    line: int = 0
-    end_line: int = 0
-    body: tuple["Command", ...] = ()
+from hipest.model.notes import Command
 
 
 def is_whole_project(commands: Iterable[Command]) -> bool:
@@ -86,7 +67,28 @@ class BuildTarget:
     """It has sources that cannot be known."""
     flags: list[Word] = field(default_factory=list)
     """As a compiler takes them: `-DX=1`, `-Isrc`, `-include`, `src/a.h`. Paths are the scan's."""
+    source_flags: dict[str, list[Word]] = field(default_factory=dict)
+    """Further flags that only one source gets, by its path."""
     links: list[Word] = field(default_factory=list)
+    """The names of other targets and of libraries: `core`, `CUDA::cublas`, `-lcublas`."""
+
+
+class ConverterRun(NamedTuple):
+    """A step of the build that turns CUDA into HIP."""
+
+    tool: Word
+    """`hipify` or `pytorch`."""
+    sources: tuple[Word, ...] = ()
+    """The paths of the scan that it is given. Empty if they cannot be known."""
+
+
+class Refusal(NamedTuple):
+    """A fatal error that the build is sure to reach."""
+
+    file: str
+    line: int
+    switches: tuple[str, ...]
+    """Those that decided the tests around it."""
 
 
 @dataclass
@@ -108,6 +110,10 @@ class EvaluatedBuild:
     """Those that belong to no one target."""
     languages: list[Word] = field(default_factory=list)
     """`CUDA` or `HIP`, wherever the build asks for that compiler or toolkit."""
+    converters: list[ConverterRun] = field(default_factory=list)
+    refusals: list[Refusal] = field(default_factory=list)
+    not_understood: dict[tuple[str, int], str] = field(default_factory=dict)
+    """By file and line: what may change the sources or flags in a way that is not followed."""
     named: list[Word] = field(default_factory=list)
     """Paths of the scan that the build names outside any target's sources."""
     run_time_loaders: list[str] = field(default_factory=list)
@@ -154,17 +160,3 @@ def option_values(flags: Iterable[Word], option: str) -> Iterator[Word]:
             yield flag
         elif flag.text.startswith(option) and flag.text != option:
             yield flag._replace(text=flag.text.removeprefix(option).removeprefix("="))
-
-
-def folder_of(path: str) -> str:
-    """Ends in `/`, to be a prefix. A file at the top of the scan, or above it, has the empty one."""
-    return "" if path.startswith("../") else path[: path.rfind("/") + 1]
-
-
-@lru_cache(4096)
-def folders_above(path: str) -> tuple[str, ...]:
-    """The nearest first, down to the scanned folder, which is empty."""
-    folders = []
-    while path:
-        folders.append(path := folder_of(path.rstrip("/")))
-    return tuple(folders)

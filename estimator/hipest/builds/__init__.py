@@ -1,0 +1,1 @@
+"""What a project's build does, worked out without running any of it. `evaluate` is the place to start."""

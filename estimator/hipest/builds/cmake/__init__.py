@@ -1,0 +1,1 @@
+"""CMake: its syntax, and its evaluation."""

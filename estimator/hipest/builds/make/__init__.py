@@ -1,0 +1,1 @@
+"""Make: its syntax, and its evaluation."""

@@ -1,0 +1,1 @@
+"""What Python source says, without running it. Extraction and `builds` both ask."""
