@@ -15,7 +15,7 @@ from hipest.errors import HipestError
 from hipest.extract.cpp.file import extract
 from hipest.extract.cpp.vocabulary import Vocabulary
 from hipest.model.project import Project, State, Unit
-from hipest.resolve.visibility import visibility
+from hipest.resolve.includes import visibility
 from hipest.rules.load import load_rules
 
 RULES = load_rules()

@@ -10,7 +10,7 @@ from hipest.builds.scripts import Scripts
 from hipest.builds.truth import UNDECIDED, Flip, Truth
 from hipest.builds.variables import SharedList, Variables
 from hipest.model.notes import UNKNOWN, UNREADABLE, Command
-from hipest.rules.components import BuildWords
+from hipest.rules.builds import BuildWords
 
 MOST_STEPS = 2_000_000
 """For all the build files of a scan together, besides `STEPS_PER_FILE` for each."""

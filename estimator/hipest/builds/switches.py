@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from hipest.builds.record import EvaluatedBuild
-from hipest.rules.components import BuildWords
+from hipest.rules.builds import BuildWords
 from hipest.rules.ruleset import RuleSet
 
 

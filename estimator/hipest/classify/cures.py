@@ -4,28 +4,31 @@ The command writes what `Site.cures` names, and a later scan credits a site by t
 """
 
 import re
-from collections.abc import Mapping
+from bisect import bisect_left
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
 from typing import NamedTuple
 
 from msgspec.structs import replace
+from pyroaring import BitMap
 
-from hipest.classify.amd_code import AmdCode
-from hipest.classify.judge import Judge
-from hipest.classify.pytorch import PyTorchJudge
-from hipest.classify.quoted import is_quoted
+from hipest.classify.judge import Judge, PyTorchJudge
 from hipest.classify.sites import Folded, Part
 from hipest.cpp.program import Program
 from hipest.model import Hint, Site
 from hipest.model.compat import ALIASES, SHADOW, Compat
-from hipest.model.project import State, Unit
+from hipest.model.facts import Branch
+from hipest.model.place import Place
+from hipest.model.project import Project, State, Unit
 from hipest.model.references import Subject
 from hipest.rules.fixes import RUNTIME, Edit, Shim
-from hipest.rules.renames import Limits, alias, shadowed
+from hipest.rules.ruleset import Limits, alias, shadowed
 from hipest.rules.schema import Replacement
+from hipest.util.expression import Value, evaluate
 from hipest.util.ptx import twin_statement
 
 _PRICED = ("auto", "manual")
+_QUOTING = frozenset(["assert", "#"])
 
 
 class Cure(NamedTuple):
@@ -206,3 +209,105 @@ def _is_in_macro(unit: Unit, part: Part) -> bool:
     """No directive can stand there."""
     function = unit.facts.functions[part.place.function] if part.place.function >= 0 else None
     return function is None or (function.space == "unknown" and function.name.isupper())
+
+
+def is_quoted(program: Program, unit: Unit, place: Place) -> bool:
+    """Whether a macro around the place may make a string of it. One that the project lacks may."""
+    if unit.facts.code is None:
+        return False
+    file = program.file(unit.number)
+    at = bisect_left(file.start, place.offset, hi=file.code.code_end)
+    if place.function < 0 or unit.facts.functions[place.function].space == "host":
+        return False
+    if at == file.code.code_end or file.start[at] != place.offset:  # in a macro's definition
+        at = next((n for n in range(at, len(file.start)) if file.start[n] == place.offset), 0)
+    openings = file.positions(["("], file.heads[place.function], at)
+    return any(
+        name in _QUOTING
+        or name in program.macros_using(_QUOTING)
+        or (name.isupper() and name not in program.defined)
+        for name in (file.text[n - 1] for n in openings if file.partner[n] > at)
+    )
+
+
+def _is_hip(unit: Unit) -> bool:
+    """Written for HIP alone: it includes a header of HIP's under no condition."""
+    return unit.extension == ".hip" or any(
+        include.path.startswith("hip/") and not include.place.branch for include in unit.facts.includes
+    )
+
+
+class AmdCode:
+    def __init__(self, project: Project) -> None:
+        self._project, self._settings = project, project.rules.fixes.fix
+        self._is_amd = cache(re.compile(self._settings.amd_macro).search)
+        self._in_hip = BitMap(unit.number for unit in project.units if _is_hip(unit))
+        self._tests: dict[int, set[int]] = {}
+
+    def tests_for_amd(self, unit: Unit, line: int) -> bool:
+        """Whether the line is an arm of an `#if` of which any arm tests a macro of AMD's."""
+        if unit.number not in self._tests:
+            branches, first = unit.facts.branches, [0]
+            for number, branch in enumerate(branches[1:], 1):
+                first.append(first[branch.previous] or number)
+            chains = {first[n] for n, arm in enumerate(branches) if any(map(self._is_amd, arm.condition))}
+            self._tests[unit.number] = {b.place.line for n, b in enumerate(branches) if first[n] in chains}
+        return line in self._tests[unit.number]
+
+    def wavefront_code(self, by_pytorch: bool) -> tuple[str, int] | None:
+        """The first place that counts on the real width of a wavefront."""
+        project = self._project
+        for unit in (unit for unit in project.units if unit.sized):
+            lines = [*self._lane_logic(unit), *(self._pytorch_lanes(unit) if by_pytorch else ())]
+            if lines:
+                return unit.path, min(lines)
+        return None
+
+    def _lane_logic(self, unit: Unit) -> Iterator[int]:
+        facts, settings = unit.facts, self._settings
+        yield from (
+            include.place.line
+            for include in facts.includes
+            if include.path.startswith(settings.lane_headers)
+            and unit.state(include.place.branch) != State.OFF
+        )
+        is_hip = self._in_hip.intersect(self._project.written.closure[unit.number])
+        if (
+            self._project.numbers[unit.path] != unit.number
+            and unit.extension in self._project.rules.c_extensions
+        ):
+            # A kernel in a string is compiled without the layer, and would disagree with its host.
+            yield from (place.line for place in facts.names.get("warpSize", ()))
+        amd_only = self._amd_only(facts.branches, is_hip)
+        if not any(amd_only):
+            return
+        places = [place for name in settings.lane_names & facts.names.keys() for place in facts.names[name]]
+        places += [
+            definition.place
+            for definition in facts.definitions
+            if re.search(settings.lane_constant, f"{definition.name} = {''.join(definition.value or ())}")
+        ]
+        for place in places:
+            live = amd_only[place.branch] and unit.state(place.branch) != State.OFF
+            if live and not re.search(settings.keeps_to_32, facts.snippets.get(place.line, "")):
+                yield place.line
+
+    def _pytorch_lanes(self, unit: Unit) -> Iterator[int]:
+        facts, settings = unit.facts, self._settings
+        for name in settings.pytorch_lane_names & facts.names.keys():
+            yield facts.names[name][0].line
+        yield from (i.place.line for i in facts.includes if i.path.startswith(settings.pytorch_lane_headers))
+
+    def _amd_only(self, branches: Sequence[Branch], whole_file: bool) -> list[bool]:
+        """For each branch, whether the CUDA build is sure to skip it because of a test for AMD."""
+
+        def on_nvidia(name: str) -> Value:
+            return 0 if self._is_amd(name) else None
+
+        skipped, decided = [whole_file], [False]
+        for branch in branches[1:]:
+            tested = any(map(self._is_amd, branch.condition))
+            value = evaluate(branch.condition, on_nvidia, on_nvidia) if tested else None
+            skipped.append(skipped[branch.parent] or decided[branch.previous] or value == 0)
+            decided.append(decided[branch.previous] or bool(value))
+        return skipped

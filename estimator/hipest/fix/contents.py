@@ -8,8 +8,7 @@ from hipest.fix.usage import UsedNames, by_pytorch
 from hipest.model import Result, Site
 from hipest.model.compat import ALIASES
 from hipest.rules.fixes import MAIN_HEADER, RUNTIME, Shim
-from hipest.rules.renames import Limits, alias, shadowed
-from hipest.rules.ruleset import RuleSet
+from hipest.rules.ruleset import Limits, RuleSet, alias, shadowed
 
 
 @dataclass(frozen=True)

@@ -9,11 +9,10 @@ from hipest.checks.build_settings import harmless_registers, settings_advisories
 from hipest.checks.cuda_build import beside_amd_build
 from hipest.checks.hazards import finding_hazards, require_rules
 from hipest.checks.setup import check_setup
-from hipest.classify.added import AddedSites
 from hipest.classify.cures import Cures
 from hipest.classify.judge import Judge
 from hipest.classify.libraries import NamedLibraries
-from hipest.classify.project import Classified
+from hipest.classify.project import AddedSites, Classified
 from hipest.classify.routes import Routes
 from hipest.classify.suppress import Suppressions
 from hipest.config import Settings
@@ -35,16 +34,16 @@ from hipest.model.tree import Tree
 from hipest.pipeline.reading import Files
 from hipest.plan import planned, scope
 from hipest.plan.unsized import other_languages, python_kernels
+from hipest.resolve.amd import limit_credit
+from hipest.resolve.amd.switches import macro_hints
 from hipest.resolve.build_files import BuildFiles
 from hipest.resolve.components import find_components
+from hipest.resolve.conditions.macros import fixed_macros
 from hipest.resolve.copies import library_copies, outside_copies
 from hipest.resolve.extensions import find_extensions, is_inside_extension
 from hipest.resolve.harmless_tests import bypass_harmless_tests
-from hipest.resolve.hints import macro_hints
-from hipest.resolve.macros import fixed_macros
+from hipest.resolve.names import References
 from hipest.resolve.project import resolve_project
-from hipest.resolve.references import References
-from hipest.resolve.support import limit_credit
 from hipest.util.forks import MOST_FORKED_SOURCES, jobs_for
 
 

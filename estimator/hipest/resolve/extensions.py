@@ -9,7 +9,7 @@ from hipest.errors import UnreadableError
 from hipest.model.extensions import Extension
 from hipest.model.notes import UNKNOWN, ExtensionCall, Notes
 from hipest.model.tree import Tree
-from hipest.rules.python import PythonWords
+from hipest.rules.ecosystem import PythonWords
 from hipest.util.globs import glob_pattern
 
 

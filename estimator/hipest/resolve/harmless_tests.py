@@ -12,10 +12,10 @@ from hipest.cpp.semantics.functions import space_at
 from hipest.cpp.syntax.nodes import ClassDecl, Decl, DeclGroup, FunctionDecl, Node
 from hipest.model.facts import Finding
 from hipest.model.project import State
-from hipest.resolve.macros import Environment
+from hipest.resolve.conditions.file import arms_taken
+from hipest.resolve.conditions.macros import Environment
 from hipest.resolve.optional_arms import only_asks
 from hipest.resolve.portable_arms import is_portable, is_stub
-from hipest.resolve.versions import arms_taken
 
 _MILDER = {"host-branch-on-device": "portable-branch", "vanishing-code": "dispensable-code"}
 _LONGEST_ARM = 1500  # tokens

@@ -9,13 +9,7 @@ from hipest.model.amd_build import Switch
 from hipest.model.facts import Facts
 from hipest.model.project import Project, State, Unit, Visibility
 from hipest.model.units import union
-from hipest.resolve.build_files import BuildFiles
-from hipest.resolve.compat_headers import force_includes, use_shadows
-from hipest.resolve.guards import VendorWords
-from hipest.resolve.includes import IncludeFinder
-from hipest.resolve.macros import UNDEFINED, assumed_macros
-from hipest.resolve.preprocessor import FileMacros, Preprocessor
-from hipest.resolve.support import (
+from hipest.resolve.amd import (
     amd_roots,
     describe_support,
     has_no_kernel_for_amd,
@@ -25,9 +19,14 @@ from hipest.resolve.support import (
     supplied_libraries,
     undefined_macros,
 )
-from hipest.resolve.switches import find_switches
-from hipest.resolve.twins import mark_twins
-from hipest.resolve.visibility import visibility
+from hipest.resolve.amd.headers import force_includes, use_shadows
+from hipest.resolve.amd.replacements import mark_twins
+from hipest.resolve.amd.switches import find_switches
+from hipest.resolve.build_files import BuildFiles
+from hipest.resolve.conditions import FileMacros, Preprocessor
+from hipest.resolve.conditions.file import VendorWords
+from hipest.resolve.conditions.macros import UNDEFINED, assumed_macros
+from hipest.resolve.includes import IncludeFinder, visibility
 from hipest.rules.ruleset import RuleSet
 from hipest.util.graph import leaves_first
 

@@ -1,4 +1,4 @@
-"""The records that `rules/ecosystem/` holds about packages, build files and run-time traps."""
+"""The records that `rules/ecosystem/` holds about packages, build files, Python and run-time traps."""
 
 import re
 from fnmatch import fnmatchcase
@@ -7,12 +7,56 @@ from typing import Literal
 
 import msgspec
 
-from hipest.rules.python import NotebookWords, PythonWords
 from hipest.rules.schema import Record, Release, Target, Tested
 from hipest.util.words import fill
 
 Family = Literal["build", "settings", "python"]
 _STAND_INS = {"found": "…"} | {name: name.upper() for name in ("target", "counterparts", "override", "since")}
+
+
+class NotebookWords(Record, frozen=True):
+    cuda_cell: str
+    shell_cell: str
+    habits: tuple[str, ...]
+
+
+class Dialect(Record, frozen=True):
+    name: str
+    decorators: tuple[str, ...]
+    note: str
+    portable: bool = False
+    """It runs on AMD GPUs as a rule."""
+
+
+class KernelWords(Record, frozen=True):
+    """`rules/ecosystem/python.toml` says what each entry is for."""
+
+    packages: tuple[str, ...]
+    amd_assembly: str
+    warp_count: str
+    warp_size: str
+    numba_warp: str
+    numba_thread: str
+    names: dict[str, str]
+    assembly: dict[str, tuple[int | str, ...]]
+    nvidia_options: dict[str, str]
+
+
+class PythonWords(Record, frozen=True):
+    """`rules/ecosystem/files.toml` says what each entry is for."""
+
+    extension_calls: tuple[str, ...]
+    run_time_calls: tuple[str, ...]
+    inline_calls: tuple[str, ...]
+    requirement_keywords: tuple[str, ...]
+    optional_keywords: tuple[str, ...]
+    prose_calls: tuple[str, ...]
+    true_on_rocm: str
+    false_on_rocm: str
+    false_calls_on_rocm: str
+    kernels: KernelWords
+    compilers: dict[str, tuple[int | str, ...]]
+    dialect: tuple[Dialect, ...]
 
 
 def slug(name: str) -> str:

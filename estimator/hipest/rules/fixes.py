@@ -7,8 +7,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta
 
-from hipest.rules.libraries import folder_prefixes
-from hipest.rules.schema import Record, Release, Rule
+from hipest.rules.schema import Record, Release, Rule, folder_prefixes
 from hipest.util.words import fill
 
 MAIN_HEADER = "hip_compat.h"

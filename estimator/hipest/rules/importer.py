@@ -9,8 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from hipest.errors import HipestError
-from hipest.rules.libraries import LibraryMap
-from hipest.rules.ruleset import release_key
+from hipest.rules.ruleset import LibraryMap, release_key
 from hipest.rules.schema import Name
 from hipest.util import hipify_perl
 from hipest.util.files import read_text, write_atomically

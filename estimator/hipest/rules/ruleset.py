@@ -1,8 +1,9 @@
 """The loaded rules, indexed for look-up."""
 
+import posixpath
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from difflib import get_close_matches
 from functools import cache, cached_property
 
@@ -10,10 +11,87 @@ from msgspec.structs import replace
 
 from hipest.errors import HipestError
 from hipest.rules.ecosystem import Ecosystem, package_rule
-from hipest.rules.fixes import Fixes
-from hipest.rules.libraries import LibraryMap, folder_prefixes
-from hipest.rules.pytorch import PyTorchConverter
-from hipest.rules.schema import Name, Rule, RuleFile, Target
+from hipest.rules.fixes import MAIN_HEADER, Fixes, Shim
+from hipest.rules.schema import KnownLibrary, Name, PyTorch, Rule, RuleFile, Target, folder_prefixes
+
+
+class LibraryMap:
+    """Which library a name or header belongs to. The longest match wins: `cublasLtMatmul` is cuBLASLt's."""
+
+    def __init__(self, libraries: Sequence[KnownLibrary]) -> None:
+        self.by_name = {library.name: library for library in libraries}
+        backwards = libraries[::-1]  # so that the first to claim an entry keeps it
+        self.namespaces = {name: library for library in backwards for name in library.namespaces}
+        self._prefixes = {prefix: library for library in backwards for prefix in library.prefixes}
+        self._headers = {header: library for library in backwards for header in library.headers}
+        self._folders = {f: library for library in backwards for f in folder_prefixes(library.headers)}
+        self._folder = re.compile("|".join(map(re.escape, sorted(self._folders, key=len, reverse=True))))
+        self._of_name: dict[str, KnownLibrary | None] = {}
+        self.prefix = re.compile(
+            "|".join(
+                re.escape(prefix) + ("(?![a-z_])" if prefix[-1:].islower() else "")
+                for prefix in sorted(self._prefixes, key=len, reverse=True)
+            )
+        )
+
+    def of_name(self, name: str) -> KnownLibrary | None:
+        if name not in self._of_name:
+            self._of_name[name] = self._longest_match(name)
+        return self._of_name[name]
+
+    def _longest_match(self, name: str) -> KnownLibrary | None:
+        if "::" in name or name in self.namespaces:
+            while name and name not in self.namespaces:
+                name = name.rpartition("::")[0]
+            return self.namespaces.get(name)
+        match = self.prefix.match(name)
+        return self._prefixes[match[0]] if match else None
+
+    def of_header(self, path: str) -> KnownLibrary | None:
+        if path in self._headers:
+            return self._headers[path]
+        match = self._folder.match(path)
+        return self._folders[match[0]] if match else None
+
+
+class PyTorchConverter:
+    """What PyTorch's build-time converter does to a name or an include."""
+
+    def __init__(self, behaviour: PyTorch, table: Mapping[str, Name]) -> None:
+        self.behaviour, self._table = behaviour, table
+        self._longest_entry = max(map(len, table), default=0)
+        self._includes: dict[tuple[str, bool], str | None] = {}
+
+    def rewritten(self, text: str) -> str | None:
+        """The longest entry is replaced wherever it stands between two characters that are not a word's."""
+        table, parts, done = self._table, [], 0
+        for start in (match.start() for match in re.finditer(r"(?<!\w)", text)):
+            window = text[start : start + self._longest_entry + 1]
+            entries = [window[: end.start()] for end in re.finditer(r"(?!\w)", window)]
+            if start >= done and (entry := next((e for e in reversed(entries) if e in table), None)):
+                parts += [text[done:start], table[entry].hip]
+                done = start + len(entry)
+        return "".join(parts) + text[done:] if parts else None
+
+    def rewritten_include(self, path: str, angled: bool = True) -> str | None:
+        """Some entries spell out the brackets, so `<nccl.h>` is converted and `"nccl.h"` is not."""
+        if path.startswith(self.behaviour.renamed_folders):
+            for old, new in self.behaviour.renames.items():
+                path = path.replace(old, new)
+            return path
+        if (path, angled) not in self._includes:
+            line = self.rewritten(f"include <{path}>" if angled else f'include "{path}"')
+            self._includes[path, angled] = line and line[len("include <") : -1]
+        return self._includes[path, angled]
+
+    def is_meant_for(self, path: str) -> bool:
+        """Whether the include is rewritten on purpose, and not because an entry happens to match its tail."""
+        new = self.rewritten_include(path)
+        return new is not None and not any(
+            (tail := self.rewritten_include(path[slash.end() :])) and new == path[: slash.end()] + tail
+            for slash in re.finditer("/", path)
+            if not path.startswith(self.behaviour.renamed_folders)
+        )
 
 
 @cache
@@ -144,3 +222,44 @@ class RuleSet:
         if wanted not in self.releases:
             raise HipestError(f"unknown ROCm release {release!r}; the rules cover {', '.join(self.releases)}")
         return wanted
+
+
+class Limits:
+    """What one project cannot be given."""
+
+    def __init__(self, fixes: Fixes, release: str, paths: Iterable[str], wavefront_code: bool) -> None:
+        self._fixes, self._release, self._wavefront_code = fixes, release_key(release), wavefront_code
+        self._paths: dict[str, list[str]] = defaultdict(list)
+        for path in paths:
+            self._paths[posixpath.basename(path)].append(f"/{path}")
+
+    def owns(self, header: str) -> bool:
+        """A header that the project has is never shadowed."""
+        return any(path.endswith(f"/{header}") for path in self._paths.get(posixpath.basename(header), ()))
+
+    def allows(self, shim: Shim, *, by_pytorch: bool) -> bool:
+        return (shim.pytorch or not by_pytorch) and not any(
+            (needed.halves_wavefront and self._wavefront_code)
+            or release_key(needed.since or "") > self._release
+            or (needed.file != MAIN_HEADER and self.owns(needed.file))
+            for needed in self._fixes.with_needs([shim.id])
+        )
+
+
+def alias(rules: RuleSet, name: str) -> str | None:
+    """The HIP name to define a CUDA name as."""
+    row = rules.names.get(name)
+    row = row if row and (row.hip or row.twin) else rules.later.get(name)
+    if row is None or name in rules.fixes.fix.no_alias or not name.isidentifier():
+        return None
+    library = rules.libraries.by_name.get(row.library) or rules.libraries.of_name(name)
+    hip = row.hip or row.twin
+    return None if hip in ("", name) or (library and library.missing) else hip
+
+
+def shadowed(rules: RuleSet, header: str) -> str | None:
+    """The HIP header that a shadow of a CUDA header includes."""
+    row, library = rules.headers.get(header) or rules.later.get(header), rules.libraries.of_header(header)
+    if row is None or not row.hip or library is None or library.missing:
+        return None
+    return rules.fixes.fix.includes.get(row.hip, row.hip)

@@ -1,14 +1,13 @@
 """The records that the files under `rules/` hold."""
 
 import re
+from collections.abc import Iterable
 from fnmatch import fnmatchcase
 from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-from hipest.rules.amd_build import AmdBuildWords
-from hipest.rules.components import ComponentWords
-from hipest.rules.languages import Language, Submodules
+from hipest.rules.builds import AmdBuildWords, ComponentWords
 from hipest.util.words import fill
 
 Breaks = Literal["build", "results"]
@@ -23,6 +22,11 @@ _STAND_INS = {
     "converter": "HIPIFY",
 }
 _AFTER_ARTICLE = re.compile(r"\b([Aa]|This|\w+'s) \{symbol\}")
+
+
+def folder_prefixes(entries: Iterable[str]) -> tuple[str, ...]:
+    """What a path must start with to match the entries that end in `/` or `*`."""
+    return tuple(entry.rstrip("*") for entry in entries if entry.endswith(("/", "*")))
 
 
 class Record(Struct, frozen=True, forbid_unknown_fields=True):
@@ -314,6 +318,31 @@ class PyTorch(Record, frozen=True):
     hipify_faults: frozenset[str]
     own_faults: frozenset[str]
     cured_by_renaming: frozenset[str]
+
+
+class Language(Record, frozen=True):
+    """A kind of GPU code that a scan finds and cannot size. `rules/languages.toml` explains each field."""
+
+    name: str
+    files: str
+    marks: str
+    route: str
+    source: str
+    whole: str = "(?!)"
+    compiled: bool = False
+    in_c: bool = False
+    portable: bool = False
+
+    def __post_init__(self) -> None:
+        for pattern in (self.files, self.marks, self.whole):
+            re.compile(pattern)
+
+
+class Submodules(Record, frozen=True):
+    route: str
+    host_only: str
+    gpu: str
+    outweighs: int
 
 
 class RuleFile(Record, frozen=True):

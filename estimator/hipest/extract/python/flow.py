@@ -8,7 +8,7 @@ from functools import cached_property
 
 from hipest.extract.python.guards import RocmGuards
 from hipest.python.module import Module, last_name, variable
-from hipest.rules.python import PythonWords
+from hipest.rules.ecosystem import PythonWords
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 Holder = tuple[str, Function | None]

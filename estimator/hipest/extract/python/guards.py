@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from hipest.python.module import Module, last_name, variable
-from hipest.rules.python import PythonWords
+from hipest.rules.ecosystem import PythonWords
 
 _DEEPEST = 8
 

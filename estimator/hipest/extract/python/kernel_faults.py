@@ -8,7 +8,7 @@ from hipest.extract.python.flow import Flow, Function
 from hipest.model.notes import KernelFault
 from hipest.python.module import arguments, last_name
 from hipest.python.values import Evaluator
-from hipest.rules.python import KernelWords
+from hipest.rules.ecosystem import KernelWords
 
 _Found = Iterator[tuple[str, str, ast.expr]]
 """Rules, each with its symbol and place."""

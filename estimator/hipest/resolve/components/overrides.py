@@ -7,8 +7,8 @@ from difflib import get_close_matches
 from hipest.builds.record import BuildTarget
 from hipest.model.findings import Hint
 from hipest.model.partition import Overrides
+from hipest.resolve.components.files import Targets
 from hipest.resolve.components.graph import Graph
-from hipest.resolve.components.targets import Targets
 from hipest.util.patterns import exclusions
 
 

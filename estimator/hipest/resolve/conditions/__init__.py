@@ -7,8 +7,8 @@ from functools import cached_property
 
 from hipest.model.facts import Definition, Tokens
 from hipest.model.project import State, Unit
-from hipest.resolve.guards import Guards, VendorWords
-from hipest.resolve.macros import UNDEFINED
+from hipest.resolve.conditions.file import Guards, VendorWords
+from hipest.resolve.conditions.macros import UNDEFINED
 from hipest.rules.ruleset import RuleSet
 
 FileMacros = Callable[[str], dict[str, Tokens]]

@@ -8,10 +8,8 @@ from operator import attrgetter
 from hipest.model.facts import Finding, Place
 from hipest.model.project import Project, Unit
 from hipest.model.references import Reference, Subject
-from hipest.resolve.aliases import Aliases
-from hipest.resolve.ownership import Owner, Ownership
-from hipest.resolve.shim_order import ShimOrder
-from hipest.resolve.shims import Shims
+from hipest.resolve.names.ownership import Aliases, Owner, Ownership
+from hipest.resolve.names.shims import ShimOrder, Shims
 from hipest.rules.schema import KnownLibrary
 
 _SUBJECT, _OFFSET = attrgetter("subject"), attrgetter("place.offset")
