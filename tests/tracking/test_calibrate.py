@@ -89,6 +89,9 @@ def test_a_file_reads_the_same_however_it_was_saved(ports, calibrate):
         ("p0.json,soon", "'soon' is not a number"),
         ("p0.json,-3", "'-3' is not a number"),
         ("p0.json,nan", "'nan' is not a number"),
+        ("p0.json,inf", "'inf' is not a number"),
+        ("p0.json,1E+999", "'1E+999' is not a number"),
+        ("p0.json,1E-320", "more than 0 hours"),
         ("p0.json,0", "more than 0 hours"),
         ("lost.json,3", "lost.json"),
         ("p0.json,3,half", "neither whole nor first"),
@@ -135,6 +138,16 @@ def test_the_scope_is_found_under_other_headings(ports, calibrate):
     first, whole = rates("scope", "first"), rates("scope", "whole")
     assert first == rates("First port", "yes") == rates("whole", "no") == rates("which", "first") != whole
     assert whole == rates("first_port", "FALSE") == rates("kind", "solver")
+
+
+def test_hours_are_read_in_every_form_that_a_spreadsheet_writes(ports, calibrate):
+    [(name, _)] = ports(1)
+    plain = fitted(calibrate, f"result,hours\n{name},2.5")
+    for cell in ("2.5E+00", "2.500E+00", "25e-1", "0.25E1", "+2.5", "2,5E+00", "2,500E+00", "2:30:00"):
+        assert fitted(calibrate, f"result;hours\n{name};{cell}") == plain, cell
+    assert fitted(calibrate, f"result,hours\n{name},2:30:36") == fitted(
+        calibrate, f"result,hours\n{name},2.51"
+    )
 
 
 def test_three_decimals_are_not_thousands_where_semicolons_separate(tmp_path):

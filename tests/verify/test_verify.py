@@ -267,6 +267,10 @@ def test_the_report_leads_with_how_much_was_checked(cli, write):
     files = {"a.cu": "void f() { cudaFree(0); }", "b.cu": "#include <mma.h>\n", "c.c": "int a;"}
     lines = cli("verify", write(files), *TOOLS).stdout.splitlines()
     assert lines[2] == "The compiler checked 1 of 3 sources in full, 1 in part and 1 not at all."
+    assert [line.split() for line in lines[3:5]] == [
+        ["Sources", "that", "compile", "1"],
+        ["Sources", "that", "fail", "0"],
+    ]
     assert "No disagreements." not in lines
 
 

@@ -91,8 +91,8 @@ class Actuals:
 
 
 def _minutes(cell: str, decimal_mark: str) -> float:
-    if clock := re.fullmatch(r"(\d{1,6}):([0-5]\d)(?::00)?", cell):
-        return 60 * int(clock[1]) + int(clock[2])
+    if clock := re.fullmatch(r"(\d{1,6}):([0-5]\d)(?::([0-5]\d))?", cell):
+        return 60 * int(clock[1]) + int(clock[2]) + int(clock[3] or 0) / 60
     hours = number(re.sub(r"(?i)\s*h(?:ours?|rs?)?$", "", cell), decimal_mark)
     if hours is None:
         raise HipestError(f"{cell!r} is not a number of hours")

@@ -11,6 +11,9 @@ from hipest.errors import HipestError
 from hipest.util.files import read_text
 
 _GROUPED = r"[1-9]\d{0,2}(?:%s\d{3})+"
+_NUMBER = re.compile(r"(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:[eE][-+]?\d+)?")
+_TOO_LARGE, _PLACES = 1e9, 15
+"""Within these, no sum or ratio of a sheet's numbers overflows."""
 
 
 class Sheet(NamedTuple):
@@ -53,8 +56,14 @@ def _row(columns: Sequence[str], cells: Sequence[str], where: str) -> dict[str, 
 
 
 def number(cell: str, decimal_mark: str = ".") -> float | None:
-    """A number that is not negative, with or without marks between thousands."""
-    text, thousands = re.sub(r"(?<=\d)[\s'\u2019](?=\d{3})", "", cell), "," if decimal_mark == "." else "."
+    """A number that is not negative, with or without marks between thousands or an exponent."""
+    text, thousands = (
+        re.sub(r"^\+|(?<=\d)[\s'\u2019](?=\d{3})", "", cell),
+        "," if decimal_mark == "." else ".",
+    )
     if re.fullmatch(rf"{_GROUPED % re.escape(thousands)}(?:{re.escape(decimal_mark)}\d*)?", text):
         text = text.replace(thousands, "")
-    return float(text.replace(",", ".")) if re.fullmatch(r"\d{1,9}(?:[.,]\d*)?|[.,]\d+", text) else None
+    if not _NUMBER.fullmatch(text):
+        return None
+    value = round(float(text.replace(",", ".")), _PLACES)
+    return value if value < _TOO_LARGE else None

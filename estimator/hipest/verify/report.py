@@ -53,8 +53,8 @@ def _summary(found: Verification) -> Iterator[str]:
         yield f"  Nothing was compiled. {found.no_compiler}"
     else:
         outcomes = Counter(compilation.outcome for compilation in found.compilations)
-        yield f"  SourceTexts that compile               {outcomes['clean']:,}"
-        yield f"  SourceTexts that fail                  {outcomes['failed']:,}"
+        yield f"  Sources that compile               {outcomes['clean']:,}"
+        yield f"  Sources that fail                  {outcomes['failed']:,}"
         yield f"  Sites in fully checked sources     {fraction(covered.sites_checked, covered.sites)}"
     yield from [f"  {found.no_pytorch}"] if found.no_pytorch else ()
     yield ""
