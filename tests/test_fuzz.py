@@ -14,7 +14,7 @@ from hipest.fix.run import Choice, fix_with
 from hipest.inputs.commands import CompilerCall
 from hipest.util.globs import matches
 from hipest.util.sheet import read_sheet
-from hipest.verify.diagnostics import parse_errors
+from hipest.verify.compiler import parse_errors
 
 ROUNDS = int(os.environ.get("HIPEST_FUZZ_ROUNDS", "1"))
 SAMPLES = Path(__file__).parents[1] / "sample_projects"

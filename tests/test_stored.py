@@ -7,8 +7,9 @@ import msgspec
 import pytest
 
 import hipest
-from hipest import plan, render
+from hipest import render
 from hipest.config import load_settings
+from hipest.plan.estimate import priced
 from hipest.tracking import history
 
 STORED = Path(__file__).with_name("stored")
@@ -34,7 +35,7 @@ def test_a_result_opens_whole():
 def test_pricing_it_again_at_its_own_rates_changes_no_figure():
     path = STORED / "result.json"
     result = hipest.load_result(path)
-    summary = plan.priced(result, result.yardstick.rates).summary
+    summary = priced(result, result.yardstick.rates).summary
     assert summary.setup_minutes and is_within(json.loads(path.read_bytes())["summary"], as_json(summary))
 
 

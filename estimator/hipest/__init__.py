@@ -14,8 +14,8 @@ if sys.argv[:1] == ["-m"] and sys.orig_argv[-len(sys.argv)] == "hipest" and sys.
 from hipest.api import scan
 from hipest.errors import HipestError
 from hipest.model import Library, Rates, Result, Site, Summary
-from hipest.model.pricing import price as estimate
-from hipest.model.stored import load_result
+from hipest.plan.pricing import price as estimate
+from hipest.tracking.stored import load_result
 from hipest.version import __version__
 
 __all__ = [

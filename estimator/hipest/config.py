@@ -12,7 +12,7 @@ from msgspec import Meta, Struct
 
 from hipest.errors import HipestError
 from hipest.model import LibraryUnit, Rates
-from hipest.model.pricing import default_rates
+from hipest.model.price import default_rates
 from hipest.util.files import parse_toml, read_text, read_toml, shown, up_to_repository
 
 MacroOption = Annotated[str, Meta(pattern=r"^[A-Za-z_]\w*(=.*)?$")]

@@ -2,7 +2,8 @@
 
 import pytest
 
-from hipest import HipestError, plan
+from hipest import HipestError
+from hipest.plan.estimate import priced
 
 CODE = """
 __global__ void k(int *p) {
@@ -27,7 +28,7 @@ def test_every_figure_takes_the_rate(scan):
 
 def test_a_stored_result_can_be_priced_with_it(scan):
     direct = scan(CODE, rates=RATES)
-    assert plan.priced(scan(CODE), direct.yardstick.rates).summary == direct.summary
+    assert priced(scan(CODE), direct.yardstick.rates).summary == direct.summary
 
 
 def test_a_misspelt_rule_is_refused(scan):

@@ -1,7 +1,7 @@
 import pytest
 
-from hipest import plan
 from hipest.model import Rates
+from hipest.plan.estimate import priced
 
 STORE = "__device__ void f() { __stcs(p, 1); __stcs(p, 2); }\n"
 PROJECT = {
@@ -28,7 +28,7 @@ def test_an_optional_part_adds_only_what_the_first_port_has_not_paid_for(scan):
 
 
 def test_the_first_port_is_priced_again_from_the_result_alone(scan):
-    again = plan.priced(scan(PROJECT), Rates(1, 10, 2, 8))
+    again = priced(scan(PROJECT), Rates(1, 10, 2, 8))
     assert again.summary.first_port_minutes == 1 + (10 + 1) + (10 + 120) + 10
     assert [part.minutes for part in again.components[1:]] == [20, 10 + 3]
 

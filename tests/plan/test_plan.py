@@ -1,8 +1,8 @@
 import pytest
 from msgspec.structs import replace
 
-from hipest import plan
 from hipest.model import Rates
+from hipest.plan.estimate import priced
 from hipest.tracking.compare import compare
 
 PTX = 'asm("mov.u32 %0, %%smid;" : "=r"(x));'
@@ -132,12 +132,12 @@ def test_scenarios_equal_scans_with_those_settings(scan):
 
 def test_repricing_equals_scanning_at_those_rates(scan):
     code = "void f() { cudaFree(p); cudnnCreate(a); cudnnCreate(b); }"
-    again = plan.priced(scan(code), Rates(1, 10, 2, 8))
+    again = priced(scan(code), Rates(1, 10, 2, 8))
     direct = scan(code, rates={"auto_minutes": 1, "manual_minutes": 10, "library_hours": 2})
     assert (again.summary, again.sites, again.libraries) == (direct.summary, direct.sites, direct.libraries)
 
 
 def test_repricing_covers_the_changes(scan):
     old, new = scan("void f() { __trap(); }"), scan("void f() { __trap(); __brkpt(); }")
-    changes = plan.priced(replace(new, changes=compare(old, new)), Rates(1, 10, 2, 8)).changes
+    changes = priced(replace(new, changes=compare(old, new)), Rates(1, 10, 2, 8)).changes
     assert (changes.before.minutes, changes.minutes, changes.new_sites[0].minutes) == (10, 10, 10)

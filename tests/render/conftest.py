@@ -3,11 +3,11 @@ from pathlib import Path
 import pytest
 from msgspec.structs import replace
 
-from hipest import plan
 from hipest.inputs.disk import DiskTree
 from hipest.model import Advisory, Component, Hint, NotSized, Skipped
 from hipest.model.amd_build import AmdSupport, Switch
-from hipest.model.stored import load_result
+from hipest.plan.estimate import priced
+from hipest.tracking.stored import load_result
 
 TESTS = Path(__file__).parents[1]
 PARTS = (
@@ -62,7 +62,7 @@ def sample(scanners):
         ),
         skipped=(Skipped("big.h", "too large"),),
     )
-    return plan.priced(result, result.yardstick.rates)
+    return priced(result, result.yardstick.rates)
 
 
 @pytest.fixture(scope="session")
@@ -71,7 +71,7 @@ def rated(sample):
     rules = {
         next(s.rule for s in sample.sites if s.verdict == v): n for v, n in (("manual", 90), ("auto", 1))
     }
-    return plan.priced(sample, replace(sample.yardstick.rates, rules=rules | {"r": 45}))
+    return priced(sample, replace(sample.yardstick.rates, rules=rules | {"r": 45}))
 
 
 @pytest.fixture(scope="session")

@@ -8,8 +8,8 @@ from msgspec.structs import replace
 
 import browsers
 from browsers import DESK, PHONE
-from hipest import plan
 from hipest.model import Rates, Revision
+from hipest.plan.estimate import priced
 from hipest.render import render, trend
 from hipest.tracking.compare import compare
 from hipest.tracking.history import point_of
@@ -61,11 +61,11 @@ in_both = pytest.mark.parametrize("show", ["chromium", "firefox"], indirect=True
 
 
 def repriced(result, **changed):
-    return plan.priced(replace(result, **changed), result.yardstick.rates)
+    return priced(replace(result, **changed), result.yardstick.rates)
 
 
 def total_at(result, **rates):
-    return words.duration(plan.priced(result, replace(result.yardstick.rates, **rates)).summary.minutes)
+    return words.duration(priced(result, replace(result.yardstick.rates, **rates)).summary.minutes)
 
 
 def assert_lists(tab, sites):
@@ -103,7 +103,7 @@ def everything_shown(tab):
 )
 def test_edited_rates_give_the_page_that_a_scan_at_those_rates_gives(show, rated, rates):
     own = dict(zip(rated.yardstick.rates.rules, (0.01, 600, 7), strict=True))
-    texts, drawing = everything_shown(show(plan.priced(rated, replace(rates, rules=own))))
+    texts, drawing = everything_shown(show(priced(rated, replace(rates, rules=own))))
     tab = show(rated)
     typed = {name: getattr(rates, name) for name in Rates.__struct_fields__ if name != "rules"}
     for name, value in (typed | {f"rules.{rule}": minutes for rule, minutes in own.items()}).items():

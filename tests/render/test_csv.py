@@ -4,8 +4,8 @@ import io
 import pytest
 from msgspec.structs import replace
 
-from hipest import plan
 from hipest.model import Advisory, Skipped
+from hipest.plan.estimate import priced
 from hipest.render import render
 
 CODE = """
@@ -47,7 +47,7 @@ def test_advisories_are_priced_apart_from_sites(scan):
     result = replace(
         scan(CODE), advisories=(edit, replace(edit, needs_edit=False), replace(edit, suppressed="no"))
     )
-    result = plan.priced(result, result.yardstick.rates)
+    result = priced(result, result.yardstick.rates)
     found = [row for row in rows(result, "csv") if row["kind"] == "advisory"]
     assert [(row["verdict"], row["minutes"]) for row in found] == [("edit", ""), ("advice", ""), ("edit", "")]
     assert sum(float(row["setup_minutes"]) for row in found) == result.summary.setup_minutes == 25

@@ -3,7 +3,7 @@ import json
 from msgspec.structs import replace
 
 from hipest.model import Advisory
-from hipest.render import gitlab
+from hipest.render import alerts
 
 CODE = """
 void grab(float **p) { cudaMalloc(p, 4); }
@@ -13,7 +13,7 @@ __device__ void g() { asm("exit;"); } // hipest: ignore not shipped
 
 
 def issues(result):
-    return json.loads(gitlab.render(result))
+    return json.loads(alerts.gitlab(result))
 
 
 def test_each_issue_has_the_fields_that_gitlab_requires(scan):

@@ -5,8 +5,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from hipest import plan
 from hipest.model import Rates, SourceFile
+from hipest.plan.estimate import priced
 from hipest.render import charges, formula, treemap, what_if
 from hipest.render.causes import manual_causes
 from hipest.render.rollups import Rollups
@@ -32,7 +32,7 @@ def variations(draw, seed):
     sites = st.builds(replace, st.sampled_from(seed.sites), file=paths, verdict=verdicts)
     varied = replace(seed, files=tuple(files), sites=tuple(draw(st.lists(sites, max_size=40))))
     own = st.dictionaries(st.sampled_from(sorted({site.rule for site in seed.sites})), st.floats(0, 600))
-    return plan.priced(varied, replace(draw(RATES), rules=draw(own)))
+    return priced(varied, replace(draw(RATES), rules=draw(own)))
 
 
 def seconds(*minutes):

@@ -5,7 +5,7 @@ import jsonschema
 from msgspec.structs import replace
 
 from hipest.model import Advisory, Skipped
-from hipest.render import sarif
+from hipest.render import alerts
 from hipest.tracking.compare import compare
 
 # OASIS's schema, as a package ships it.
@@ -29,7 +29,7 @@ ADVISORY = Advisory(
 
 
 def run_of(result):
-    log = json.loads(sarif.render(result))
+    log = json.loads(alerts.sarif(result))
     jsonschema.validate(log, SCHEMA, format_checker=jsonschema.FormatChecker())
     assert log["$schema"] == SCHEMA["id"]
     return log["runs"][0]
@@ -73,7 +73,7 @@ def test_fingerprints_are_unique_and_outlast_a_move(scan):
 def test_a_cut_keeps_what_is_new_and_is_noted(scan, monkeypatch):
     new = scan({"a.cu": CODE, "z.cu": "__device__ void h(float *p) { __stcs(p, 1.f); }"})
     new = replace(new, changes=compare(scan(CODE), new))
-    monkeypatch.setattr(sarif, "MOST_RESULTS", 2)
+    monkeypatch.setattr(alerts, "MOST_RESULTS", 2)
     run = run_of(new)
     assert [entry["baselineState"] for entry in run["results"]] == ["new", "unchanged"]
     assert "2 gravest of 3" in run["invocations"][0]["toolExecutionNotifications"][0]["message"]["text"]
@@ -81,7 +81,7 @@ def test_a_cut_keeps_what_is_new_and_is_noted(scan, monkeypatch):
 
 def test_no_more_results_than_github_accepts(scan):
     result = scan(CODE)
-    log = json.loads(sarif.render(replace(result, sites=(result.sites[1],) * 5_001)))
+    log = json.loads(alerts.sarif(replace(result, sites=(result.sites[1],) * 5_001)))
     assert len(set(fingerprints(log["runs"][0]))) == 5_000
 
 

@@ -6,9 +6,9 @@ from pathlib import Path
 import pytest
 from msgspec.structs import replace
 
-from hipest import plan
 from hipest.inputs.disk import DiskTree
 from hipest.model import Advisory, Hint, NotSized, Skipped
+from hipest.plan.estimate import priced
 from hipest.render import render, terminal
 
 SAMPLES = sorted(path for path in (Path(__file__).parents[2] / "sample_projects").iterdir() if path.is_dir())
@@ -54,7 +54,7 @@ def test_a_clean_project_gets_a_few_lines(scan):
 def test_a_rule_with_its_own_rate_has_its_own_line(scan):
     result = scan(CODE)
     rates = replace(result.yardstick.rates, rules={result.work_items[0].rule: 60})
-    text = flat(plan.priced(result, rates))
+    text = flat(priced(result, rates))
     assert (
         f"1 other manual site × 25 min = 25 min 3 sites of {result.work_items[0].rule} × 60 min = 3.0 h"
         in text
@@ -79,7 +79,7 @@ def test_what_qualifies_the_figure_is_on_the_screen(scan):
         not_sized=(NotSized("submodule", "glm/", "Absent."),),
         skipped=(Skipped("big.h", "too large"),),
     )
-    text = flat(plan.priced(result, result.yardstick.rates))
+    text = flat(priced(result, result.yardstick.rates))
     for expected in (
         "person-days), plus an unpriced redesign, INCOMPLETE",
         "Not included: 25 min for 1 setup edit",
@@ -103,7 +103,7 @@ def test_control_characters_are_spelt_out(scan):
 def test_the_screen_loads_neither_pandas_nor_jinja(scan, tmp_path):
     (tmp_path / "r.json").write_text(render(scan(CODE), "json"), encoding="utf-8")
     script = (
-        "import sys; from hipest.render import render; from hipest.model.stored import load_result\n"
+        "import sys; from hipest.render import render; from hipest.tracking.stored import load_result\n"
         "render(load_result('r.json'), 'text'); print({'pandas', 'jinja2'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, text=True) == "set()\n"

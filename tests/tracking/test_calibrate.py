@@ -7,7 +7,8 @@ import pytest
 import tomli
 from msgspec.structs import replace
 
-from hipest import Rates, plan
+from hipest import Rates
+from hipest.plan.estimate import priced
 from hipest.render import render
 from hipest.util.sheet import number, read_sheet
 
@@ -27,7 +28,7 @@ def ports(scan, tmp_path):
         for n in range(count):
             result = scan(project(chance.randint(3, 40), chance.randint(5, 300), n % 3 == 1))
             (tmp_path / f"p{n}.json").write_text(render(result, "json"))
-            made.append((f"p{n}.json", plan.priced(result, TRUE).summary))
+            made.append((f"p{n}.json", priced(result, TRUE).summary))
         return made
 
     return ports
@@ -124,7 +125,7 @@ def test_a_rule_with_its_own_rate_is_not_fitted(scan, calibrate, tmp_path):
     (tmp_path / "p.json").write_text(render(result, "json"))
     (tmp_path / "own.toml").write_text("[rates.rules]\ndevice-trap = 600\n")
     own = replace(result.yardstick.rates, rules={"device-trap": 600})
-    hours = plan.priced(result, own).summary.minutes / 60
+    hours = priced(result, own).summary.minutes / 60
     run = calibrate(f"result,hours\np.json,{hours}\n", "--config", tmp_path / "own.toml")
     assert tomli.loads(run.stdout)["rates"]["manual_minutes"] == 25
 

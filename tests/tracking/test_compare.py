@@ -1,10 +1,10 @@
 import pytest
 from msgspec.structs import replace
 
-from hipest import plan
 from hipest.config import Gates
 from hipest.model import Advisory, Skipped
 from hipest.model.tree import NOT_FETCHED
+from hipest.plan.estimate import priced
 from hipest.render.changes import lines
 from hipest.render.redact import without_snippets
 from hipest.tracking.compare import compare
@@ -117,7 +117,7 @@ def test_advisories_match_across_moves(scan):
 
 def test_other_rates_are_priced_away(scan):
     new = scan(function("f", LOAD))
-    old = plan.priced(new, replace(new.yardstick.rates, manual_minutes=5))
+    old = priced(new, replace(new.yardstick.rates, manual_minutes=5))
     changes = compare(old, new)
     assert (changes.minutes, changes.before.minutes) == (0, 25)
     assert [str(difference) for difference in changes.differences] == ["manual minutes 5 → 25"]

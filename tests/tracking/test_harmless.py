@@ -8,10 +8,10 @@ import pytest
 from msgspec.structs import replace
 
 from hipest.config import Gates
-from hipest.model.stored import load_result
 from hipest.render.redact import without_snippets
 from hipest.tracking.compare import compare
 from hipest.tracking.gates import check
+from hipest.tracking.stored import load_result
 from rewrites import REWRITES
 
 TOP = Path(__file__).parents[2]

@@ -1,4 +1,4 @@
-from hipest.verify.diagnostics import parse_errors
+from hipest.verify.compiler import parse_errors
 
 OUTPUT = """\
 In file included from /p/a.cu:2:

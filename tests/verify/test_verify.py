@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from hipest.model.stored import load_result
+from hipest.tracking.stored import load_result
 
 HERE = Path(__file__).parent
 HIPIFY = ["--hipify-perl", str(HERE / "fake_hipify.pl")]
@@ -269,7 +269,7 @@ def test_the_report_leads_with_how_much_was_checked(cli, write):
     assert lines[2] == "The compiler checked 1 of 3 sources in full, 1 in part and 1 not at all."
     assert [line.split() for line in lines[3:5]] == [
         ["Sources", "that", "compile", "1"],
-        ["Sources", "that", "fail", "0"],
+        ["Sources", "that", "fail", "1"],
     ]
     assert "No disagreements." not in lines
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from hipest.checks.advice import for_build, listed
 from hipest.model import Advisory, Library
-from hipest.model.libraries import library_record
+from hipest.model.findings import library_record
 from hipest.model.notes import Notes
 from hipest.rules.ruleset import RuleSet
 

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from hipest.classify.sites import Part
 from hipest.model import Advisory, Component, Library, Site
-from hipest.model.partition import Partition, in_order
+from hipest.model.components import Partition, in_order
 from hipest.model.place import Place
 from hipest.model.project import Unit
 

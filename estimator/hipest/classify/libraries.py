@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from hipest.classify.sites import Part
 from hipest.classify.suppress import Suppressions
 from hipest.model import Advisory, Library, LibraryUnit
-from hipest.model.libraries import MISSING_LIBRARY, as_advisory, library_record
+from hipest.model.findings import MISSING_LIBRARY, as_advisory, library_record
 from hipest.rules import schema
 from hipest.rules.ecosystem import package_rule
 

@@ -17,8 +17,8 @@ from hipest.classify.routes import Routes
 from hipest.classify.sites import Folded, Part, fold, judged, suppress
 from hipest.classify.suppress import Suppressions
 from hipest.model import Advisory, Component, Kind, Library, LibraryUnit, Scenario, Site, Verdict
-from hipest.model.partition import Partition
-from hipest.model.pricing import rule_counts
+from hipest.model.components import Partition
+from hipest.model.price import rule_counts
 from hipest.model.project import Project, Unit
 from hipest.model.references import Reference
 from hipest.rules.ruleset import release_key

@@ -7,7 +7,7 @@ import click
 from msgspec.structs import replace
 
 from hipest.cli.options import PATH, config_option, settings_from
-from hipest.model.pricing import default_rates
+from hipest.model.price import default_rates
 
 
 @click.command()
@@ -25,7 +25,7 @@ def calibrate(sheet: Path, format_name: str, **flags: Any) -> None:
     from hipest.render import calibration as text
     from hipest.render import json
     from hipest.tracking import calibration
-    from hipest.tracking.actuals import Actuals
+    from hipest.tracking.calibration import Actuals
 
     own = settings_from(flags, Path.cwd()).rates
     defaults = replace(default_rates(), hours_per_day=own.hours_per_day, rules=own.rules)

@@ -23,8 +23,8 @@ def diff(
     old: Path, new: Path, format_name: str, outputs: tuple[Path, ...], snippets: bool, **flags: Any
 ) -> None:
     """Show what changed between two results that `hipest scan -o FILE.json` wrote."""
-    from hipest.model.stored import load_result
     from hipest.render import changes
+    from hipest.tracking.stored import load_result
 
     gates = settings_from(flags, Path.cwd(), outputs).gates
     baseline = load_result(old)

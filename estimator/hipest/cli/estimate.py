@@ -8,7 +8,7 @@ import click
 from hipest.cli.options import config_option, rate_options, settings_from
 from hipest.cli.output import screen
 from hipest.model import SCHEMA_VERSION, Estimate
-from hipest.model.pricing import price
+from hipest.plan.pricing import price
 
 _COUNT = click.IntRange(0, 10**9)
 

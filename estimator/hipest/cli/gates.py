@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from hipest.cli.options import stack
 from hipest.cli.output import ExitCode, say
 from hipest.model import Result, Skipped
-from hipest.model.tracking import Exemption, GateOutcome
+from hipest.model.result import Exemption, GateOutcome
 from hipest.model.tree import NOT_FETCHED
 from hipest.util.words import count, some
 

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from hipest.cli.output import say
 from hipest.errors import HipestError
-from hipest.model.tracking import Point
+from hipest.model.result import Point
 from hipest.util.words import count
 
 if TYPE_CHECKING:

@@ -36,9 +36,8 @@ class _OutputError(HipestError):
 @scan_options
 def portfolio(paths: tuple[Path, ...], format_name: str, outputs: tuple[Path, ...], **flags: Any) -> None:
     """Rank several projects. Each of PATHS is a folder to scan or a stored result."""
-    from hipest.model.portfolio import FailedProject
+    from hipest.plan import portfolio as ranking
     from hipest.render.portfolio import render
-    from hipest.tracking import portfolio as ranking
 
     formats = {path: format_of(path, _FORMATS) for path in outputs}
     protect(outputs, "one of the projects", *paths)
@@ -51,7 +50,7 @@ def portfolio(paths: tuple[Path, ...], format_name: str, outputs: tuple[Path, ..
         except _OutputError:
             raise
         except (HipestError, OSError) as error:
-            failed.append(FailedProject(name, shown(str(error))))
+            failed.append(ranking.FailedProject(name, shown(str(error))))
             say(f"{name}: {failed[-1].reason}")
     if not results:
         raise HipestError("no project could be sized")
@@ -81,8 +80,8 @@ def _asked_for(flags: dict[str, Any], outputs: Sequence[Path]) -> dict[str, str]
 
 def _result(path: Path, flags: dict[str, Any], outputs: Sequence[Path]) -> Result:
     from hipest.inputs.disk import DiskTree, common_folder
-    from hipest.model.stored import load_result
     from hipest.pipeline import Scanner
+    from hipest.tracking.stored import load_result
 
     if path.suffix.lower() == ".json" and not path.is_dir():
         return load_result(path)
@@ -100,7 +99,7 @@ def _result(path: Path, flags: dict[str, Any], outputs: Sequence[Path]) -> Resul
 
 def _rates(results: Mapping[str, Result], flags: dict[str, Any]) -> Rates:
     """Those of the flags and the config file. Where no file sets any, those that all projects share."""
-    from hipest.model.pricing import default_rates
+    from hipest.model.price import default_rates
 
     given = {name: flags[name] for name in RATE_FLAGS if flags[name] is not None}
     configured = settings_from({"config": flags["config"]}, Path.cwd()).rates

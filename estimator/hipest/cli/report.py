@@ -20,8 +20,8 @@ def report(
     stored: Path, format_name: str, outputs: tuple[Path, ...], snippets: bool, **flags: float | None
 ) -> None:
     """Render a stored result again, in any format. Rates that are not given stay as stored."""
-    from hipest.model.stored import load_result
-    from hipest.plan import priced
+    from hipest.plan.estimate import priced
+    from hipest.tracking.stored import load_result
 
     result = load_result(stored)
     rates = _overlaid(result.yardstick.rates, flags)

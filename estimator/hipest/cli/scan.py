@@ -13,7 +13,7 @@ from hipest.cli.options import PATH, output_options, scan_options, settings_from
 from hipest.cli.output import emit, progress_bar, protect, protect_sources, say, warn_of_unread_lines
 from hipest.errors import HipestError, NothingToScanError
 from hipest.model import Result
-from hipest.model.tracking import Exemption
+from hipest.model.result import Exemption
 
 if TYPE_CHECKING:
     from collections.abc import Callable
@@ -90,7 +90,7 @@ def _check_usage(baseline: Path | None, ref: str | None, flags: dict[str, Any]) 
 
 def _baseline(path: Path | None, ref: str | None, tree: "DiskTree") -> "Callable[[Scanner], Result | None]":
     if ref is None:
-        from hipest.model.stored import load_result
+        from hipest.tracking.stored import load_result
 
         stored = load_result(path) if path else None
         return lambda _: stored

@@ -11,7 +11,7 @@ from hipest.cli.history import points_to_extend
 from hipest.cli.options import PATH, outputs_option, scan_options, settings_from
 from hipest.cli.output import ExitCode, progress_bar, protect, protect_sources, say, warn_of_unread_lines
 from hipest.errors import HipestError
-from hipest.model.tracking import Point
+from hipest.model.result import Point
 from hipest.render import format_of
 from hipest.util.files import write_atomically
 from hipest.util.words import count

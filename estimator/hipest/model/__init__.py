@@ -2,10 +2,21 @@
 
 from hipest.model.components import Component, SetupItem
 from hipest.model.findings import Advisory, Hint, Kind, Library, RuleInfo, Site, Verdict
-from hipest.model.plan import NotSized, Origin, PortStep, Scenario, ScopeRow, Skipped, SourceFile, WorkItem
 from hipest.model.price import Charges, Estimate, Grade, LibraryUnit, Rates, Summary
-from hipest.model.result import SCHEMA_VERSION, Result
-from hipest.model.yardstick import Revision, Yardstick
+from hipest.model.result import (
+    SCHEMA_VERSION,
+    NotSized,
+    Origin,
+    PortStep,
+    Result,
+    Revision,
+    Scenario,
+    ScopeRow,
+    Skipped,
+    SourceFile,
+    WorkItem,
+    Yardstick,
+)
 
 __all__ = [
     "SCHEMA_VERSION",

@@ -1,13 +1,18 @@
 """What a scan finds in the code."""
 
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from msgspec import Struct
+
+if TYPE_CHECKING:  # the rules are slow to load, and `import hipest` needs none
+    from hipest.rules.schema import KnownLibrary
 
 Verdict = Literal["auto", "manual", "review", "ported"]
 Kind = Literal["call", "launch", "include", "name", "hazard"]
 NO_REASON = "no reason given"
 """What `suppressed` holds where the user wrote none."""
+MISSING_LIBRARY = "missing-library"
+"""The rule of the C++ sites of a library with no equivalent, so that one name suppresses it everywhere."""
 
 
 class Site(Struct, frozen=True, gc=False):
@@ -113,3 +118,31 @@ class Hint(Struct, frozen=True):
     file: str | None
     line: int | None
     message: str
+
+
+def as_advisory(library: Library, suppressed: str | None = None) -> Advisory:
+    return Advisory(
+        rule=MISSING_LIBRARY,
+        file=library.file,
+        line=library.line,
+        message=f"{library.name} has no HIP equivalent. {library.note}".strip(),
+        fix=library.fix,
+        title="Library with no HIP equivalent",
+        source="The library map, where each entry names its source",
+        needs_edit=False,
+        suppressed=suppressed,
+    )
+
+
+def library_record(known: "KnownLibrary", file: str, line: int) -> Library:
+    return Library(
+        name=known.name,
+        relation=known.relation,
+        counterpart=known.counterpart or None,
+        missing=known.missing,
+        file=file,
+        line=line,
+        note=known.note,
+        fix=known.fix,
+        redesign=known.redesign,
+    )

@@ -1,8 +1,14 @@
 """Rates, and what counts cost at them."""
 
+from collections import Counter
+from collections.abc import Iterable
 from typing import Annotated, Literal
 
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, convert
+
+from hipest.model.findings import Verdict
+from hipest.util import bundled
+from hipest.util.files import read_toml
 
 Rate = Annotated[float, Meta(ge=0, le=1e6)]
 Grade = Literal["ported", "mechanical", "kernel-work", "redesign", "not-sized"]
@@ -23,6 +29,10 @@ class Rates(Struct, frozen=True, omit_defaults=True):
         return hash((self.auto_minutes, self.manual_minutes, self.library_hours))
 
 
+def default_rates() -> Rates:
+    return convert(read_toml(bundled.RULES / "rates.toml"), Rates)
+
+
 class RuleCounts(Struct, frozen=True, omit_defaults=True):
     """How often each rule is charged, so that counts can be priced again with rates for single rules."""
 
@@ -33,6 +43,13 @@ class RuleCounts(Struct, frozen=True, omit_defaults=True):
 
     def __hash__(self) -> int:
         return hash(frozenset(self.manual.items()))
+
+
+def rule_counts(charged: Iterable[tuple[Verdict, str]]) -> RuleCounts:
+    """From the verdict and rule of each site."""
+    counts = sorted(Counter(charged).items())
+    auto, manual = ({rule: n for (verdict, rule), n in counts if verdict == v} for v in ("auto", "manual"))
+    return RuleCounts(auto, manual)
 
 
 class Charges(Struct, frozen=True):

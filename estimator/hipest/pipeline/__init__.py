@@ -12,9 +12,10 @@ from hipest.extract import cache
 from hipest.extract.build.outside import read_outside
 from hipest.extract.pool import Extractor
 from hipest.inputs.selection import Inputs
-from hipest.model import SCHEMA_VERSION, Result, Revision, Site, Yardstick, pricing
+from hipest.model import SCHEMA_VERSION, Result, Revision, Site, Yardstick
 from hipest.model.tree import Tree
 from hipest.pipeline.reading import read_files
+from hipest.plan import pricing
 from hipest.rules.load import load_rules
 from hipest.util.files import shown
 from hipest.util.progress import Progress

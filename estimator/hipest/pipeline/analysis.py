@@ -27,12 +27,13 @@ from hipest.model import (
     Result,
     Site,
 )
+from hipest.model.components import Overrides
 from hipest.model.notes import Notes
-from hipest.model.partition import Overrides
 from hipest.model.project import Project
 from hipest.model.tree import Tree
 from hipest.pipeline.reading import Files
-from hipest.plan import planned, scope
+from hipest.plan import scope
+from hipest.plan.estimate import planned
 from hipest.plan.unsized import other_languages, python_kernels
 from hipest.resolve.amd import limit_credit
 from hipest.resolve.amd.switches import macro_hints

@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
-from hipest.model import Advisory, Component, Grade, Result, Site, pricing
+from hipest.model import Advisory, Component, Grade, Result, Site
+from hipest.plan import pricing
 from hipest.plan.grade import grade
 
 

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 
 from hipest.model import Advisory, Grade, Library, RuleInfo, Site
-from hipest.model.libraries import MISSING_LIBRARY
+from hipest.model.findings import MISSING_LIBRARY
 from hipest.util.words import count, some
 
 _MOST_NAMED = 3

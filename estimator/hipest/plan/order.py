@@ -7,8 +7,9 @@ from typing import get_args
 
 from pyroaring import BitMap
 
-from hipest.model import Origin, PortStep, Rates, ScopeRow, Site, SourceFile, Verdict, pricing
+from hipest.model import Origin, PortStep, Rates, ScopeRow, Site, SourceFile, Verdict
 from hipest.model.units import union
+from hipest.plan import pricing
 from hipest.util.graph import leaves_first
 
 _ByFile = dict[str, dict[tuple[Verdict, str], int]]

@@ -3,7 +3,8 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from hipest.model import Advisory, Charges, Rates, SetupItem, pricing
+from hipest.model import Advisory, Charges, Rates, SetupItem
+from hipest.plan import pricing
 
 
 def setup_items(advisories: Sequence[Advisory], rates: Rates) -> tuple[SetupItem, ...]:

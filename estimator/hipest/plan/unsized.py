@@ -7,9 +7,11 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from msgspec.structs import replace
 
-from hipest.model import Grade, NotSized, Result, Site, Verdict, pricing
+from hipest.model import Grade, NotSized, Result, Site, Verdict
 from hipest.model.facts import Facts
 from hipest.model.notes import Notes
+from hipest.model.price import default_rates
+from hipest.plan import pricing
 from hipest.rules.ruleset import RuleSet
 from hipest.util.words import count, some
 
@@ -115,7 +117,7 @@ def _could_be_most(
     ):
         return True
     # A directive or call could be a manual site. Kernels and whole files are set against the files to port.
-    seconds = {verdict: pricing.site_seconds(verdict, pricing.default_rates()) for verdict in _PRICED}
+    seconds = {verdict: pricing.site_seconds(verdict, default_rates()) for verdict in _PRICED}
     share, as_manual = 0.0, sum(seconds[site.verdict] for site in work) / seconds["manual"]
     for language in (each for each in rules.data.languages.values() if not each.portable):
         for gap in (gap for gap in gaps if gap.language == language.name):

@@ -3,8 +3,9 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
-from hipest.model import Library, Rates, RuleInfo, Site, WorkItem, pricing
+from hipest.model import Library, Rates, RuleInfo, Site, WorkItem
 from hipest.model.price import RuleCounts
+from hipest.plan import pricing
 from hipest.util.words import some
 
 _Key = tuple[object, ...]

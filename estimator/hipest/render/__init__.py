@@ -1,4 +1,4 @@
-"""A module for each output format. Each has `render(result) -> str` and does no I/O."""
+"""Lays out a result, and the figures that `plan` makes of it, in each format. Nothing here does I/O."""
 
 from collections.abc import Iterable
 from importlib import import_module
@@ -7,16 +7,16 @@ from pathlib import Path
 from hipest.errors import HipestError
 from hipest.model import Result
 
-# Each format's module, and the file name endings that select it.
+# Each format's function, which is loaded late, and the file name endings that select it.
 FORMATS = {
-    "text": ("terminal", (".txt",)),
-    "json": ("json", (".json",)),
-    "html": ("html", (".html", ".htm")),
-    "csv": ("sites_csv", (".csv",)),
-    "work-items-csv": ("items_csv", ("work-items.csv", "work_items.csv", ".items.csv")),
-    "markdown": ("markdown", (".md",)),
-    "sarif": ("sarif", (".sarif", ".sarif.json")),
-    "gitlab": ("gitlab", ("gl-code-quality-report.json", "codequality.json", "code-quality.json")),
+    "text": ("terminal.render", (".txt",)),
+    "json": ("json.render", (".json",)),
+    "html": ("html.render", (".html", ".htm")),
+    "csv": ("sites_csv.render", (".csv",)),
+    "work-items-csv": ("items_csv.render", ("work-items.csv", "work_items.csv", ".items.csv")),
+    "markdown": ("markdown.render", (".md",)),
+    "sarif": ("alerts.sarif", (".sarif", ".sarif.json")),
+    "gitlab": ("alerts.gitlab", ("gl-code-quality-report.json", "codequality.json", "code-quality.json")),
 }
 WITH_WHAT_IFS = ("json", "html")
 """The formats that show other GPUs and releases. A scan for the others does not work those out."""
@@ -31,5 +31,6 @@ def format_of(path: Path, among: Iterable[str] = FORMATS) -> str:
 
 
 def render(result: Result, name: str) -> str:
-    text: str = import_module(f"{__name__}.{FORMATS[name][0]}").render(result)
+    module, function = FORMATS[name][0].split(".")
+    text: str = getattr(import_module(f"{__name__}.{module}"), function)(result)
     return text

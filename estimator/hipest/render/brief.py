@@ -138,3 +138,9 @@ def setup_groups(result: Result) -> list[list[Advisory]]:
     optional = first_port.optional_names(result)
     groups = ([result.advisories[index] for index in item.advisory_indexes] for item in result.setup_items)
     return [sorted(edits, key=lambda edit: edit.component in optional) for edits in groups]
+
+
+def libraries_without_sites(result: Result) -> list[Library]:
+    """Those with no equivalent that no manual site stands for, such as Python packages."""
+    shown = {site.library for site in result.sites if site.verdict == "manual"}
+    return [library for library in result.libraries if library.missing and library.name not in shown]

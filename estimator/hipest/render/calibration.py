@@ -2,7 +2,7 @@
 
 import textwrap
 
-from hipest.model.calibration import Calibration, FittedRate
+from hipest.tracking.calibration import Calibration, FittedRate
 from hipest.util.words import count, printable
 
 _WIDTH = 100

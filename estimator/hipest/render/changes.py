@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from hipest.model import Advisory, Library, Result, Site, Verdict
-from hipest.model.tracking import Changes
+from hipest.model.result import Changes
 from hipest.util.words import and_more, count, duration, hours, printable
 
 _COUNTED: dict[Verdict, str] = {

@@ -3,8 +3,9 @@
 from collections import Counter
 from collections.abc import Iterable
 
-from hipest.model import Charges, Rates, Result, Site, Summary, WorkItem, pricing
-from hipest.model.price import RuleCounts
+from hipest.model import Charges, Rates, Result, Site, Summary, WorkItem
+from hipest.model.price import RuleCounts, rule_counts
+from hipest.plan import pricing
 
 
 def seconds(charged: Charges, rates: Rates) -> int:
@@ -31,7 +32,7 @@ def of_rules(by_rule: RuleCounts, libraries: int = 0) -> Charges:
 
 def of_sites(sites: Iterable[Site], libraries: int = 0) -> Charges:
     """Site by site."""
-    return of_rules(pricing.rule_counts((site.verdict, site.rule) for site in sites), libraries)
+    return of_rules(rule_counts((site.verdict, site.rule) for site in sites), libraries)
 
 
 def of_one_fix(rule: str, places: int) -> Charges:

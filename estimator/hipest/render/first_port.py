@@ -2,7 +2,8 @@
 
 from collections import Counter, defaultdict
 
-from hipest.model import Charges, Component, Result, WorkItem, pricing
+from hipest.model import Charges, Component, Result, WorkItem
+from hipest.plan import pricing
 from hipest.render import charges
 from hipest.util.words import count, some
 

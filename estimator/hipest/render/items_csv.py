@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 from msgspec.structs import asdict
 
-from hipest.model import Charges, Result, pricing
+from hipest.model import Charges, Result
+from hipest.plan import pricing
 from hipest.render import brief, charges, first_port
 from hipest.render.spreadsheet import table
 

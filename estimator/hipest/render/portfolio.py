@@ -9,7 +9,7 @@ from rich.console import Console
 from rich.table import Column, Table
 
 from hipest.model import Grade
-from hipest.model.portfolio import Portfolio, PortfolioProject, Shared
+from hipest.plan.portfolio import Portfolio, PortfolioProject, Shared
 from hipest.render import brief, gpus, json, spreadsheet
 from hipest.util import words
 

@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from hipest.model import Advisory, Result, Site
-from hipest.model.libraries import MISSING_LIBRARY
+from hipest.model.findings import MISSING_LIBRARY
 from hipest.rules.ecosystem import Ecosystem
 from hipest.rules.load import load_rules
 

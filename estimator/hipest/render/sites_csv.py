@@ -4,8 +4,9 @@ from collections.abc import Iterator
 
 from msgspec.structs import asdict
 
-from hipest.model import Charges, Result, pricing
-from hipest.model.libraries import as_advisory, without_sites
+from hipest.model import Charges, Result
+from hipest.model.findings import as_advisory
+from hipest.plan import pricing
 from hipest.render import brief, charges
 from hipest.render.spreadsheet import table
 
@@ -26,7 +27,7 @@ def _rows(result: Result) -> Iterator[dict[str, object]]:
     items = {index: number for number, item in enumerate(result.work_items, 1) for index in item.site_indexes}
     for index, site in enumerate(result.sites):
         yield asdict(site) | {"work_item": items.get(index), "fixable": "yes" if site.fixable else None}
-    for library in without_sites(result):
+    for library in brief.libraries_without_sites(result):
         use = as_advisory(library)
         names = dict.fromkeys(("symbol", "cause", "library"), library.name)
         row = {"kind": "library", "verdict": "replace", "reason": use.message}

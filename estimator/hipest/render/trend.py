@@ -7,7 +7,7 @@ import jinja2
 import msgspec
 from markupsafe import Markup
 
-from hipest.model.tracking import HISTORY_VERSION, Point
+from hipest.model.result import HISTORY_VERSION, Point
 from hipest.render import gpus, templating, trend_layout
 from hipest.render.changes import signed
 from hipest.tracking.trend import Step, Trend, analyse

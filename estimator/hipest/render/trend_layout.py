@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 from itertools import accumulate
 from typing import NamedTuple
 
-from hipest.model.tracking import Point
+from hipest.model.result import Point
 from hipest.tracking.history import moment
 from hipest.tracking.trend import Step, Trend
 

@@ -4,9 +4,10 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 
 from msgspec.structs import replace
 
-from hipest import plan
-from hipest.model import Advisory, Library, Result, Site, Yardstick, pricing
-from hipest.model.tracking import Changes, Exemption
+from hipest.model import Advisory, Library, Result, Site, Yardstick
+from hipest.model.result import Changes, Exemption
+from hipest.plan import pricing
+from hipest.plan.estimate import priced
 from hipest.tracking.constants import named
 from hipest.tracking.conversion import converted, remnants
 from hipest.tracking.matching import match, standing
@@ -26,7 +27,7 @@ _ADVISORY_KEYS: tuple[Callable[[Advisory], Hashable], ...] = (
 def compare(old: Result, new: Result) -> Changes:
     found = tuple(d for d in differences(old.yardstick, new.yardstick) if d.setting not in _OF_COMPONENTS)
     if old.yardstick.rates != new.yardstick.rates:
-        old = plan.priced(old, new.yardstick.rates)
+        old = priced(old, new.yardstick.rates)
     changes = Changes(
         revision=old.revision,
         before=old.summary,

@@ -14,7 +14,7 @@ from hipest.config import settings_in, table_of
 from hipest.errors import HipestError
 from hipest.inputs.repository import Repository
 from hipest.inputs.snapshot import Snapshot
-from hipest.model.tracking import Exemption
+from hipest.model.result import Exemption
 from hipest.util.files import decode, parse_toml
 
 _LISTED_APART = ("exclude", "ignore")

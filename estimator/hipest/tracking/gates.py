@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from hipest.config import Gates
 from hipest.model import Advisory, Result, Site, Skipped
 from hipest.model.findings import NO_REASON
-from hipest.model.tracking import Changes, GateOutcome
+from hipest.model.result import Changes, GateOutcome
 from hipest.model.tree import NOT_FETCHED
 from hipest.util.words import and_more, count
 

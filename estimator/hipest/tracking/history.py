@@ -15,7 +15,7 @@ import networkx
 from hipest.errors import HipestError
 from hipest.model import Result, Revision
 from hipest.model.price import RuleCounts
-from hipest.model.tracking import HISTORY_VERSION, Point
+from hipest.model.result import HISTORY_VERSION, Point
 from hipest.util.files import write_atomically
 
 LOCK_SECONDS = 60

@@ -12,7 +12,7 @@ from hipest.inputs.git import revision_of
 from hipest.inputs.git_tree import GitTree
 from hipest.inputs.repository import Repository, first_parent
 from hipest.model import Result
-from hipest.model.tracking import Point
+from hipest.model.result import Point
 from hipest.pipeline import Scanner
 from hipest.tracking.history import point_of
 

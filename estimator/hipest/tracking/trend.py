@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 import pandas
 
-from hipest.model import Rates, pricing
-from hipest.model.tracking import Difference, Point
+from hipest.model import Rates
+from hipest.model.result import Difference, Point
+from hipest.plan import pricing
 from hipest.tracking.yardsticks import comparable, differences
 
 _MOST_MOVES = 10

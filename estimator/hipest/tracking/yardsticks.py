@@ -3,7 +3,7 @@
 from msgspec.structs import asdict
 
 from hipest.model import Yardstick
-from hipest.model.tracking import Difference
+from hipest.model.result import Difference
 
 _NAMES = {
     "tool_version": "hipest version",

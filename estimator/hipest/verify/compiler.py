@@ -1,13 +1,109 @@
-"""The HIP compiler's command lines."""
+"""Drives a HIP compiler, and reads its errors.
+
+Each header that is missing gets a stand-in, so that the rest of its source is checked too.
+"""
 
 import os
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from hipest.rules.ruleset import RuleSet
-from hipest.verify.diagnostics import trouble
-from hipest.verify.processes import Runner
+from hipest.util.progress import Progress
+from hipest.verify.tools import Finished, Runner
+
+Location = tuple[str, int]
+
+_COLOUR = re.compile(r"\x1b\[[0-9;]*m")
+_QUOTED_SOURCE = re.compile(r" *\d* \|( |$)")
+_INCLUDED_FROM = re.compile(r"In file included from (.+):(\d{1,9}):$")
+_DIAGNOSTIC = re.compile(
+    r"(?:(?P<file>.+?):(?P<line>\d{1,9}):(?:\d+:)? |[^\s:]+: )?"
+    r"(?P<level>fatal error|error|warning|note): (?P<message>.*)"
+)
+_MISSING = re.compile(r"'(.*)' file not found")
+_DRIVER = re.compile(r".* command failed (with exit code|due to signal)|cannot compile inline asm")
+_UNKNOWN_NAME = re.compile(
+    r"undeclared|unknown (?:type|template) name|no (?:member|type|template) named|incomplete|not defined"
+    r"|^expected |does not (?:name|refer to) a|type specifier is required|undefined template"
+)
+_ABOUT_THE_GPU = re.compile(
+    r"identifier '__\w+'|(?:identifier|name) '(?:__(?:nv|half|hip)\w*|hip[A-Z]\w*)'"
+    r"|__(?:device|host|global|shared|constant)__|in asm"
+    r"|^no matching function for call to '(?:__|atomic|hip[A-Z])|cannot be narrowed|'register' storage"
+    r"|missing 'typename'|use 'template' keyword|mask must be a 64-bit|exceeds limit"
+)
+
+
+@dataclass
+class Error:
+    message: str
+    fatal: bool
+    """The compiler reports nothing after it."""
+    place: Location | None
+    included_from: list[Location]
+    """The innermost first."""
+    notes: list[Location] = field(default_factory=list)
+    """Where macros were expanded and templates instantiated, and what declarations were involved."""
+    wrong_side: bool = False
+    """A note says that a device function was called from the host, or the other way round."""
+
+    @property
+    def missing_header(self) -> str | None:
+        match = _MISSING.match(self.message)
+        return match[1] if match else None
+
+    @property
+    def unknown_name(self) -> str:
+        match = re.search(
+            r"(?:undeclared identifier|unknown type name|no template named) '(\w+)'", self.message
+        )
+        return match[1] if match else ""
+
+    @property
+    def is_about_an_unknown_name(self) -> bool:
+        return _UNKNOWN_NAME.search(self.message) is not None
+
+    @property
+    def is_about_the_gpu(self) -> bool:
+        """It is of a kind that no missing third-party header explains."""
+        return self.wrong_side or _ABOUT_THE_GPU.search(self.message) is not None
+
+
+def parse_errors(output: str) -> list[Error]:
+    errors: list[Error] = []
+    current: Error | None = None
+    # clang prints the chain of includes only when it differs from the last one printed.
+    chains: dict[str, list[Location]] = {}
+    chain: list[Location] = []
+    for line in _COLOUR.sub("", output).split("\n"):
+        if match := _INCLUDED_FROM.match(line):
+            chain.insert(0, (match[1], int(match[2])))
+        elif not _QUOTED_SOURCE.match(line) and (match := _DIAGNOSTIC.match(line)):
+            place = (match["file"], int(match["line"])) if match["file"] else None
+            if place and chain:
+                chains[place[0]], chain = chain, []
+            if match["level"] == "note":
+                if current and place:
+                    current.notes.append(place)
+                    current.wrong_side |= "not viable: call to __" in match["message"]
+            elif match["level"] == "warning" or (place is None and _DRIVER.match(match["message"])):
+                current = None
+            else:
+                included_from = chains.get(place[0], []) if place else []
+                current = Error(match["message"], match["level"] != "error", place, included_from)
+                errors.append(current)
+    return errors
+
+
+def trouble(run: Finished) -> str:
+    """What went wrong, to follow the words "the compiler"."""
+    if run.code is None:
+        return "ran out of time"
+    lines = [error.message for error in parse_errors(run.output)] or run.output.strip().splitlines()
+    return f"ended with code {run.code}" + (f": {lines[0][:200]}" if lines else "")
+
 
 _PROBE = "#include <hip/hip_runtime.h>\n__global__ void probe(int *out) { *out = threadIdx.x; }\n"
 _RUNTIME_HEADER = re.compile(r"^\. (.*)[/\\]hip[/\\]hip_runtime\.h$", re.MULTILINE)
@@ -52,3 +148,87 @@ def _subfolders(root: Path, headers: Iterable[str]) -> list[Path]:
     """Those of ROCm's include folder that are named after one of the headers, and hold it."""
     paths = (root / Path(name).stem / Path(name).name for name in headers if name.endswith(".h"))
     return sorted({path.parent for path in paths if path.is_file()})
+
+
+_MOST_STAND_INS = 40
+_DEEP = Path(*"d" * 12)  # room for the `../` of an include
+_NOT_RUN = Finished(None, "")
+_DEVICE_SIDE_FAILED = "generated when compiling for gfx"
+
+
+@dataclass
+class Attempt:
+    """One source on its way through the compiler."""
+
+    command: list[str]
+    folder: Path
+    """Where its stand-ins go. The compiler looks there last."""
+    run: Finished = _NOT_RUN
+    stops: list[Error] = field(default_factory=list)
+    """The errors up to each missing header that got a stand-in."""
+    stand_ins: dict[str, str | None] = field(default_factory=dict)
+    """Each such header, with the HIP header that was read in its place, if there is one."""
+
+
+def compile_all(
+    commands: Mapping[str, Sequence[str]],
+    compiler: Compiler,
+    runner: Runner,
+    rules: RuleSet,
+    progress: Progress | None,
+) -> dict[str, Attempt]:
+    """Each command ends in its source."""
+
+    def run(attempts: list[Attempt], commands: list[list[str]], progress: Progress | None = None) -> None:
+        for attempt, finished in zip(attempts, runner.run(commands, progress), strict=True):
+            attempt.run = finished
+
+    attempts = {}
+    for number, (source, (*options, path)) in enumerate(commands.items()):
+        folder = runner.folder / "stand-ins" / str(number)
+        attempts[source] = Attempt([*options, f"-idirafter{folder / _DEEP}", path], folder)
+    everything = pending = list(attempts.values())
+    while pending:
+        run(pending, [attempt.command for attempt in pending], progress)
+        pending = stopped = [attempt for attempt in pending if _add_stand_in(attempt, rules)]
+        while stopped and compiler.is_hipcc:
+            run(stopped, [compiler.preprocessing(attempt.command) for attempt in stopped])
+            stopped = [attempt for attempt in stopped if _add_stand_in(attempt, rules)]
+
+    # clang does not start on the host side once the device side has failed.
+    halved = [a for a in everything if compiler.is_hipcc and _DEVICE_SIDE_FAILED in a.run.output]
+    hosts = runner.run([compiler.host_side(attempt.command) for attempt in halved], progress)
+    for attempt, host in zip(halved, hosts, strict=True):
+        attempt.run = attempt.run._replace(output=attempt.run.output + host.output)
+    return attempts
+
+
+def _add_stand_in(attempt: Attempt, rules: RuleSet) -> bool:
+    """Whether a missing header stopped the last run, and will not stop the next."""
+    errors = parse_errors(attempt.run.output)
+    header = errors[-1].missing_header if errors and errors[-1].fatal else None
+    if not header or header in attempt.stand_ins or len(attempt.stand_ins) >= _MOST_STAND_INS:
+        return False
+    path = Path(os.path.normpath(attempt.folder / _DEEP / header))
+    if not path.is_relative_to(attempt.folder):
+        return False
+    counterpart = _counterpart(header, rules)
+    try:
+        for folder in (attempt.folder / _DEEP, path.parent):
+            folder.mkdir(parents=True, exist_ok=True)
+        path.write_text(f"#include <{counterpart}>\n" if counterpart else "")
+    except (OSError, ValueError):  # no name that a file can have
+        return False
+    attempt.stops += errors
+    attempt.stand_ins[header] = counterpart
+    return True
+
+
+def _counterpart(header: str, rules: RuleSet) -> str | None:
+    """The header that a porter would write, by the converters' tables."""
+    folder = header.partition("/")[0] + "/"
+    names = [
+        rules.pytorch.rewritten_include(header) if rules.pytorch.is_meant_for(header) else None,
+        *(row.hip for name, row in rules.headers.items() if name.startswith(folder)),  # CUB's whole library
+    ]
+    return next((name for name in names if name and name != header), None)

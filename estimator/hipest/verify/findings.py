@@ -1,10 +1,13 @@
-"""Collects the evidence on a scan's sites, and works out the measured share from it."""
+"""The evidence on a scan's sites, and what follows from it: the measured share, the coverage, new sites."""
 
-from collections import defaultdict
+import re
+import zlib
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from hipest.model import Site
-from hipest.verify.model import Disagreement, DisagreementKind, Gap, Share
+from hipest.rules.schema import Rule
+from hipest.verify.model import Compilation, Coverage, Disagreement, DisagreementKind, Gap, Share
 from hipest.verify.sources import SourceTexts
 
 
@@ -58,3 +61,61 @@ class Findings:
             elif kind == "rewritten-without-site":
                 counts["auto"] += ("unpredicted-error", file, line) not in self._disagreements
         return Share(counts["auto"], counts["manual"])
+
+
+def coverage(
+    total: int, compilations: Sequence[Compilation], sites: Sequence[Site], sources: SourceTexts
+) -> Coverage:
+    """`total` is the number of sources in the scan."""
+    extents = Counter(compilation.checked for compilation in compilations)
+    files = {path for c in compilations if c.checked == "whole" for path in sources.closure(c.file)}
+    priced = [site for site in sites if site.verdict in ("auto", "manual")]
+    return Coverage(
+        sources=total,
+        whole=extents["whole"],
+        part=extents["part"],
+        unchecked=total - extents["whole"] - extents["part"],
+        sites=len(priced),
+        sites_checked=sum(site.file in files for site in priced),
+    )
+
+
+COMPILE_ERROR = "compile-error"
+
+
+def error_sites(findings: Findings, rule: Rule) -> list[Site]:
+    """One for each line, unless the line is priced as manual or suppressed already."""
+    return [
+        _site(error, rule)
+        for error in findings.disagreements()
+        if error.kind == "unpredicted-error"
+        and not any(s.verdict == "manual" or s.suppressed for s in findings.at(error.file, error.line))
+    ]
+
+
+def _site(error: Disagreement, rule: Rule) -> Site:
+    named = re.search(r"'([\w:./]+)'", error.message)  # errors about one name are one work item
+    symbol = named[1] if named else re.sub(r"'.*?'", "…", error.message)[:60]
+    digests = (zlib.crc32("".join(text.split()).encode(errors="replace")) for text in (symbol, error.code))
+    return Site(
+        file=error.file,
+        line=error.line or 1,
+        end_line=error.line or 1,
+        column=1,
+        symbol=symbol,
+        hip=None,
+        kind="hazard",
+        verdict="manual",
+        breaks="build",
+        rule=rule.id,
+        cause=symbol,
+        reason=f"{rule.reason} The compiler says: {error.message[:300]}",
+        fix=rule.fix,
+        cured_in=None,
+        library=None,
+        function=None,
+        snippet=error.code or None,
+        fingerprint="".join(f"{digest:08x}" for digest in digests),
+        suppressed=None,
+        minutes=0,
+    )

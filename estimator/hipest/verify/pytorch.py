@@ -13,9 +13,8 @@ from hipest.model.extensions import Extension
 from hipest.rules.ruleset import RuleSet
 from hipest.util.globs import matches
 from hipest.verify.conversion import Converted, split_added_line
-from hipest.verify.copy import mirrored
-from hipest.verify.processes import Finished, Runner
-from hipest.verify.sources import SourceTexts
+from hipest.verify.sources import SourceTexts, mirrored
+from hipest.verify.tools import Finished, Runner
 
 GET_PYTORCH = "Any build of PyTorch has the converter: pass --python with the interpreter that has it."
 _GPU_HEADERS = ("c10/cuda", "ATen/cuda", "ATen/native/cuda", "THC")
@@ -49,7 +48,7 @@ def find_pytorch(python: str | None, runner: Runner) -> Installation | None:
 
 
 def _drive(python: str, runner: Runner, *arguments: str) -> Finished:
-    # A script's own folder is searched first for imports, and this one has a copy.py.
+    # A script's own folder is searched first for imports, and the modules beside this one must not be found.
     script = shutil.copy(Path(__file__).with_name("torch_driver.py"), runner.folder)
     [run] = runner.run([[python, "-B", str(script), *arguments]])
     return run

@@ -6,8 +6,7 @@ from collections.abc import Iterator
 import msgspec
 
 from hipest.util.words import count, printable
-from hipest.verify.coverage import describe
-from hipest.verify.model import Disagreement, DisagreementKind, Gap, GapKind, Share, Verification
+from hipest.verify.model import Coverage, Disagreement, DisagreementKind, Gap, GapKind, Share, Verification
 
 _DISAGREEMENTS: dict[DisagreementKind, str] = {
     "unpredicted-error": "Compile errors at no build-breaking site",
@@ -38,6 +37,13 @@ def fraction(part: int, whole: int) -> str:
         return "0 of 0"
     percent = 100 * part / whole
     return f"{part:,} of {whole:,} ({min(max(percent, 0.1), 99.9) if 0 < part < whole else percent:.1f}%)"
+
+
+def describe(covered: Coverage) -> str:
+    return (
+        f"The compiler checked {covered.whole:,} of {count(covered.sources, 'source')} in full, "
+        f"{covered.part:,} in part and {covered.unchecked:,} not at all."
+    )
 
 
 def _share(share: Share) -> str:

@@ -1,9 +1,10 @@
 """A verification from end to end: scan, convert, compile, compare."""
 
 import os
+import shlex
 import tempfile
-from collections.abc import Sequence
-from contextlib import nullcontext
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,16 +12,122 @@ from msgspec.structs import replace
 
 from hipest.config import Settings
 from hipest.errors import HipestError
+from hipest.inputs.compat import take_compat
 from hipest.inputs.disk import DiskTree
 from hipest.model import Hint, Result
-from hipest.pipeline import Scanner
-from hipest.verify import amend
-from hipest.verify.check import Check, Stage
-from hipest.verify.coverage import describe
-from hipest.verify.model import Verification
-from hipest.verify.processes import Runner
-from hipest.verify.pytorch import GET_PYTORCH, find_pytorch
-from hipest.verify.tools import Tools
+from hipest.pipeline import Scan, Scanner
+from hipest.util.files import shown
+from hipest.util.progress import Progress
+from hipest.verify.builds import BuildComparison
+from hipest.verify.compiler import Compiler, compile_all
+from hipest.verify.conversion import Converted, compare_rewrites, convert_all
+from hipest.verify.findings import COMPILE_ERROR, Findings, coverage, error_sites
+from hipest.verify.model import Compilation, Gap, Share, Verification
+from hipest.verify.options import Copy, ProjectOptions
+from hipest.verify.pytorch import GET_PYTORCH, ExtensionBuild, Installation, find_pytorch
+from hipest.verify.report import describe
+from hipest.verify.sources import Selection, read_sources
+from hipest.verify.tools import Runner, Tools
+
+Stage = Callable[[str], AbstractContextManager[Progress | None]]
+"""Given the name of a step, shows its progress."""
+
+
+class Check:
+    def __init__(
+        self,
+        scanner: Scanner,
+        tree: DiskTree,
+        scan: Scan,
+        runner: Runner,
+        torch: Installation | None,
+        sample: int | None,
+    ) -> None:
+        result, routes, self._rules = scan.result, scan.routes, scanner.rules
+        self._result, self._routes, self._runner, self._torch = result, routes, runner, torch
+        self._extensions = torch and ExtensionBuild(torch, routes.extensions, runner, scanner.rules)
+        self._sources = read_sources(tree, result, scanner)
+        self._selection = Selection(self._sources, result, scanner.inputs.build, scanner.rules, sample)
+        self._fixed = take_compat(tree, tree.listing())
+        self._options = ProjectOptions(scanner, scan, self._sources, self._fixed)
+        self.findings = Findings(result.sites, self._sources)
+        self.findings.gaps += self._selection.gaps
+
+    def run(self, tools: Tools, stage: Stage) -> Verification:
+        result, findings = self._result, self.findings
+        files = self._selection.files | self._sources.included(self._options.forced_headers())
+        by_pytorch = files & self._sources.included(self._routes.pytorch)
+        # Where the headers of `hipest fix` do the renaming, the sources are compiled as they are.
+        as_written = self._sources.included(filter(self._options.compat_folder, files)) - by_pytorch
+        with stage("Converting") as progress:
+            converted = self._convert(files - by_pytorch - as_written, by_pytorch, tools, progress)
+        rewrites = compare_rewrites(self._sources, files - as_written, converted, findings)
+        converted |= {
+            path: Converted("", text) for path, text in self._sources.text.items() if path in as_written
+        }
+        compiler = Compiler(tools.compiler, result.yardstick.target)
+        if tools.compiler and (reason := compiler.probe(self._runner, self._rules)):
+            tools = tools.without_compiler(reason)
+        with stage("Compiling") as progress:
+            compilations = self._compile(compiler, converted, progress) if tools.compiler else ()
+        return Verification(
+            project=result.project,
+            yardstick=result.yardstick,
+            coverage=coverage(self._selection.total, compilations, result.sites, self._sources),
+            hipify_perl=shown(str(tools.hipify_perl or "")),
+            pytorch=self._torch and shown(self._torch.describe()),
+            files_by_pytorch=len(by_pytorch & self._sources.scanned.keys()),
+            compiler=shown(shlex.join(compiler.command)) if tools.compiler else None,
+            no_compiler=tools.no_compiler and shown(tools.no_compiler),
+            predicted=Share(result.summary.auto_sites, result.summary.manual_sites),
+            measured=findings.measured(),
+            rewrites=rewrites,
+            compilations=compilations,
+            disagreements=findings.disagreements(),
+            gaps=tuple(sorted(set(findings.gaps), key=_order)),
+        )
+
+    def _convert(
+        self, by_hipify: set[str], by_pytorch: set[str], tools: Tools, progress: Progress | None
+    ) -> dict[str, Converted]:
+        text, converted = self._sources.text, {}
+        if by_hipify or not (by_pytorch or self._fixed):
+            texts = {path: text[path] for path in sorted(by_hipify) if path in text}
+            converted = convert_all(texts, tools.script(), self._runner, progress)
+        if self._extensions:
+            files = sorted(by_pytorch & text.keys())
+            converted |= self._extensions.convert(self._sources, files, self._routes.unconverted)
+        return converted
+
+    def _compile(
+        self, compiler: Compiler, converted: dict[str, Converted], progress: Progress | None
+    ) -> tuple[Compilation, ...]:
+        copy = Copy(self._runner.folder / "copy", self._sources, converted)
+        if self._extensions:
+            self._extensions.make_headers()
+        wanted = [source for source in self._selection.compiled if source in converted]
+        commands = {source: self._command(source, compiler, copy) for source in wanted}
+        attempts = compile_all(commands, compiler, self._runner, self._rules, progress)
+        return BuildComparison(self._sources, copy, self.findings, self._rules).compare(attempts)
+
+    def _command(self, source: str, compiler: Compiler, copy: Copy) -> list[str]:
+        command = [*compiler.command, *copy.include_options(source), *compiler.library_options]
+        on_device = source.lower().endswith(self._rules.data.gpu_extensions)
+        if self._extensions and source in self._routes.pytorch:
+            command += self._extensions.options(source, on_device)
+        else:
+            on_device |= self._sources.has_device_code(source)  # some builds give such a .cpp to nvcc
+        command += [] if on_device else compiler.as_plain_cpp()
+        return [
+            *command,
+            *self._options.headers(source, copy),
+            *self._options.macros(source),
+            str(copy.path(source)),
+        ]
+
+
+def _order(gap: Gap) -> tuple[str, str, int, str]:
+    return gap.kind, gap.file, gap.line or 0, gap.message
 
 
 class Verified(NamedTuple):
@@ -68,9 +175,9 @@ def verify_tree(
         verification = check.run(tools, stage)
         if not with_result:
             return Verified(verification, None)
-        added = amend.error_sites(check.findings, scanner.rules.rules[amend.RULE])
+        added = error_sites(check.findings, scanner.rules.rules[COMPILE_ERROR])
         result = scanner.scan_in_full(tree, added=added).result
-        note = f"{describe(verification.coverage)} Its unpredicted errors are the sites of {amend.RULE}."
+        note = f"{describe(verification.coverage)} Its unpredicted errors are the sites of {COMPILE_ERROR}."
         return Verified(
             verification, replace(result, hints=(Hint("verify", None, None, note), *result.hints))
         )

@@ -1,20 +1,34 @@
-"""The text of the files that a build reads, and the folders that its compiler must search."""
+"""The files that a build reads: their text, the folders to search, and which are converted and compiled."""
 
+import hashlib
 import os
 import posixpath
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from pathlib import PurePosixPath
+from itertools import chain
+from pathlib import Path, PurePosixPath
 
 from hipest.errors import UnreadableError
+from hipest.extract.cpp.directives import read_layout
+from hipest.extract.cpp.lexer import lex
+from hipest.extract.cpp.source import Source
+from hipest.inputs.compile_commands import Build
 from hipest.inputs.disk import DiskTree
-from hipest.model import SourceFile
+from hipest.model import Result, SourceFile
+from hipest.pipeline import Scanner
 from hipest.rules.ruleset import RuleSet
-from hipest.util.files import decode, up_to_repository
+from hipest.util.files import decode, extension_of, up_to_repository
+from hipest.verify.model import Gap
 
 _INCLUDE = re.compile(r'^[ \t]*#[ \t]*include[ \t]*(?:"([^"\n]+)"|<([^>\n]+)>)', re.MULTILINE)
 _DEVICE_CODE = re.compile(r"__(?:global|device|shared|constant)__|<<\s?<|[<\"](?:thrust|cub)/")
+
+
+def mirrored(folder: Path, absolute: str) -> Path:
+    """A file keeps its whole path under `folder`, so that an include of `../../common.h` stays inside it."""
+    return folder.joinpath(*Path(absolute).parts[1:])
 
 
 class SourceTexts:
@@ -122,3 +136,86 @@ class SourceTexts:
         root = self._tree.root
         candidates = (os.path.relpath(root / folder / name, root).replace(os.sep, "/") for folder in folders)
         return next((path for path in candidates if self._tree.has(path)), None)
+
+
+class SourceLines:
+    def __init__(self, text: str) -> None:
+        self._source = source = Source.of_file(text)
+        self._lexed = lexed = lex(source.text)
+        self._layout = read_layout(source, lexed, set)
+
+    def code(self) -> dict[int, list[str]]:
+        """The tokens of each line that the scan reads: not of comments, strings or `#if 0`."""
+        layout, lexed = self._layout, self._lexed
+        runs = [*(run for run, _, _ in layout.code), *layout.conditions]
+        lines: dict[int, list[str]] = defaultdict(list)
+        for at in chain(*runs, *(range(macro.name, macro.end) for macro in layout.macros)):
+            token = lexed.text[at]
+            lines[self._source.line(lexed.start[at])].append('""' if token.endswith('"') else token)
+        return lines | {i.place.line: [posixpath.normpath(i.path)] for i in layout.includes}
+
+    def always_compiled(self) -> set[int]:
+        """The lines outside every `#if` and every macro."""
+        runs = (run for run, branch, _ in self._layout.code if branch == 0)
+        lines = {self._source.line(self._lexed.start[at]) for at in chain(*runs)}
+        return lines | {i.place.line for i in self._layout.includes if i.place.branch == 0}
+
+    def text_under(self, line: int) -> str:
+        """The tokens of the arm whose condition is on this line, and of the arms within it."""
+        layout, arms = self._layout, set[int]()
+        for number, branch in enumerate(layout.branches[1:], 1):
+            if branch.place.line == line or branch.parent in arms:
+                arms.add(number)
+        tokens = zip(self._lexed.text, self._lexed.start, strict=True)
+        return " ".join(token for token, start in tokens if layout.branch_at(start) in arms)
+
+
+def read_sources(tree: DiskTree, result: Result, scanner: Scanner) -> SourceTexts:
+    """A file of any name is C or C++ if such a file includes it."""
+    rules, inputs = scanner.rules, scanner.inputs
+    included = {path for file in result.files for path in file.includes}
+    files = [
+        file
+        for file in result.files
+        if extension_of(file.path) in rules.c_extensions
+        or file.path in inputs.build.macros
+        or file.path in included
+    ]
+    return SourceTexts(tree, files, inputs.include_dirs, rules)
+
+
+class Selection:
+    def __init__(
+        self, sources: SourceTexts, result: Result, build: Build, rules: RuleSet, sample: int | None
+    ) -> None:
+        # A source that another file includes is compiled as part of that one.
+        included = {target for targets in sources.scanned.values() for target in targets}
+        endings = rules.data.extensions["source"]
+        wanted = [
+            path
+            for path in sources.scanned
+            if path in build.macros or (extension_of(path) in endings and path not in included)
+        ]
+        plain_c = [path for path in wanted if path.endswith(".c")]
+        candidates = [path for path in wanted if not path.endswith(".c")]
+        self.total = len(wanted)
+        self.compiled = sorted(sorted(candidates, key=_lot)[:sample])
+        self.files = sources.included(self.compiled if sample else sources.scanned)
+        """To be converted, with the headers outside the scan."""
+
+        reached = {path for source in wanted for path in sources.closure(source)}
+        unscanned = {site.file for site in result.sites} - sources.scanned.keys()
+        reasons = [
+            *((skipped.file, f"The scan skipped it: {skipped.reason}.") for skipped in result.skipped),
+            *((path, "It is not a C or C++ file.") for path in unscanned),
+            *((path, "It is C, which a HIP compiler would read as C++.") for path in plain_c),
+            *((path, "No source includes it.") for path in sources.scanned.keys() - reached),
+        ]
+        self.gaps = [Gap("not-run", path, None, reason) for path, reason in reasons]
+        if left_out := len(candidates) - len(self.compiled):
+            self.gaps.append(Gap("not-run", ".", None, f"--sample left out {left_out:,} of the sources."))
+
+
+def _lot(path: str) -> bytes:
+    """The same in each run, so that a larger sample holds a smaller one."""
+    return hashlib.sha256(os.fsencode(path)).digest()

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from hipest.model.amd_build import AmdSupport, BuildSigns, Switch
-from hipest.model.partition import Partition
+from hipest.model.components import Partition
 from hipest.model.project import LeftOut, Project, State, Unit
 from hipest.resolve.build_files import BuildFiles
 from hipest.util.globs import matches

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from hipest.builds.record import EvaluatedBuild
 from hipest.errors import HipestError
 from hipest.model import Component, Hint
-from hipest.model.partition import Overrides, Partition
+from hipest.model.components import Overrides, Partition
 from hipest.model.project import Project
 from hipest.model.references import Reference
 from hipest.model.tree import Tree

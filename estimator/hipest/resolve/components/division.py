@@ -4,8 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping
 
-from hipest.model.components import CORE, Component
-from hipest.model.partition import Overrides
+from hipest.model.components import CORE, Component, Overrides
 from hipest.model.project import State
 from hipest.resolve.components.arms import LEFT_OUT, Arms, OptionalArms
 from hipest.resolve.components.files import FileParts

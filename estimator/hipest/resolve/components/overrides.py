@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from difflib import get_close_matches
 
 from hipest.builds.record import BuildTarget
+from hipest.model.components import Overrides
 from hipest.model.findings import Hint
-from hipest.model.partition import Overrides
 from hipest.resolve.components.files import Targets
 from hipest.resolve.components.graph import Graph
 from hipest.util.patterns import exclusions

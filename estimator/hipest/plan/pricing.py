@@ -1,22 +1,13 @@
 """The cost model. Everything is summed in whole seconds, so that no total drifts."""
 
-from collections import Counter
 from collections.abc import Iterable, Mapping
 from operator import attrgetter
 
-import msgspec
-
 from hipest.errors import HipestError
 from hipest.model import Rates, Site, Summary, Verdict
-from hipest.model.price import Charges, RuleCounts
-from hipest.util import bundled
-from hipest.util.files import read_toml
+from hipest.model.price import Charges, RuleCounts, default_rates, rule_counts
 
 _CHARGED_AS = attrgetter("verdict", "rule")
-
-
-def default_rates() -> Rates:
-    return msgspec.convert(read_toml(bundled.RULES / "rates.toml"), Rates)
 
 
 def site_seconds(verdict: Verdict, rates: Rates, rule: str = "") -> int:
@@ -37,13 +28,6 @@ def library_seconds(rates: Rates) -> int:
 
 def minutes(seconds: int) -> float:
     return round(seconds / 60, 4)
-
-
-def rule_counts(charged: Iterable[tuple[Verdict, str]]) -> RuleCounts:
-    """From the verdict and rule of each site."""
-    counts = sorted(Counter(charged).items())
-    auto, manual = ({rule: n for (verdict, rule), n in counts if verdict == v} for v in ("auto", "manual"))
-    return RuleCounts(auto, manual)
 
 
 def charges(auto: Iterable[str], fixes: Iterable[str], repeats: int, libraries: int = 0) -> Charges:

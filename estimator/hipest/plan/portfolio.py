@@ -1,14 +1,70 @@
-"""Puts the results of several projects side by side."""
+"""Several projects, priced alike and ranked, and what they have in common."""
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 
 import pandas
+from msgspec import Struct
 
-from hipest import plan
-from hipest.model import SCHEMA_VERSION, Rates, Result, pricing
-from hipest.model.libraries import MISSING_LIBRARY
-from hipest.model.portfolio import FailedProject, Portfolio, PortfolioProject, Shared
+from hipest.model import SCHEMA_VERSION, Rates, Result
+from hipest.model.findings import MISSING_LIBRARY
+from hipest.model.price import Summary
+from hipest.model.result import NotSized, Revision, Yardstick
+from hipest.plan import pricing
+from hipest.plan.estimate import priced
+
+
+class PortfolioProject(Struct, frozen=True, kw_only=True):
+    project: str
+    """Its name, or its path where two have one name."""
+    path: str
+    """The folder or stored result, as it was given."""
+    revision: Revision | None
+    yardstick: Yardstick
+    summary: Summary
+    repriced: bool
+    """It was made with other rates, and is shown at the portfolio's."""
+    differences: tuple[str, ...]
+    """The settings in which it differs from the others, and which pricing cannot make up for."""
+    not_sized: tuple[NotSized, ...]
+    skipped_files: int
+
+
+class FailedProject(Struct, frozen=True):
+    path: str
+    reason: str
+
+
+class Shared(Struct, frozen=True, kw_only=True):
+    """A library or a cause of manual work that several projects have."""
+
+    name: str
+    """The library's name, or the rule's id."""
+    title: str
+    fix: str
+    projects: tuple[str, ...]
+    manual_sites: int
+    minutes: float
+    """In all of them together, by the formula."""
+
+
+class Portfolio(Struct, frozen=True, kw_only=True):
+    """What `hipest portfolio` gives."""
+
+    schema_version: int
+    rates: Rates
+    target: str
+    rocm: str
+    minutes: float
+    first_port_minutes: float | None
+    after_fix_minutes: float | None
+    """Like `first_port_minutes`, null where a stored result is too old to have the figure."""
+    projects: tuple[PortfolioProject, ...]
+    """The dearest first."""
+    failed: tuple[FailedProject, ...]
+    shared_libraries: tuple[Shared, ...]
+    shared_causes: tuple[Shared, ...]
+
 
 _COMPARED = {
     "target": "for {}",
@@ -30,14 +86,14 @@ def portfolio(
         for setting in _COMPARED
     } | dict(asked)
     names = Counter(result.project for result in results.values())
-    priced, projects = {}, []
+    by_name, projects = {}, []
     for path, stored in results.items():
         name = stored.project if names[stored.project] == 1 and stored.project not in results else path
         repriced = stored.yardstick.rates != rates
-        priced[name] = result = plan.priced(stored, rates) if repriced else stored
+        by_name[name] = result = priced(stored, rates) if repriced else stored
         projects.append(_project(name, path, result, repriced, usual))
     projects.sort(key=lambda project: (-project.summary.minutes, project.project))
-    ranked = {project.project: priced[project.project] for project in projects}
+    ranked = {project.project: by_name[project.project] for project in projects}
     return Portfolio(
         schema_version=SCHEMA_VERSION,
         rates=rates,

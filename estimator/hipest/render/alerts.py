@@ -1,13 +1,79 @@
-"""SARIF 2.1.0, within what GitHub code scanning accepts."""
+"""A result's findings as code-review tools take them: what needs a person, each with a lasting identity.
 
+The formats are SARIF 2.1.0, within what GitHub code scanning accepts, and GitLab's Code Quality.
+"""
+
+import hashlib
+import json
 import re
-from typing import Any
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any, NamedTuple
 from urllib.parse import quote
 
 import msgspec
 
-from hipest.model import Result, Site
-from hipest.tracking.alerts import Alert, alerts
+from hipest.model import Advisory, Result, Site
+from hipest.model.findings import as_advisory
+from hipest.render import brief
+
+WEIGHTS = ("results", "build", "setup", "review")
+"""The gravest first: it compiles and misbehaves, it does not compile, a set-up file needs an edit, a look."""
+
+
+class Alert(NamedTuple):
+    finding: Site | Advisory
+    path: str
+    """From the top of the git checkout."""
+    weight: str
+    title: str
+    source: str
+    problem: str
+    fingerprint: str
+    """Unique in the result, and the same after lines have moved or been reformatted."""
+    is_new: bool | None
+    """None without a comparable baseline."""
+
+    @property
+    def message(self) -> str:
+        return " ".join(filter(None, [self.problem, self.finding.fix]))
+
+
+def alerts(result: Result) -> list[Alert]:
+    """Automatic, ported and suppressed sites are left out. New ones come first, then the gravest."""
+    return sorted(_alerts(result), key=lambda alert: (not alert.is_new, WEIGHTS.index(alert.weight)))
+
+
+def _alerts(result: Result) -> Iterator[Alert]:
+    changes, rules = result.changes, {rule.id: rule for rule in result.rules}
+    new = {*changes.new_sites, *changes.new_advisories} if changes and changes.minutes is not None else None
+    seen = Counter[str]()
+
+    def alert(finding: Site | Advisory, content: str, weight: str, *texts: str) -> Alert:
+        path, (title, source, problem) = result.prefix + finding.file, texts
+        identity = "\0".join((finding.rule, path, content))
+        seen[identity] += 1
+        fingerprint = hashlib.sha256(f"{identity}\0{seen[identity]}".encode()).hexdigest()[:32]
+        is_new = None if new is None else finding in new
+        return Alert(finding, path, weight, title, source, problem, fingerprint, is_new)
+
+    for site in result.sites:
+        if site.verdict in ("manual", "review") and site.suppressed is None:
+            rule = rules.get(site.rule)
+            weight: str = (site.breaks or "build") if site.verdict == "manual" else "review"
+            problem = site.reason if site.cause in site.reason else f"{site.cause}: {site.reason}"
+            title, source = (rule.title, rule.source) if rule else (site.rule, "")
+            yield alert(site, f"{site.function}\0{site.fingerprint}", weight, title, source, problem)
+    for library in brief.libraries_without_sites(result):
+        use = as_advisory(library)
+        if new is not None and changes and any(library.name == n.name for n in changes.new_libraries):
+            new.add(use)
+        yield alert(use, library.name, "build", use.title, use.source, use.message)
+    for advisory in result.advisories:
+        if advisory.suppressed is None:
+            weight = "setup" if advisory.needs_edit else "review"
+            yield alert(advisory, advisory.message, weight, advisory.title, advisory.source, advisory.message)
+
 
 MOST_RESULTS = 5_000
 """GitHub keeps no more, and would choose them by severity alone."""
@@ -21,7 +87,7 @@ _LONGEST_DESCRIPTION = 1024
 _Json = dict[str, Any]
 
 
-def render(result: Result) -> str:
+def sarif(result: Result) -> str:
     found = alerts(result)
     kept = found[:MOST_RESULTS]
     examples: dict[str, Alert] = {}
@@ -114,3 +180,22 @@ def _region(alert: Alert) -> _Json:
         if starts_with_symbol and finding.symbol.isidentifier():
             region["endColumn"] = region["startColumn"] + len(finding.symbol)
     return region
+
+
+_GITLAB_SEVERITIES = {"results": "critical", "build": "major", "setup": "minor", "review": "info"}
+
+
+def gitlab(result: Result) -> str:
+    issues = [
+        {
+            "type": "issue",
+            "categories": ["Compatibility"],
+            "check_name": alert.finding.rule,
+            "description": alert.message,
+            "fingerprint": alert.fingerprint,
+            "severity": _GITLAB_SEVERITIES[alert.weight],
+            "location": {"path": alert.path, "lines": {"begin": max(alert.finding.line, 1)}},
+        }
+        for alert in alerts(result)
+    ]
+    return json.dumps(issues, indent=1, ensure_ascii=False) + "\n"
