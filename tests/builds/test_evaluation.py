@@ -9,6 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from hipest.builds.evaluate import Builds
+from hipest.builds.interpreter import Interpreter
 from hipest.builds.record import option_values
 from hipest.extract.notes import read_notes
 from hipest.rules.load import load_rules
@@ -156,12 +157,12 @@ def test_setup_script(text, expected):
     ],
 )
 def test_a_build_that_cannot_be_evaluated_says_why(name, text, problem, monkeypatch):
-    monkeypatch.setattr("hipest.builds.evaluate.MOST_STEPS", 20_000)
+    monkeypatch.setattr("hipest.builds.evaluate.SHARED_STEPS", 40_000)
     assert problem in evaluated({name: text}).tops[name]
 
 
 def test_long_lists_cost_steps_in_proportion(monkeypatch):
-    monkeypatch.setattr("hipest.builds.evaluate.MOST_STEPS", 40_000)
+    monkeypatch.setattr("hipest.builds.evaluate.SHARED_STEPS", 0)
     text = (
         "project(p)\n"
         + "if(WITH_X)\nset(S ${S} b.cu)\nendif()\nlist(APPEND S a.cu)\n" * 1000
@@ -169,6 +170,39 @@ def test_long_lists_cost_steps_in_proportion(monkeypatch):
     )
     build = evaluated({"CMakeLists.txt": text})
     assert (build.tops, built(build)) == ({"CMakeLists.txt": None}, "a.cu b.cu:WITH_X")
+
+
+def test_a_loop_that_sets_a_variable_under_a_test_costs_steps_in_proportion(monkeypatch):
+    monkeypatch.setattr("hipest.builds.evaluate.SHARED_STEPS", 600_000)
+    turns = " ".join(f"h{number}" for number in range(2000))
+    loop = f"foreach(h {turns})\nif(Foo_FOUND)\nset(A ${{h}})\nelseif(WITH_X)\nset(B ${{h}})\nendif()\nendforeach()"
+    assert evaluated({"CMakeLists.txt": f"project(p)\n{loop}"}).tops == {"CMakeLists.txt": None}
+
+
+DOUBLING = "project(p)\nset(a x)\n" + "set(a x ${a} ${a})\n" * 60
+
+
+def test_no_build_is_blamed_for_the_steps_of_another(monkeypatch):
+    monkeypatch.setattr("hipest.builds.evaluate.SHARED_STEPS", 80_000)
+    busy = "project(p)\n" + "foreach(i 1 2 3 4 5 6 7 8)\n" * 3 + "set(x y)\n" + "endforeach()\n" * 3
+    files = {"a/CMakeLists.txt": DOUBLING, "y/CMakeLists.txt": busy, "z/CMakeLists.txt": "project(p)"}
+    assert [top for top, problem in evaluated(files).tops.items() if problem] == ["a/CMakeLists.txt"]
+    tops = evaluated(files | {f"b{number}/CMakeLists.txt": DOUBLING for number in range(20)}).tops
+    assert tops["z/CMakeLists.txt"] is None and tops["y/CMakeLists.txt"].startswith("Other builds")
+
+
+@pytest.mark.parametrize(
+    "shared",
+    [DOUBLING, "function(f)\nf()\nf()\nf()\nendfunction()\nf()", "set(a x)\n" + 'set(a "${a}${a}")\n' * 600],
+    ids=["lists", "recursion", "strings"],
+)
+def test_many_costly_tops_take_steps_in_proportion_to_their_text(shared, monkeypatch):
+    monkeypatch.setattr("hipest.builds.evaluate.SHARED_STEPS", 80_000)
+    spent, spend = [], Interpreter.spend
+    monkeypatch.setattr(Interpreter, "spend", lambda self, steps: (spend(self, steps), spent.append(steps)))
+    tops = {f"t{number}/CMakeLists.txt": "project(p)\ninclude(../all.cmake)" for number in range(40)}
+    evaluated(tops | {"all.cmake": shared})
+    assert sum(spent) < 100_000 + 40 * 2_100
 
 
 WORDS = 'a.cu X ${X} "${X}" ${ARGN} "" NOT AND ( ) STREQUAL IN LISTS CACHE GLOB RELATIVE REGEX REPLACE APPEND FILTER [ * 1 ALIAS NAME'

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from hipest.builds.cmake.evaluator import CMake
 from hipest.builds.files import Files
-from hipest.builds.interpreter import MOST_STEPS, Context, TooLargeError
+from hipest.builds.interpreter import Context, TooLargeError
 from hipest.builds.make.evaluator import Make
 from hipest.builds.record import EvaluatedBuild
 from hipest.builds.scripts import Scripts
@@ -18,6 +18,8 @@ from hipest.model.units import union
 from hipest.rules.ruleset import RuleSet
 from hipest.util.forks import in_fork
 
+SHARED_STEPS = 4_000_000
+"""For all tops together, besides what each gets for its own files. One may take half of what is left."""
 _MOST_ROUNDS = 4
 _FEW_COMMANDS = 500
 
@@ -27,10 +29,14 @@ class _Outcome(NamedTuple):
 
     build: EvaluatedBuild
     asked: set[str]
+    steps: int
+    """How many it took of those that are shared."""
+    is_cut_short: bool
 
     def depends_on(self, switches: Mapping[str, str]) -> bool:
         """Whether it might come out differently under these switches."""
-        return any(name in self.asked for name, _ in switches.items() ^ self.build.switches.items())
+        changed = switches.items() ^ self.build.switches.items()
+        return not self.is_cut_short and any(name in self.asked for name, _ in changed)
 
 
 class Builds:
@@ -106,20 +112,31 @@ class Builds:
 
     def evaluate(self, switches: Mapping[str, str]) -> EvaluatedBuild:
         """A top that asks for none of the switches that differ from last time is not evaluated again."""
-        build, steps = EvaluatedBuild(switches=dict(switches), run_time_loaders=[*self._loaders]), MOST_STEPS
+        build = EvaluatedBuild(switches=dict(switches), run_time_loaders=[*self._loaders])
+        steps = SHARED_STEPS
         for top in (top for top in self._scripts.tops if top not in build.files):
             last = self._last.get(top)
             if last is None or last.depends_on(switches):
-                own = EvaluatedBuild(tops={top: None}, switches=build.switches)
-                context = Context(self._scripts, self._files, self._words, own, build.files, steps)
-                try:
-                    (CMake if top.endswith((".txt", ".py")) else Make)(context, top).evaluate()
-                except (TooLargeError, RecursionError):
-                    own.tops[top] = f"{top} takes too many steps to evaluate"
-                steps = context.steps_left
-                last = self._last[top] = _Outcome(own, context.asked)
+                last = self._last[top] = self._evaluate_top(top, build, steps // 2)
+            steps = max(steps - last.steps, 0)
             build.add(last.build)
         return build
+
+    def _evaluate_top(self, top: str, so_far: EvaluatedBuild, share: int) -> _Outcome:
+        own = EvaluatedBuild(tops={top: None}, switches=so_far.switches)
+        context = Context(self._scripts, self._files, self._words, own, so_far.files, share)
+        try:
+            (CMake if top.endswith((".txt", ".py")) else Make)(context, top).evaluate()
+        except RecursionError:
+            own.tops[top] = f"{top} nests too deeply to evaluate"
+        except TooLargeError:
+            own.tops[top] = (
+                f"{top} takes too many steps to evaluate"
+                if 8 * share >= SHARED_STEPS
+                else f"Other builds left no steps for the rest of {top}"
+            )
+            return _Outcome(own, context.asked, share, is_cut_short=True)
+        return _Outcome(own, context.asked, max(share - context.steps_left, 0), is_cut_short=False)
 
 
 def _device_functions(build: EvaluatedBuild, file: str | None, project: Project) -> int:

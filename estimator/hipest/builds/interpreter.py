@@ -12,9 +12,8 @@ from hipest.builds.variables import SharedList, Variables
 from hipest.model.notes import UNKNOWN, UNREADABLE, Command
 from hipest.rules.builds import BuildWords
 
-MOST_STEPS = 2_000_000
-"""For all the build files of a scan together, besides `STEPS_PER_FILE` for each."""
-STEPS_PER_FILE = 2_000
+STEPS_PER_FILE, STEPS_PER_COMMAND = 2_000, 20
+"""What a build file adds to the steps of the first top that reads it."""
 LONGEST_WORD = 2_000
 
 
@@ -33,6 +32,7 @@ class Context:
     taken: Container[str]
     """The build files that other tops have led to."""
     steps_left: int
+    """At first, its share of the steps that all tops have together."""
     asked: set[str] = field(default_factory=set)
     """The names of the variables that were looked up."""
 
@@ -77,8 +77,8 @@ class Interpreter:
         if path in self._open or not (commands := self.context.scripts.get(path)):
             return
         known = self.build.files.get(path)
-        if known is None:
-            self.context.steps_left += STEPS_PER_FILE
+        if known is None and path not in self.context.taken:
+            self.context.steps_left += STEPS_PER_FILE + STEPS_PER_COMMAND * _count(commands)
         if known is None or (known.off and not self.off):
             self.build.files[path] = Word(self.top, self.file, self.line, self.off)
         outer = self.file, self.line
@@ -208,6 +208,10 @@ class Interpreter:
         ]
         other = (self.words.opposite(wanted) if value else wanted) if wanted else "OFF" if value else "ON"
         return Truth(value, (*((reason.switch, reason.value) for reason in dormant[:1]), (name, other)))
+
+
+def _count(commands: Sequence[Command]) -> int:
+    return len(commands) + sum(_count(command.body) for command in commands if command.body)
 
 
 def _returns_early(command: Command) -> bool:

@@ -1,26 +1,55 @@
-"""A build's variables, which keep what the arms that are not taken would have put in them."""
+"""A build's variables, which keep what the arms that are not taken would have put in them.
+
+The value of a variable is its words that are not `off`. If one of them is not `sure`, the value is not
+known: it has the sure words, and some of the others.
+"""
 
 from collections.abc import Callable, Iterator, MutableSet, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from hipest.builds.record import Off, Word
+from hipest.model.notes import UNKNOWN
+
+_MOST_ALTERNATIVES = 32
+"""A variable that a loop sets anew under a test would otherwise gain a value with each turn."""
+_MAY_BE_EMPTY = Word("", sure=False)
 
 
-@dataclass(frozen=True, slots=True, eq=False)
-class SharedList:
+class SharedList(NamedTuple):
     """A list that shares its start with the one that it was made from, so adding copies nothing."""
 
     words: Sequence[Word]
     before: "SharedList | None" = None
+    is_filled: bool = False
+    """It is sure to have some word."""
+    alternatives: int = 0
+    """How many other values arms that are off or undecided have given it."""
+
+
+Changes = dict[str, SharedList | None]
+
+
+def _extended(before: SharedList | None, words: Sequence[Word], alternatives: int = 0) -> SharedList:
+    is_filled = bool(before and before.is_filled) or any(word.sure and not word.off for word in words)
+    return SharedList(words, before, is_filled, alternatives or (before.alternatives if before else 0))
+
+
+def unsure(word: Word) -> Word:
+    return Word(word.text, word.file, word.line, word.off, False) if word.sure else word
+
+
+def switched_off(word: Word, off: Off) -> Word:
+    inner = tuple(reason for reason in word.off if reason not in off) if word.off else ()
+    return Word(word.text, word.file, word.line, off + inner, word.sure)
 
 
 class Variables:
     def __init__(self, spend: Callable[[int], None], names: MutableSet[str]) -> None:
         """`names` collects the name of each variable that is set."""
         self._spend, self._names = spend, names
-        self._values: dict[str, SharedList | None] = {}
-        self._saved: dict[str, SharedList | None] = {}
+        self._values: Changes = {}
+        self._saved: Changes = {}
 
     def __contains__(self, name: str) -> bool:
         return self._values.get(name) is not None
@@ -38,22 +67,25 @@ class Variables:
         self._values[name] = value
 
     def set(self, name: str, words: Sequence[Word]) -> None:
-        self.put(name, SharedList(words))
+        self.put(name, _extended(None, words))
 
     def append(self, name: str, words: Sequence[Word]) -> None:
-        self.put(name, SharedList(words, self._values.get(name)))
+        self.put(name, _extended(self._values.get(name), words))
 
     @contextmanager
-    def apart(self) -> Iterator[dict[str, SharedList | None]]:
+    def apart(self) -> Iterator[Changes]:
         """Undoes what the block sets. The dictionary then holds it."""
-        changes: dict[str, SharedList | None] = {}
+        changes: Changes = {}
         outer, self._saved = self._saved, {}
-        yield changes
-        changes |= {name: self._values[name] for name in self._saved}
-        self._values |= self._saved
-        self._saved = outer
+        try:
+            yield changes
+        finally:
+            changes |= {name: self._values[name] for name in self._saved}
+            self._values |= self._saved
+            self._saved = outer
+        self._spend(len(changes) // 2)
 
-    def merge(self, arms: Sequence[tuple[dict[str, SharedList | None], Off, bool]]) -> None:
+    def merge(self, arms: Sequence[tuple[Changes, Off, bool]]) -> None:
         """Each arm has its changes, why it is not taken, and whether it is sure to be."""
         before = {name: self._values.get(name) for changes, _, _ in arms for name in changes}
         for changes, off, is_taken in sorted(arms, key=lambda arm: not arm[2]):
@@ -62,13 +94,52 @@ class Variables:
                     self.put(name, value)
                     continue
                 words, is_added = self._since(value, before[name])
-                if not is_added:
-                    held = {(word.text, word.off) for word in self.get(name) or ()}
-                    words = [word for word in words if (word.text, word.off) not in held]
+                self._spend(1 + len(words))
                 if off:
-                    self.append(name, [word._replace(off=off + word.off) for word in words])
+                    self._keep_dormant(name, [switched_off(word, off) for word in words], is_added)
+                elif is_added:
+                    held = self._values.get(name)
+                    self.append(
+                        name, [*map(unsure, words), *([] if held and held.is_filled else [_MAY_BE_EMPTY])]
+                    )
                 else:
-                    self.append(name, [word._replace(sure=False) for word in words or [Word("")]])
+                    self.may_set(name, words)
+
+    def _keep_dormant(self, name: str, words: list[Word], is_added: bool) -> None:
+        held = self._values.get(name)
+        alternatives = held.alternatives if held else 0
+        if not is_added:
+            texts = {word.text for word in self.get(name) or () if not word.off}
+            fresh = [word for word in words if word.text not in texts]
+            alternatives += len(fresh) == len(words)
+            words = fresh if alternatives <= _MOST_ALTERNATIVES else []
+        if words:
+            self.put(name, _extended(held, words, alternatives))
+
+    def may_set(self, name: str, words: Sequence[Word]) -> None:
+        """The variable gets these words, or stays as it is. What is in both values stays sure."""
+        value, held = self._values.get(name), self.get(name) or []
+        self._spend(len(held))
+        if [(w.text, w.off, w.sure) for w in held] == [(w.text, w.off, w.sure) for w in words]:
+            return
+        kept = {word.text for word in words if word.sure and not word.off}
+        known = {(word.text, word.off) for word in held}
+        fresh = [unsure(word) for word in words if (word.text, word.off) not in known]
+        either = [word if word.off or word.text in kept else unsure(word) for word in held if word.text]
+        alternatives = (value.alternatives if value else 0) + (len(fresh) == len(words) > 0)
+        if alternatives > _MOST_ALTERNATIVES:
+            either, fresh = [], [Word(UNKNOWN, sure=False)]
+        self.put(name, _extended(None, [*either, *fresh, _MAY_BE_EMPTY], alternatives))
+
+    def hand_up(self, name: str, value: SharedList | None) -> None:
+        """What an inner scope sets for this one, perhaps only in arms that are off or undecided."""
+        words = self._since(value, None)[0]
+        if not words or (value and value.is_filled):
+            self.put(name, value)
+        elif all(word.off for word in words):
+            self._keep_dormant(name, words, False)
+        else:
+            self.may_set(name, words)
 
     def _since(self, value: SharedList | None, start: SharedList | None) -> tuple[list[Word], bool]:
         """The words added to `start`, or all of them, and False, if the value was not made from it."""
@@ -79,11 +150,3 @@ class Variables:
         words = [word for part in reversed(parts) for word in part]
         self._spend((len(parts) + len(words)) // 4)
         return words, value is start
-
-    def hand_up(self, name: str, value: SharedList | None) -> None:
-        """What an inner scope sets for this one. If only arms that are not taken did, the old value stays."""
-        words = self._since(value, None)[0]
-        if words and not any(word.sure and not word.off for word in words):
-            self.append(name, words)
-        else:
-            self.put(name, value)
