@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 
 import pytest
+from msgspec.structs import astuple
 
 from hipest.checks.cpp.check import CHECKS
 from hipest.checks.hazards import require_rules
@@ -15,7 +16,7 @@ from hipest.errors import HipestError
 from hipest.extract.cpp.file import extract
 from hipest.extract.cpp.vocabulary import Vocabulary
 from hipest.model.project import Project, State, Unit
-from hipest.resolve.includes import visibility
+from hipest.resolve.includes import linked_sources, visibility
 from hipest.rules.load import load_rules
 
 RULES = load_rules()
@@ -48,12 +49,13 @@ void f(REAL r, u64_pointer p, Box<Box<short>> box, const Derived& d, int given =
 
 def file_of(*texts):
     """The last text, which includes the others."""
-    units = [
-        Unit(number, f"{number}.cu", extract(text, VOCABULARY), True) for number, text in enumerate(texts)
-    ]
-    for unit in units:
-        unit.states = [State.ON] + [State.MAYBE] * (len(unit.facts.branches) - 1)
-        unit.targets = [None] * len(unit.facts.includes)
+    files = {f"{number}.cu": extract(text, VOCABULARY) for number, text in enumerate(texts)}
+    units = tuple(
+        Unit(
+            *astuple(source), states=(State.ON, *[State.MAYBE] * (len(source.facts.branches) - 1)), macros={}
+        )
+        for source in linked_sources(files, {}, (), RULES)[0]
+    )
     seen = visibility(len(units), [(len(units) - 1, number) for number in range(len(units) - 1)])
     return Program(Project(RULES, units, {}, seen, seen, seen)).file(len(units) - 1)
 

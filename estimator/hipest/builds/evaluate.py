@@ -79,23 +79,26 @@ class Builds:
 
     def sized(
         self, build: EvaluatedBuild, project: Project, unwanted: Collection[str] = ()
-    ) -> EvaluatedBuild:
-        """The project's AMD build if it has one, or else CUDA's `build`, with `unwanted` options off."""
+    ) -> tuple[EvaluatedBuild, bool]:
+        """The project's AMD build if it has one, or else CUDA's `build`, with `unwanted` options off.
+
+        With it, whether the AMD build compiles next to none of the kernels.
+        """
         if off := {name: "OFF" for name in unwanted if name in build.options}:
             build = self.evaluate(build.switches | off)
         support = project.amd.support
         if not (support and support.has_build and (amd := amd_switches(build, self._rules))):
-            return build
-        instead = without_cuda(build, self._words) | amd
+            return build, False
+        instead, skips_kernels = without_cuda(build, self._words) | amd, False
         # Some builds need CUDA's switch for AMD too. What HIPIFY writes has names that the scan lacks.
         if support.converter != "hipify":
             alone, with_cuda = (self.evaluate(build.switches | switches) for switches in (instead, amd))
             few, many = (_device_functions(each, support.file, project) for each in (alone, with_cuda))
             if 10 * max(few, many) < _device_functions(build, None, project):
-                project.amd.skips_kernels = True
+                skips_kernels = True
             elif few or many:
-                return alone if 2 * few > many else with_cuda
-        return self.evaluate(build.switches | dict.fromkeys(instead, UNKNOWN))
+                return alone if 2 * few > many else with_cuda, False
+        return self.evaluate(build.switches | dict.fromkeys(instead, UNKNOWN)), skips_kernels
 
     def for_cuda(self) -> EvaluatedBuild:
         """With CUDA on and its rival back ends off. One switch may bring others to light."""
@@ -148,4 +151,4 @@ def _device_functions(build: EvaluatedBuild, file: str | None, project: Project)
         project.possible.closure[project.numbers[path]] for path in paths & project.numbers.keys()
     )
     units = (project.units[number] for number in compiled)
-    return sum(f.space == "device" for unit in units if not unit.twin for f in unit.facts.functions)
+    return sum(f.space == "device" for unit in units if not unit.replaced_by for f in unit.facts.functions)

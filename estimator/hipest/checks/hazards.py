@@ -13,6 +13,7 @@ from typing import NamedTuple
 from hipest.checks import cpp
 from hipest.checks.cpp.check import CHECKS, Detector, Hazard
 from hipest.checks.cpp.wavefront import is_chosen_by_wave_size
+from hipest.checks.guards.harmless import is_passed_by
 from hipest.cpp.file import CppFile
 from hipest.cpp.macros import position, written
 from hipest.cpp.program import Program
@@ -65,8 +66,8 @@ Hazards = tuple[list[tuple[Unit, Finding]], list[Skipped]]
 class _Checked(NamedTuple):
     """What the checks made of one file."""
 
-    findings: list[tuple[int, Finding, str]]
-    """Each with the number of the file where it is written, and the text of its line."""
+    findings: list[tuple[int, Finding]]
+    """Each with the number of the file where it is written."""
     failure: str
 
 
@@ -102,12 +103,9 @@ def _shares(units: list[Unit], jobs: int) -> list[list[int]]:
 def _gathered(program: Program, sized: list[Unit], checked: Mapping[int, _Checked]) -> Hazards:
     found, failed = list[tuple[Unit, Finding]](), dict[str, Skipped]()
     for unit in sized:
-        found += [(unit, finding) for finding in (*unit.facts.findings, *unit.guard_findings)]
+        found += [(unit, finding) for finding in unit.facts.findings]
         findings, failure = checked.get(unit.number, ([], ""))
-        for number, finding, snippet in findings:
-            home = program.project.units[number]
-            home.facts.snippets.setdefault(finding.place.line, snippet)
-            found.append((home, finding))
+        found += [(program.project.units[number], finding) for number, finding in findings]
         if failure:
             failed[unit.path] = Skipped(unit.path, failure)
     return found, list(failed.values())
@@ -122,7 +120,7 @@ def check_files(program: Program, numbers: list[int]) -> dict[int, _Checked]:
 
 
 def _check(file: CppFile) -> _Checked:
-    findings, failure = list[tuple[int, Finding, str]](), ""
+    findings, failure = list[tuple[int, Finding]](), ""
     for detect in CHECKS:
         try:
             for hazard in detect(file):
@@ -132,12 +130,12 @@ def _check(file: CppFile) -> _Checked:
     return _Checked(findings, failure)
 
 
-def _placed(hazard: Hazard, detect: Detector, file: CppFile) -> Iterator[tuple[int, Finding, str]]:
-    rule, at, symbol, size = hazard
+def _placed(hazard: Hazard, detect: Detector, file: CppFile) -> Iterator[tuple[int, Finding]]:
+    rule, at, symbol, size, bypassed = hazard
     assert rule in CHECKS[detect] or not CHECKS[detect], f"it does not list {rule}"
     home, place = _locate(at) if isinstance(at, Node) else (file, at)
     if home.unit.sized and _holds(hazard, home, place):
-        yield home.unit.number, Finding(rule, symbol, place, size), home.lines.snippet(place.line)
+        yield home.unit.number, Finding(rule, symbol, place, size, home.lines.snippet(place.line), bypassed)
 
 
 def _holds(hazard: Hazard, home: CppFile, place: Place) -> bool:
@@ -145,7 +143,7 @@ def _holds(hazard: Hazard, home: CppFile, place: Place) -> bool:
     if not isinstance(hazard.at, Node):
         return True
     user, at = hazard.at.file, position(hazard.at)
-    if hazard.at.run is not user and not user.is_live(at):
+    if hazard.at.run is not user and (not user.is_live(at) or is_passed_by(user, at)):
         return False
     is_for_64_lanes = "wave_size" in home.rules.rules[hazard.rule].when
     return not (is_for_64_lanes and is_chosen_by_wave_size(hazard.at))

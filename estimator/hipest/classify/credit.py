@@ -1,32 +1,118 @@
-"""Credit for what the project's AMD build skips, or has dealt with already."""
+"""The final rule of each reference, with credit for what the AMD build skips or has dealt with already."""
 
-from hipest.model.project import State, Unit
-from hipest.model.references import Subject
-from hipest.rules.ruleset import RuleSet
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from fnmatch import fnmatchcase
+from functools import cache
+
+from msgspec.structs import replace
+
+from hipest.classify.judge import Judge
+from hipest.classify.sites import Part
+from hipest.model.amd_build import Converter
+from hipest.model.components import Partition
+from hipest.model.facts import Finding
+from hipest.model.project import Project, State, Unit
+from hipest.model.references import Reference, Subject
 from hipest.rules.schema import Rule
 
-
-def branch_rule(unit: Unit, branch: int) -> str | None:
-    """The rule for all that stands in a branch which the AMD build does not compile as it is."""
-    state = unit.state(branch)
-    if state == State.OFF:
-        return "hip-twin" if unit.twin else "not-compiled"
-    if state == State.BYPASSED:
-        return "absent-header" if branch in unit.absent_headers else "bypassed"
-    return "in-string" if unit.facts.doubtful else None
+_NOT_BUILT = ("backend", "program", "unbuilt", "vendored")
 
 
-def credited_rule(unit: Unit, subject: Subject, rule: Rule, rules: RuleSet) -> str | None:
-    """The rule that takes the place of `rule` in live code, if the project has done something about it."""
-    pytorch = rules.data.pytorch
-    if subject.supplied and rule.id == "later-release":
-        return "supplied-library"
-    if subject.renamed:
-        if subject.rule in pytorch.own_faults:
-            return "shim-without-cast"
-        only_a_name = rule.id in pytorch.cured_by_renaming or rule.id in rules.data.amd_build.converter_gaps
-        return "shim" if rule.verdict == "auto" or only_a_name or rule.id in pytorch.hipify_faults else None
-    # On PyTorch's route its own rules decide, so a ruling of HIPIFY's is on a file that PyTorch leaves.
-    if rule.verdict == "auto" and unit.converter in ("hipify", rule.id.partition("-")[0]):
-        return "converted-at-build"
-    return None
+class Credit:
+    """What resolve knew of the AMD build, with what the checks and the components have shown since."""
+
+    def __init__(
+        self, project: Project, findings: Iterable[tuple[Unit, Finding]], partition: Partition
+    ) -> None:
+        self._project, self._rules, self._partition = project, project.rules, partition
+        self._bypassed: dict[int, set[int]] = defaultdict(set)
+        for unit, finding in findings:
+            self._bypassed[unit.number].update(finding.bypassed)
+
+    def state(self, unit: Unit, branch: int) -> State:
+        """The AMD build is taken to pass by the arms that it loses to a harmless test."""
+        is_bypassed = branch in self._bypassed.get(unit.number, ())
+        return max(unit.state(branch), State.BYPASSED) if is_bypassed else unit.state(branch)
+
+    def _converter(self, unit: Unit) -> Converter | None:
+        """The build converts only what it builds."""
+        is_left = self._project.amd.skips_kernels or self._partition.units[unit.number].kind in _NOT_BUILT
+        return None if is_left else unit.converter
+
+    def parts(self, unit: Unit, references: Sequence[Reference], judge: Judge) -> list[Part]:
+        rules, converter = self._rules.rules, self._converter(unit)
+        by_branch = [self._branch_rule(unit, branch) for branch in range(len(unit.facts.branches))]
+        uses = cache(lambda names: any(each.subject.symbol in names for each in references))
+        parts, excuses = list[Part](), dict[int, Part]()
+        for reference in references:
+            place, subject = reference.place, reference.subject
+            part = Part(place, subject, judge.rule_on(subject), reference.snippet)
+            rule = part.ruling.rule
+            if unit.extension in rule.except_extensions or (
+                rule.in_files_with and not uses(rule.in_files_with)
+            ):
+                continue
+            if rule.softens:
+                if rule.verdict != "same":
+                    excuses[place.offset] = part
+            elif instead := "shim" if subject.shimmed else by_branch[place.branch]:
+                if rule.verdict != "same":
+                    parts.append(part.under(rules[instead]))
+            elif subject.renamed or subject.supplied or converter:
+                instead = self._dealt_with(subject, rule, converter)
+                parts.append(part.under(rules[instead]) if instead else part)
+            else:
+                parts.append(part)
+        if excuses:
+            parts = [_excused(part, excuses.get(part.place.offset)) for part in parts]
+        return self._with_hip_launches(parts) if unit.sees_hip else parts
+
+    def _branch_rule(self, unit: Unit, branch: int) -> str | None:
+        """The rule for all that stands in a branch which the AMD build does not compile as it is."""
+        state = self.state(unit, branch)
+        if state == State.OFF:
+            return "hip-twin" if unit.replaced_by else "not-compiled"
+        if state == State.BYPASSED:
+            return "absent-header" if branch in unit.absent_headers else "bypassed"
+        return "in-string" if unit.facts.doubtful else None
+
+    def _dealt_with(self, subject: Subject, rule: Rule, converter: Converter | None) -> str | None:
+        """The rule that takes the place of `rule` in live code, if the project has dealt with it."""
+        pytorch, words = self._rules.data.pytorch, self._rules.data.amd_build
+        if subject.supplied and rule.awaits_release:
+            return "supplied-library"
+        if subject.renamed:
+            if subject.rule in pytorch.own_faults:
+                return "shim-without-cast"
+            only_a_name = rule.id in pytorch.cured_by_renaming or rule.id in words.converter_gaps
+            return (
+                "shim" if rule.verdict == "auto" or only_a_name or rule.id in pytorch.hipify_faults else None
+            )
+        # On PyTorch's route its own rules decide, so a ruling of HIPIFY's is on a file that PyTorch leaves.
+        if rule.verdict == "auto" and converter in ("hipify", rule.converter):
+            return "converted-at-build"
+        return None
+
+    def _with_hip_launches(self, parts: list[Part]) -> list[Part]:
+        """A launch is the same in both languages, so it is work only while its file awaits the converter."""
+        automatic = (part for part in parts if part.ruling.rule.verdict == "auto")
+        if not all(self._is_launch(part.subject) for part in automatic):
+            return parts
+        ported = self._rules.rules["hip-launch"]
+        return [part.under(ported) if part.ruling.rule.verdict == "auto" else part for part in parts]
+
+    def _is_launch(self, subject: Subject) -> bool:
+        return subject.kind == "hazard" and self._rules.rules[subject.rule].valid_hip
+
+
+def _excused(part: Part, excuse: Part | None) -> Part:
+    """Only the judge knows whether a name is manual, so a check can but offer a milder rule for it."""
+    rule = part.ruling.rule
+    if (
+        excuse
+        and rule.verdict == "manual"
+        and any(fnmatchcase(rule.id, p) for p in excuse.ruling.rule.softens)
+    ):
+        return replace(part, excuse=excuse)
+    return part

@@ -5,19 +5,20 @@ The command writes what `Site.cures` names, and a later scan credits a site by t
 
 import re
 from bisect import bisect_left
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from functools import cache
 from typing import NamedTuple
 
 from msgspec.structs import replace
 from pyroaring import BitMap
 
+from hipest.classify.credit import Credit
 from hipest.classify.judge import Judge, PyTorchJudge
 from hipest.classify.sites import Folded, Part
 from hipest.cpp.program import Program
 from hipest.model import Hint, Site
 from hipest.model.compat import ALIASES, SHADOW, Compat
-from hipest.model.facts import Branch
+from hipest.model.facts import Tokens
 from hipest.model.place import Place
 from hipest.model.project import Project, State, Unit
 from hipest.model.references import Subject
@@ -40,13 +41,13 @@ class Cure(NamedTuple):
 
 class Cures:
     def __init__(
-        self, program: Program, installed: Mapping[str, Compat], release: str, pytorch: bool
+        self, program: Program, credit: Credit, installed: Mapping[str, Compat], release: str, pytorch: bool
     ) -> None:
         """`installed` holds what earlier runs wrote, by folder. `pytorch`: it converts some of the files."""
-        self._program, project = program, program.project
+        self._program, self._credit, project = program, credit, program.project
         self._project, self._rules, self._fixes = project, project.rules, project.rules.fixes
         self._installed = sorted(installed.items(), reverse=True)  # the innermost folder first
-        self._amd = AmdCode(project)
+        self._amd = _AmdCode(project)
         self._wavefront_code = self._amd.wavefront_code(pytorch)
         self._limits = Limits(self._fixes, release, project.numbers, bool(self._wavefront_code))
         self._in_use = bool(installed)
@@ -68,20 +69,24 @@ class Cures:
 
     def _is_curable(self, unit: Unit, branch: int) -> bool:
         """Code in a string is compiled at run time, without the header."""
-        return self._project.numbers[unit.path] == unit.number and unit.state(branch) < State.BYPASSED
+        return self._project.numbers[unit.path] == unit.number and self._is_live(unit, branch)
+
+    def _is_live(self, unit: Unit, branch: int) -> bool:
+        return self._credit.state(unit, branch) < State.BYPASSED
 
     def has_edit(self, folded: Folded) -> bool:
         """Without one, a site is cured alike in every curable branch."""
-        return any(self._edits(part.ruling.rule.id, part.subject.symbol) for part in folded.parts)
+        return any(self._edits(part.ruling.rule.id, part.subject.symbol) for part in folded.with_excuses())
 
     def marked(self, site: Site, unit: Unit, folded: Folded, judge: Judge) -> Site:
         """A site is fixable only if nothing priced is left of it."""
         if site.verdict == "ported" or site.suppressed:
             return site
-        cures = [self._cure(unit, part, judge) for part in folded.parts]
+        parts = folded.with_excuses()
+        cures = [self._cure(unit, part, judge) for part in parts]
         left = any(
             not (cure and cure.safe) and part.ruling.rule.verdict in _PRICED
-            for part, cure in zip(folded.parts, cures, strict=True)
+            for part, cure in zip(parts, cures, strict=True)
         )
         ids = tuple(dict.fromkeys(cure.id for cure in cures if cure))
         self._in_use |= bool(ids)
@@ -104,13 +109,21 @@ class Cures:
 
         def credited(part: Part) -> Part:
             rule = part.ruling.rule
-            if rule.verdict == "same" and part.subject.rule in brought_back and _is_live(unit, part):
+            if (
+                rule.verdict == "same"
+                and part.subject.rule in brought_back
+                and self._is_live(unit, part.place.branch)
+            ):
                 rule = self._rules.rules[part.subject.rule]
             elif is_cured(part):
                 rule = fixed
             return part if rule is part.ruling.rule else part.under(rule)
 
-        return list(map(credited, parts))
+        parts = list(map(credited, parts))
+        if any(part.ruling.rule is fixed for part in parts):
+            # What HIPIFY would skip or replace, `hipest fix` has brought into the build.
+            return [replace(part, excuse=None) for part in parts]
+        return parts
 
     def _holds(self, compat: Compat, cure: str, part: Part, by_pytorch: bool) -> bool:
         kind, symbol = part.subject.kind, part.subject.symbol
@@ -147,7 +160,7 @@ class Cures:
         )
 
     def _edit(self, edit: Edit, unit: Unit, part: Part) -> Cure | None:
-        line = unit.facts.snippets.get(part.place.line, "")
+        line = unit.facts.snippets.get(part.place.line, part.snippet or "")
         if edit.done and re.search(edit.done, line):
             return Cure(edit.id, applied=True)
         if edit.widens and self._amd.tests_for_amd(unit, part.place.line):
@@ -159,7 +172,7 @@ class Cures:
             applies = self._has_twin(rule.replacement_for(symbol), line) and not _is_in_macro(unit, part)
         else:
             applies = edit.within == "site" or any(find.search(line) for find, _ in edit.changes_for(symbol))
-        if applies and not edit.widens and is_quoted(self._program, unit, part.place):
+        if applies and not edit.widens and _is_quoted(self._program, unit, part.place):
             return None  # the edit would change the string, and with it the CUDA build
         return Cure(edit.id, edit.is_safe(rule, symbol)) if applies else None
 
@@ -193,16 +206,12 @@ class Cures:
     def _is_used(self, shim: Shim) -> bool:
         words = shim.words()
         return any(
-            unit.state(place.branch) < State.BYPASSED
+            self._is_live(unit, place.branch)
             for unit in self._project.files()
             for name, places in unit.facts.names.items()
             if not words.isdisjoint(name.split("::"))
             for place in places
         )
-
-
-def _is_live(unit: Unit, part: Part) -> bool:
-    return unit.state(part.place.branch) < State.BYPASSED
 
 
 def _is_in_macro(unit: Unit, part: Part) -> bool:
@@ -211,7 +220,7 @@ def _is_in_macro(unit: Unit, part: Part) -> bool:
     return function is None or (function.space == "unknown" and function.name.isupper())
 
 
-def is_quoted(program: Program, unit: Unit, place: Place) -> bool:
+def _is_quoted(program: Program, unit: Unit, place: Place) -> bool:
     """Whether a macro around the place may make a string of it. One that the project lacks may."""
     if unit.facts.code is None:
         return False
@@ -237,7 +246,9 @@ def _is_hip(unit: Unit) -> bool:
     )
 
 
-class AmdCode:
+class _AmdCode:
+    """What a project has written for AMD already, as far as `hipest fix` must keep out of its way."""
+
     def __init__(self, project: Project) -> None:
         self._project, self._settings = project, project.rules.fixes.fix
         self._is_amd = cache(re.compile(self._settings.amd_macro).search)
@@ -247,11 +258,8 @@ class AmdCode:
     def tests_for_amd(self, unit: Unit, line: int) -> bool:
         """Whether the line is an arm of an `#if` of which any arm tests a macro of AMD's."""
         if unit.number not in self._tests:
-            branches, first = unit.facts.branches, [0]
-            for number, branch in enumerate(branches[1:], 1):
-                first.append(first[branch.previous] or number)
-            chains = {first[n] for n, arm in enumerate(branches) if any(map(self._is_amd, arm.condition))}
-            self._tests[unit.number] = {b.place.line for n, b in enumerate(branches) if first[n] in chains}
+            chains = (chain for chain in unit.conditionals() if any(map(self._is_amd, chain.words())))
+            self._tests[unit.number] = {arm.place.line for chain in chains for arm in chain.arms}
         return line in self._tests[unit.number]
 
     def wavefront_code(self, by_pytorch: bool) -> tuple[str, int] | None:
@@ -278,7 +286,7 @@ class AmdCode:
         ):
             # A kernel in a string is compiled without the layer, and would disagree with its host.
             yield from (place.line for place in facts.names.get("warpSize", ()))
-        amd_only = self._amd_only(facts.branches, is_hip)
+        amd_only = self._amd_only(unit, is_hip)
         if not any(amd_only):
             return
         places = [place for name in settings.lane_names & facts.names.keys() for place in facts.names[name]]
@@ -298,16 +306,17 @@ class AmdCode:
             yield facts.names[name][0].line
         yield from (i.place.line for i in facts.includes if i.path.startswith(settings.pytorch_lane_headers))
 
-    def _amd_only(self, branches: Sequence[Branch], whole_file: bool) -> list[bool]:
+    def _amd_only(self, unit: Unit, whole_file: bool) -> list[bool]:
         """For each branch, whether the CUDA build is sure to skip it because of a test for AMD."""
 
-        def on_nvidia(name: str) -> Value:
+        def macro(name: str) -> Value:
             return 0 if self._is_amd(name) else None
 
-        skipped, decided = [whole_file], [False]
-        for branch in branches[1:]:
-            tested = any(map(self._is_amd, branch.condition))
-            value = evaluate(branch.condition, on_nvidia, on_nvidia) if tested else None
-            skipped.append(skipped[branch.parent] or decided[branch.previous] or value == 0)
-            decided.append(decided[branch.previous] or bool(value))
+        def on_nvidia(condition: Tokens) -> Value:
+            return evaluate(condition, macro, macro) if any(map(self._is_amd, condition)) else None
+
+        skipped = [whole_file] * len(unit.facts.branches)
+        for chain in unit.conditionals():
+            for number, state in chain.states(on_nvidia).items():
+                skipped[number] = skipped[chain.parent] or state == State.OFF
         return skipped

@@ -69,9 +69,10 @@ def _ptx_rule(name: str, judge: Judge) -> Rule | None:
     rules = judge.rules
     if name.lower().endswith(rules.c_extensions):
         return None
+    for_ptx = {rule.ptx: rule for rule in rules.data.rule}
     if rules.patterns["ptx_matrix"].search(f"{name}."):
-        return rules.rules["matrix-ptx"]
-    rule = rules.rules["inline-ptx"]
+        return for_ptx["matrix"]
+    rule = for_ptx["other"]
     return rule if _ptx_replacements(name, rule) or rules.patterns["ptx"].search(f"{name};") else None
 
 
@@ -122,7 +123,7 @@ def _subject(subject: Subject, ruling: Ruling, judge: Judge) -> Lines:
     row = rules.names.get(name)
     row = row if row and row.since else rules.later.get(name)
     depends = [rule for rule in _conditional(name, judge) if judge.holds(rule)]
-    settled = ruling.rule.id != "unknown-name" and not (depends and ruling.rule.verdict == "same")
+    settled = not ruling.rule.in_doubt and not (depends and ruling.rule.verdict == "same")
     yield "Name", name
     verdict = _verdict(ruling.rule) if settled else "depends on its use"
     yield "Verdict", f"{verdict} ({judge.target.name}, ROCm {judge.release})"
@@ -166,10 +167,8 @@ def _rule(rule: Rule, judge: Judge) -> Lines:
 
 def _library(library: KnownLibrary) -> Lines:
     yield "Library", library.name
-    yield (
-        "Verdict",
-        f"{library.relation}{': no HIP equivalent, so it costs the library rate' * library.missing}",
-    )
+    cost = ": no HIP equivalent, so it costs the library rate" if library.missing else ""
+    yield "Verdict", library.relation + cost
     yield "HIP", library.counterpart or "none"
     yield "Since", library.since and f"ROCm {library.since}"
     yield "Note", library.note
@@ -192,7 +191,7 @@ def _advice(entries: list[Advice]) -> Lines:
 
 
 def _package(package: Package, known: Ecosystem) -> Lines:
-    cost = ": no ROCm equivalent, so it costs the library rate" * package.missing
+    cost = ": no ROCm equivalent, so it costs the library rate" if package.missing else ""
     yield "Package", package.name
     yield "Verdict", package.relation + cost
     yield "Matches", ", ".join(dict.fromkeys([*package.distributions, *package.cuda_only, *package.imports]))

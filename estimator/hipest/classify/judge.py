@@ -198,7 +198,7 @@ class PyTorchJudge(Judge):
         ruling = self._converted(subject)
         if self._unconverted is None:
             return ruling
-        if ruling.rule.id in ("pytorch-launch", "pytorch-mangled-header") and ruling.library is None:
+        if (ruling.rule.valid_hip or ruling.rule.mangles_include) and ruling.library is None:
             return Ruling(SAME)  # clang takes the chevrons, and the include stays whole
         if ruling.hip and ruling.rule.verdict != "manual":
             return self._as(self._unconverted, ruling)
@@ -207,7 +207,7 @@ class PyTorchJudge(Judge):
     def _converted(self, subject: Subject) -> Ruling:
         ruling = super()._rule_on(subject)
         if subject.kind == "hazard":
-            return self._as("pytorch-launch", ruling) if ruling.rule.id == "launch" else ruling
+            return self._as(ruling.rule.under_pytorch, ruling) if ruling.rule.under_pytorch else ruling
         return self._on_name(subject, ruling) if subject.kind == "name" else self._on_header(subject, ruling)
 
     def _as(self, rule: str, ruling: Ruling, hip: str | None = None) -> Ruling:
@@ -224,9 +224,7 @@ class PyTorchJudge(Judge):
         if hip and self._is_cured_by_renaming(rule):
             doubtful = ruling.hip not in (None, hip) and hip not in self.rules.hip_names
             return self._as("pytorch-doubtful" if doubtful else "pytorch", ruling, hip)
-        if rule.verdict == "auto" or rule.id == "not-rewritten":
-            return self._as("pytorch-unmapped", ruling)
-        return _still(ruling, hip)
+        return self._unrenamed(ruling, hip)
 
     def _on_header(self, subject: Subject, ruling: Ruling) -> Ruling:
         path, rule = subject.symbol, ruling.rule
@@ -235,20 +233,15 @@ class PyTorchJudge(Judge):
             return self._as("pytorch-mangled-header", ruling, hip) if hip else Ruling(SAME)
         if hip and not self.rules.pytorch.is_meant_for(path):
             return self._as("pytorch-mangled-header", ruling, hip)
-        if hip and (
-            self._is_cured_by_renaming(rule) or rule.verdict == "same" or rule.id == "mangled-header"
-        ):
+        if hip and (self._is_cured_by_renaming(rule) or rule.verdict == "same" or rule.mangles_include):
             return self._as("pytorch", ruling, hip)
-        if rule.id == "mangled-header" and ruling.library is None:
+        if rule.mangles_include and ruling.library is None:
             return Ruling(SAME)
-        if rule.verdict == "auto":
-            return self._as("pytorch-unmapped", ruling)
-        if rule.id in ("mangled-header", "unconverted-header", "cub-header"):
-            return self._as("pytorch-unconverted-header", ruling)
-        return _still(ruling, hip)
+        return self._unrenamed(ruling, hip)
 
-
-def _still(ruling: Ruling, hip: str | None) -> Ruling:
-    """The verdict stands, because it is about what HIP lacks. Only the converter's part in it differs."""
-    converter = "PyTorch" if hip is None else ruling.converter
-    return ruling._replace(hip=hip, twin=ruling.twin or ruling.hip, converter=converter)
+    def _unrenamed(self, ruling: Ruling, hip: str | None) -> Ruling:
+        if rule := "pytorch-unmapped" if ruling.rule.verdict == "auto" else ruling.rule.under_pytorch:
+            return self._as(rule, ruling)
+        # The verdict stands, because it is about what HIP lacks. Only the converter's part in it differs.
+        converter = "PyTorch" if hip is None else ruling.converter
+        return ruling._replace(hip=hip, twin=ruling.twin or ruling.hip, converter=converter)

@@ -22,28 +22,19 @@ class _Use:
     """Each function called, and whether it has a twin."""
 
 
-class LibraryUses:
-    def __init__(self) -> None:
-        self._uses: dict[str, _Use] = {}
-
-    def add(self, library: schema.KnownLibrary, file: str, line: int) -> _Use:
-        if library.name not in self._uses:
-            self._uses[library.name] = _Use(library, file, line)
-        return self._uses[library.name]
-
-    def add_parts(self, file: str, parts: Iterable[Part]) -> None:
+def _uses(files: Iterable[tuple[str, Iterable[Part]]]) -> dict[str, _Use]:
+    uses: dict[str, _Use] = {}
+    for path, parts in files:
         for part in parts:
-            ruling, subject = part.ruling, part.subject
-            if ruling.library and ruling.rule.verdict in ("auto", "manual", "same"):
-                use = self.add(ruling.library, file, part.place.line)
-                if subject.called:
-                    works = ruling.rule.verdict != "manual" or ruling.rule.id == "not-rewritten"
-                    use.functions[subject.symbol] = works or (
-                        ruling.library.relation == "drop-in" and not ruling.library.same_names
-                    )
-
-    def records(self, unit: LibraryUnit) -> list[Library]:
-        return [_record(self._uses[name], unit) for name in sorted(self._uses, key=str.lower)]
+            library, rule = part.ruling.library, part.ruling.rule
+            if library and rule.verdict in ("auto", "manual", "same"):
+                if library.name not in uses:
+                    uses[library.name] = _Use(library, path, part.place.line)
+                if part.subject.called:
+                    is_drop_in = library.relation == "drop-in" and not library.same_names
+                    works = rule.verdict != "manual" or rule.has_twin or is_drop_in
+                    uses[library.name].functions[part.subject.symbol] = works
+    return uses
 
 
 def _record(use: _Use, unit: LibraryUnit) -> Library:
@@ -66,11 +57,12 @@ class NamedLibraries:
         self._copies = copies
         self._named = [(use, _suppressed(use, suppressions)) for use in named]
 
-    def joined(self, uses: LibraryUses, unit: LibraryUnit) -> list[Library]:
-        """With those that the C++ code uses, each library once."""
+    def joined(self, files: Iterable[tuple[str, Iterable[Part]]], unit: LibraryUnit) -> list[Library]:
+        """With those that the parts of the C++ files use, each library once."""
+        uses = _uses(files)
         for path, library in self._copies.items():
-            uses.add(library, path, 1)
-        by_name = {library.name: library for library in uses.records(unit)}
+            uses.setdefault(library.name, _Use(library, path, 1))
+        by_name = {name: _record(use, unit) for name, use in uses.items()}
         for use, reason in self._named:
             if reason is None:
                 by_name.setdefault(use.name, replace(use, units=int(use.missing)))

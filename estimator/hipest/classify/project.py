@@ -10,18 +10,77 @@ from typing import NamedTuple, cast
 from msgspec.structs import replace
 
 from hipest.classify.components import Members
+from hipest.classify.credit import Credit
 from hipest.classify.cures import Cures
 from hipest.classify.judge import Judge
-from hipest.classify.libraries import LibraryUses, NamedLibraries
+from hipest.classify.libraries import NamedLibraries
 from hipest.classify.routes import Routes
-from hipest.classify.sites import Folded, Part, fold, judged, suppress
+from hipest.classify.sites import Folded, Part, fold, suppress
 from hipest.classify.suppress import Suppressions
-from hipest.model import Advisory, Component, Kind, Library, LibraryUnit, Scenario, Site, Verdict
+from hipest.cpp.program import Program
+from hipest.model import Advisory, Component, Hint, Kind, Library, LibraryUnit, Scenario, Site, Verdict
+from hipest.model.compat import Compat
 from hipest.model.components import Partition
+from hipest.model.facts import Finding
 from hipest.model.price import rule_counts
-from hipest.model.project import Project, Unit
+from hipest.model.project import Unit
 from hipest.model.references import Reference
 from hipest.rules.ruleset import release_key
+from hipest.rules.schema import KnownLibrary
+
+
+class Found(NamedTuple):
+    """What the earlier stages found, before any of it is judged."""
+
+    program: Program
+    partition: Partition
+    findings: Sequence[tuple[Unit, Finding]]
+    references: Mapping[int, Sequence[Reference]]
+    advisories: Sequence[Advisory]
+    named: Sequence[Library]
+    """The libraries that packages and link flags bring in."""
+    copies: Mapping[str, KnownLibrary]
+    installed: Mapping[str, Compat]
+    """What earlier runs of `hipest fix` wrote, by folder."""
+    errors: Sequence[Site]
+    """Those that `hipest verify` got from a compiler. They are planned like the scan's own manual sites."""
+
+
+class Classified(NamedTuple):
+    """Nothing in it is priced."""
+
+    sites: tuple[Site, ...]
+    libraries: tuple[Library, ...]
+    advisories: tuple[Advisory, ...]
+    components: tuple[Component, ...]
+    scenarios: tuple[Scenario, ...]
+    cure_hints: Sequence[Hint]
+    suppression_hints: Sequence[Hint]
+
+
+def classify(
+    found: Found, judge: Judge, routes: Routes, suppressions: Suppressions, unit: LibraryUnit, what_if: bool
+) -> Classified:
+    classifier, members = _Classifier(found, judge, routes, suppressions, unit), Members(found.partition)
+    sites, libraries = classifier.sites_and_libraries(members)
+    errors = [_suppressed_error(members.at_line(site), suppressions) for site in found.errors]
+    advisories = members.advisories(classifier.advisories(libraries))
+    problems = list(suppressions.problems())  # before another target makes use of more of them
+    others = judge.alternatives() if what_if else []
+    return Classified(
+        tuple(sorted([*sites, *errors], key=attrgetter("file", "line", "column", "symbol"))),
+        libraries,
+        advisories,
+        members.components(),
+        tuple(classifier.what_if(other, errors) for other in others),
+        classifier.cures.hints(),
+        problems,
+    )
+
+
+def _suppressed_error(site: Site, suppressions: Suppressions) -> Site:
+    reason = suppressions.reason(site.file, range(site.line, site.end_line + 1), site.rule)
+    return replace(site, verdict="review", breaks=None, suppressed=reason) if reason else site
 
 
 class _File(NamedTuple):
@@ -30,97 +89,74 @@ class _File(NamedTuple):
     sites: list[Folded]
 
 
-class Classified:
-    """The project's sites and libraries, unpriced."""
-
+class _Classifier:
     def __init__(
-        self,
-        project: Project,
-        references: Mapping[int, list[Reference]],
-        named: NamedLibraries,
-        judge: Judge,
-        routes: Routes,
-        suppressions: Suppressions,
-        unit: LibraryUnit,
-        cures: Cures,
-        partition: Partition,
+        self, found: Found, judge: Judge, routes: Routes, suppressions: Suppressions, unit: LibraryUnit
     ) -> None:
-        self._cures, self._members = cures, Members(partition)
-        self._project, self._references, self._named = project, references, named
-        self._routes, self._suppressions, self._unit = routes, suppressions, unit
-        judge_of = routes.judges(judge)
-        self._files = {
-            n: self._classify(n, judge_of(project.units[n])) for n, found in references.items() if found
-        }
-        self.sites = self._sites()
-        counts = Counter(site.library for site in self.sites if site.verdict in ("auto", "manual"))
-        for number, file in self._files.items():
-            self._members.add_uses(number, file.parts)
-        self.libraries = tuple(
-            self._members.library(replace(used, sites=counts[used.name]), named.uses_of(used.name))
-            for used in self._libraries(self._files)
-        )
+        self._found, self._routes, self._suppressions, self._unit = found, routes, suppressions, unit
+        self._units = found.program.project.units
+        self._credit = Credit(found.program.project, found.findings, found.partition)
+        self.cures = Cures(found.program, self._credit, found.installed, judge.release, bool(routes.pytorch))
+        self._named = NamedLibraries(found.named, found.copies, suppressions)
+        judge_of, numbers = routes.judges(judge), filter(found.references.get, found.references)
+        self._files = {number: self._classify(number, judge_of(self._units[number])) for number in numbers}
 
     def _classify(self, number: int, judge: Judge) -> _File:
-        unit = self._project.units[number]
-        parts = self._cures.credited(unit, judged(unit, self._references[number], judge), judge)
+        unit = self._units[number]
+        parts = self.cures.credited(
+            unit, self._credit.parts(unit, self._found.references[number], judge), judge
+        )
         sites = fold(parts)
         if self._suppressions:
             sites = [suppress(site, unit.path, self._suppressions) for site in sites]
             parts = [part for part in parts if part.ruling.rule.verdict == "same"]
-            parts = sorted(
-                parts + [part for site in sites for part in site.parts], key=lambda p: p.place.offset
-            )
+            parts += [part for site in sites for part in site.parts]
+            parts.sort(key=attrgetter("place.offset"))
         return _File(judge, parts, sites)
 
-    def _sites(self) -> tuple[Site, ...]:
-        writer, units = SiteWriter(self._cures, self._members), self._project.units
-        sites = (
-            site for n, file in self._files.items() for site in writer.sites(units[n], file.sites, file.judge)
+    def sites_and_libraries(self, members: Members) -> tuple[list[Site], tuple[Library, ...]]:
+        writer, sites = _SiteWriter(self.cures, members), list[Site]()
+        for number, file in self._files.items():
+            sites += writer.sites(self._units[number], file.sites, file.judge)
+            members.add_uses(number, file.parts)
+        counts = Counter(site.library for site in sites if site.verdict in ("auto", "manual"))
+        return sites, tuple(
+            members.library(replace(used, sites=counts[used.name]), self._named.uses_of(used.name))
+            for used in self._libraries(self._files)
         )
-        return tuple(sorted(sites, key=attrgetter("file", "line", "column", "symbol")))
 
     def _libraries(self, files: Mapping[int, _File]) -> list[Library]:
-        uses = LibraryUses()
-        for number, file in files.items():
-            uses.add_parts(self._project.units[number].path, file.parts)
-        return self._named.joined(uses, self._unit)
+        return self._named.joined(
+            ((self._units[n].path, file.parts) for n, file in files.items()), self._unit
+        )
 
-    def advisories(self, found: Iterable[Advisory]) -> tuple[Advisory, ...]:
+    def advisories(self, charged: Iterable[Library]) -> list[Advisory]:
         """In order, each with the reason for which it is suppressed, if it is."""
-        reason = self._suppressions.reason
+        reason, found = self._suppressions.reason, self._found.advisories
         marked = [replace(a, suppressed=reason(a.file, range(a.line, a.line + 1), a.rule)) for a in found]
-        marked += self._named.suppressed(self.libraries)
-        marked.sort(key=lambda a: (a.file, a.line, a.rule, a.message))
-        return self._members.advisories(marked)
+        marked += self._named.suppressed(charged)
+        return sorted(marked, key=attrgetter("file", "line", "rule", "message"))
 
-    def placed(self, sites: Iterable[Site]) -> list[Site]:
-        """Sites from outside the scan, each in its file's component."""
-        return [self._members.at_line(site) for site in sites]
-
-    def components(self) -> tuple[Component, ...]:
-        """Those of the sites, the libraries and the advisories so far."""
-        return self._members.components()
-
-    def what_if(self, other: Judge) -> Scenario:
-        """The counts under another judge. Files that come out the same are not folded again."""
+    def what_if(self, other: Judge, errors: Iterable[Site]) -> Scenario:
+        """The counts under another judge. Nothing says that its GPU or release would cure the `errors`."""
         differs = cache(
             lambda old, new, subject: old.rule_on(subject).rule.id != new.rule_on(subject).rule.id
         )
         files, judge_of = {}, self._routes.judges(other)
         for number, file in self._files.items():
-            judge = judge_of(self._project.units[number])
-            changed = any(differs(file.judge, judge, each.subject) for each in self._references[number])
+            judge = judge_of(self._units[number])
+            changed = any(differs(file.judge, judge, each.subject) for each in self._found.references[number])
             files[number] = self._classify(number, judge) if changed else file
         rules = (site.worst.ruling.rule for file in files.values() for site in file.sites)
-        by_rule = rule_counts((cast(Verdict, rule.verdict), rule.id) for rule in rules)
+        verdicts = [(cast(Verdict, rule.verdict), rule.id) for rule in rules]
+        by_rule = rule_counts([*verdicts, *((site.verdict, site.rule) for site in errors)])
         auto, manual = sum(by_rule.auto.values()), sum(by_rule.manual.values())
         units, target = sum(library.units for library in self._libraries(files)), other.target
         return Scenario(target.name, target.wave_size, other.release, auto, manual, units, 0, by_rule)
 
 
-class SiteWriter:
-    """The sites are unpriced; `hipest.plan` prices them."""
+class _SiteWriter:
+    """Writes folded sites as the records of a result."""
 
     def __init__(self, cures: Cures, members: Members) -> None:
         self._cures, self._members = cures, members
@@ -131,7 +167,7 @@ class SiteWriter:
         facts, curable = unit.facts, self._cures.curable_branches(unit)
         for folded in found:
             place = folded.parts[0].place
-            parts = [(part.subject, part.ruling.rule.id, part.suppressed) for part in folded.parts]
+            parts = [(p.subject, p.ruling.rule.id, p.suppressed) for p in folded.with_excuses()]
             if not (known := self._alike.get(key := (judge, curable[place.branch], *parts))):
                 site, has_edit = _placeless(folded, judge), self._cures.has_edit(folded)
                 known = self._alike[key] = (
@@ -147,7 +183,7 @@ class SiteWriter:
                 column=place.column,
                 span=place.span,
                 function=facts.functions[place.function].name if place.function >= 0 else None,
-                snippet=facts.snippets.get(place.line),
+                snippet=facts.snippets.get(place.line, folded.parts[0].snippet),
                 fingerprint=f"{site.fingerprint}{place.content:08x}",
                 component=self._members.of_site(unit, place, site.library),
             )
@@ -157,7 +193,8 @@ def _placeless(folded: Folded, judge: Judge) -> Site:
     first, worst = folded.parts[0], folded.worst
     rule, cause = worst.ruling.rule, worst.subject.symbol
     library = worst.ruling.library or first.ruling.library
-    cures = [judge.cured_in(part.subject) for part in folded.parts if part.ruling.rule.verdict == "manual"]
+    manual = (part for part in folded.with_excuses() if part.ruling.rule.verdict == "manual")
+    cures = [judge.cured_in(part.subject) for part in manual]
     return Site(
         file="",
         line=0,
@@ -189,24 +226,3 @@ def _kind(part: Part) -> Kind:
     if subject.kind == "hazard":
         return "launch" if subject.symbol.endswith("<<<>>>") else "hazard"
     return "include"
-
-
-class AddedSites:
-    def __init__(self, sites: Sequence[Site], suppressions: Suppressions) -> None:
-        self._sites = [_suppressed(site, suppressions) for site in sites]
-
-    def among(self, sites: tuple[Site, ...]) -> tuple[Site, ...]:
-        if not self._sites:
-            return sites
-        return tuple(sorted([*sites, *self._sites], key=lambda s: (s.file, s.line, s.column, s.symbol)))
-
-    def counted_in(self, what_if: Scenario) -> Scenario:
-        """Nothing says that another GPU or release would cure them."""
-        added = Counter(site.rule for site in self._sites if site.verdict == "manual")
-        by_rule = replace(what_if.by_rule, manual=what_if.by_rule.manual | added)
-        return replace(what_if, manual_sites=what_if.manual_sites + added.total(), by_rule=by_rule)
-
-
-def _suppressed(site: Site, suppressions: Suppressions) -> Site:
-    reason = suppressions.reason(site.file, range(site.line, site.end_line + 1), site.rule)
-    return replace(site, verdict="review", breaks=None, suppressed=reason) if reason else site

@@ -33,8 +33,7 @@ class Routes:
         everything = {unit.path for unit in project.units if unit.sized}
         self.pytorch = {"auto": found, "pytorch": everything, "hipify": set()}[setting]
         """The files that PyTorch builds."""
-        self.unconverted = unconverted_files(project, extensions, self.pytorch) if self.pytorch else {}
-        self.any_by_pytorch = bool(self.pytorch)
+        self.unconverted = _unconverted_files(project, extensions, self.pytorch) if self.pytorch else {}
         message = _explain(setting, len(found), len(everything))
         # A program that uses PyTorch's C++ API on the CPU has nothing for either tool to convert.
         matters = setting == "pytorch" or any(
@@ -112,10 +111,14 @@ def _explain(setting: str, found: int, total: int) -> str:
     return f"PyTorch is taken to convert {share}. Override this with --route hipify or --route pytorch."
 
 
-def unconverted_files(
+def _unconverted_files(
     project: Project, extensions: Sequence[Extension], on_route: Collection[str]
 ) -> dict[str, str]:
-    """Each such file, with the rule that says why. Where no sources are known, only the ending tells."""
+    """The files that an extension's build reads and PyTorch's converter never opens, each with its rule.
+
+    The converter starts from the listed sources and follows some of their includes, but not all.
+    Where no sources are known, only the ending tells.
+    """
     behaviour = project.rules.data.pytorch
     listed = [extension for extension in extensions if extension.listed]
     sources = {path for extension in listed for path in extension.sources}

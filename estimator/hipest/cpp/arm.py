@@ -10,7 +10,6 @@ from hipest.cpp.file import CppFile
 from hipest.cpp.semantics.types import is_type
 from hipest.cpp.syntax.nodes import Call, DeclGroup, Identifier, MacroDecl, Member, Node
 from hipest.cpp.syntax.tokens import PADDING
-from hipest.model.place import Place
 
 
 class Arm:
@@ -19,17 +18,6 @@ class Arm:
     def __init__(self, file: CppFile, number: int) -> None:
         self.file, self.number = file, number
         self.own = file.unit.facts.branches[number]
-
-    @classmethod
-    def chain_at(cls, file: CppFile, test: Place) -> list[Arm]:
-        """All the arms of the `#if` that has a test at this place."""
-        branches = file.unit.facts.branches
-        numbers = [next(n for n, arm in enumerate(branches) if n and arm.place.offset == test.offset)]
-        while previous := branches[numbers[0]].previous:
-            numbers.insert(0, previous)
-        for number in range(numbers[-1] + 1, len(branches)):
-            numbers += [number] if branches[number].previous == numbers[-1] else []
-        return [cls(file, number) for number in numbers]
 
     @cached_property
     def branches(self) -> range:

@@ -34,7 +34,7 @@ def extract_other_files(
         if isinstance(facts, str):
             skipped += [Skipped(path, facts)] * bool(whole)
         elif facts.lines and (whole or facts.languages):
-            found[path] = replace(facts, languages=facts.languages | dict.fromkeys(whole, facts.lines))
+            found[path] = replace(facts, languages=dict(facts.languages) | dict.fromkeys(whole, facts.lines))
     return found, skipped
 
 

@@ -137,8 +137,8 @@ class Extractor:
             if self._cache and not incomplete:
                 self._cache.put(_digest(*file), reply)
             found[digest] = facts = msgspec.msgpack.decode(reply, type=record)
-            if isinstance(facts, Facts):
-                facts.incomplete = facts.incomplete or incomplete
+            if incomplete and isinstance(facts, Facts):
+                found[digest] = msgspec.structs.replace(facts, incomplete=facts.incomplete or incomplete)
         return found
 
     def _ask(self, files: list[File]) -> list[_Answer]:

@@ -50,15 +50,17 @@ def as_sources(notes: Mapping[str, Notes]) -> dict[str, Facts]:
 
 
 def _as_facts(file: Notes) -> Facts:
-    facts = Facts(lines=file.lines, embedded=file.embedded, suppressions=file.suppressions)
-    if file.kernel_faults:
-        facts.branches = [Branch(0, 0, (), Place(0, 1, 1, 1, 0))]
-    functions: dict[str, int] = {}
+    functions, findings = dict[str, int](), list[Finding]()
     for order, fault in enumerate(sorted(set(file.kernel_faults), key=lambda f: (f.line, f.column, f.rule))):
         function = functions.setdefault(fault.function, len(functions)) if fault.function else -1
         content = zlib.crc32(fault.code.encode(errors="replace"))
         place = Place(order, fault.line, fault.column, fault.line, 0, function, content=content)
-        facts.findings.append(Finding(fault.rule, fault.symbol, place))
-        facts.snippets[fault.line] = fault.snippet
-    facts.functions = [Function(name, "device") for name in functions]
-    return facts
+        findings.append(Finding(fault.rule, fault.symbol, place, snippet=fault.snippet))
+    return Facts(
+        lines=file.lines,
+        branches=(Branch(0, 0, (), Place(0, 1, 1, 1, 0)),) if findings else (),
+        functions=tuple(Function(name, "device") for name in functions),
+        findings=tuple(findings),
+        suppressions=tuple(file.suppressions),
+        embedded=tuple(file.embedded),
+    )

@@ -4,6 +4,7 @@ Facts depend on the file's bytes and the rules alone, never on its path, its nei
 the defines. That is what lets them be cached by content and judged again for another target.
 """
 
+from collections.abc import Mapping
 from typing import Literal
 
 from msgspec import Struct
@@ -85,6 +86,9 @@ class Finding(Fact, frozen=True):
     place: Place
     size: int = 0
     """The bytes of shared memory that it asks for, if that is what the rule is about."""
+    snippet: str | None = None
+    bypassed: tuple[int, ...] = ()
+    """For a harmless `#if`: the branches that the AMD build can do without."""
 
 
 class SuppressionComment(Fact, frozen=True):
@@ -96,29 +100,29 @@ class SuppressionComment(Fact, frozen=True):
     last_line: int
 
 
-class Facts(Struct, gc=False):
+class Facts(Struct, frozen=True, gc=False):
     lines: int = 0
-    branches: list[Branch] = []
-    functions: list[Function] = []
-    includes: list[Include] = []
-    definitions: list[Definition] = []
-    declarations: list[Declaration] = []
-    namespaces: list[str] = []
-    aliases: list[Alias] = []
-    names: dict[str, list[Place]] = {}
+    branches: tuple[Branch, ...] = ()
+    functions: tuple[Function, ...] = ()
+    includes: tuple[Include, ...] = ()
+    definitions: tuple[Definition, ...] = ()
+    declarations: tuple[Declaration, ...] = ()
+    namespaces: tuple[str, ...] = ()
+    aliases: tuple[Alias, ...] = ()
+    names: Mapping[str, tuple[Place, ...]] = {}
     """Each name that may be NVIDIA's, as written: `cudaFree`, `::cudaFree`, `cg::reduce`, `.member`."""
-    findings: list[Finding] = []
+    findings: tuple[Finding, ...] = ()
     """The hazards in a Python file's own kernels. Those of C++ are found later, by the checks."""
     code: PackedCode | None = None
     has_gpu_code: bool = False
     """It launches a kernel, defines device code or uses a warp operation."""
-    suppressions: list[SuppressionComment] = []
-    snippets: dict[int, str] = {}
-    languages: dict[str, int] = {}
+    suppressions: tuple[SuppressionComment, ...] = ()
+    snippets: Mapping[int, str] = {}
+    languages: Mapping[str, int] = {}
     """How many lines it has of each language that is not sized, such as OpenACC."""
     generated: bool = False
     doubtful: bool = False
     """For code found in a string: it may be prose, or a fragment that is never compiled."""
-    embedded: list["Facts"] = []
+    embedded: tuple["Facts", ...] = ()
     incomplete: str | None = None
     """Why part of the analysis is missing, if it is."""

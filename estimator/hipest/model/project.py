@@ -1,16 +1,19 @@
-"""The files of a scan as one program."""
+"""The files of a scan as one program. Resolve makes these values, and no later stage can change them."""
 
-import sys
-from collections.abc import Iterator, Mapping, Set
-from dataclasses import dataclass, field
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from enum import IntEnum
-from typing import NamedTuple
+from types import MappingProxyType
+from typing import Literal, NamedTuple
+
+from msgspec import Struct
 
 from hipest.model.amd_build import AmdSupport, Converter
-from hipest.model.facts import Facts, Finding, Include, Tokens
+from hipest.model.facts import Branch, Facts, Include, Tokens
+from hipest.model.findings import Hint
 from hipest.model.units import Units
 from hipest.rules.ruleset import RuleSet
-from hipest.util.files import extension_of
+from hipest.util.expression import Value
 
 
 class State(IntEnum):
@@ -23,60 +26,128 @@ class State(IntEnum):
     OFF = 3
 
 
-@dataclass(slots=True)
-class Unit:
-    """A file, or code in one of its strings."""
+class Conditional(Struct, frozen=True, eq=False, gc=False):
+    """One `#if` with its `#elif` and `#else` arms. The file itself is one with a single arm, branch 0."""
+
+    numbers: tuple[int, ...]
+    """Of its arms, among the file's branches."""
+    arms: tuple[Branch, ...]
+
+    @property
+    def parent(self) -> int:
+        return self.arms[0].parent
+
+    @property
+    def has_else(self) -> bool:
+        return not self.arms[-1].condition
+
+    def words(self) -> list[str]:
+        """Of all its conditions, in order."""
+        return [word for arm in self.arms for word in arm.condition]
+
+    def states(self, value_of: Callable[[Tokens], Value]) -> dict[int, State]:
+        """Which arm is taken, by branch, in a build that gives the conditions these values."""
+        states, earlier = {}, State.OFF
+        for number, arm in zip(self.numbers, self.arms, strict=True):
+            value = 0 if earlier == State.ON else value_of(arm.condition) if arm.condition else 1
+            if value == 0:
+                states[number] = State.OFF
+            else:
+                states[number] = State.ON if value and earlier == State.OFF else State.MAYBE
+                earlier = State.ON if value else State.MAYBE
+        return states
+
+
+def conditionals_by_branch(branches: Sequence[Branch]) -> tuple[Conditional, ...]:
+    firsts, chains = list[int](), defaultdict[int, list[int]](list)
+    for number, branch in enumerate(branches):
+        firsts.append(firsts[branch.previous] if branch.previous else number)
+        chains[firsts[number]].append(number)
+    made = {first: Conditional(tuple(ns), tuple(branches[n] for n in ns)) for first, ns in chains.items()}
+    return tuple(made[first] for first in firsts)
+
+
+Effect = Literal["error", "host-code", "lost-code", "fallback", "no-kernels"]
+
+
+class NvidiaTest(NamedTuple):
+    """An `#if` that sends the AMD build another way than CUDA's, by a macro which HIP leaves undefined."""
+
+    branch: int
+    """The arm whose condition has the macro."""
+    name: str
+    effect: Effect
+    """What the AMD build gets, as far as the conditions and the sizes of the arms tell."""
+    taken: tuple[int, ...] = ()
+    """The arms that hipcc may take while it compiles for the device."""
+    lost: tuple[int, ...] = ()
+    """Those that only NVIDIA's newer GPUs and toolkits take."""
+    tells_sides: bool = False
+    """It tells device from host, and no GPU from another."""
+    as_old_toolkit: bool = False
+    """It tests a version, and HIP goes the way of the oldest."""
+
+
+class Source(Struct, frozen=True, eq=False):
+    """A file, or code in one of its strings, before its conditions are decided."""
 
     number: int
     path: str
+    extension: str
     facts: Facts
     sized: bool
     """False for a header that is read only to learn what it declares."""
-    targets: list[int | None] = field(default_factory=list)
+    conditional_of: tuple[Conditional, ...]
+    """By branch."""
+    targets: tuple[int | None, ...]
     """The unit that each include means."""
-    states: list[State] = field(default_factory=list)
-    """Of each branch, by its conditions."""
-    macros: Mapping[str, Tokens] = field(default_factory=dict)
-    """What is known of the tested macros at the end of the file."""
-    guard_findings: list[Finding] = field(default_factory=list)
-    """The tests that send the AMD build the wrong way."""
-    unreached: bool = False
-    """Only branches that the AMD build skips include it."""
-    absent_headers: dict[int, str] = field(default_factory=dict)
-    """The branches that drop out because ROCm lacks a header which `__has_include` asks for."""
-    amd_tests: Set[int] = frozenset()
-    """The offsets of the arms of each `#if` that has an arm for AMD."""
-    left_out: Set[int] = frozenset()
-    """The arms that the AMD build skips with nothing in their place. They count as undecided."""
-    forced: list[int] = field(default_factory=list)
+    forced: tuple[int, ...]
     """The headers that the AMD build force-includes."""
-    shadows: bool = False
+    shadows: bool
     """It has the name of one of NVIDIA's headers, and stands in for that."""
-    twin: str | None = None
-    """The HIP file that the AMD build compiles in its place."""
-    converter: Converter | None = None
-    """What converts it during the project's own AMD build."""
-    sees_hip: bool = False
-    extension: str = field(init=False)
-
-    def __post_init__(self) -> None:
-        self.extension = sys.intern(extension_of(self.path))
-
-    def state(self, branch: int) -> State:
-        return State.OFF if self.unreached or self.twin else self.states[branch]
+    converter: Converter | None
+    """What converts it, if the project's own AMD build compiles it."""
 
     def includes(self) -> Iterator[tuple[Include, int | None]]:
         return zip(self.facts.includes, self.targets, strict=True)
+
+    def conditionals(self) -> Iterator[Conditional]:
+        """Each `#if` once, an outer one before those inside it."""
+        return (each for n, each in enumerate(self.conditional_of) if n and each.numbers[0] == n)
+
+
+class Unit(Source, frozen=True, eq=False):
+    """A source, and what the AMD build makes of it."""
+
+    states: tuple[State, ...]
+    """Of each branch, by its conditions."""
+    macros: Mapping[str, Tokens]
+    """What is known of the tested macros at the end of the file."""
+    nvidia_tests: tuple[NvidiaTest, ...] = ()
+    amd_arms: frozenset[int] = frozenset()
+    """All arms of each `#if` that has an arm for AMD."""
+    left_out: frozenset[int] = frozenset()
+    """The arms that the AMD build skips with nothing in their place. They count as undecided."""
+    absent_headers: frozenset[int] = frozenset()
+    """The arms that drop out because ROCm lacks a header which `__has_include` asks for."""
+    unreached: bool = False
+    """Only branches that the AMD build skips include it."""
+    replaced_by: str | None = None
+    """The HIP file that the AMD build compiles in its place."""
+    sees_hip: bool = False
+
+    def state(self, branch: int) -> State:
+        return State.OFF if self.unreached or self.replaced_by else self.states[branch]
 
 
 class Visibility(NamedTuple):
     """What each file can see through the include graph."""
 
-    closure: list[Units]
+    closure: tuple[Units, ...]
     """The file and all that it includes."""
-    always: list[Units]
+    always: tuple[Units, ...]
     """That, and what all of its includers see: headers often lean on what was included before them."""
-    sometimes: list[Units]
+    sometimes: tuple[Units, ...]
     """That, and what any of its includers sees."""
 
 
@@ -88,8 +159,7 @@ class LeftOut(NamedTuple):
     line: int
 
 
-@dataclass
-class AmdBuild:
+class AmdBuild(NamedTuple):
     """The project's own build for AMD, as far as the scan found one."""
 
     support: AmdSupport | None = None
@@ -99,20 +169,19 @@ class AmdBuild:
     """The build files that call for AMD's compiler."""
     supplied: frozenset[str] = frozenset()
     """The libraries whose counterparts it brings along, and so has before ROCm ships them."""
-    sources: dict[str, str] = field(default_factory=dict)
+    sources: Mapping[str, str] = MappingProxyType({})
     """The GPU sources that its CMake files name, each with the file that does."""
-    left_out: dict[str, LeftOut] = field(default_factory=dict)
-    undefined: dict[str, LeftOut] = field(default_factory=dict)
+    left_out: Mapping[str, LeftOut] = MappingProxyType({})
+    undefined: Mapping[str, LeftOut] = MappingProxyType({})
     """nvcc's macros that the port is known to do without. It leaves out what stands under them alone."""
     skips_kernels: bool = False
     """It builds other code in place of the kernels that were scanned."""
 
 
-@dataclass
-class Project:
+class Project(NamedTuple):
     rules: RuleSet
-    units: list[Unit]
-    numbers: dict[str, int]
+    units: tuple[Unit, ...]
+    numbers: Mapping[str, int]
     """Each file's unit."""
     certain: Visibility
     """Through the includes that the AMD build is sure to take."""
@@ -120,7 +189,9 @@ class Project:
     """Through those that it may take."""
     written: Visibility
     """As if every branch were live: what names mean in code that the AMD build skips."""
-    amd: AmdBuild = field(default_factory=AmdBuild)
+    amd: AmdBuild = AmdBuild()
+    cut_short: tuple[Hint, ...] = ()
+    """Where a limit left conditions undecided."""
 
     def files(self) -> list[Unit]:
         """The sized files, without the units for code in strings."""

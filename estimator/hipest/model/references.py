@@ -33,3 +33,5 @@ class Subject(NamedTuple):
 class Reference(Struct, frozen=True, gc=False):
     place: Place
     subject: Subject
+    snippet: str | None = None
+    """Its line, for a hazard. The facts have only the lines of names and directives."""

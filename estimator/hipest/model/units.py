@@ -4,13 +4,13 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import Generic, TypeVar
 
-from pyroaring import AbstractBitMap, BitMap
+from pyroaring import AbstractBitMap, BitMap, FrozenBitMap
 
 Units = AbstractBitMap
-"""Test with `number in units` and `units.intersect(others)`. Files share these, so never change one."""
+"""Test with `number in units` and `units.intersect(others)`."""
 
 _Item = TypeVar("_Item")
-NO_UNITS: Units = BitMap()
+NO_UNITS: Units = FrozenBitMap()
 
 
 def union(sets: Iterable[Units]) -> BitMap:

@@ -69,12 +69,11 @@ class Scanner:
         # The later stages are slow to load, and this process has time for that while the workers read.
         load = partial(import_module, "hipest.pipeline.analysis")
         files = read_files(tree, self.inputs, self._extractor, self.rules, progress, load)
-        from hipest.pipeline.analysis import Analysis
+        from hipest.pipeline.analysis import Job, analyse
 
         outside = partial(read_outside, tree, self._extractor, self.rules.ecosystem)
-        analysis = Analysis(tree, files, self.settings, self.inputs, self.judge, outside)
-        result = analysis.result(self._blank(tree, files.sources.revision), added, what_if=what_if)
-        return Scan(result, analysis.routes, analysis.build)
+        job = Job(tree, files, self.settings, self.inputs, self.judge, outside)
+        return Scan(*analyse(job, self._blank(tree, files.sources.revision), added, what_if=what_if))
 
     def yardstick(self, tree: Tree) -> Yardstick:
         settings, target = self.settings, self.judge.target

@@ -1,18 +1,18 @@
-"""The later stages of a scan: resolve, checks, classify and plan."""
+"""The later stages of a scan: resolve, checks, classify and plan. Each takes values and returns new ones."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from hipest.builds.evaluate import Builds
+from hipest.builds.record import EvaluatedBuild
 from hipest.checks.build_settings import harmless_registers, settings_advisories
 from hipest.checks.cuda_build import beside_amd_build
 from hipest.checks.hazards import finding_hazards, require_rules
 from hipest.checks.setup import check_setup
-from hipest.classify.cures import Cures
 from hipest.classify.judge import Judge
-from hipest.classify.libraries import NamedLibraries
-from hipest.classify.project import AddedSites, Classified
+from hipest.classify.project import Classified, Found, classify
 from hipest.classify.routes import Routes
 from hipest.classify.suppress import Suppressions
 from hipest.config import Settings
@@ -26,157 +26,202 @@ from hipest.model import (
     NotSized,
     Result,
     Site,
+    Skipped,
 )
-from hipest.model.components import Overrides
+from hipest.model.components import Overrides, Partition
+from hipest.model.facts import Facts, Finding
 from hipest.model.notes import Notes
-from hipest.model.project import Project
+from hipest.model.project import Project, Unit
+from hipest.model.references import Reference
 from hipest.model.tree import Tree
 from hipest.pipeline.reading import Files
 from hipest.plan import scope
 from hipest.plan.estimate import planned
 from hipest.plan.unsized import other_languages, python_kernels
-from hipest.resolve.amd import limit_credit
+from hipest.resolve.amd import with_kernels_weighed
 from hipest.resolve.amd.switches import macro_hints
 from hipest.resolve.build_files import BuildFiles
 from hipest.resolve.components import find_components
 from hipest.resolve.conditions.macros import fixed_macros
 from hipest.resolve.copies import library_copies, outside_copies
 from hipest.resolve.extensions import find_extensions, is_inside_extension
-from hipest.resolve.harmless_tests import bypass_harmless_tests
 from hipest.resolve.names import References
 from hipest.resolve.project import resolve_project
+from hipest.rules.schema import KnownLibrary
 from hipest.util.forks import MOST_FORKED_SOURCES, jobs_for
 
 
-class Analysis:
-    """What one tree's files come to. `outside` reads a build file that lies above them."""
+class Job(NamedTuple):
+    """One tree's files, and how to judge them."""
 
-    def __init__(
-        self,
-        tree: Tree,
-        files: Files,
-        settings: Settings,
-        inputs: Inputs,
-        judge: Judge,
-        outside: Callable[[str], Notes | None],
-    ) -> None:
-        self._tree, self._files, self._settings, self._inputs = tree, files, settings, inputs
-        self._judge, self._rules = judge, (rules := judge.rules)
-        require_rules(rules)
+    tree: Tree
+    files: Files
+    settings: Settings
+    inputs: Inputs
+    judge: Judge
+    outside: Callable[[str], Notes | None]
+    """Reads a build file that lies above the tree."""
 
-        self._copies = library_copies(files.sources.sized, rules, tree.root.name)
-        self._sized = outside_copies(files.sources.sized, self._copies) | as_sources(files.notes)
-        self._context = outside_copies(files.sources.context, self._copies)
-        self._build_files = BuildFiles(files.build_signs, rules, settings.amd_build)
-        builds = Builds(tree, files.listing.files, files.notes, outside, rules)
-        jobs = jobs_for(settings.jobs) if len(files.sources.sized) <= MOST_FORKED_SOURCES else 1
-        with builds.evaluating(may_fork=jobs > 1) as wait_for_build:
-            self._project = project = self._resolve()
-            self._program = Program(project)
-            bypass_harmless_tests(self._program)
 
-            # What needs no hazards is done while other processes look for them.
-            with finding_hazards(self._program, jobs) as wait_for_hazards:
-                references = References(project)
-                self.build = builds.sized(wait_for_build(), project, settings.optional)
-                self._advisories, self._named = self._check_setup()
-                hazards, unchecked = wait_for_hazards()
-        hazards += harmless_registers(files.notes, self._program)
-        self._references, self._skipped = references.with_hazards(hazards), sorted(files.skipped + unchecked)
-        self.routes = self._routes()
+class _Resolved(NamedTuple):
+    project: Project
+    build: EvaluatedBuild
+    build_words: Collection[str]
+    """The macros that any build file names."""
+    copies: Mapping[str, KnownLibrary]
+    sized: Mapping[str, Facts]
+    context: Mapping[str, Facts]
+    submodules: list[str]
 
-    def _resolve(self) -> Project:
-        settings, rules, built = self._settings, self._rules, self._files.built
-        options = [f"-D{name}" for name in settings.defines] + [f"-U{name}" for name in settings.undefines]
-        macros, folders = fixed_macros(rules.macros, options, built), self._inputs.include_dirs
-        return resolve_project(
-            self._sized, self._context, rules, macros, self._build_files, folders, built.keys()
+
+class _Checked(NamedTuple):
+    program: Program
+    findings: Sequence[tuple[Unit, Finding]]
+    references: Mapping[int, Sequence[Reference]]
+    advisories: Sequence[Advisory]
+    named: Sequence[Library]
+    skipped: Sequence[Skipped]
+
+
+def analyse(
+    job: Job, blank: Result, errors: Sequence[Site], *, what_if: bool
+) -> tuple[Result, Routes, EvaluatedBuild]:
+    """The `blank` result, filled in and planned. `errors` are those that a compiler found."""
+    require_rules(job.judge.rules)
+    resolved = _resolve(job)
+    checked = _check(job, resolved.project)
+    if _is_empty(job, checked):
+        raise NothingToScanError(nothing_found(job.tree, job.files.listing))
+    partition = _divide(job, resolved, checked)
+    routes = _routes(job, resolved.project)
+    classified = _classify(job, resolved, checked, partition, routes, errors, what_if)
+    found = replace(
+        blank,
+        amd_support=resolved.project.amd.support,
+        sites=classified.sites,
+        libraries=classified.libraries,
+        advisories=classified.advisories,
+        components=classified.components,
+        hints=(
+            *routes.hints,
+            *partition.hints,
+            *classified.cure_hints,
+            *macro_hints(resolved.project),
+            *classified.suppression_hints,
+            *job.inputs.hints(job.files.listing),
+        ),
+        scenarios=classified.scenarios,
+        files=scope.source_files(resolved.project, resolved.submodules),
+        other_files=len(job.files.notes),
+        not_sized=scope.joined(_gaps(job, resolved, checked.skipped), _outside_the_scan(job, resolved)),
+        skipped=tuple(checked.skipped),
+    )
+    return planned(found, job.judge.rules), routes, resolved.build
+
+
+def _processes(job: Job) -> int:
+    return jobs_for(job.settings.jobs) if len(job.files.sources.sized) <= MOST_FORKED_SOURCES else 1
+
+
+def _resolve(job: Job) -> _Resolved:
+    tree, files, settings, rules = job.tree, job.files, job.settings, job.judge.rules
+    copies = library_copies(files.sources.sized, rules, tree.root.name)
+    sized = outside_copies(files.sources.sized, copies) | as_sources(files.notes)
+    context = outside_copies(files.sources.context, copies)
+    options = [f"-D{name}" for name in settings.defines] + [f"-U{name}" for name in settings.undefines]
+    macros = fixed_macros(rules.macros, options, files.built)
+    build_files = BuildFiles(files.build_signs, rules, settings.amd_build)
+    builds = Builds(tree, files.listing.files, files.notes, job.outside, rules)
+    with builds.evaluating(may_fork=_processes(job) > 1) as wait_for_build:
+        project = resolve_project(
+            sized, context, rules, macros, build_files, job.inputs.include_dirs, files.built
         )
+        build, skips_kernels = builds.sized(wait_for_build(), project, settings.optional)
+    project = with_kernels_weighed(project, skips_kernels)
+    return _Resolved(project, build, build_files.macros(), copies, sized, context, scope.submodules(tree))
 
-    def _check_setup(self) -> tuple[list[Advisory], list[Library]]:
-        files, target, release = self._files, self._judge.target, self._judge.release
-        advisories, named = check_setup(files.notes, files.own, self._tree.root.name, self._rules, target)
-        advisories += settings_advisories(files.notes, self._program, target, release)
-        return beside_amd_build(advisories, named, self._project)
 
-    def _routes(self) -> Routes:
-        sources = list(filter(self._inputs.is_c_family, self._files.listing.files))
-        extensions = find_extensions(self._files.notes, sources)
-        declared = bool(extensions) or is_inside_extension(self._tree, self._rules.ecosystem.python)
-        return Routes(self._project, self._settings.route, extensions, declared)
+def _check(job: Job, project: Project) -> _Checked:
+    files, judge, program = job.files, job.judge, Program(project)
+    # What needs no hazards is done while other processes look for them.
+    with finding_hazards(program, _processes(job)) as wait_for_hazards:
+        references = References(project)
+        advisories, named = check_setup(files.notes, files.own, job.tree.root.name, judge.rules, judge.target)
+        advisories += settings_advisories(files.notes, program, judge.target, judge.release)
+        advisories, named = beside_amd_build(advisories, named, project)
+        findings, unchecked = wait_for_hazards()
+    findings += harmless_registers(files.notes, program)
+    skipped = sorted(files.skipped + unchecked)
+    return _Checked(program, findings, references.with_hazards(findings), advisories, named, skipped)
 
-    def result(self, blank: Result, added: Sequence[Site], *, what_if: bool) -> Result:
-        """The blank result, filled in and planned."""
-        tree, files, settings = self._tree, self._files, self._settings
-        project, judge, rules, routes = self._project, self._judge, self._rules, self.routes
-        if self._is_empty():
-            raise NothingToScanError(nothing_found(tree, files.listing))
 
-        overrides = Overrides(settings.entry, settings.required, settings.optional)
-        modules, words = scope.submodules(tree), self._build_files.macros()
-        partition = find_components(
-            tree, project, self._references, self.build, overrides, modules, bool(files.built), words
-        )
-        limit_credit(project, partition)
-        suppressions = Suppressions(settings.ignore, self._sized, {*rules.rules, *rules.ecosystem.ids()})
-        cures = Cures(self._program, files.compat, judge.release, routes.any_by_pytorch)
-        classified = Classified(
-            project,
-            self._references,
-            NamedLibraries(self._named, self._copies, suppressions),
-            judge,
-            routes,
-            suppressions,
-            settings.library_unit,
-            cures,
-            partition,
-        )
-        errors = AddedSites(classified.placed(added), suppressions)
-        scenarios = map(classified.what_if, judge.alternatives() if what_if else ())
+def _is_empty(job: Job, checked: _Checked) -> bool:
+    files = job.files
+    found = (files.sources.sized, files.other_languages, checked.advisories, checked.named, checked.skipped)
+    return not (any(found) or any(map(job.judge.rules.ecosystem.is_python, files.notes)))
 
-        found = replace(
-            blank,
-            amd_support=project.amd.support,
-            sites=errors.among(classified.sites),
-            libraries=classified.libraries,
-            advisories=classified.advisories(self._advisories),
-            components=classified.components(),
-            hints=(
-                *routes.hints,
-                *partition.hints,
-                *cures.hints(),
-                *macro_hints(project),
-                *suppressions.problems(),
-                *self._inputs.hints(files.listing),
-            ),
-            scenarios=tuple(map(errors.counted_in, scenarios)),
-            files=scope.source_files(project, modules),
-            other_files=len(files.notes),
-            not_sized=scope.joined(self._gaps(modules), self._outside_the_scan()),
-            skipped=tuple(self._skipped),
-        )
-        return planned(found, rules)
 
-    def _is_empty(self) -> bool:
-        files = self._files
-        found = (files.sources.sized, files.other_languages, self._advisories, self._named, self._skipped)
-        return not (any(found) or any(map(self._rules.ecosystem.is_python, files.notes)))
+def _divide(job: Job, resolved: _Resolved, checked: _Checked) -> Partition:
+    return find_components(
+        job.tree,
+        resolved.project,
+        checked.references,
+        resolved.build,
+        Overrides(job.settings.entry, job.settings.required, job.settings.optional),
+        resolved.submodules,
+        bool(job.files.built),
+        resolved.build_words,
+    )
 
-    def _gaps(self, modules: list[str]) -> list[NotSized]:
-        files = self._files
-        return [
-            *scope.not_sized(self._project, files.listing, modules, self._copies),
-            *other_languages({**files.other_languages, **self._sized}, self._rules),
-            *python_kernels(files.notes, self._rules),
-            *scope.unread(self._skipped),
-            *files.passed_over,
-        ]
 
-    def _outside_the_scan(self) -> Iterator[NotSized]:
-        """What a compilation database leaves out, and the headers that were read but not sized."""
-        files, inputs = self._files, self._inputs
-        if inputs.build.macros:
-            sources = filter(inputs.is_c_family, files.listing.files)
-            with_kernels = (path for path, file in files.notes.items() if file.embedded)
-            yield from scope.unbuilt_files(self._project, [*sources, *with_kernels])
-        yield from scope.context_headers(self._tree, self._context, inputs.include_dirs)
+def _routes(job: Job, project: Project) -> Routes:
+    sources = list(filter(job.inputs.is_c_family, job.files.listing.files))
+    extensions = find_extensions(job.files.notes, sources)
+    declared = bool(extensions) or is_inside_extension(job.tree, project.rules.ecosystem.python)
+    return Routes(project, job.settings.route, extensions, declared)
+
+
+def _classify(
+    job: Job,
+    resolved: _Resolved,
+    checked: _Checked,
+    partition: Partition,
+    routes: Routes,
+    errors: Sequence[Site],
+    what_if: bool,
+) -> Classified:
+    rules, settings = job.judge.rules, job.settings
+    found = Found(
+        checked.program,
+        partition,
+        checked.findings,
+        checked.references,
+        checked.advisories,
+        checked.named,
+        resolved.copies,
+        job.files.compat,
+        errors,
+    )
+    suppressions = Suppressions(settings.ignore, resolved.sized, {*rules.rules, *rules.ecosystem.ids()})
+    return classify(found, job.judge, routes, suppressions, settings.library_unit, what_if)
+
+
+def _gaps(job: Job, resolved: _Resolved, skipped: Sequence[Skipped]) -> list[NotSized]:
+    files, rules = job.files, job.judge.rules
+    return [
+        *scope.not_sized(resolved.project, files.listing, resolved.submodules, resolved.copies),
+        *other_languages({**files.other_languages, **resolved.sized}, rules),
+        *python_kernels(files.notes, rules),
+        *scope.unread(skipped),
+        *files.passed_over,
+    ]
+
+
+def _outside_the_scan(job: Job, resolved: _Resolved) -> Iterator[NotSized]:
+    """What a compilation database leaves out, and the headers that were read but not sized."""
+    files, inputs = job.files, job.inputs
+    if inputs.build.macros:
+        sources = filter(inputs.is_c_family, files.listing.files)
+        with_kernels = (path for path, file in files.notes.items() if file.embedded)
+        yield from scope.unbuilt_files(resolved.project, [*sources, *with_kernels])
+    yield from scope.context_headers(job.tree, resolved.context, inputs.include_dirs)

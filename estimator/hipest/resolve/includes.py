@@ -1,20 +1,51 @@
 """The include graph: which file each `#include` means, and what each file can see through it."""
 
 import posixpath
+import sys
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cache, reduce
 from operator import and_
 
-from pyroaring import BitMap
+from msgspec.structs import replace
+from pyroaring import FrozenBitMap
 
-from hipest.model.facts import Include
-from hipest.model.project import Visibility
-from hipest.model.units import Units, union
+from hipest.model.facts import Facts, Include
+from hipest.model.project import Source, State, Unit, Visibility, conditionals_by_branch
+from hipest.model.units import NO_UNITS, Units, union
 from hipest.rules.ruleset import RuleSet
+from hipest.util.files import extension_of
 from hipest.util.graph import leaves_first
 
 _Folder = tuple[str, ...]
+
+
+def linked_sources(
+    sized: Mapping[str, Facts], context: Mapping[str, Facts], include_dirs: Sequence[str], rules: RuleSet
+) -> tuple[list[Source], dict[str, int]]:
+    """Each file and each piece of code in its strings, and the number of each file's own source."""
+    files = sorted({**context, **sized}.items())
+    parts = [(path, part) for path, facts in files for part in (facts, *facts.embedded)]
+    numbers: dict[str, int] = {}
+    for number, (path, _) in enumerate(parts):
+        numbers.setdefault(path, number)
+    finder = _IncludeFinder(numbers, include_dirs, rules)
+    sources = [
+        Source(
+            number,
+            path,
+            sys.intern(extension_of(path)),
+            facts,
+            sized=path in sized,
+            conditional_of=conditionals_by_branch(facts.branches),
+            targets=tuple(numbers.get(finder.find(path, include) or "") for include in facts.includes),
+            forced=(),
+            shadows=False,
+            converter=None,
+        )
+        for number, (path, facts) in enumerate(parts)
+    ]
+    return sources, numbers
 
 
 class _Nearest(dict[_Folder, tuple[int, str | None]]):
@@ -26,7 +57,9 @@ class _Nearest(dict[_Folder, tuple[int, str | None]]):
             self[folder] = depth, header if depth < least else None
 
 
-class IncludeFinder:
+class _IncludeFinder:
+    """It usually has to do without the build's include paths."""
+
     def __init__(self, paths: Iterable[str], include_dirs: Sequence[str], rules: RuleSet) -> None:
         self._paths = set(paths)
         self._include_dirs, self._rules = include_dirs, rules
@@ -87,6 +120,47 @@ class IncludeFinder:
         return anywhere, shared
 
 
+class IncludeGraph:
+    def __init__(self, sources: Sequence[Source], rules: RuleSet) -> None:
+        self._compiled = rules.data.extensions["source"]
+        self._forced = [(source.number, header) for source in sources for header in source.forced]
+        self._edges = self._forced + [(s.number, n) for s in sources for n in s.targets if n is not None]
+        self.order = leaves_first(len(sources), self._edges)
+        """Each group of files that include one another comes after those that it includes."""
+        self.written = visibility(len(sources), self._edges)
+
+    def visible(self, units: Sequence[Unit]) -> tuple[Visibility, Visibility]:
+        """What is certain to be seen, and what may be."""
+        taken, sure = self._taken(units, State.BYPASSED), self._taken(units, State.ON)
+        possible = self.written if taken == self._edges else visibility(len(units), taken)
+        return possible if sure == taken else visibility(len(units), sure), possible
+
+    def _taken(self, units: Sequence[Unit], up_to: State) -> list[tuple[int, int]]:
+        return self._forced + [
+            (unit.number, target)
+            for unit in units
+            for include, target in unit.includes()
+            if target is not None and unit.state(include.place.branch) <= up_to
+        ]
+
+    def with_unreached(self, given: Sequence[Unit]) -> tuple[Unit, ...]:
+        """The units, with those marked that only skipped branches include."""
+        units, included, live = list(given), set[int](), set[int]()
+        for group in reversed(self.order):
+            is_skipped = not included.isdisjoint(group) and live.isdisjoint(group)
+            for number in group:
+                unit = units[number]
+                if unit.unreached != (is_skipped and unit.extension not in self._compiled):
+                    units[number] = unit = replace(unit, unreached=not unit.unreached)
+                live.update(unit.forced)
+                for include, target in unit.includes():
+                    if target is not None:
+                        included.add(target)
+                        if unit.state(include.place.branch) != State.OFF:
+                            live.add(target)
+        return tuple(units)
+
+
 def visibility(count: int, edges: list[tuple[int, int]]) -> Visibility:
     includes: list[list[int]] = [[] for _ in range(count)]
     includers: list[list[int]] = [[] for _ in range(count)]
@@ -95,9 +169,9 @@ def visibility(count: int, edges: list[tuple[int, int]]) -> Visibility:
         includers[target].append(source)
     order = leaves_first(count, edges)
 
-    closure: list[Units] = [BitMap()] * count
+    closure: list[Units] = [NO_UNITS] * count
     for group in order:
-        seen = _joined(BitMap(group), [closure[target] for unit in group for target in includes[unit]])
+        seen = _joined(FrozenBitMap(group), [closure[target] for unit in group for target in includes[unit]])
         for unit in group:
             closure[unit] = seen
 
@@ -110,7 +184,7 @@ def visibility(count: int, edges: list[tuple[int, int]]) -> Visibility:
             either = _joined(first, others)
             for unit in group:
                 always[unit], sometimes[unit] = common, either
-    return Visibility(closure, always, sometimes)
+    return Visibility(tuple(closure), tuple(always), tuple(sometimes))
 
 
 def _joined(first: Units, others: Sequence[Units]) -> Units:
@@ -118,4 +192,4 @@ def _joined(first: Units, others: Sequence[Units]) -> Units:
         return first
     units = union([first, *others])
     units.run_optimize()  # a folder of headers is a run of numbers
-    return units
+    return FrozenBitMap(units)

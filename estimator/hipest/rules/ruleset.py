@@ -20,6 +20,7 @@ class LibraryMap:
 
     def __init__(self, libraries: Sequence[KnownLibrary]) -> None:
         self.by_name = {library.name: library for library in libraries}
+        self.by_guard = {guard: library for library in libraries for guard in library.guards}
         backwards = libraries[::-1]  # so that the first to claim an entry keeps it
         self.namespaces = {name: library for library in backwards for name in library.namespaces}
         self._prefixes = {prefix: library for library in backwards for prefix in library.prefixes}
@@ -127,9 +128,14 @@ class RuleSet:
         self.later = tables["later"]
         """What releases after the tables' own add to them."""
         self.rules = {rule.id: rule for rule in data.rule}
+        for rule in (
+            rule for rule in data.rule if rule.under_pytorch and rule.under_pytorch not in self.rules
+        ):
+            raise HipestError(
+                f"the rule {rule.id} has under_pytorch = {rule.under_pytorch}, which is no rule"
+            )
         self.libraries = LibraryMap(data.library)
-        guards = [guard for library in data.library for guard in library.guards]
-        self.macros = replace(data.macros, versions=(*data.macros.versions, *guards))
+        self.macros = replace(data.macros, versions=(*data.macros.versions, *self.libraries.by_guard))
         self.c_extensions = tuple(ending for group in data.extensions.values() for ending in group)
         """Of sources and headers alike."""
         self.words = data.syntax.words

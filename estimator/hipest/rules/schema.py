@@ -232,6 +232,26 @@ class Rule(Tested, frozen=True):
     """Names, or word lists of `syntax.toml`, for which `hipest explain` shows this rule."""
     replacement: tuple[Replacement, ...] = ()
 
+    under_pytorch: str | None = None
+    """The rule that takes its place where PyTorch converts the file, and does not rename the name."""
+    valid_hip: bool = False
+    """hipcc takes the code as it is written, although a converter rewrites it."""
+    mangles_include: bool = False
+    """The converter breaks an include that was right."""
+    has_twin: bool = False
+    """HIP has the function, so that it does not count as one that a library lacks."""
+    awaits_release: bool = False
+    """An AMD build that brings along the library cures it."""
+    in_doubt: bool = False
+    """The name may not be NVIDIA's at all."""
+    ptx: Literal["matrix", "other"] | None = None
+    """The PTX instructions for which `hipest explain` shows it."""
+
+    @property
+    def converter(self) -> str:
+        """The rules of PyTorch's converter are named for it."""
+        return "pytorch" if self.id.partition("-")[0] == "pytorch" else "hipify"
+
     def replacement_for(self, symbol: str) -> Replacement | None:
         """Inline PTX has one only if it is a single instruction, or a move from a special register."""
         if not self.replacement:

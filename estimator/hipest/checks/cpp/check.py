@@ -19,6 +19,8 @@ class Hazard(NamedTuple):
     symbol: str
     size: int = 0
     """In bytes, for a rule that holds only above the target's shared memory."""
+    bypassed: tuple[int, ...] = ()
+    """For a harmless `#if`: the branches that the AMD build can do without."""
 
 
 Detector = Callable[[CppFile], Iterable[Hazard]]

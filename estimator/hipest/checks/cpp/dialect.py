@@ -5,9 +5,6 @@ from collections.abc import Iterator
 
 from hipest.checks.cpp.check import Hazard, check
 from hipest.cpp.file import CppFile
-from hipest.cpp.macros import position
-from hipest.cpp.semantics.functions import callers
-from hipest.cpp.syntax.nodes import FunctionDecl
 from hipest.model.place import Place
 
 _LOOPS = frozenset(["for", "while", "do"])
@@ -28,16 +25,3 @@ def _may_loop(file: CppFile, pragma: Place) -> bool:
         return True
     after_call = file.text[file.skip(at + 1)] if following == "(" and word not in ("if", "switch") else ""
     return word.isidentifier() and (after_call == "{" or after_call.isidentifier())
-
-
-@check("compiler-guard")
-def calls_past_a_guard(file: CppFile) -> Iterator[Hazard]:
-    """The first call from another file into code for nvcc alone. It is where the compiler stops."""
-    for guard in (finding for finding in file.unit.guard_findings if finding.rule == "compiler-guard"):
-        closes = (at for at in file.closes if file.unit.facts.branches[file.branch(at)].place == guard.place)
-        functions = (each for each in map(file.function_at, closes) if isinstance(each, FunctionDecl))
-        calls = (call for function in functions for call in callers(function))
-        for call in calls:
-            if not call.file.is_same(file) and not call.file.branch(position(call)):
-                yield Hazard("compiler-guard", call, guard.symbol)
-                break

@@ -1,79 +1,13 @@
-"""Code that HIP never compiles, and that the project may never need it to."""
+"""NVIDIA's helper headers that HIPIFY replaces, and that the project may never miss."""
 
 from collections.abc import Iterator
 
 from hipest.checks.cpp.check import Hazard, check, once
-from hipest.cpp.arm import Arm
 from hipest.cpp.file import CppFile
 from hipest.cpp.program import Program
-from hipest.cpp.syntax.nodes import FunctionDecl, VarDecl
+from hipest.cpp.syntax.nodes import FunctionDecl
 from hipest.model.packed import SEPARATOR
 from hipest.model.project import Unit
-from hipest.rules.schema import KnownLibrary
-
-
-@once
-def _libraries_by_guard(program: Program) -> dict[str, KnownLibrary]:
-    return {guard: library for library in program.rules.data.library for guard in library.guards}
-
-
-@check("unused-guarded-code", "guarded-error-name", "guarded-error-switch")
-def under_include_guards(file: CppFile) -> Iterator[Hazard]:
-    """Helpers that come into being only after one of NVIDIA's headers, as in `#ifdef __cuda_cuda_h__`."""
-    libraries = _libraries_by_guard(file.program)
-    tests = [test for test in file.unit.guard_findings if test.symbol in libraries]
-    arms = {test: Arm.chain_at(file, test.place)[0] for test in tests if test.rule == "vanishing-code"}
-    guarded = {branch for arm in arms.values() for branch in arm.branches}
-    for test, arm in arms.items():
-        if not (
-            _is_used(libraries[test.symbol], file, guarded) or _is_missed(arm, guarded) or _runs_unasked(arm)
-        ):
-            rule, names = "unused-guarded-code", frozenset(arm.words)
-            yield Hazard(rule, test.place, test.symbol)
-        else:
-            rule = "guarded-error-name"
-            names = frozenset(file.text[at + 1] for at in file.find("case") if at in arm.tokens)
-            known = (file.rules.names.get(name) for name in sorted(names))
-            if lacking := next((row.name for row in known if row and not row.hip), None):
-                yield Hazard("guarded-error-switch", test.place, lacking)
-        for name in sorted(names.intersection(file.unit.facts.names)):
-            places = file.unit.facts.names[name]
-            yield from (Hazard(rule, place, name) for place in places if place.branch in arm.branches)
-
-
-def _is_used(library: KnownLibrary, file: CppFile, guarded: set[int]) -> bool:
-    """By a file that is compiled with this one, outside the guarded arms."""
-    project, rules = file.program.project, file.rules
-    return any(
-        name in rules.names
-        and rules.names[name].library == library.name
-        and (number != file.unit.number or any(place.branch not in guarded for place in places))
-        for number in project.possible.sometimes[file.unit.number]
-        for name, places in project.units[number].facts.names.items()
-    )
-
-
-def _is_missed(arm: Arm, guarded: set[int]) -> bool:
-    """Whether other code names a function or macro that the file has in this arm alone."""
-    file, program = arm.file, arm.file.program
-    homes = [
-        (each.name, file.branch(stop))
-        for each, stop in zip(file.unit.facts.functions, file.closes, strict=True)
-        if stop < file.code.code_end
-    ]
-    homes += [(macro.name, macro.place.branch) for macro in file.unit.facts.definitions]
-    elsewhere = {name for name, branch in homes if branch not in arm.branches}
-    names = frozenset(name for name, _ in homes) - elsewhere
-    users = program.holders(names) & program.project.possible.sometimes[file.unit.number]
-    return len(users) > 1 or any(file.branch(at) not in guarded for at in file.find_any(names))
-
-
-def _runs_unasked(arm: Arm) -> bool:
-    """It holds statements of a function, or a variable whose initialiser runs at the start."""
-    declared = (each for group in arm.declarations for each in group.declared)
-    return arm.is_in_function or any(
-        isinstance(each, VarDecl) and not (each.is_const or each.bounds) for each in declared
-    )
 
 
 @check("replaced-header")

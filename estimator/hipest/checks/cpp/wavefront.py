@@ -9,6 +9,7 @@ from enum import IntEnum
 from hipest.checks.cpp.check import Hazard, once
 from hipest.checks.cpp.reductions import is_group_reduction
 from hipest.checks.cpp.threads import WARP, is_wave_size, named_parts, numbers_threads, sources, usual_value
+from hipest.checks.guards.harmless import is_passed_by
 from hipest.cpp.file import CppFile
 from hipest.cpp.macros import as_written, expansions, position
 from hipest.cpp.program import Program
@@ -218,7 +219,7 @@ def blame(hazard: Hazard, *numbers: Node) -> Hazard:
     """The named constant that the 32 in `numbers` comes from, if any: one edit there mends all its uses."""
     if not isinstance(hazard.at, Node) or not hazard.at.file.is_live(position(hazard.at)):
         return hazard
-    if is_chosen_by_wave_size(hazard.at):
+    if is_chosen_by_wave_size(hazard.at) or is_passed_by(hazard.at.file, position(hazard.at)):
         return hazard
     for _ in range(_DEEPEST_CONSTANT):
         name = next(

@@ -2,7 +2,7 @@
 
 from bisect import bisect_right
 
-from msgspec.structs import replace
+from msgspec.structs import astuple, replace
 
 from hipest.extract.cpp import literals
 from hipest.extract.cpp.branches import describe_branches
@@ -25,21 +25,22 @@ def extract(
 ) -> Facts:
     """The facts of a C, C++, CUDA or HIP file, and of the kernels in its strings."""
     code = Code(Source.of_file(text, storage), vocabulary)
-    facts = _facts(code, use_parser)
-    facts.lines = text.count("\n") + (not text.endswith("\n") and text != "")
-    facts.languages = directives_in_c(text, code.rules)
-    facts.incomplete = _hidden_rest(code)
     comments = code.lexed.comments[:_HEADER_LINES]
     top = comments[: bisect_right(comments, _HEADER_LINES, key=lambda comment: code.source.line(comment[0]))]
-    facts.generated = any(
-        searches.search(code.rules.patterns["generated"].pattern, body.lower()) for _, body in top
+    marked = set(code.find_any(set(filter(code.rules.patterns["kernel_text"].search, code.literals))))
+    kernels = [run for run in literals.runs(code) if not marked.isdisjoint(run)] if marked else []
+    return replace(
+        _facts(code, use_parser),
+        lines=text.count("\n") + (not text.endswith("\n") and text != ""),
+        languages=directives_in_c(text, code.rules),
+        incomplete=_hidden_rest(code),
+        generated=any(
+            searches.search(code.rules.patterns["generated"].pattern, body.lower()) for _, body in top
+        ),
+        embedded=tuple(
+            extract_embedded(literals.as_source(code, run), vocabulary, use_parser) for run in kernels
+        ),
     )
-    marks = code.rules.patterns["kernel_text"]
-    marked = set(code.find_any(set(filter(marks.search, code.literals))))
-    for run in literals.runs(code) if marked else ():
-        if not marked.isdisjoint(run):
-            facts.embedded.append(extract_embedded(literals.as_source(code, run), vocabulary, use_parser))
-    return facts
 
 
 def extract_embedded(source: Source, vocabulary: Vocabulary, use_parser: bool = True) -> Facts:
@@ -53,25 +54,22 @@ def _facts(code: Code, use_parser: bool) -> Facts:
     finder, words = NameFinder(code, use_parser), code.rules.words
     signs = words["device_qualifiers"] | words["masked"] | words["votes"] | words["shuffles"]
     facts = Facts(
-        branches=describe_branches(code),
-        functions=[Function(body.name, body.space) for body in code.bodies],
-        includes=code.layout.includes,
-        definitions=code.layout.definitions,
-        declarations=sorted(
-            finder.declarations, key=lambda d: (d.name, d.branch, d.scope, d.member, d.maps_to_hip)
-        ),
-        namespaces=sorted({scope.name for scope in code.scopes if scope.kind == "namespace"}),
-        aliases=finder.aliases,
-        names=dict(finder.names),
+        branches=tuple(describe_branches(code)),
+        functions=tuple(Function(body.name, body.space) for body in code.bodies),
+        includes=tuple(code.layout.includes),
+        definitions=tuple(code.layout.definitions),
+        declarations=tuple(sorted(finder.declarations, key=astuple)),
+        namespaces=tuple(sorted({scope.name for scope in code.scopes if scope.kind == "namespace"})),
+        aliases=tuple(finder.aliases),
+        names={name: tuple(places) for name, places in finder.names.items()},
         code=pack_code(code),
         has_gpu_code=bool(code.chevrons or code.among(signs)),
-        suppressions=in_cpp(code.source.text, *code.lexed, code.source.line),
+        suppressions=tuple(in_cpp(code.source.text, *code.lexed, code.source.line)),
     )
     kinds = (facts.branches[1:], facts.includes, facts.definitions)
     lines = {fact.place.line for kind in kinds for fact in kind}
     lines.update(place.line for places in facts.names.values() for place in places)
-    facts.snippets = {line: code.source.snippet(line) for line in sorted(lines)}
-    return facts
+    return replace(facts, snippets={line: code.source.snippet(line) for line in sorted(lines)})
 
 
 def _hidden_rest(code: Code) -> str | None:

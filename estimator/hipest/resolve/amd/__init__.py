@@ -1,35 +1,36 @@
-"""What the project's own AMD build converts, and how to say what was found of that build."""
+"""The project's own AMD build: what it converts and compiles, and how to say what was found of it."""
 
 import posixpath
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from types import MappingProxyType
 
 from msgspec.structs import replace
 
-from hipest.model.amd_build import AmdSupport, BuildSigns, Switch
-from hipest.model.components import Partition
-from hipest.model.project import LeftOut, Project, State, Unit
+from hipest.model.amd_build import AmdSupport, BuildSigns, Converter, Switch
+from hipest.model.project import AmdBuild, LeftOut, Project, Source
 from hipest.resolve.build_files import BuildFiles
 from hipest.util.globs import matches
 from hipest.util.paths import folder_of
 from hipest.util.words import place, some
 
 _CONVERTERS = {"hipify": "conversion by HIPIFY", "pytorch": "conversion by PyTorch"}
-_NOT_BUILT = ("backend", "program", "unbuilt", "vendored")
 _MOST_NAMED = 2
 
 
-def mark_converted(units: Sequence[Unit], builds: BuildFiles) -> None:
+def with_converters(units: Sequence[Source], builds: BuildFiles) -> list[Source]:
     """A converter counts only beside an AMD build. A script that lies among sources converts those."""
     folders: dict[str, BuildSigns] = {}
     for path, file in builds.signs.items():
         if file.converter and builds.root_of(path).startswith(builds.roots):
             near = file.converter == "hipify" and any(unit.path.startswith(folder_of(path)) for unit in units)
             folders.setdefault(folder_of(path) if near else builds.root_of(path), file)
+    converters: dict[int, Converter | None] = {}
     for folder, file in sorted(folders.items()):
         for unit in (unit for unit in units if unit.path.startswith(folder)):
             if any(matches(glob, posixpath.basename(unit.path)) for glob in file.converted or ["*"]):
-                unit.converter = file.converter
+                converters[unit.number] = file.converter
+    return [replace(unit, converter=converters.get(unit.number)) for unit in units]
 
 
 def amd_roots(project: Project, builds: BuildFiles, switches: Sequence[Switch]) -> tuple[str, ...]:
@@ -40,13 +41,36 @@ def amd_roots(project: Project, builds: BuildFiles, switches: Sequence[Switch]) 
         for unit in project.files()
         if unit.sees_hip
         or unit.converter
-        or unit.amd_tests
+        or unit.amd_arms
         or any(not tested.isdisjoint(b.condition) for b in unit.facts.branches)
     ]
     return tuple(root for root in builds.roots if any(path.startswith(root) for path in with_amd_code))
 
 
-def supplied_libraries(project: Project, builds: BuildFiles) -> frozenset[str]:
+def amd_build(
+    project: Project,
+    builds: BuildFiles,
+    roots: tuple[str, ...],
+    switches: Sequence[Switch],
+    forced: Sequence[str],
+    shadows: Sequence[str],
+    left_out: Mapping[str, LeftOut],
+) -> AmdBuild:
+    support = _support(project, builds, roots, switches, forced, shadows)
+    if not roots:
+        return AmdBuild(support)
+    return AmdBuild(
+        support,
+        roots,
+        files=frozenset(builds.for_amd),
+        supplied=_supplied_libraries(project, builds),
+        sources=MappingProxyType(_named_sources(builds)),
+        left_out=MappingProxyType(left_out),
+        undefined=MappingProxyType(_undefined_macros(project) if support and support.has_build else {}),
+    )
+
+
+def _supplied_libraries(project: Project, builds: BuildFiles) -> frozenset[str]:
     words = {
         word
         for file in builds.for_amd.values()
@@ -57,7 +81,7 @@ def supplied_libraries(project: Project, builds: BuildFiles) -> frozenset[str]:
     return frozenset(library.name for library in late if library.counterpart.lower() in words)
 
 
-def named_sources(builds: BuildFiles) -> dict[str, str]:
+def _named_sources(builds: BuildFiles) -> dict[str, str]:
     """None where a converter runs, which writes sources of its own."""
     if any(file.converter for file in builds.signs.values()):
         return {}
@@ -70,61 +94,52 @@ def named_sources(builds: BuildFiles) -> dict[str, str]:
     }
 
 
-def skips_all_gpu_code(units: Sequence[Unit]) -> bool:
-    """There is some, and every arm that holds any is one that the AMD build skips."""
-    states = [
-        unit.state(number)
-        for unit in units
-        for number, arm in enumerate(unit.facts.branches)
-        if arm.defines_gpu_code
-    ]
-    return set(states) == {State.OFF}
-
-
-def has_no_kernel_for_amd(project: Project) -> bool:
-    """Such as where the AMD build is that of another back end, written for SYCL or an inference library."""
-    with_kernels = [u for u in project.files() if any(f.space == "device" for f in u.facts.functions)]
-    ready = (u.sees_hip or u.converter or u.twin or u.amd_tests for u in with_kernels)
-    return bool(with_kernels) and not any(ready)
-
-
-def undefined_macros(project: Project) -> dict[str, LeftOut]:
+def _undefined_macros(project: Project) -> dict[str, LeftOut]:
     """Those of nvcc's macros that the port tests beside AMD's somewhere, and so knows that it lacks."""
     macros, files = project.rules.macros, project.files()
     names = {*macros.architecture, *(() if any(unit.converter for unit in files) else macros.renamed)}
     names -= {macro.name for unit in project.units for macro in unit.facts.definitions}
     found: dict[str, LeftOut] = {}
     for unit in (unit for unit in files if not project.rules.patterns["vendored"].search(unit.path)):
-        for arm in (arm for arm in unit.facts.branches[1:] if arm.place.offset in unit.amd_tests):
+        for arm in (unit.facts.branches[number] for number in sorted(unit.amd_arms)):
             for name in sorted(names.intersection(arm.condition) - found.keys()):
                 why = f"The AMD build does not define {name}, and leaves out what stands under that alone."
                 found[name] = LeftOut(why, unit.path, arm.place.line)
     return found
 
 
-def limit_credit(project: Project, partition: Partition) -> None:
-    """The build converts only what it builds, which is known once its targets are."""
-    amd = project.amd
-    for unit in project.units:
-        if amd.skips_kernels or partition.units[unit.number].kind in _NOT_BUILT:
-            unit.converter = None
-    if amd.support and amd.skips_kernels:
-        sentence = (
-            f"This project already has an AMD build ({place(amd.support.file, amd.support.line)}). "
-            "It does without the kernels here, or nearly all of them, so the figures are for porting those."
-        )
-        amd.support = replace(amd.support, sentence=sentence, converter=None)
+def with_kernels_weighed(project: Project, compiles_few: bool) -> Project:
+    """An AMD build may be that of another back end, written for SYCL or an inference library.
+
+    `compiles_few` says that its targets hold next to none of the kernels.
+    """
+    support = project.amd.support
+    if not (support and support.has_build and (compiles_few or _has_no_kernel_for_amd(project))):
+        return project
+    sentence = (
+        f"This project already has an AMD build ({place(support.file, support.line)}). "
+        "It does without the kernels here, or nearly all of them, so the figures are for porting those."
+    )
+    support = replace(support, sentence=sentence, converter=None)
+    return project._replace(amd=project.amd._replace(support=support, skips_kernels=True))
 
 
-def describe_support(
+def _has_no_kernel_for_amd(project: Project) -> bool:
+    with_kernels = [u for u in project.files() if any(f.space == "device" for f in u.facts.functions)]
+    ready = (u.sees_hip or u.converter or u.replaced_by or u.amd_arms for u in with_kernels)
+    return bool(with_kernels) and not any(ready)
+
+
+def _support(
     project: Project,
     builds: BuildFiles,
+    roots: tuple[str, ...],
     switches: Sequence[Switch],
     forced: Sequence[str],
     shadows: Sequence[str],
 ) -> AmdSupport | None:
     own = (path for path in builds.for_amd if builds.is_own(path))
-    path = next((path for path in own if builds.project_of(path) in project.amd.roots), None)
+    path = next((path for path in own if builds.project_of(path) in roots), None)
     line = builds.for_amd[path].toolchain if path else None
     converter = next((unit.converter for unit in project.files() if unit.converter), None)
     parts = [
@@ -140,7 +155,7 @@ def describe_support(
     if path:
         where = f" of {root}" if (root := builds.project_of(path)) else ""
         sentence = f"This project already has an AMD build{where} ({place(path, line)})."
-        sentence += f" That build was sized{f', with {found}' * bool(found)}."
+        sentence += f" That build was sized, with {found}." if found else " That build was sized."
     elif found:
         sentence = f"Part of this project is written for AMD already. It was sized with {found}."
     else:

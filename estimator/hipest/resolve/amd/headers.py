@@ -2,20 +2,22 @@
 
 import posixpath
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
-from hipest.model.project import Unit
+from msgspec.structs import replace
+
+from hipest.model.project import Source
 from hipest.resolve.build_files import BuildFiles, parent_of
 from hipest.rules.ruleset import RuleSet
 from hipest.util.paths import folder_of
 
 
-def leads_to_hip(start: Unit, units: Sequence[Unit]) -> bool:
+def _leads_to_hip(start: Source, units: Sequence[Source]) -> bool:
     included = (units[number] for number in _included_by([start.number], units))
     return any(branch.uses_hip for unit in included for branch in unit.facts.branches)
 
 
-def shadow_folders(units: Sequence[Unit], rules: RuleSet) -> dict[str, dict[str, Unit]]:
+def _shadow_folders(units: Sequence[Source], rules: RuleSet) -> dict[str, dict[str, Source]]:
     """Each folder whose headers stand in for NVIDIA's, with those headers by their include paths."""
     written = {(include.path, include.angled) for unit in units for include in unit.facts.includes}
     # "cuda/utils.h" is the project's own, although libcu++ has the whole of <cuda/>.
@@ -38,7 +40,7 @@ def shadow_folders(units: Sequence[Unit], rules: RuleSet) -> dict[str, dict[str,
                     beside and not include.angled and unit.number not in candidates
                 ):
                     del candidates[target]
-    folders: dict[str, dict[str, Unit]] = defaultdict(dict)
+    folders: dict[str, dict[str, Source]] = defaultdict(dict)
     for unit in candidates.values():
         parts = unit.path.split("/")
         tails = ("/".join(parts[depth:]) for depth in range(len(parts)))
@@ -47,23 +49,33 @@ def shadow_folders(units: Sequence[Unit], rules: RuleSet) -> dict[str, dict[str,
     return {
         folder: headers
         for folder, headers in sorted(folders.items())
-        if any(leads_to_hip(header, units) for header in headers.values())
+        if any(_leads_to_hip(header, units) for header in headers.values())
     }
 
 
-def use_shadows(units: Sequence[Unit], builds: BuildFiles, rules: RuleSet) -> list[str]:
-    """Points includes at the shadows that the AMD build has on its path, and gives their folders."""
-    used = []
-    for folder, headers in shadow_folders(units, rules).items():
-        for header in headers.values():
-            header.shadows = True
-        served = tuple(_served_by(folder, builds))
-        used += [folder] * bool(served)
-        for unit in (unit for unit in units if unit.path.startswith(served)):
-            for at, include in enumerate(unit.facts.includes):
-                if unit.targets[at] is None and headers.get(include.path, unit) is not unit:
-                    unit.targets[at] = headers[include.path].number
-    return used
+def with_shadows(
+    given: Sequence[Source], builds: BuildFiles, rules: RuleSet
+) -> tuple[list[Source], list[str]]:
+    """The sources with their includes pointed at the shadows on the AMD build's path, and those folders."""
+    units, used = list(given), []
+    for folder, headers in _shadow_folders(given, rules).items():
+        numbers = {path: header.number for path, header in headers.items()}
+        for number in numbers.values():
+            units[number] = replace(units[number], shadows=True)
+        if served := tuple(_served_by(folder, builds)):
+            used.append(folder)
+            units = [_pointed_at(numbers, unit) if unit.path.startswith(served) else unit for unit in units]
+    return units, used
+
+
+def _pointed_at(shadows: Mapping[str, int], unit: Source) -> Source:
+    targets = (
+        shadows[each.path]
+        if target is None and shadows.get(each.path, unit.number) != unit.number
+        else target
+        for each, target in unit.includes()
+    )
+    return replace(unit, targets=tuple(targets))
 
 
 def _served_by(folder: str, builds: BuildFiles) -> Iterator[str]:
@@ -76,26 +88,29 @@ def _served_by(folder: str, builds: BuildFiles) -> Iterator[str]:
         yield parent_of(folder)
 
 
-def force_includes(units: Sequence[Unit], builds: BuildFiles) -> list[Unit]:
-    """Gives each unit the HIP headers that its build force-includes, and returns those."""
+def with_forced_headers(units: Sequence[Source], builds: BuildFiles) -> tuple[list[Source], list[str]]:
+    """The sources, each with the HIP headers that its build force-includes, and the paths of those."""
     served: dict[int, list[tuple[str, set[str]]]] = defaultdict(list)
     for path, file in builds.signs.items() if builds.follow_amd else ():
         for written in file.forced:
             root = builds.root_of(path)
-            if (header := _named(written, root, units)) and leads_to_hip(header, units):
+            if (header := _named(written, root, units)) and _leads_to_hip(header, units):
                 but = {folder_of(path) + source for source in file.unforced.get(written, ())}
                 served[header.number].append((folder_of(posixpath.commonprefix([root, header.path])), but))
-    theirs = _included_by(list(served), units)
-    for number, folders in sorted(served.items()):
-        for unit in units:
-            if unit.number not in theirs and any(
-                unit.path.startswith(folder) and unit.path not in but for folder, but in folders
-            ):
-                unit.forced.append(number)
-    return [units[number] for number in sorted(served)]
+    headers, theirs = sorted(served), _included_by(list(served), units)
+
+    def forced_on(path: str) -> tuple[int, ...]:
+        return tuple(
+            n for n in headers if any(path.startswith(top) and path not in but for top, but in served[n])
+        )
+
+    sources = [
+        unit if unit.number in theirs else replace(unit, forced=forced_on(unit.path)) for unit in units
+    ]
+    return sources, [units[number].path for number in headers]
 
 
-def _named(written: str, root: str, units: Sequence[Unit]) -> Unit | None:
+def _named(written: str, root: str, units: Sequence[Source]) -> Source | None:
     """The one file whose path ends so. Among several, the one under the build's own folder."""
     tail = "/" + posixpath.normpath(written).lstrip("./")
     found = [unit for unit in units if f"/{unit.path}".endswith(tail)]
@@ -103,7 +118,7 @@ def _named(written: str, root: str, units: Sequence[Unit]) -> Unit | None:
     return found[0] if len({unit.path for unit in found}) == 1 else None
 
 
-def _included_by(pending: list[int], units: Sequence[Unit]) -> set[int]:
+def _included_by(pending: list[int], units: Sequence[Source]) -> set[int]:
     """Those files, and all that they include."""
     seen = set(pending)
     while pending:

@@ -3,9 +3,7 @@
 import posixpath
 import re
 from collections import Counter, defaultdict
-from collections.abc import Sequence
-
-from pyroaring import BitMap
+from collections.abc import Mapping, Sequence
 
 from hipest.model.project import LeftOut, Project, Unit
 from hipest.model.units import union
@@ -13,8 +11,8 @@ from hipest.resolve.build_files import BuildFiles
 from hipest.util.paths import folder_of
 
 
-def mark_twins(project: Project, builds: BuildFiles) -> dict[str, LeftOut]:
-    """Gives each replaced file its twin. Returns the other files of a folder that is mostly replaced."""
+def find_replacements(project: Project, builds: BuildFiles) -> tuple[dict[int, str], dict[str, LeftOut]]:
+    """The HIP file for each replaced unit, and the other files of a folder that is mostly replaced."""
     vendor = re.compile(project.rules.data.amd_build.twin_word)
     named = {name for file in builds.signs.values() for name in file.names}
     files = [unit for unit in project.files() if unit.path.startswith(builds.roots)]
@@ -22,14 +20,16 @@ def mark_twins(project: Project, builds: BuildFiles) -> dict[str, LeftOut]:
     by_name = defaultdict(list)
     for unit in for_hip:
         by_name[_neutral_name(unit, vendor, project)].append(unit)
-    shared = union([BitMap(), *(project.certain.closure[unit.number] for unit in for_hip)])
+    shared = union(project.certain.closure[unit.number] for unit in for_hip)
     for_cuda = [
-        u for u in files if u.number not in shared and not u.amd_tests and not _says_hip(u.path, project)
+        u for u in files if u.number not in shared and not u.amd_arms and not _says_hip(u.path, project)
     ]
+    replacements = {}
     for unit in for_cuda:
-        twins = by_name.get(_neutral_name(unit, vendor, project), ())
-        unit.twin = next((twin.path for twin in twins if _does_as_much(twin, unit, vendor)), None)
-    return _rest_of_back_end(for_cuda, vendor)
+        alike = by_name.get(_neutral_name(unit, vendor, project), ())
+        if other := next((other for other in alike if _does_as_much(other, unit, vendor)), None):
+            replacements[unit.number] = other.path
+    return replacements, _rest_of_back_end(for_cuda, replacements, vendor)
 
 
 def _says_hip(path: str, project: Project) -> bool:
@@ -66,28 +66,31 @@ def _neutral_name(unit: Unit, vendor: re.Pattern[str], project: Project) -> tupl
     return re.sub(r"[_-]|/(?=/)", "", vendor.sub("", folder + stem)).lower(), _is_header(unit, project)
 
 
-def _does_as_much(twin: Unit, unit: Unit, vendor: re.Pattern[str]) -> bool:
+def _does_as_much(hip: Unit, unit: Unit, vendor: re.Pattern[str]) -> bool:
     """A stub or a port just begun lacks most of the functions, or the kernels and most of the code."""
-    written, whole = (sum(arm.tokens for arm in each.facts.branches) for each in (twin, unit))
-    if unit.facts.has_gpu_code and not twin.facts.has_gpu_code and 2 * written < whole:
+    written, whole = (sum(arm.tokens for arm in each.facts.branches) for each in (hip, unit))
+    if unit.facts.has_gpu_code and not hip.facts.has_gpu_code and 2 * written < whole:
         return False
     theirs, ours = (
         {vendor.sub("", function.name.rpartition("::")[2]).lower() for function in each.facts.functions}
-        for each in (twin, unit)
+        for each in (hip, unit)
     )
-    return 2 * len(ours & theirs) >= len(ours) and 4 * twin.facts.lines >= unit.facts.lines
+    return 2 * len(ours & theirs) >= len(ours) and 4 * hip.facts.lines >= unit.facts.lines
 
 
-def _rest_of_back_end(for_cuda: Sequence[Unit], vendor: re.Pattern[str]) -> dict[str, LeftOut]:
+def _rest_of_back_end(
+    for_cuda: Sequence[Unit], replacements: Mapping[int, str], vendor: re.Pattern[str]
+) -> dict[str, LeftOut]:
     sizes = Counter(folder_of(unit.path) for unit in for_cuda)
-    twins = defaultdict(list)
-    for unit in for_cuda:
-        if unit.twin and folder_of(unit.twin) != folder_of(unit.path) and vendor.search(folder_of(unit.path)):
-            twins[folder_of(unit.path)].append(unit.twin)
+    elsewhere = defaultdict(list)
+    for unit in (unit for unit in for_cuda if unit.number in replacements):
+        folder, other = folder_of(unit.path), replacements[unit.number]
+        if folder_of(other) != folder and vendor.search(folder):
+            elsewhere[folder].append(other)
     left_out = {}
-    for unit in (unit for unit in for_cuda if not unit.twin):
+    for unit in (unit for unit in for_cuda if unit.number not in replacements):
         folder = folder_of(unit.path)
-        if 2 * len(twins[folder]) > sizes[folder]:
-            why = f"The AMD build has {folder_of(twins[folder][0])} in place of {folder}, without this part."
-            left_out[unit.path] = LeftOut(why, twins[folder][0], 1)
+        if 2 * len(others := elsewhere[folder]) > sizes[folder]:
+            why = f"The AMD build has {folder_of(others[0])} in place of {folder}, without this part."
+            left_out[unit.path] = LeftOut(why, others[0], 1)
     return left_out

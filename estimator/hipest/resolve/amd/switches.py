@@ -6,13 +6,13 @@ from collections.abc import Iterator, Sequence
 from hipest.model import Hint
 from hipest.model.amd_build import Switch
 from hipest.model.facts import Branch
-from hipest.model.project import Project, State, Unit
+from hipest.model.project import Project, Source, State, Unit
 from hipest.resolve.build_files import BuildFiles
-from hipest.resolve.conditions.macros import UNDEFINED, UNKNOWN
+from hipest.resolve.conditions.macros import SOME_VALUE, UNDEFINED, UNKNOWN, VendorWords
 from hipest.rules.ruleset import RuleSet
 
 
-def find_switches(units: Sequence[Unit], builds: BuildFiles, rules: RuleSet) -> list[Switch]:
+def find_switches(units: Sequence[Source], builds: BuildFiles, rules: RuleSet) -> list[Switch]:
     """A switch has AMD's name, the code tests it, and the build sets it.
 
     Where the build makes up the name from parts, it must compile for AMD and the macro must guard HIP code.
@@ -48,7 +48,7 @@ def find_switches(units: Sequence[Unit], builds: BuildFiles, rules: RuleSet) -> 
 
 
 def _by_any_name(
-    units: Sequence[Unit], builds: BuildFiles, tested: set[str], rules: RuleSet
+    units: Sequence[Source], builds: BuildFiles, tested: set[str], rules: RuleSet
 ) -> Iterator[Switch]:
     """The macros that only the AMD build defines, and that choose between HIP code and other code."""
     known = {*rules.macros.defined, *rules.macros.versions, *rules.macros.architecture}
@@ -56,7 +56,7 @@ def _by_any_name(
         names = tested.intersection(file.for_amd_only) - known
         for unit in units if names else ():
             arms = {n: arm for n, arm in enumerate(unit.facts.branches) if names.intersection(arm.condition)}
-            hip = hip_branches(unit, units) if arms else set()
+            hip = _hip_branches(unit, units) if arms else set()
             otherwise = {unit.facts.branches[number].previous for number in hip}
             for number, arm in arms.items():
                 if arm.parent not in hip and (number in hip) != (number in otherwise):
@@ -66,17 +66,17 @@ def _by_any_name(
                         )
 
 
-def _is_backed(word: str, unit: Unit, builds: BuildFiles, unambiguous: str) -> bool:
+def _is_backed(word: str, unit: Source, builds: BuildFiles, unambiguous: str) -> bool:
     """A switch may guard only what AMD lacks, or calls into HIP code that lies elsewhere."""
     in_amd_build = any(word in file.macros for file in builds.for_amd.values())
     return in_amd_build or (bool(re.search(unambiguous, word)) and unit.path.startswith(builds.roots))
 
 
-def _tests(unit: Unit, units: Sequence[Unit], named: set[str]) -> Iterator[tuple[str, str, Branch, bool]]:
+def _tests(unit: Source, units: Sequence[Source], named: set[str]) -> Iterator[tuple[str, str, Branch, bool]]:
     """Each macro and value that an arm asks for, and whether its `#if` chooses HIP code."""
     branches = unit.facts.branches
     arms = [(number, arm) for number, arm in enumerate(branches) if not named.isdisjoint(arm.condition)]
-    hip = hip_branches(unit, units) if arms else set()
+    hip = _hip_branches(unit, units) if arms else set()
     hip |= {branches[number].previous for number in hip if not branches[number].condition}
     for number, arm in arms:
         test = arm.condition
@@ -87,7 +87,7 @@ def _tests(unit: Unit, units: Sequence[Unit], named: set[str]) -> Iterator[tuple
                 yield test[at], "1", arm, number in hip
 
 
-def hip_branches(unit: Unit, units: Sequence[Unit]) -> set[int]:
+def _hip_branches(unit: Source, units: Sequence[Source]) -> set[int]:
     """The arms that hold HIP code, or include a file that does outside any `#if`."""
     hip = {number for number, branch in enumerate(unit.facts.branches) if branch.uses_hip}
     for include, target in unit.includes():
@@ -96,8 +96,41 @@ def hip_branches(unit: Unit, units: Sequence[Unit]) -> set[int]:
     return hip
 
 
+def vendor_words(
+    units: Sequence[Source], switches: Sequence[Switch], builds: BuildFiles, rules: RuleSet
+) -> VendorWords:
+    words, macros = rules.data.amd_build, rules.macros
+    tested = {word for unit in units for branch in unit.facts.branches for word in branch.condition}
+    absent = (*macros.retired, *macros.other_compilers, *filter(words.rival_switch.fullmatch, tested))
+    assumed = dict.fromkeys(absent, UNDEFINED) | dict.fromkeys((*macros.clang, "__has_include"), SOME_VALUE)
+    assumed |= {switch.name: (switch.value,) for switch in switches}
+
+    names, versions = set(filter(str.isupper, tested)), {*macros.architecture, *macros.versions}
+    amd = {*macros.defined, *macros.device_pass, *filter(words.amd_switch.fullmatch, names)}
+    amd |= {switch.name for switch in switches if switch.value.isdigit()} - versions
+    gpu = set(filter(words.gpu_switch.fullmatch, names)) - amd
+    has_build, converts = bool(builds.roots or switches), any(unit.converter for unit in units)
+    replaced = {re.sub(words.twin_word, "", switch.name) for switch in switches}
+    return VendorWords(
+        macros,
+        has_build,
+        assumed,
+        in_build=builds.macros(),
+        amd=frozenset(amd),
+        nvidia=frozenset({*filter(words.nvidia_switch.fullmatch, gpu), *versions}),
+        kept_on=frozenset(n for n in gpu if has_build and re.sub(words.twin_word, "", n) not in replaced),
+        unrenamed=frozenset(macros.renamed if has_build and not converts else ()),
+    )
+
+
 def macro_hints(project: Project) -> list[Hint]:
-    return [*_unknown_switches(project), *_retired_macros(project), *_unused_shadows(project)]
+    """HIP code that the scan could not take for part of the AMD build, so that the user can say."""
+    return [
+        *project.cut_short,
+        *_unknown_switches(project),
+        *_retired_macros(project),
+        *_unused_shadows(project),
+    ]
 
 
 def _retired_macros(project: Project) -> list[Hint]:
@@ -105,7 +138,7 @@ def _retired_macros(project: Project) -> list[Hint]:
     hints: dict[str, Hint] = {}
     retired = frozenset(project.rules.macros.retired)
     for unit in project.files():
-        for arm in (arm for arm in unit.facts.branches if arm.place.offset not in unit.amd_tests):
+        for arm in (arm for number, arm in enumerate(unit.facts.branches) if number not in unit.amd_arms):
             for name in retired.intersection(arm.condition):
                 message = (
                     f"ROCm no longer defines {name}, so the code for AMD under it counts as not compiled. "
@@ -150,17 +183,11 @@ def _unknown_switches(project: Project) -> list[Hint]:
 def _undecided_hip_branches(project: Project, unit: Unit) -> Iterator[int]:
     """Undecided arms that hold or include HIP code, where the code around them does not."""
     branches = unit.facts.branches
-    hip = hip_branches(unit, project.units)
+    hip = _hip_branches(unit, project.units)
     for number in sorted(hip - {0}):
         outer = branches[number].parent
         while outer and outer not in hip:
             outer = branches[outer].parent
-        siblings = [n for n, arm in enumerate(branches) if n and arm.previous == number] + [
-            branches[number].previous
-        ]
-        if (
-            unit.state(number) == State.MAYBE
-            and outer not in hip
-            and not hip.intersection(filter(None, siblings))
-        ):
+        is_alone = hip.intersection(unit.conditional_of[number].numbers) == {number}
+        if unit.state(number) == State.MAYBE and outer not in hip and is_alone:
             yield number

@@ -10,6 +10,7 @@ from hipest.model.components import Component
 from hipest.model.facts import Definition, Tokens
 from hipest.model.project import Project, State, Unit
 from hipest.resolve.components.labels import Labels
+from hipest.resolve.conditions import HAS_INCLUDE
 from hipest.resolve.conditions.macros import UNDEFINED, UNKNOWN
 from hipest.util.expression import Value, evaluate
 
@@ -17,7 +18,6 @@ Arms = dict[int, dict[int, tuple[Component, ...]]]
 """By unit and branch: the components that the arm needs, the outermost first."""
 LEFT_OUT = "left out for AMD"
 _ROUNDS = 4
-_HAS_INCLUDE = re.compile(r'__has_include\([<"](.*)[>"]\)')
 
 
 class Default(NamedTuple):
@@ -147,29 +147,27 @@ class OptionalArms:
 
     def _arms_of(self, unit: Unit) -> Iterator[tuple[int, tuple[Component, ...]]]:
         needs: dict[int, tuple[Component, ...]] = {0: ()}
-        taken: dict[int, Component | None] = {0: None}
-        demanded = set()  # the arms of each `#if` whose `#else` is an `#error`
-        for number, arm in reversed(list(enumerate(unit.facts.branches))):
-            if number and (number in demanded or (arm.content == "error" and not arm.condition)):
-                demanded |= {number, arm.previous}
-        for number, arm in enumerate(unit.facts.branches[1:], 1):
-            value, cause = self._outcome(unit, arm.condition, arm.place.line) if arm.condition else (1, None)
-            cause, earlier = None if number in demanded else cause, taken[arm.previous]
-            taken[number] = earlier or (cause if value else None)
-            own = cause if value == 0 and cause else earlier
-            if number in unit.left_out:
-                why = "The AMD build skips it, and has nothing in its place."
-                own = self._labels.make(LEFT_OUT, "backend", why, unit.path, arm.place.line)
-            needs[number] = needs[arm.parent] + ((own,) if own and own not in needs[arm.parent] else ())
-            if needs[number]:
-                yield number, needs[number]
+        for chain in unit.conditionals():
+            is_demanded = chain.has_else and chain.arms[-1].content == "error"
+            outer, taken = needs[chain.parent], None
+            for number, arm in zip(chain.numbers, chain.arms, strict=True):
+                value, cause = self._outcome(unit, arm.condition, arm.place.line)
+                cause = None if is_demanded else cause
+                own = cause if value == 0 and cause else taken
+                taken = taken or (cause if value else None)
+                if number in unit.left_out:
+                    why = "The AMD build skips it, and has nothing in its place."
+                    own = self._labels.make(LEFT_OUT, "backend", why, unit.path, arm.place.line)
+                needs[number] = (*outer, own) if own and own not in outer else outer
+                if needs[number]:
+                    yield number, needs[number]
 
     def _outcome(self, unit: Unit, condition: Tokens, line: int) -> tuple[Value, Component | None]:
         """The value of a condition in the default build, and the component that decides it."""
         causes = []
 
         def known(name: str, asks_defined: bool) -> Value:
-            if header := _HAS_INCLUDE.fullmatch(name):
+            if header := HAS_INCLUDE.fullmatch(name):
                 off = self._optional_header(header[1], unit.path, line)
             else:
                 off = self._off.get(name)

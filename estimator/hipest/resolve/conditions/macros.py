@@ -1,17 +1,40 @@
 """The macros of the AMD build, and `#if` conditions evaluated with them in three values."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
+from typing import NamedTuple
 
-from hipest.model.facts import Branch, Tokens
-from hipest.model.project import State
+from hipest.model.facts import Tokens
+from hipest.model.project import Conditional, State
 from hipest.rules.schema import Macros
 from hipest.util.expression import Value, evaluate
 
 UNDEFINED: Tokens = ("<undefined>",)
 UNKNOWN: Tokens = ("<unknown>",)
 SOME_VALUE: Tokens = ("<defined>",)
-_ONE: Tokens = ("1",)
+ONE: Tokens = ("1",)
+FileMacros = Callable[[str], dict[str, Tokens]]
+"""Gives the macros that a file starts with."""
 _MOST_EXPANSIONS = 8
+
+
+class VendorWords(NamedTuple):
+    """The macros in the project's conditions, by what they say of the vendor."""
+
+    macros: Macros
+    has_build: bool
+    """The project has an AMD build."""
+    assumed: Mapping[str, Tokens]
+    """What holds unless the user says otherwise."""
+    in_build: Collection[str]
+    """Those that some build may define."""
+    amd: frozenset[str]
+    nvidia: frozenset[str]
+    kept_on: frozenset[str]
+    """Switches for CUDA or any GPU with no counterpart for AMD, which its build is taken to define."""
+    unrenamed: frozenset[str]
+    """What HIPIFY would rename to a macro of HIP's, where the AMD build runs no converter."""
+    skips_all: bool = False
+    """The tests for AMD leave no GPU code at all, which is no port."""
 
 
 class Environment:
@@ -43,28 +66,26 @@ class Environment:
         body = self.body(function)
         return body[1:] if body and body[0] == "..." else None
 
-    def arms(self, chain: Sequence[Branch], given: Mapping[str, Tokens] | None = None) -> list[State]:
-        """The state of each arm of one `#if`, with the macros in `given` laid over those known."""
-        known = Environment({**given, **self.fixed}, self.own) if given else self
-        states, earlier = [], State.OFF
-        for arm in chain:
-            value = evaluate(arm.condition, known.value, known.defined) if arm.condition else 1
-            if earlier == State.ON or value == 0:
-                states.append(State.OFF)
-                continue
-            states.append(State.ON if value and earlier == State.OFF else State.MAYBE)
-            earlier = State.ON if value else State.MAYBE
-        return states
+    def holds(self, condition: Tokens) -> Value:
+        return evaluate(condition, self.value, self.defined)
+
+    def states(self, conditional: Conditional) -> dict[int, State]:
+        return conditional.states(self.holds)
+
+    def assuming(self, given: Mapping[str, Tokens]) -> "Environment":
+        """The `given` macros beat the file's own, but not the fixed ones."""
+        return Environment({**given, **self.fixed}, self.own)
+
+    def overridden(self, given: Mapping[str, Tokens]) -> "Environment":
+        return Environment({**self.fixed, **given}, self.own) if given else self
 
 
-def fixed_macros(
-    macros: Macros, options: Sequence[str], built: Mapping[str, Sequence[str]]
-) -> Callable[[str], dict[str, Tokens]]:
+def fixed_macros(macros: Macros, options: Sequence[str], built: Mapping[str, Sequence[str]]) -> FileMacros:
     """The macros that a file starts with, from `-D` and `-U` options: the build's, then the user's.
 
     A header takes those that all of the build's files agree on.
     """
-    known = dict.fromkeys((*macros.defined, *macros.renamed), _ONE) | dict.fromkeys(
+    known = dict.fromkeys((*macros.defined, *macros.renamed), ONE) | dict.fromkeys(
         macros.undefined, UNDEFINED
     )
     # The database describes the CUDA build, so what it says of the platform does not carry over.
@@ -79,15 +100,9 @@ def fixed_macros(
     return lambda path: by_file[path] | last if path in by_file else common
 
 
-def assumed_macros(macros: Macros) -> dict[str, Tokens]:
-    """What holds unless the build or the user says otherwise."""
-    undefined = dict.fromkeys((*macros.retired, *macros.other_compilers), UNDEFINED)
-    return undefined | dict.fromkeys((*macros.clang, "__has_include"), SOME_VALUE)
-
-
 def _read_options(options: Sequence[str]) -> dict[str, Tokens]:
     bodies = {}
     for option in options:
         name, sign, value = option[2:].partition("=")
-        bodies[name] = UNDEFINED if option.startswith("-U") else (value,) if sign else _ONE
+        bodies[name] = UNDEFINED if option.startswith("-U") else (value,) if sign else ONE
     return bodies

@@ -1,7 +1,7 @@
 """Everything in the project that may be a site: NVIDIA's names and headers, launches and hazards."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from operator import attrgetter
 
@@ -31,10 +31,29 @@ class References:
         for home, finding in findings:
             if reference := self._hazard(home, finding):
                 hazards[home.number].add(reference)
-        return {
-            number: sorted(named + sorted(hazards.get(number, ()), key=_SUBJECT), key=_OFFSET)
-            for number, named in self._named.items()
+        joined = {}
+        for number, named in self._named.items():
+            found = sorted(hazards.get(number, ()), key=_SUBJECT)
+            joined[number] = sorted(self._not_mended_with(found, number, named) + found, key=_OFFSET)
+        return joined
+
+    def _not_mended_with(
+        self, hazards: list[Reference], number: int, named: list[Reference]
+    ) -> list[Reference]:
+        """A macro's use right under a faulty test of that macro is mended with the test."""
+        unit, rules = self._project.units[number], self._rules.rules
+        if not unit.nvidia_tests:
+            return named
+        manual = {
+            (each.place, each.subject.symbol)
+            for each in hazards
+            if rules[each.subject.rule].verdict == "manual"
         }
+        branches = unit.facts.branches
+        faulty = {
+            (t.branch, t.name) for t in unit.nvidia_tests if (branches[t.branch].place, t.name) in manual
+        }
+        return [each for each in named if (each.place.branch, each.subject.symbol) not in faulty]
 
     def _hazard(self, unit: Unit, finding: Finding) -> Reference | None:
         """The project's own form of a function cures what would not compile, but not what it computes."""
@@ -49,7 +68,7 @@ class References:
         )
         # The check of masks tells by the types whether the project's own overload takes a call.
         is_own = owner == "project" and finding.symbol not in self._rules.words["masked"]
-        return None if is_own else Reference(finding.place, subject)
+        return None if is_own else Reference(finding.place, subject, finding.snippet)
 
     def _headers(self, unit: Unit) -> Iterator[Reference]:
         # A build that keeps CUDA's spelling runs no converter that could break an include.
@@ -90,7 +109,7 @@ class References:
             other_spelling = "" if written == name else written
             origin = (shimmed, closed, other_spelling, renamed, self._is_supplied(library))
             bare = (False, closed, other_spelling, False, self._is_supplied(library))
-            for place in self._own_sites(unit, name, places):
+            for place in _outside_amd_tests(unit, places) if name in self._rules.macros.renamed else places:
                 function = functions[place.function] if place.function >= 0 else None
                 if (
                     classes
@@ -103,17 +122,6 @@ class References:
                 rest = bare if place in uncovered else origin
                 subject = self._subject("name", name, "", 0, place.called, on_device, place.declares, *rest)
                 yield Reference(place, subject)
-
-    def _own_sites(self, unit: Unit, name: str, places: list[Place]) -> list[Place]:
-        """A macro's use right under a faulty test of that macro is mended with the test."""
-        if name in self._rules.macros.renamed:
-            return _outside_amd_tests(unit, places)
-        tests = {
-            finding.place
-            for finding in unit.guard_findings
-            if finding.symbol == name and self._rules.rules[finding.rule].verdict == "manual"
-        }
-        return [p for p in places if unit.facts.branches[p.branch].place not in tests] if tests else places
 
     def _is_supplied(self, library: KnownLibrary | None) -> bool:
         return library is not None and library.name in self._project.amd.supplied
@@ -136,8 +144,8 @@ class References:
         return owner, classes
 
 
-def _outside_amd_tests(unit: Unit, places: list[Place]) -> list[Place]:
+def _outside_amd_tests(unit: Unit, places: Sequence[Place]) -> Sequence[Place]:
     """`defined(__CUDACC__) || defined(__HIPCC__)` is right as it stands."""
-    arms = (arm.place for arm in unit.facts.branches if arm.place.offset in unit.amd_tests)
+    arms = (unit.facts.branches[number].place for number in unit.amd_arms)
     lines = {line for arm in arms for line in range(arm.line, arm.end_line + 1)}
     return [place for place in places if place.line not in lines]

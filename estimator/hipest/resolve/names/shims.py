@@ -1,6 +1,7 @@
 """The macros and namespace aliases by which a project maps NVIDIA's names for its AMD build."""
 
 import re
+from collections.abc import Sequence
 from difflib import get_close_matches
 from typing import Literal
 
@@ -83,14 +84,14 @@ def holds_on_amd(unit: Unit, branch: int) -> bool:
     branches, state = unit.facts.branches, unit.state(branch)
     if state != State.MAYBE:
         return state == State.ON
-    while (
-        branch and unit.state(branch) == State.MAYBE and branches[branch].place.offset not in unit.amd_tests
-    ):
+    while branch and unit.state(branch) == State.MAYBE and branch not in unit.amd_arms:
         branch = branches[branch].parent
-    return branches[branch].uses_hip or (branch > 0 and branches[branch].place.offset in unit.amd_tests)
+    return branches[branch].uses_hip or branch in unit.amd_arms
 
 
 class ShimOrder:
+    """Where in a file a shim's macro is not in force: above its header, or below an `#undef`."""
+
     def __init__(self, project: Project) -> None:
         self._project = project
         self._defines, self._undefines = NameIndex[Definition](), NameIndex[Definition]()
@@ -109,7 +110,7 @@ class ShimOrder:
             and unit.state(macro.place.branch) <= (State.ON if macro.value is None else State.MAYBE)
         ]
 
-    def uncovered(self, unit: Unit, name: str, places: list[Place]) -> set[Place]:
+    def uncovered(self, unit: Unit, name: str, places: Sequence[Place]) -> set[Place]:
         """The uses that are certain to miss the macro. One in another macro's body is expanded later."""
         project, functions = self._project, unit.facts.functions
         seen = project.possible.closure
@@ -122,8 +123,8 @@ class ShimOrder:
         events = [(m.place.offset, m.value is not None) for m in self._directives(unit) if m.name == name]
         for include, target in unit.includes():
             if target is None:  # a header of the project's that was not found may hold anything
-                is_own = not (include.angled or project.rules.libraries.of_header(include.path))
-                events += [(include.place.offset, True)] * is_own
+                if not (include.angled or project.rules.libraries.of_header(include.path)):
+                    events.append((include.place.offset, True))
             elif self._defines.among(name, seen[target]):
                 events.append((include.place.offset, True))
             elif unit.state(include.place.branch) == State.ON and self._undefines.in_unit(name, target):

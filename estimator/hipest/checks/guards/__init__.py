@@ -1,0 +1,109 @@
+"""Tests of NVIDIA's macros that send the AMD build another way than CUDA's."""
+
+from collections.abc import Iterator
+
+from hipest.checks.cpp.check import Hazard, check
+from hipest.checks.guards.harmless import harmless_tests
+from hipest.cpp.arm import Arm
+from hipest.cpp.file import CppFile
+from hipest.cpp.macros import position
+from hipest.cpp.semantics.functions import callers
+from hipest.cpp.syntax.nodes import FunctionDecl, VarDecl
+from hipest.model.place import Place
+from hipest.model.project import Effect, NvidiaTest
+from hipest.rules.schema import KnownLibrary
+
+_RULES: dict[Effect, str] = {
+    "error": "version-refusal",
+    "host-code": "host-branch-on-device",
+    "lost-code": "vanishing-code",
+    "fallback": "version-fallback",
+    "no-kernels": "compiler-guard",
+}
+_HARMLESS_RULES: dict[Effect, str] = {"host-code": "portable-branch", "lost-code": "dispensable-code"}
+
+
+@check(*_RULES.values(), *_HARMLESS_RULES.values())
+def nvidia_tests(file: CppFile) -> Iterator[Hazard]:
+    for test in file.unit.nvidia_tests:
+        if (bypassed := harmless_tests(file).get(test.branch)) is None:
+            yield Hazard(_RULES[test.effect], _place(file, test), test.name)
+        else:
+            yield Hazard(
+                _HARMLESS_RULES[test.effect], _place(file, test), test.name, bypassed=tuple(bypassed)
+            )
+
+
+def _place(file: CppFile, test: NvidiaTest) -> Place:
+    return file.unit.facts.branches[test.branch].place
+
+
+@check("compiler-guard")
+def calls_past_a_guard(file: CppFile) -> Iterator[Hazard]:
+    """The first call from another file into code for nvcc alone. It is where the compiler stops."""
+    for test in (test for test in file.unit.nvidia_tests if test.effect == "no-kernels"):
+        closes = (at for at in file.closes if file.branch(at) == test.branch)
+        functions = (each for each in map(file.function_at, closes) if isinstance(each, FunctionDecl))
+        for call in (call for function in functions for call in callers(function)):
+            if not call.file.is_same(file) and not call.file.branch(position(call)):
+                yield Hazard("compiler-guard", call, test.name)
+                break
+
+
+@check("unused-guarded-code", "guarded-error-name", "guarded-error-switch")
+def under_include_guards(file: CppFile) -> Iterator[Hazard]:
+    """Helpers that come into being only after one of NVIDIA's headers, as in `#ifdef __cuda_cuda_h__`."""
+    libraries, unit = file.rules.libraries.by_guard, file.unit
+    tests = [test for test in unit.nvidia_tests if test.name in libraries and test.effect == "lost-code"]
+    arms = {test: Arm(file, unit.conditional_of[test.branch].numbers[0]) for test in tests}
+    guarded = {branch for arm in arms.values() for branch in arm.branches}
+    for test, arm in arms.items():
+        if not (
+            _is_used(libraries[test.name], file, guarded) or _is_missed(arm, guarded) or _runs_unasked(arm)
+        ):
+            rule, names = "unused-guarded-code", frozenset(arm.words)
+            yield Hazard(rule, _place(file, test), test.name)
+        else:
+            rule = "guarded-error-name"
+            names = frozenset(file.text[at + 1] for at in file.find("case") if at in arm.tokens)
+            known = (file.rules.names.get(name) for name in sorted(names))
+            if lacking := next((row.name for row in known if row and not row.hip), None):
+                yield Hazard("guarded-error-switch", _place(file, test), lacking)
+        for name in sorted(names.intersection(file.unit.facts.names)):
+            places = file.unit.facts.names[name]
+            yield from (Hazard(rule, place, name) for place in places if place.branch in arm.branches)
+
+
+def _is_used(library: KnownLibrary, file: CppFile, guarded: set[int]) -> bool:
+    """By a file that is compiled with this one, outside the guarded arms."""
+    project, rules = file.program.project, file.rules
+    return any(
+        name in rules.names
+        and rules.names[name].library == library.name
+        and (number != file.unit.number or any(place.branch not in guarded for place in places))
+        for number in project.possible.sometimes[file.unit.number]
+        for name, places in project.units[number].facts.names.items()
+    )
+
+
+def _is_missed(arm: Arm, guarded: set[int]) -> bool:
+    """Whether other code names a function or macro that the file has in this arm alone."""
+    file, program = arm.file, arm.file.program
+    homes = [
+        (each.name, file.branch(stop))
+        for each, stop in zip(file.unit.facts.functions, file.closes, strict=True)
+        if stop < file.code.code_end
+    ]
+    homes += [(macro.name, macro.place.branch) for macro in file.unit.facts.definitions]
+    elsewhere = {name for name, branch in homes if branch not in arm.branches}
+    names = frozenset(name for name, _ in homes) - elsewhere
+    users = program.holders(names) & program.project.possible.sometimes[file.unit.number]
+    return len(users) > 1 or any(file.branch(at) not in guarded for at in file.find_any(names))
+
+
+def _runs_unasked(arm: Arm) -> bool:
+    """It holds statements of a function, or a variable whose initialiser runs at the start."""
+    declared = (each for group in arm.declarations for each in group.declared)
+    return arm.is_in_function or any(
+        isinstance(each, VarDecl) and not (each.is_const or each.bounds) for each in declared
+    )
