@@ -7,6 +7,7 @@ from hipest.inputs.disk import DiskTree
 from hipest.model import Advisory, Component, Hint, NotSized, Skipped
 from hipest.model.amd_build import AmdSupport, Switch
 from hipest.plan.estimate import priced
+from hipest.plan.items import itemised
 from hipest.tracking.stored import load_result
 
 TESTS = Path(__file__).parents[1]
@@ -62,7 +63,7 @@ def sample(scanners):
         ),
         skipped=(Skipped("big.h", "too large"),),
     )
-    return priced(result, result.yardstick.rates)
+    return priced(itemised(result), result.yardstick.rates)
 
 
 @pytest.fixture(scope="session")

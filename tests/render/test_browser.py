@@ -10,6 +10,7 @@ import browsers
 from browsers import DESK, PHONE
 from hipest.model import Rates, Revision
 from hipest.plan.estimate import priced
+from hipest.plan.items import itemised
 from hipest.render import render, trend
 from hipest.tracking.compare import compare
 from hipest.tracking.history import point_of
@@ -61,7 +62,7 @@ in_both = pytest.mark.parametrize("show", ["chromium", "firefox"], indirect=True
 
 
 def repriced(result, **changed):
-    return priced(replace(result, **changed), result.yardstick.rates)
+    return priced(itemised(replace(result, **changed)), result.yardstick.rates)
 
 
 def total_at(result, **rates):

@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from hipest.model import Advisory, Skipped
 from hipest.plan.estimate import priced
+from hipest.plan.items import itemised
 from hipest.render import render
 
 CODE = """
@@ -47,7 +48,7 @@ def test_advisories_are_priced_apart_from_sites(scan):
     result = replace(
         scan(CODE), advisories=(edit, replace(edit, needs_edit=False), replace(edit, suppressed="no"))
     )
-    result = priced(result, result.yardstick.rates)
+    result = priced(itemised(result), result.yardstick.rates)
     found = [row for row in rows(result, "csv") if row["kind"] == "advisory"]
     assert [(row["verdict"], row["minutes"]) for row in found] == [("edit", ""), ("advice", ""), ("edit", "")]
     assert sum(float(row["setup_minutes"]) for row in found) == result.summary.setup_minutes == 25

@@ -3,14 +3,16 @@
 import csv
 import io
 import re
+from pathlib import Path
 
 import pytest
 from bs4 import BeautifulSoup
 from msgspec.structs import replace
 
 from hipest.model import NotSized
-from hipest.render import charges, first_port, render
-from hipest.util import words
+from hipest.plan.breakdown import Breakdown
+from hipest.render import render
+from hipest.util import bundled, words
 
 FIRST_SCREEN = {"text": "Top manual causes", "html": "Where the time goes", "markdown": "<details"}
 
@@ -100,10 +102,12 @@ def test_grouped_setup_edits_share_a_row(rated):
 
 
 def test_dropping_a_library_saves_nothing_that_the_first_port_does_not_hold(rated):
-    rates, saved = rated.yardstick.rates, first_port.library_savings(rated)
-    assert charges.seconds(saved["cuDNN"], rates) == 0
-    assert (
-        0
-        < sum(charges.seconds(each, rates) for each in saved.values())
-        <= 60 * rated.summary.first_port_minutes
-    )
+    saved = {name: costs.saves_of_planning.minutes for name, costs in Breakdown(rated).libraries.items()}
+    assert saved["cuDNN"] == 0
+    assert 0 < sum(saved.values()) <= rated.summary.first_port_minutes
+
+
+def test_only_the_plan_words_the_first_port():
+    layouts = [*Path(render.__code__.co_filename).parent.glob("*.py"), *bundled.TEMPLATES.rglob("*.*")]
+    assert len(layouts) > 30
+    assert [path.name for path in layouts if "working port" in path.read_text(encoding="utf-8")] == []

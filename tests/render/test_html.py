@@ -4,7 +4,7 @@ from typing import get_args, get_type_hints
 from msgspec.structs import replace
 
 from hipest.model import NotSized
-from hipest.render import brief, include_picture, render
+from hipest.render import brief, pictures, render
 
 
 def text_of(result):
@@ -58,7 +58,7 @@ def test_the_picture_follows_includes_through_files_without_work(scan):
         "main.cu": '#include "plain.h"\ncudaEvent_t b;',
         "alone.cu": "cudaError_t c;",
     }
-    picture = include_picture.picture(scan(files))
+    picture = pictures.include_graph(scan(files))
     assert [node.label for node in picture.nodes] == ["base.h", "main.cu"]
     assert len(picture.lines) == 1
 
@@ -77,7 +77,7 @@ def test_the_picture_keeps_a_header_whose_users_have_little_work(scan):
     files = {"hub.h": "cudaStream_t a;", "small.h": "cudaEvent_t b;"}
     files |= {f"quiet{n}.cu": f'#include "hub.h"\ncudaError_t c{n};' for n in range(12)}
     files |= {f"busy{n}.cu": '#include "small.h"\n' + busy.format(n) for n in range(10)}
-    labels = [node.label for node in include_picture.picture(scan(files)).nodes]
+    labels = [node.label for node in pictures.include_graph(scan(files)).nodes]
     assert {"hub.h", "quiet0.cu", "small.h", "busy0.cu"} <= set(labels)
 
 

@@ -6,6 +6,7 @@ from markdown_it import MarkdownIt
 from msgspec.structs import replace
 
 from hipest.model import Advisory, Skipped
+from hipest.plan.items import itemised
 from hipest.render import markdown
 from hipest.tracking.compare import compare
 
@@ -46,6 +47,7 @@ def test_users_text_stays_text(scan):
     )
     site = replace(new.sites[0], file=NASTY, snippet=NASTY + "\n# x")
     new = replace(new, project=NASTY, sites=(site,), advisories=(advisory,), skipped=(Skipped("z", NASTY),))
+    new = replace(new, setup_items=itemised(new).setup_items)
     html = page(markdown.render(replace(new, changes=compare(scan("int x;"), new))))
     assert not html.select("img, a, s, em, h1")
     assert html.text.count(NASTY) == 8

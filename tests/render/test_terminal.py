@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from hipest.inputs.disk import DiskTree
 from hipest.model import Advisory, Hint, NotSized, Skipped
 from hipest.plan.estimate import priced
+from hipest.plan.items import itemised
 from hipest.render import render, terminal
 
 SAMPLES = sorted(path for path in (Path(__file__).parents[2] / "sample_projects").iterdir() if path.is_dir())
@@ -79,7 +80,7 @@ def test_what_qualifies_the_figure_is_on_the_screen(scan):
         not_sized=(NotSized("submodule", "glm/", "Absent."),),
         skipped=(Skipped("big.h", "too large"),),
     )
-    text = flat(priced(result, result.yardstick.rates))
+    text = flat(priced(itemised(result), result.yardstick.rates))
     for expected in (
         "person-days), plus an unpriced redesign, INCOMPLETE",
         "Not included: 25 min for 1 setup edit",

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from typing import Annotated, Literal
+from typing import Annotated, Literal, NamedTuple
 
 from msgspec import Meta, Struct, convert
 
@@ -13,6 +13,8 @@ from hipest.util.files import read_toml
 Rate = Annotated[float, Meta(ge=0, le=1e6)]
 Grade = Literal["ported", "mechanical", "kernel-work", "redesign", "not-sized"]
 LibraryUnit = Literal["library", "function"]
+MINUTE, HOUR = 60, 3600
+"""In seconds."""
 
 
 class Rates(Struct, frozen=True, omit_defaults=True):
@@ -53,7 +55,7 @@ def rule_counts(charged: Iterable[tuple[Verdict, str]]) -> RuleCounts:
 
 
 class Charges(Struct, frozen=True):
-    """How often each rate is charged in a grouped figure. `pricing.charged_minutes` prices it."""
+    """How often each rate is charged in a grouped figure."""
 
     auto: int = 0
     """Automatic sites, and the sites and setup edits that repeat a fix."""
@@ -61,6 +63,48 @@ class Charges(Struct, frozen=True):
     """Work items and setup items."""
     libraries: int = 0
     by_rule: RuleCounts = RuleCounts()
+
+
+class UnitRate(NamedTuple):
+    """One of the rates that work is charged at."""
+
+    name: str
+    """The setting: `manual_minutes`, or `rules.inline-ptx`."""
+    given: float
+    unit: int
+    """The seconds in the setting's unit."""
+
+    @property
+    def seconds(self) -> int:
+        return round(self.unit * self.given)
+
+    def __str__(self) -> str:
+        """As it is charged, which is in whole seconds. So a count times this is the time beside it."""
+        if 100 * self.seconds % self.unit == 0:
+            return f"{self.seconds / self.unit:.10g} {'h' if self.unit == HOUR else 'min'}"
+        parts = {"h": self.seconds // HOUR, "min": self.seconds // MINUTE % 60, "s": self.seconds % 60}
+        return " ".join(f"{number} {unit}" for unit, number in parts.items() if number)
+
+
+class Cost(Charges, frozen=True, kw_only=True):
+    """Charges with their price."""
+
+    counts: tuple[int, ...]
+    """How often each of `Prices.units` is charged. With these, a page can follow edited rates."""
+    seconds: int
+
+    @property
+    def minutes(self) -> float:
+        return round(self.seconds / MINUTE, 4)
+
+    @property
+    def hours(self) -> float:
+        return round(self.seconds / HOUR, 2)
+
+    @property
+    def is_work(self) -> bool:
+        """Whether any rate is charged, be it a rate of zero."""
+        return any(self.counts)
 
 
 class Summary(Struct, frozen=True, kw_only=True):
@@ -91,7 +135,7 @@ class Summary(Struct, frozen=True, kw_only=True):
     setup_minutes: float = 0
     """Edits to build files, requirements and containers, grouped as work items are. Not part of `minutes`."""
     setup_charges: Charges | None = None
-    """Null in a result stored without components, where each edit costs the manual rate."""
+    """Null where there are only counts."""
     grade: Grade | None = None
     """Null where there are only counts."""
     grade_reason: str | None = None

@@ -37,7 +37,6 @@ from hipest.model.tree import Tree
 from hipest.pipeline.reading import Files
 from hipest.plan import scope
 from hipest.plan.estimate import planned
-from hipest.plan.unsized import other_languages, python_kernels
 from hipest.resolve.amd import with_kernels_weighed
 from hipest.resolve.amd.switches import macro_hints
 from hipest.resolve.build_files import BuildFiles
@@ -210,8 +209,8 @@ def _gaps(job: Job, resolved: _Resolved, skipped: Sequence[Skipped]) -> list[Not
     files, rules = job.files, job.judge.rules
     return [
         *scope.not_sized(resolved.project, files.listing, resolved.submodules, resolved.copies),
-        *other_languages({**files.other_languages, **resolved.sized}, rules),
-        *python_kernels(files.notes, rules),
+        *scope.other_languages({**files.other_languages, **resolved.sized}, rules),
+        *scope.python_kernels(files.notes, rules),
         *scope.unread(skipped),
         *files.passed_over,
     ]

@@ -1,39 +1,13 @@
-"""The price and grade of the first working port, and of what each optional component adds to it."""
+"""The price of the first working port, and of what each optional component adds to it."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
-from hipest.model import Advisory, Component, Grade, Result, Site
-from hipest.plan import pricing
-from hipest.plan.grade import grade
-
-
-def graded_components(result: Result, peripheral: Collection[str]) -> Result:
-    """With the grade of each component, and of the required ones together."""
-    sites: dict[str | None, list[Site]] = defaultdict(list)
-    for site in result.sites:
-        sites[site.component].append(site)
-    advisories: dict[str | None, list[Advisory]] = defaultdict(list)
-    for advisory in result.advisories:
-        advisories[advisory.component].append(advisory)
-
-    def grade_of(names: list[str]) -> tuple[Grade, str]:
-        return grade(
-            [site for name in names for site in sites[name]],
-            [library for library in result.libraries if not set(names).isdisjoint(library.components)],
-            result.rules,
-            [advisory for name in names for advisory in advisories[name]],
-            peripheral,
-        )
-
-    grades = ((part, grade_of([part.name])) for part in result.components)
-    components = tuple(replace(part, grade=word, grade_reason=reason) for part, (word, reason) in grades)
-    word, reason = grade_of([part.name for part in components if not part.optional])
-    summary = replace(result.summary, first_port_grade=word, first_port_reason=reason)
-    return replace(result, components=components, summary=summary)
+from hipest.model import Component, Result
+from hipest.plan.pricing import Prices, fixed_once
 
 
 @dataclass
@@ -52,18 +26,18 @@ class _Work:
         self.libraries |= other.libraries
 
 
-def priced_components(result: Result) -> Result:
-    """`result` has its work items and setup items. One stored without components has no first port."""
+def priced_components(result: Result, prices: Prices) -> Result:
+    """`result` has its work items and setup items."""
     if not result.components:
         return result
     work, first_port = _work_by_component(result), _Work()
     required = []
     for part in (part for part in result.components if not part.optional):
-        required.append(_priced(part, work[part.name], first_port, result))
+        required.append(_priced(part, work[part.name], first_port, result, prices))
         first_port.add(work[part.name])
-    optional = [_priced(p, work[p.name], first_port, result) for p in result.components if p.optional]
+    optional = [_priced(p, work[p.name], first_port, result, prices) for p in result.components if p.optional]
     components = (*required, *sorted(optional, key=lambda part: (-part.minutes, part.name)))
-    whole = _priced(Component(name="", optional=False), first_port, _Work(), result)
+    whole = _priced(Component(name="", optional=False), first_port, _Work(), result, prices)
     rank: dict[str | None, int] = {part.name: number for number, part in enumerate(components)}
 
     def first(names: Iterable[str | None]) -> str | None:
@@ -72,7 +46,7 @@ def priced_components(result: Result) -> Result:
     return replace(
         result,
         components=components,
-        summary=replace(result.summary, first_port_minutes=whole.minutes, first_port_charges=whole.charges),
+        summary=replace(result.summary, first_port_charges=whole.charges),
         work_items=tuple(
             replace(
                 item,
@@ -100,19 +74,20 @@ def _work_by_component(result: Result) -> dict[str | None, _Work]:
         for index in setup.advisory_indexes:
             work[result.advisories[index].component].edits_by_item[number] += 1
     for number, library in enumerate(result.libraries):
-        for name in library.components if library.units else ():
-            work[name].libraries.add(number)
+        if library.units:
+            for name in library.components:
+                work[name].libraries.add(number)
     return work
 
 
-def _priced(part: Component, work: _Work, paid: _Work, result: Result) -> Component:
+def _priced(part: Component, work: _Work, paid: _Work, result: Result, prices: Prices) -> Component:
     """A fix that is `paid` for already is only repeated, and such a library is free."""
     fixes = [result.work_items[n].rule for n in work.sites_by_item if n not in paid.sites_by_item]
     decisions = [result.setup_items[n].rule for n in work.edits_by_item if n not in paid.edits_by_item]
     libraries = [result.libraries[n] for n in sorted(work.libraries - paid.libraries)]
     repeats = work.sites_by_item.total() + work.edits_by_item.total() - len(fixes) - len(decisions)
     units = sum(library.units for library in libraries)
-    charges = pricing.charges(work.auto_rules, fixes + decisions, repeats, units)
+    charges = fixed_once(work.auto_rules, fixes + decisions, repeats, units)
     return replace(
         part,
         auto_sites=len(work.auto_rules),
@@ -121,5 +96,5 @@ def _priced(part: Component, work: _Work, paid: _Work, result: Result) -> Compon
         libraries=tuple(library.name for library in libraries),
         setup_items=len(decisions),
         charges=charges,
-        minutes=pricing.charged_minutes(charges, result.yardstick.rates),
+        minutes=prices.of(charges).minutes,
     )

@@ -1,132 +1,143 @@
-"""Stage 6: what follows from the sites and rates, which is prices, work items, grade, scope and order."""
+"""Fills in the figures that a result stores: its prices, and its work by scope and in the order to do it."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 from operator import attrgetter
+from typing import get_args
 
 from msgspec.structs import replace
+from pyroaring import BitMap
 
-from hipest.model import Library, Rates, Result, RuleInfo, Scenario, Site, Summary
-from hipest.model.price import Charges, RuleCounts, rule_counts
+from hipest.model import (
+    Charges,
+    Origin,
+    PortStep,
+    Rates,
+    Result,
+    RuleInfo,
+    ScopeRow,
+    Site,
+    SourceFile,
+    Summary,
+    WorkItem,
+)
+from hipest.model.price import rule_counts
 from hipest.model.result import Changes
+from hipest.model.units import union
 from hipest.plan import pricing
-from hipest.plan.components import graded_components, priced_components
-from hipest.plan.grade import grade
-from hipest.plan.order import port_order, scope_rows
-from hipest.plan.setup_items import setup_charges, setup_items
-from hipest.plan.unsized import with_unsized_grades
-from hipest.plan.work_items import work_items
+from hipest.plan.breakdown import savings
+from hipest.plan.components import priced_components
+from hipest.plan.figures import after_fix
+from hipest.plan.grade import graded
+from hipest.plan.items import itemised
+from hipest.plan.pricing import Prices
 from hipest.rules.ruleset import RuleSet
+from hipest.util.graph import leaves_first
 
 
 def planned(result: Result, rules: RuleSet) -> Result:
-    """A fresh scan's findings with their rules, grade and prices."""
+    """A fresh scan's findings with their rules, items, grades and prices."""
     used = (rules.rules[name] for name in sorted({site.rule for site in result.sites}))
     one_fix = rules.data.components.one_fix
     infos = tuple(
         RuleInfo(r.id, r.title, r.source, r.group, r.kernel_work, r.redesign, r.id in one_fix) for r in used
     )
-    peripheral = {library.name for library in rules.data.library if library.peripheral}
-    word, reason = grade(result.sites, result.libraries, infos, result.advisories, peripheral)
-    summary = replace(result.summary, grade=word, grade_reason=reason, after_fix_minutes=0)
-    result = replace(result, rules=infos, summary=summary)
-    return priced(with_unsized_grades(graded_components(result, peripheral), rules), result.yardstick.rates)
+    result = replace(result, rules=infos, summary=replace(result.summary, after_fix_minutes=0))
+    return priced(itemised(graded(result, rules)), result.yardstick.rates)
 
 
 def priced(result: Result, rates: Rates) -> Result:
     """The result at these rates. A fresh scan and `hipest report` both get their figures here."""
-    sites = _priced_sites(result.sites, rates)
-    counts = Counter(map(attrgetter("verdict"), sites))
-    items = work_items(sites, result.rules, result.libraries, rates)
-    setup = setup_items(result.advisories, rates)
-    edits = Counter(a.rule for a in result.advisories if a.needs_edit and not a.suppressed)
-    by_rule = replace(
-        rule_counts(map(attrgetter("verdict", "rule"), sites)),
-        work_items=dict(Counter(item.rule for item in items)),
-        setup_edits=dict(edits),
+    prices = Prices(rates)
+    result = priced_components(result, prices)
+    summary = pricing.priced_summary(result.summary, prices)
+    if summary.after_fix_minutes is not None:
+        summary = replace(summary, after_fix_minutes=after_fix(result, prices).minutes)
+    by_file, saved = pricing.charges_by(attrgetter("file"), result.sites), savings(result, prices)
+    libraries = (
+        replace(c, minutes=prices.of(Charges(libraries=c.units)).minutes, saved_minutes=saved[c.name].minutes)
+        for c in result.libraries
     )
-    counted = replace(
-        result.summary,
-        auto_sites=counts["auto"],
-        manual_sites=counts["manual"],
-        review_sites=counts["review"],
-        ported_sites=counts["ported"],
-        suppressed_sites=sum(site.suppressed is not None for site in sites),
-        missing_libraries=sum(library.missing for library in result.libraries),
-        library_units=sum(library.units for library in result.libraries),
-        work_items=len(items),
-        setup_edits=edits.total(),
-        setup_charges=setup_charges(setup) if result.components else None,
-        by_rule=by_rule,
-    )
-    if counted.after_fix_minutes is not None:
-        left = pricing.price_sites((s for s in sites if not s.fixable), counted.library_units, rates)
-        counted = replace(counted, after_fix_minutes=left.minutes)
-    uses: dict[str | None, list[Site]] = defaultdict(list)
-    for site in sites:
-        uses[site.library].append(site)
-    result = replace(
+    return replace(
         result,
         yardstick=replace(result.yardstick, rates=rates),
-        summary=_priced_summary(counted, rates),
-        sites=sites,
-        libraries=tuple(_priced_library(library, uses[library.name], rates) for library in result.libraries),
-        work_items=items,
-        setup_items=setup,
-        scope=scope_rows(result.files, sites, rates),
-        port_order=port_order(result.files, sites, rates),
-        scenarios=tuple(_priced_scenario(scenario, rates) for scenario in result.scenarios),
+        summary=summary,
+        sites=_priced_sites(result.sites, prices),
+        libraries=tuple(libraries),
+        work_items=tuple(_priced_item(item, result.sites, prices) for item in result.work_items),
+        setup_items=tuple(
+            replace(i, minutes=prices.of_fix(i.rule, i.edits).minutes) for i in result.setup_items
+        ),
+        scope=_scope_rows(result.files, by_file, prices),
+        port_order=_port_order(result.files, by_file, prices),
+        scenarios=tuple(replace(s, minutes=prices.of(pricing.whole(s)).minutes) for s in result.scenarios),
+        changes=result.changes and _priced_changes(result.changes, summary, prices),
     )
-    result = priced_components(result)
-    return replace(result, changes=result.changes and _priced_changes(result.changes, result.summary, rates))
 
 
-def _priced_sites(sites: tuple[Site, ...], rates: Rates) -> tuple[Site, ...]:
-    each = cache(lambda verdict, rule: pricing.minutes(pricing.site_seconds(verdict, rates, rule)))
+def _priced_sites(sites: tuple[Site, ...], prices: Prices) -> tuple[Site, ...]:
+    each = cache(lambda verdict, rule: prices.of(pricing.of_rules(rule_counts([(verdict, rule)]))).minutes)
     return tuple([replace(site, minutes=each(site.verdict, site.rule)) for site in sites])
 
 
-def _priced_scenario(what_if: Scenario, rates: Rates) -> Scenario:
-    counts = what_if.auto_sites, what_if.manual_sites, what_if.library_units
-    return replace(what_if, minutes=pricing.price(*counts, rates, by_rule=what_if.by_rule).minutes)
+def _priced_item(item: WorkItem, sites: Sequence[Site], prices: Prices) -> WorkItem:
+    cost, once = prices.of_sites(sites[i] for i in item.site_indexes), prices.of_fix(item.rule, item.sites)
+    return replace(item, minutes=cost.minutes, hours=cost.hours, grouped_minutes=once.minutes)
 
 
-def _priced_summary(counts: Summary, rates: Rates) -> Summary:
-    units, items, by_rule = counts.library_units, counts.work_items, counts.by_rule
-    setup = counts.setup_charges or Charges(0, counts.setup_edits, 0, RuleCounts(manual=by_rule.setup_edits))
-    first_port = counts.first_port_charges
-    return replace(
-        pricing.price(
-            counts.auto_sites, counts.manual_sites, units, rates, work_items=items, by_rule=by_rule
-        ),
-        missing_libraries=counts.missing_libraries,
-        review_sites=counts.review_sites,
-        ported_sites=counts.ported_sites,
-        suppressed_sites=counts.suppressed_sites,
-        setup_edits=counts.setup_edits,
-        setup_minutes=pricing.charged_minutes(setup, rates),
-        setup_charges=counts.setup_charges,
-        first_port_minutes=first_port and pricing.charged_minutes(first_port, rates),
-        first_port_charges=first_port,
-        first_port_grade=counts.first_port_grade,
-        first_port_reason=counts.first_port_reason,
-        after_fix_minutes=counts.after_fix_minutes,
-        grade=counts.grade,
-        grade_reason=counts.grade_reason,
-    )
-
-
-def _priced_changes(changes: Changes, after: Summary, rates: Rates) -> Changes:
-    before = replace(_priced_summary(changes.before, rates), after_fix_minutes=None)  # its sites are gone
+def _priced_changes(changes: Changes, after: Summary, prices: Prices) -> Changes:
+    before = replace(
+        pricing.priced_summary(changes.before, prices), after_fix_minutes=None
+    )  # its sites are gone
     return replace(
         changes,
         before=before,
         minutes=None if changes.minutes is None else round(after.minutes - before.minutes, 4),
-        new_sites=_priced_sites(changes.new_sites, rates),
-        resolved_sites=_priced_sites(changes.resolved_sites, rates),
+        new_sites=_priced_sites(changes.new_sites, prices),
+        resolved_sites=_priced_sites(changes.resolved_sites, prices),
     )
 
 
-def _priced_library(library: Library, sites: list[Site], rates: Rates) -> Library:
-    cost = pricing.price_sites(sites, library.units, rates)
-    return replace(library, minutes=cost.library_minutes, saved_minutes=cost.minutes)
+def _work(paths: Iterable[str], by_file: Mapping[str, Charges], prices: Prices) -> tuple[int, int, float]:
+    cost = prices.of_all(by_file[path] for path in paths if path in by_file)
+    return cost.auto, cost.manual, cost.minutes
+
+
+def _scope_rows(
+    files: Sequence[SourceFile], by_file: Mapping[str, Charges], prices: Prices
+) -> tuple[ScopeRow, ...]:
+    rows = []
+    for scope in get_args(Origin):
+        if chosen := [file for file in files if file.scope == scope]:
+            work = _work([file.path for file in chosen], by_file, prices)
+            rows.append(ScopeRow(scope, len(chosen), sum(file.lines for file in chosen), *work))
+    return tuple(rows)
+
+
+def _port_order(
+    files: Sequence[SourceFile], by_file: Mapping[str, Charges], prices: Prices
+) -> tuple[PortStep, ...]:
+    """Leaves first. Files without work take no step, but pass on what they include."""
+    numbers = {file.path: number for number, file in enumerate(files)}
+    includes = [[numbers[path] for path in file.includes if path in numbers] for file in files]
+    has_work = [file.path in by_file for file in files]
+    groups = leaves_first(len(files), [(a, b) for a, targets in enumerate(includes) for b in targets])
+
+    stages = [0] * len(files)
+    for group in groups:
+        below = max((stages[target] for member in group for target in includes[member]), default=0)
+        for member in group:
+            stages[member] = below + any(has_work[other] for other in group)
+
+    waiting: dict[int, BitMap] = defaultdict(BitMap)  # the files with work that include this one
+    steps = []
+    for group in reversed(groups):
+        above = union(waiting.pop(member) for member in group if member in waiting)
+        own = BitMap(member for member in group if has_work[member])
+        for target in {target for member in group for target in includes[member]}.difference(group):
+            waiting[target] |= above | own
+        if own:
+            paths = tuple(files[member].path for member in group if has_work[member])
+            steps.append(PortStep(paths, stages[group[0]], len(above), *_work(paths, by_file, prices)))
+    return tuple(sorted(steps, key=lambda step: (step.stage, -step.unblocks, step.files)))

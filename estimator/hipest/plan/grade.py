@@ -1,16 +1,59 @@
 """What kind of job the port is, in one word and one sentence."""
 
-from collections import Counter
-from collections.abc import Collection, Sequence
+import posixpath
+import re
+from collections import Counter, defaultdict
+from collections.abc import Collection, Mapping, Sequence
 
-from hipest.model import Advisory, Grade, Library, RuleInfo, Site
+from msgspec.structs import replace
+
+from hipest.model import Advisory, Charges, Grade, Library, NotSized, Result, RuleInfo, Site
 from hipest.model.findings import MISSING_LIBRARY
+from hipest.model.price import default_rates
+from hipest.plan.figures import language_size
+from hipest.plan.pricing import Prices
+from hipest.rules.ruleset import RuleSet
 from hipest.util.words import count, some
 
 _MOST_NAMED = 3
+_NOUNS = {
+    "submodule": "the absent submodule",
+    "unread": "the unread",
+    "include": "the missing",
+    "litter": "the absent content of",
+    "sparse": "the sparse checkout's absent",
+}
 
 
-def grade(
+def graded(result: Result, rules: RuleSet) -> Result:
+    """With the grade of the whole, of each component, and of the required ones together."""
+    peripheral = {library.name for library in rules.data.library if library.peripheral}
+    sites: dict[str | None, list[Site]] = defaultdict(list)
+    for site in result.sites:
+        sites[site.component].append(site)
+    advisories: dict[str | None, list[Advisory]] = defaultdict(list)
+    for advisory in result.advisories:
+        advisories[advisory.component].append(advisory)
+
+    def grade_of(names: list[str]) -> tuple[Grade, str]:
+        return _grade(
+            [site for name in names for site in sites[name]],
+            [library for library in result.libraries if not set(names).isdisjoint(library.components)],
+            result.rules,
+            [advisory for name in names for advisory in advisories[name]],
+            peripheral,
+        )
+
+    grades = ((part, grade_of([part.name])) for part in result.components)
+    components = tuple(replace(part, grade=word, grade_reason=reason) for part, (word, reason) in grades)
+    word, reason = _grade(result.sites, result.libraries, result.rules, result.advisories, peripheral)
+    summary = replace(result.summary, grade=word, grade_reason=reason)
+    word, reason = grade_of([part.name for part in components if not part.optional])
+    summary = replace(summary, first_port_grade=word, first_port_reason=reason)
+    return _with_unsized_grades(replace(result, components=components, summary=summary), rules)
+
+
+def _grade(
     sites: Sequence[Site],
     libraries: Sequence[Library],
     rules: Sequence[RuleInfo],
@@ -30,15 +73,18 @@ def grade(
 
     in_kernels = [(rule, number) for rule, number in manual.most_common() if rule.kernel_work]
     replaced = [library.name for library in missing if library.name not in peripheral]
-    if in_kernels or replaced:
+    if in_kernels:
         total = count(sum(number for _, number in in_kernels), "site")
         causes = _listed([_lower(rule.title) for rule, _ in in_kernels])
-        parts = [f"Device code must change at {total}: {causes}."] * bool(in_kernels)
-        return "kernel-work", " ".join(parts + [f"{_listed(replaced)} must be replaced."] * bool(replaced))
+        return "kernel-work", " ".join(
+            [f"Device code must change at {total}: {causes}.", *_to_replace(replaced)]
+        )
+    if replaced:
+        return "kernel-work", " ".join(_to_replace(replaced))
     suppressed = _suppressed(sites, advisories)
     if manual or missing:
-        parts = [f"Edits by hand are needed at {count(manual.total(), 'site')}."] * bool(manual)
-        parts += [f"{_listed([library.name for library in missing])} must be replaced."] * bool(missing)
+        parts = [f"Edits by hand are needed at {count(manual.total(), 'site')}."] if manual else []
+        parts += _to_replace([library.name for library in missing])
         return "mechanical", " ".join(["No kernel logic changes.", *parts, *suppressed])
     if any(site.verdict == "auto" for site in sites):
         every = "Every other site" if suppressed else "Every site"
@@ -50,6 +96,10 @@ def grade(
     if suppressed:
         return "mechanical", " ".join([*suppressed, "Nothing else needs converting."])
     return "ported", "Nothing that the AMD build compiles needs converting."
+
+
+def _to_replace(libraries: Sequence[str]) -> list[str]:
+    return [f"{_listed(libraries)} must be replaced."] if libraries else []
 
 
 def _suppressed(sites: Sequence[Site], advisories: Sequence[Advisory]) -> list[str]:
@@ -87,3 +137,91 @@ def _listed(names: Sequence[str]) -> str:
     if len(names) > _MOST_NAMED:
         return some(names, _MOST_NAMED)
     return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+
+
+def _with_unsized_grades(result: Result, rules: RuleSet) -> Result:
+    """Where code that was not sized could be most of the work. Tests and examples hold up no first port."""
+    summary, gaps = result.summary, _possible_work(result, rules)
+    lines = {file.path: file.lines for file in result.files} if gaps else {}
+    if _could_be_most(gaps, summary.grade, result.sites, lines, rules):
+        summary = replace(summary, grade="not-sized", grade_reason=_reason(gaps, summary.grade_reason))
+    required = {part.name for part in result.components if not part.optional}
+    sites = [site for site in result.sites if site.component in required] if gaps else []
+    needed = [gap for gap in gaps if not (sites and rules.ecosystem.pattern("secondary").search(gap.path))]
+    if not _could_be_most(needed, summary.first_port_grade, sites, lines, rules):
+        return replace(result, summary=summary)
+    reason = _reason(needed, summary.first_port_reason)
+    core, *others = result.components
+    return replace(
+        result,
+        summary=replace(summary, first_port_grade="not-sized", first_port_reason=reason),
+        components=(
+            replace(core, grade="not-sized", grade_reason=_reason(needed, core.grade_reason)),
+            *others,
+        ),
+    )
+
+
+def _possible_work(result: Result, rules: RuleSet) -> list[NotSized]:
+    """Without what the user chose to leave out, and what is known to hold no GPU code of its own."""
+    words, sources = rules.data.submodules, {_stem(file.path) for file in result.files}
+    libraries = {library.name.lower() for library in rules.data.library}
+
+    def could_hold_work(gap: NotSized) -> bool:
+        name = posixpath.basename(gap.path.rstrip("/")).lower()
+        if gap.kind == "submodule":
+            return not (re.fullmatch(words.host_only, name) or name in libraries)
+        if gap.kind == "language":
+            is_compiled_from_a_sized_file = (
+                name.endswith((".ptx", ".cubin", ".fatbin")) and _stem(name) in sources
+            )
+            return not is_compiled_from_a_sized_file
+        if gap.kind == "litter":  # a broken link or an LFS pointer stands for code, and `._k.cu` does not
+            return not name.startswith(".") and name.endswith(rules.data.gpu_extensions)
+        return gap.kind in ("kernel", "unread", "sparse") or (
+            gap.kind == "include" and name.endswith(rules.data.gpu_extensions)
+        )
+
+    return list(filter(could_hold_work, result.not_sized))
+
+
+def _stem(path: str) -> str:
+    return posixpath.basename(path).partition(".")[0].lower()
+
+
+def _could_be_most(
+    gaps: Sequence[NotSized],
+    grade: Grade | None,
+    sites: Collection[Site],
+    lines: Mapping[str, int],
+    rules: RuleSet,
+) -> bool:
+    """Of the work. Where none is left, any gap could be. A redesign is the worse news, and stands."""
+    work = [site for site in sites if site.verdict in ("auto", "manual")] if gaps else []
+    if not gaps or grade == "redesign":
+        return False
+    if not work or grade == "ported":
+        return True
+    read, words = sum(lines.get(path, 0) for path in {site.file for site in work}), rules.data.submodules
+    if read < words.outweighs and any(
+        gap.kind == "submodule" and re.search(words.gpu, gap.path) for gap in gaps
+    ):
+        return True
+    # A directive or call could be a manual site. Kernels and whole files are set against the files to port.
+    usual = Prices(default_rates())
+    share, as_manual = 0.0, usual.of_sites(work).seconds / usual.of(Charges(manual=1)).seconds
+    for language in (each for each in rules.data.languages.values() if not each.portable):
+        for gap in (gap for gap in gaps if gap.language == language.name):
+            is_whole = re.fullmatch(language.whole, posixpath.basename(gap.path), re.IGNORECASE)
+            share += gap.lines / max(read if is_whole else as_manual, 1)
+    dialects = {each.name for each in rules.ecosystem.python.dialect if not each.portable}
+    return share + sum(gap.lines for gap in gaps if gap.language in dialects) / max(read, 1) > 1
+
+
+def _reason(gaps: Sequence[NotSized], of_the_rest: str | None) -> str:
+    lines = Counter[str]()
+    for gap in (gap for gap in gaps if gap.language):
+        lines[gap.language] += gap.lines
+    names = [language_size(total, language) for language, total in lines.most_common()]
+    names += [f"{_NOUNS[gap.kind]} {gap.path}" for gap in gaps if gap.kind in _NOUNS]
+    return f"Most of the work could lie in {some(names, _MOST_NAMED)}. Of what was sized: {of_the_rest}"

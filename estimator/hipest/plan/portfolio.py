@@ -141,9 +141,9 @@ def _causes(project: str, result: Result) -> Iterable[tuple[object, ...]]:
     titles = {rule.id: rule.title for rule in result.rules}
     sites = [site for site in result.sites if site.verdict == "manual" and site.rule != MISSING_LIBRARY]
     fixes = {site.rule: site.fix or "" for site in reversed(sites)}
-    for rule, number in Counter(site.rule for site in sites).items():
-        seconds = number * pricing.site_seconds("manual", result.yardstick.rates, rule)
-        yield project, rule, titles.get(rule, rule), fixes[rule], number, pricing.minutes(seconds)
+    prices = pricing.Prices(result.yardstick.rates)
+    for rule, charges in pricing.charges_by(lambda site: site.rule, sites).items():
+        yield project, rule, titles.get(rule, rule), fixes[rule], charges.manual, prices.of(charges).minutes
 
 
 def _shared(rows: Iterable[tuple[object, ...]]) -> tuple[Shared, ...]:

@@ -7,11 +7,15 @@ from contextlib import suppress
 
 from hipest.errors import UnreadableError
 from hipest.model import NotSized, Origin, Skipped, SourceFile
+from hipest.model.facts import Facts
+from hipest.model.notes import Notes
 from hipest.model.project import Project, State
 from hipest.model.tree import Listing, Tree
+from hipest.plan.figures import language_size
+from hipest.rules.ruleset import RuleSet
 from hipest.rules.schema import KnownLibrary
 from hipest.util.files import decode, is_inside
-from hipest.util.words import and_more
+from hipest.util.words import and_more, count
 
 
 def submodules(tree: Tree) -> list[str]:
@@ -117,3 +121,21 @@ def _unresolved(project: Project) -> Iterator[NotSized]:
 
 def unread(skipped: Iterable[Skipped]) -> Iterator[NotSized]:
     return (NotSized("unread", entry.file, entry.reason) for entry in skipped)
+
+
+def other_languages(files: Mapping[str, Facts], rules: RuleSet) -> Iterator[NotSized]:
+    for path, facts in files.items():
+        for key, marked in facts.languages.items():
+            language = rules.data.languages[key]
+            detail = f"{language_size(marked, language.name)}. {language.route}"
+            yield NotSized("language", path, detail, language.name, marked, language.route)
+
+
+def python_kernels(notes: Mapping[str, Notes], rules: RuleSet) -> Iterator[NotSized]:
+    for dialect in rules.ecosystem.python.dialect:
+        for path, file in notes.items():
+            if number := file.kernels.get(dialect.name):
+                detail = f"{count(number, f'{dialect.name} kernel')}. {dialect.note}"
+                yield NotSized(
+                    "kernel", path, detail, dialect.name, file.kernel_lines[dialect.name], dialect.note
+                )

@@ -4,18 +4,15 @@ The formats are SARIF 2.1.0, within what GitHub code scanning accepts, and GitLa
 """
 
 import hashlib
-import json
 import re
 from collections import Counter
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 from urllib.parse import quote
 
-import msgspec
-
 from hipest.model import Advisory, Result, Site
 from hipest.model.findings import as_advisory
-from hipest.render import brief
+from hipest.render import brief, json
 
 WEIGHTS = ("results", "build", "setup", "review")
 """The gravest first: it compiles and misbehaves, it does not compile, a set-up file needs an edit, a look."""
@@ -123,7 +120,7 @@ def sarif(result: Result) -> str:
         },
     }
     log = {"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]}
-    return msgspec.json.format(msgspec.json.encode(log), indent=1).decode() + "\n"
+    return json.render(log)
 
 
 def _message(text: str) -> _Json:
@@ -198,4 +195,4 @@ def gitlab(result: Result) -> str:
         }
         for alert in alerts(result)
     ]
-    return json.dumps(issues, indent=1, ensure_ascii=False) + "\n"
+    return json.render(issues)

@@ -1,10 +1,12 @@
 """What the terminal screen, the report's first page and the Markdown all pick out of a result."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
+from functools import cache
 from typing import NamedTuple
 
-from hipest.model import Advisory, Grade, Hint, Library, NotSized, Result
-from hipest.render import charges, first_port
+from hipest.model import Advisory, Hint, Library, NotSized, Result
+from hipest.util import bundled
+from hipest.util.files import read_toml
 from hipest.util.words import count, some
 
 # Singular and plural, the likeliest to hide work first.
@@ -23,8 +25,6 @@ GAPS = {
     "library-copy": ("copy of a library", "copies of libraries"),
 }
 _BESIDE_THE_HEADLINE = ("language", "kernel", "submodule")
-_FLOOR = " The figure is a floor until someone has tried it."
-"""It ends a redesign's reason in results of release 0.1, and would contradict the lower figure beside it."""
 
 
 class UnsizedCode(NamedTuple):
@@ -37,52 +37,11 @@ class UnsizedCode(NamedTuple):
 
 
 def size(result: Result) -> str:
-    sizes = [count(len(result.files), "file"), count(sum(file.lines for file in result.files), "line")]
-    others = [count(result.other_files, "Python or build file")] * bool(result.other_files)
-    return ", ".join(sizes + [f"plus {other}" for other in others] if result.files or not others else others)
-
-
-def has_work(result: Result) -> bool:
-    """Whether any rate is charged."""
-    return charges.is_work(charges.whole(result.summary)) or bool(result.summary.setup_edits)
-
-
-def is_unsized(result: Result) -> bool:
-    """Whether the estimate is zero only for want of code that could be read."""
-    return not has_work(result) and (result.summary.grade == "not-sized" or bool(result.skipped))
-
-
-def no_work(result: Result) -> str:
-    return (
-        f"There is no work to price{' in the code that was read' * bool(result.not_sized or result.skipped)}."
-    )
-
-
-def caveats(result: Result, grade: Grade | None) -> list[str]:
-    """What must be said in the same breath as a figure with this grade."""
-    applies = {
-        "plus an unpriced redesign": grade == "redesign",
-        "plus code that was not sized": grade == "not-sized",
-        "incomplete": bool(result.skipped),
-    }
-    return [caveat for caveat, holds in applies.items() if holds]
-
-
-def reason(grade_reason: str | None) -> str:
-    return (grade_reason or "").removesuffix(_FLOOR)
-
-
-def cured(result: Result) -> str:
-    """Which of the priced sites `hipest fix` cures. Empty if it cures none."""
-    verdicts = Counter[str](site.verdict for site in result.sites if site.fixable)
-    summary = result.summary
-    totals = {"manual": ("manual", summary.manual_sites), "auto": ("automatic", summary.auto_sites)}
-    shares = [
-        f"{'all' if 1 < verdicts[verdict] == total else f'{verdicts[verdict]:,} of'} {total:,} {adjective}"
-        for verdict, (adjective, total) in totals.items()
-        if verdicts[verdict]
-    ]
-    return " and ".join(shares) + " sites" * bool(shares)
+    sources = f"{count(len(result.files), 'file')}, {count(sum(file.lines for file in result.files), 'line')}"
+    if not result.other_files:
+        return sources
+    others = count(result.other_files, "Python or build file")
+    return f"{sources}, plus {others}" if result.files else others
 
 
 def unread(result: Result) -> list[UnsizedCode]:
@@ -100,8 +59,10 @@ def _unread(found: list[NotSized]) -> UnsizedCode:
     if first.kind == "submodule" or not first.language:
         extent = count(len(found), *GAPS[first.kind])
     else:
-        sizes = [count(lines, "line")] * bool(lines) + [count(len(found), "file")]
-        extent = f"{first.language}, {' in '.join(sizes)}"
+        files = count(len(found), "file")
+        extent = (
+            f"{first.language}, {count(lines, 'line')} in {files}" if lines else f"{first.language}, {files}"
+        )
     return UnsizedCode(extent, [gap.path for gap in found], first.route)
 
 
@@ -128,19 +89,19 @@ def hints(result: Result) -> list[Hint]:
     return sorted(found, key=lambda hint: hint.kind not in ("verify", "input", "components"))
 
 
-def setup_groups(result: Result) -> list[list[Advisory]]:
-    """The setup edits that one decision covers, those of the first port first.
-
-    In a result stored without components, each stands alone.
-    """
-    if not result.setup_items:
-        return [[edit] for edit in advisories(result, needs_edit=True)]
-    optional = first_port.optional_names(result)
-    groups = ([result.advisories[index] for index in item.advisory_indexes] for item in result.setup_items)
-    return [sorted(edits, key=lambda edit: edit.component in optional) for edits in groups]
-
-
 def libraries_without_sites(result: Result) -> list[Library]:
     """Those with no equivalent that no manual site stands for, such as Python packages."""
     shown = {site.library for site in result.sites if site.verdict == "manual"}
     return [library for library in result.libraries if library.missing and library.name not in shown]
+
+
+@cache
+def _products() -> dict[str, str]:
+    targets = read_toml(bundled.RULES / "targets.toml")["target"]
+    return {target["name"]: target["description"].partition(";")[0] for target in targets}
+
+
+def gpu(target: str) -> str:
+    """With its products, as in `gfx90a (Instinct MI210, MI250, MI250X)`, unless it is the user's own."""
+    products = _products().get(target)
+    return f"{target} ({products})" if products else target

@@ -2,12 +2,10 @@
 
 import re
 
-import jinja2
-
+from hipest.render import templating
 from hipest.rules.ecosystem import package_rule
 from hipest.rules.examples import Case, cases
 from hipest.rules.ruleset import RuleSet
-from hipest.util import bundled
 from hipest.util.words import some
 
 
@@ -23,9 +21,7 @@ def _as_block(case: Case) -> str:
 
 
 def render(rules: RuleSet) -> str:
-    loader = jinja2.FileSystemLoader(bundled.TEMPLATES)
-    environment = jinja2.Environment(loader=loader, trim_blocks=True, keep_trailing_newline=True)
-    environment.filters.update(text=_as_markdown, block=_as_block, some=some, code="`{}`".format)
+    environment = templating.environment(text=_as_markdown, block=_as_block, some=some, code="`{}`".format)
     return environment.get_template("catalogue.md").render(
         data=rules.data, ecosystem=rules.ecosystem, package_rule=package_rule, cases=cases
     )

@@ -1,96 +1,85 @@
 """A report in one HTML file."""
 
 import re
-from collections import Counter, defaultdict
-from typing import NamedTuple
+from collections.abc import Hashable, Sequence
+from urllib.parse import quote, urlencode
 
-import jinja2
+import msgspec
 from markupsafe import Markup, escape
 
-from hipest.model import Charges, Result, WorkItem
-from hipest.render import (
-    brief,
-    charges,
-    first_port,
-    formula,
-    gpus,
-    include_picture,
-    templating,
-    treemap,
-    what_if,
-)
-from hipest.render.causes import cause_namer
-from hipest.render.figures import Figures
-from hipest.render.html_sites import readable, site_data, sites_link
-from hipest.render.rollups import Rollups, rest
+from hipest.model import Result, Site
+from hipest.model.price import Cost, UnitRate
+from hipest.plan.breakdown import Breakdown
+from hipest.plan.figures import Figures
+from hipest.plan.rollups import Rollups
+from hipest.plan.what_if import WhatIfs
+from hipest.render import pictures, templating, trend
 from hipest.util import words
 
 _MOST_FOLDERS = 40
+_ORDER = {"manual": 0, "review": 1, "auto": 2, "ported": 3}
 
 
-class _ItemRow(NamedTuple):
-    number: int
-    item: WorkItem
-    charged: Charges
-    components: list[str]
-    fixable: int
+class _Live:
+    """Writes each time with its counts, so that the page can price it again at the reader's rates.
+
+    `figures.js` mirrors this, and a browser test holds the two equal.
+    """
+
+    def __init__(self, hours_per_day: float) -> None:
+        self._hours_per_day = hours_per_day
+
+    def counts(self, *costs: Cost) -> str:
+        return " ".join(",".join(map(str, cost.counts)) for cost in costs)
+
+    def _span(self, form: str, text: str, *costs: Cost) -> Markup:
+        return Markup('<span data-as="{}" data-work="{}">{}</span>').format(form, self.counts(*costs), text)
+
+    def time(self, cost: Cost) -> Markup:
+        return self._span("time", words.duration(cost.seconds / 60), cost)
+
+    def days(self, cost: Cost) -> Markup:
+        return self._span("days", words.days(cost.seconds / 60, self._hours_per_day), cost)
+
+    def share(self, part: Cost, whole: Cost) -> Markup:
+        return self._span("share", words.percent(part.seconds, whole.seconds), part, whole)
+
+    def change(self, after: Cost, before: Cost) -> Markup:
+        step = after.seconds - before.seconds
+        text = ("+" if step > 0 else "−") + words.duration(abs(step) / 60) if step else "–"
+        return self._span("change", text, after, before)
+
+    def rate(self, rate: UnitRate) -> Markup:
+        return Markup('<span data-rate="{}">{}</span>').format(rate.name, str(rate))
+
+    def rank(self, cost: Cost, tie: int) -> Markup:
+        """The attributes of a row that the page keeps in order: the dearest first, then the lowest `tie`."""
+        return Markup('data-cost="{}" data-tie="{}"').format(self.counts(cost), tie)
 
 
 def render(result: Result) -> str:
-    rates, rollups = result.yardstick.rates, Rollups(result)
-    folders, live = rollups.folders(_MOST_FOLDERS), Figures(rates)
-    origins = defaultdict(list)
-    for file in result.files:
-        origins[file.scope].append(file.path)
-    return (
-        _environment()
-        .get_template("report.html")
-        .render(
-            result=result,
-            summary=result.summary,
-            yardstick=result.yardstick,
-            has_work=brief.has_work(result),
-            cured=brief.cured(result),
-            live=live,
-            total=charges.whole(result.summary),
-            planned=first_port.planning_charges(result),
-            optional=first_port.optional_parts(result),
-            part_ties={name: n for n, name in enumerate(sorted(part.name for part in result.components))},
-            cause_of=cause_namer(result),
-            titles={rule.id: rule.title for rule in result.rules},
-            rollups=rollups,
-            item_rows=sorted(_item_rows(result), key=lambda row: -live.seconds(row.charged)),
-            savings=rollups.libraries(),
-            planned_savings=first_port.library_savings(result),
-            manual_sites=Counter(site.library for site in result.sites if site.verdict == "manual"),
-            origins=origins,
-            folders=folders,
-            strips=treemap.strips(folders, rates),
-            picture=include_picture.picture(result),
-            site_data=site_data(result),
-            trend_section=_trend(result),
-        )
+    figures, breakdown = Figures(result), Breakdown(result)
+    rollups = Rollups(result, breakdown)
+    folders = rollups.folders(_MOST_FOLDERS)
+    environment = templating.environment(prose=_prose, readable=_readable)
+    environment.globals.update(sites_link=_sites_link)
+    return environment.get_template("report.html").render(
+        result=result,
+        summary=result.summary,
+        yardstick=result.yardstick,
+        figures=figures,
+        breakdown=breakdown,
+        rollups=rollups,
+        what_ifs=WhatIfs(result),
+        total=figures.whole.cost,
+        live=_Live(result.yardstick.rates.hours_per_day),
+        part_ties={name: n for n, name in enumerate(sorted(part.name for part in result.components))},
+        folders=folders,
+        strips=pictures.treemap(folders),
+        picture=pictures.include_graph(result),
+        site_data=_site_data(result, breakdown),
+        trend_section=trend.section(result.history) if result.history else None,
     )
-
-
-def _item_rows(result: Result) -> list[_ItemRow]:
-    rows = []
-    for number, item in enumerate(result.work_items, 1):
-        sites = [result.sites[index] for index in item.site_indexes]
-        components = sorted({readable(site.component) for site in sites if site.component})
-        rows.append(
-            _ItemRow(number, item, charges.of_sites(sites), components, sum(s.fixable for s in sites))
-        )
-    return rows
-
-
-def _environment() -> jinja2.Environment:
-    environment = templating.environment(keep_trailing_newline=True)
-    modules = (brief, charges, first_port, formula, gpus, what_if, words)
-    environment.globals.update({module.__name__.rpartition(".")[2]: module for module in modules})
-    environment.globals.update(Charges=Charges, rest=rest, sites_link=sites_link)
-    environment.filters.update(number="{:,}".format, prose=_prose, readable=readable)
-    return environment
 
 
 def _prose(text: str) -> Markup:
@@ -99,9 +88,61 @@ def _prose(text: str) -> Markup:
     return Markup(re.sub(r"(?<=\w):\d+\b", r'<span class="whole">\g<0></span>', marked))
 
 
-def _trend(result: Result) -> Markup | None:
-    if not result.history:
-        return None
-    from hipest.render import trend
+class _Pool(dict[Hashable, int]):
+    def __missing__(self, value: Hashable) -> int:
+        self[value] = len(self)
+        return self[value]
 
-    return trend.section(result.history)
+
+def _readable(text: object) -> str:
+    return words.printable(str(text).replace("\t", " "))
+
+
+def _sites_link(**view: str | int | Sequence[str]) -> str:
+    """The address of the site list with these filters. `view.js` reads it."""
+    pairs = [
+        (name, _readable(value))
+        for name, values in view.items()
+        for value in ([values] if isinstance(values, str | int) else values)
+    ]
+    return "#sites?" + urlencode(pairs, safe="/:*", quote_via=quote)
+
+
+def _site_data(result: Result, breakdown: Breakdown) -> Markup:
+    """JSON that is safe inside a `<script>`. What repeats is stored once. `sites.js` names the fields."""
+    texts, findings = _Pool({"": 0}), _Pool()
+    cause, bar, titles = breakdown.cause_of, breakdown.bar_of, breakdown.titles
+    items = {index: number for number, item in enumerate(result.work_items, 1) for index in item.site_indexes}
+    changes = result.changes
+    new = {_identity(site) for site in changes.new_sites} if changes else set()
+
+    def row(site: Site, item: int, change: str) -> tuple[int, ...]:
+        priced = site.verdict in ("auto", "manual") and change != "resolved"
+        cure = "whole" if site.fixable else "part" if site.cures and site.verdict == "manual" else ""
+        said = (
+            *(site.symbol, site.reason, site.fix, site.rule, site.library, site.suppressed, site.cured_in),
+            *(site.component, bar(site) if priced else "", titles.get(site.rule), site.cause, site.hip),
+            cause(site) if site.verdict == "manual" else "",
+        )
+        finding = findings[site.verdict, site.breaks, change, cure, *(texts[t or ""] for t in said)]
+        where = texts[site.file], site.line, site.column, site.end_line - site.line
+        return (*where, texts[site.function or ""], texts[site.snippet or ""], finding, item)
+
+    rows = [
+        row(site, items.get(index, 0), "new" if _identity(site) in new else "")
+        for index, site in sorted(enumerate(result.sites), key=lambda pair: _ORDER[pair[1].verdict])
+    ]
+    resolved = sorted(changes.resolved_sites if changes else (), key=lambda site: _ORDER[site.verdict])
+    data = {
+        "sites": rows,
+        "resolved": [row(site, 0, "resolved") for site in resolved],
+        "items": [(texts[cause(item)], texts[item.cause]) for item in result.work_items],
+        "optional": [texts[part.name] for part in result.components if part.optional],
+        "findings": list(findings),
+        "texts": [_readable(text) for text in texts],
+    }
+    return Markup(msgspec.json.encode(data).decode().replace("<", "\\u003c"))
+
+
+def _identity(site: Site) -> tuple[str, int, int, str]:
+    return site.file, site.line, site.column, site.symbol

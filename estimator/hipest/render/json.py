@@ -5,13 +5,9 @@ import msgspec
 from hipest.model import Result
 
 
-def render(record: msgspec.Struct) -> str:
-    return _pretty(record)
+def render(value: object) -> str:
+    return msgspec.json.format(msgspec.json.encode(value), indent=1).decode() + "\n"
 
 
 def schema() -> str:
-    return _pretty({"$schema": "https://json-schema.org/draft/2020-12/schema", **msgspec.json.schema(Result)})
-
-
-def _pretty(value: object) -> str:
-    return msgspec.json.format(msgspec.json.encode(value), indent=1).decode() + "\n"
+    return render({"$schema": "https://json-schema.org/draft/2020-12/schema", **msgspec.json.schema(Result)})

@@ -2,13 +2,12 @@
 
 import re
 
-import jinja2
-
 from hipest.model import Advisory, Result
-from hipest.render import brief, changes, first_port, formula, gpus
-from hipest.render.causes import cause_namer
+from hipest.plan.breakdown import Breakdown
+from hipest.plan.figures import Figures
+from hipest.render import brief, changes, templating
 from hipest.render.changes import ChangeRow, Group
-from hipest.util import bundled, words
+from hipest.util import words
 
 MOST_BYTES = 60_000
 _LONGEST_TEXT = 400
@@ -19,25 +18,15 @@ _CODE = re.compile(r"(`[^`]+`|[^\s`]*(?:@|#\d|GH-\d|://|www\.|(?<!:):[\w+-]+:(?!
 
 
 def render(result: Result) -> str:
-    environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(bundled.TEMPLATES),
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        keep_trailing_newline=True,
-    )
-    environment.filters |= {"code": code, "prose": prose, "hours": words.hours, "duration": words.duration}
-    template = environment.get_template("summary.md")
+    template = templating.environment(code=code, prose=prose).get_template("summary.md")
+    figures = Figures(result)
     context = {
         "result": result,
         "headline": result.changes and changes.headline(result),
         "notes": list(changes.notes(result)) if result.changes else [],
         "changed": changes.groups(result.changes) if result.changes else [],
-        "standing": _standing(result),
-        "brief": brief,
-        "terms": formula.site_by_site(result.summary, result.yardstick.rates),
-        "gpu": gpus.named(result.yardstick.target),
-        "optional": first_port.optional_parts(result),
+        "standing": _standing(result, figures, Breakdown(result)),
+        "figures": figures,
     }
     pages = (template.render(context, most_changed=first, most=second) for first, second in _ROWS)
     return next(page for page in pages if len(page.encode()) <= MOST_BYTES)
@@ -47,7 +36,7 @@ def code(text: str) -> str:
     """A code span that nothing in the text can end."""
     text = _clipped(text).strip() or " "
     fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
-    padding = " " * ("`" in text)
+    padding = " " if "`" in text else ""
     return f"{fence}{padding}{text}{padding}{fence}"
 
 
@@ -70,30 +59,28 @@ def _clipped(text: str) -> str:
     return text if len(text) <= _LONGEST_TEXT else text[:_LONGEST_TEXT] + "…"
 
 
-def _standing(result: Result) -> list[Group]:
+def _standing(result: Result, figures: Figures, breakdown: Breakdown) -> list[Group]:
     """The port as it stands, whatever changed."""
-    cause = cause_namer(result)
     items = [
         ChangeRow(
-            f"{item.file}:{item.line}",
-            item.cause,
-            f"{cause(item)}: {words.count(item.sites, 'site')}, {words.duration(item.minutes)}"
-            + " (can wait)" * (item.first_port_sites == 0),
-            item.fix,
+            f"{row.item.file}:{row.item.line}",
+            row.item.cause,
+            f"{row.title}: {words.count(row.item.sites, 'site')}, {words.duration(row.cost.minutes)}"
+            + ("" if row.in_first_port.is_work else " (can wait)"),
+            row.item.fix,
         )
-        for item in sorted(result.work_items, key=lambda item: -item.minutes)
+        for row in breakdown.dearest_items
     ]
     parts = [
-        ChangeRow(
-            words.place(part.file, part.line), part.name, f"+{words.duration(part.minutes)}. {part.why}"
-        )
-        for part in first_port.optional_parts(result)
+        ChangeRow(words.place(c.file, c.line), c.name, f"+{words.duration(part.cost.minutes)}. {c.why}")
+        for part in figures.can_wait
+        for c in part.components
     ]
     edits = [
         ChangeRow(
             words.place(first.file, first.line), first.rule, _and_elsewhere(first.message, others), first.fix
         )
-        for first, *others in brief.setup_groups(result)
+        for first, *others in (row.edits for row in breakdown.setup)
     ]
     libraries = [
         ChangeRow(f"{lib.file}:{lib.line}", lib.name, f"nearest: {lib.counterpart or 'nothing'}", lib.fix)

@@ -9,8 +9,9 @@ from rich.console import Console
 from rich.table import Column, Table
 
 from hipest.model import Grade
+from hipest.plan.figures import AFTER_FIX, UNSIZED, is_unsized, language_size
 from hipest.plan.portfolio import Portfolio, PortfolioProject, Shared
-from hipest.render import brief, gpus, json, spreadsheet
+from hipest.render import brief, json, spreadsheet, templating
 from hipest.util import words
 
 _MOST_SHARED = 8
@@ -28,41 +29,34 @@ def render(portfolio: Portfolio, format_name: str, width: int = 100) -> str:
         return spreadsheet.table(_COLUMNS, _rows(portfolio))
     if format_name == "text":
         return _text(portfolio, width)
-    from hipest.render.templating import environment
-
-    return (
-        environment(keep_trailing_newline=True)
-        .get_template("portfolio.html")
-        .render(
-            portfolio=portfolio, words=words, time=_time, gaps=_gaps, marks=_marks, basis=_basis(portfolio)
-        )
-    )
+    page = templating.environment().get_template("portfolio.html")
+    return page.render(portfolio=portfolio, time=_time, gaps=_gaps, marks=_marks, basis=_basis(portfolio))
 
 
-def _time(minutes: float | None, grade: Grade | None = None) -> str:
-    if minutes == 0 and grade == "not-sized":
-        return "not sized"
-    return "–" if minutes is None else words.duration(minutes)
+def _time(minutes: float | None, grade: Grade | None = None, skipped_files: int = 0) -> str:
+    if minutes is None:
+        return "–"
+    return UNSIZED if is_unsized(minutes > 0, grade, skipped_files > 0) else words.duration(minutes)
 
 
 def _gaps(project: PortfolioProject) -> str:
     lines, kinds = Counter[str](), Counter[str](gap.kind for gap in project.not_sized if not gap.language)
     for gap in (gap for gap in project.not_sized if gap.language):
         lines[gap.language] += gap.lines
-    languages = (f"{words.count(total, 'line')} of {language}" for language, total in lines.most_common())
+    languages = (language_size(total, language) for language, total in lines.most_common())
     others = (words.count(kinds[kind], *nouns) for kind, nouns in brief.GAPS.items() if kinds[kind])
     return ", ".join([*languages, *others])
 
 
 def _marks(project: PortfolioProject) -> str:
-    return "; ".join([*project.differences, *["re-priced"] * project.repriced])
+    return "; ".join([*project.differences, "re-priced"] if project.repriced else project.differences)
 
 
 def _basis(portfolio: Portfolio) -> str:
     rates = portfolio.rates
     own = "".join(f", {minutes:g} min for {rule}" for rule, minutes in rates.rules.items())
     return (
-        f"For {gpus.named(portfolio.target)} on ROCm {portfolio.rocm}, "
+        f"For {brief.gpu(portfolio.target)} on ROCm {portfolio.rocm}, "
         f"at {rates.auto_minutes:g} min for an automatic site, "
         f"{rates.manual_minutes:g} min for a manual one{own} and {rates.library_hours:g} h for a library."
     )
@@ -82,19 +76,16 @@ def _text(portfolio: Portfolio, width: int) -> str:
         file=page, width=max(width, 60), markup=False, emoji=False, highlight=False, color_system=None
     )
     console.print(f"{words.count(len(portfolio.projects), 'project')}. {_basis(portfolio)}\n")
-    table = _table("Project", ">Whole", "Grade", ">First port", "Grade", ">After hipest fix")
+    table = _table("Project", ">Whole", "Grade", ">First port", "Grade", f">{AFTER_FIX}")
     for project in portfolio.projects:
-        summary = project.summary
-        whole, first = (
-            _time(summary.minutes, summary.grade),
-            _time(summary.first_port_minutes, summary.first_port_grade),
-        )
-        name, after = (
-            words.printable(project.project) + " *" * bool(project.differences),
-            summary.after_fix_minutes,
-        )
+        summary, skipped = project.summary, project.skipped_files
         table.add_row(
-            name, whole, summary.grade, first, summary.first_port_grade, _time(after, summary.grade)
+            words.printable(f"{project.project} *" if project.differences else project.project),
+            _time(summary.minutes, summary.grade, skipped),
+            summary.grade,
+            _time(summary.first_port_minutes, summary.first_port_grade, skipped),
+            summary.first_port_grade,
+            _time(summary.after_fix_minutes, summary.grade, skipped),
         )
     totals = portfolio.minutes, portfolio.first_port_minutes, portfolio.after_fix_minutes
     table.add_row("All", _time(totals[0]), "", _time(totals[1]), "", _time(totals[2]))

@@ -40,7 +40,7 @@ def _message(advisory: Advisory, known: Ecosystem) -> str:
     for advice in entries:
         before, _, after = advice.message.partition("{found}")
         if advisory.message.startswith(before) and after in advisory.message.removeprefix(before):
-            tail = f" {known.rocm_branch_note}" * advisory.message.endswith(known.rocm_branch_note)
+            tail = f" {known.rocm_branch_note}" if advisory.message.endswith(known.rocm_branch_note) else ""
             return advice.general(advice.message) + tail
     # Another release may have worded it, or it is a user's own advice, which may quote anything.
     is_shipped = advisory.rule in known.ids() or advisory.rule.startswith(("package-", MISSING_LIBRARY))

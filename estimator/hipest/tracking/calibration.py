@@ -16,8 +16,8 @@ from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from hipest.errors import HipestError
-from hipest.model import SCHEMA_VERSION, Rates, Result
-from hipest.plan.estimate import priced
+from hipest.model import SCHEMA_VERSION, Charges, Rates
+from hipest.plan.pricing import Prices, whole
 from hipest.tracking.stored import load_result
 from hipest.util.sheet import Sheet, number, read_sheet
 from hipest.util.words import count, some
@@ -73,6 +73,7 @@ class Actuals:
 
     def __init__(self, path: Path, own_rates: Mapping[str, float]) -> None:
         self._folder, self._own_rates = path.parent, own_rates
+        self._own_prices = Prices(Rates(0, 0, 0, 8, dict(own_rates)))
         self.rows: list[Actual] = []
         self.notes: list[str] = []
         sheet = read_sheet(path)
@@ -113,16 +114,19 @@ class Actuals:
         result = load_result(self._folder / written if is_beside else written)
         if result.skipped or result.summary.grade == "not-sized":
             self.notes.append(f"{written} does not cover all of its project, which makes the rates too high.")
-        first = self._scope is not None and _is_first_port(row[self._scope], self._scope)
-        if first and not result.components:
+        is_first = self._scope is not None and _is_first_port(row[self._scope], self._scope)
+        charges = result.summary.first_port_charges if is_first else whole(result.summary)
+        if charges is None:
             raise HipestError(f"{written} has no first port; scan that commit again with this release")
-        free = dict.fromkeys(self._own_rates, 0.0)
-        units = [Rates(1, 0, 0, 8, free), Rates(0, 1, 0, 8, free), Rates(0, 0, 1, 8, free)]
-        charges = tuple(_estimate(result, rates, first) for rates in units)
-        fixed = _estimate(result, Rates(0, 0, 0, 8, dict(self._own_rates)), first)
-        if not (any(charges) or fixed):
+        actual = self._actual(charges, minutes)
+        if not (any(actual.charges) or actual.fixed_minutes):
             raise HipestError(f"{written} has no work in it; use the result from before the port")
-        return Actual(charges, fixed, minutes)
+        return actual
+
+    def _actual(self, charges: Charges, minutes: float) -> Actual:
+        cost = self._own_prices.of(charges)
+        auto, manual, libraries, *_ = cost.counts
+        return Actual((auto, manual, 60 * libraries), cost.minutes, minutes)
 
     def _item(self, row: _Row, minutes: float) -> Actual:
         kind = row["kind"].lower()
@@ -170,11 +174,6 @@ def _is_first_port(cell: str, column: str) -> bool:
     if word not in _SCOPES:
         raise HipestError(f"{cell!r} is neither whole nor first")
     return _SCOPES[word]
-
-
-def _estimate(result: Result, rates: Rates, first_port: bool) -> float:
-    summary = priced(result, rates).summary
-    return (summary.first_port_minutes or 0) if first_port else summary.minutes
 
 
 _Array = NDArray[numpy.float64]

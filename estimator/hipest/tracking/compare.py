@@ -111,7 +111,7 @@ def _minutes(result: Result, libraries: Iterable[Library], *unread: Unread) -> f
     """What a result's sites, and these libraries, cost in the files that a scan did not read."""
     sites = [site for site in result.sites if any(site.file in files for files in unread)]
     units = sum(library.units for library in libraries if any(library.file in files for files in unread))
-    return pricing.price_sites(sites, units, result.yardstick.rates).minutes
+    return pricing.Prices(result.yardstick.rates).of_sites(sites, units).minutes
 
 
 def _new_exemptions(old: Yardstick, new: Yardstick) -> tuple[Exemption, ...]:

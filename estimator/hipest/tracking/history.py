@@ -1,10 +1,12 @@
-"""The history file: a line of JSON for each commit."""
+"""The history file, which has a line of JSON for each commit, and the trend that it shows."""
 
+import math
 import os
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,7 +17,9 @@ import networkx
 from hipest.errors import HipestError
 from hipest.model import Result, Revision
 from hipest.model.price import RuleCounts
-from hipest.model.result import HISTORY_VERSION, Point
+from hipest.model.result import HISTORY_VERSION, Difference, Point
+from hipest.plan import pricing
+from hipest.tracking.yardsticks import comparable, differences
 from hipest.util.files import write_atomically
 
 LOCK_SECONDS = 60
@@ -141,3 +145,47 @@ def _in_order(points: dict[str, Point]) -> tuple[Point, ...]:
         graph, lambda commit: moment(points[commit]).isoformat()
     )
     return tuple(points[commit] for commit in order)
+
+
+_MOST_MOVES = 10
+
+
+class Step(NamedTuple):
+    """From one point to the next."""
+
+    before: Point
+    after: Point
+    differences: tuple[Difference, ...]
+    minutes: float | None
+    """What the code's change added, at the later rates. None where that cannot be told."""
+
+    @property
+    def one_commit(self) -> bool:
+        return self.after.parent == self.before.revision.commit
+
+
+class Trend(NamedTuple):
+    points: Sequence[Point]
+    steps: list[Step]
+    code_minutes: float
+    """The sum of the steps that can be put down to the code."""
+    other_minutes: float
+    """The rest of the way from the first point to the last: yardsticks and incomplete scans."""
+    moves: list[Step]
+    """The largest steps, up or down, largest first."""
+
+
+def analyse(points: Sequence[Point]) -> Trend:
+    steps = [_step(before, after) for before, after in pairwise(points)]
+    moves = sorted((step for step in steps if step.minutes), key=lambda step: -abs(step.minutes or 0))
+    code = round(math.fsum(step.minutes or 0 for step in moves), 4)
+    other = round(points[-1].minutes - points[0].minutes - code, 2) if points else 0
+    return Trend(points, steps, code, other, moves[:_MOST_MOVES])
+
+
+def _step(before: Point, after: Point) -> Step:
+    found, rates = differences(before.yardstick, after.yardstick), after.yardstick.rates
+    if before.skipped_files or after.skipped_files or not comparable(found):
+        return Step(before, after, found, None)
+    then, now = (pricing.Prices(rates).of(pricing.whole(point)).minutes for point in (before, after))
+    return Step(before, after, found, round(now - then, 4))

@@ -1,28 +1,82 @@
-"""Groups the manual sites that one fix cures."""
+"""Groups the manual sites that one fix cures, and the setup edits that one decision covers."""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from operator import attrgetter
 
-from hipest.model import Library, Rates, RuleInfo, Site, WorkItem
-from hipest.model.price import RuleCounts
-from hipest.plan import pricing
+from msgspec.structs import replace
+
+from hipest.model import Advisory, Result, RuleInfo, SetupItem, Site, WorkItem
+from hipest.model.price import rule_counts
+from hipest.plan.pricing import fixed_once
 from hipest.util.words import some
 
 _Key = tuple[object, ...]
 
 
-def work_items(
-    sites: Sequence[Site], rules: Sequence[RuleInfo], libraries: Sequence[Library], rates: Rates
-) -> tuple[WorkItem, ...]:
-    by_id = {rule.id: rule for rule in rules}
+def itemised(result: Result) -> Result:
+    """With its items, not yet priced. They are stored, and pricing a result again never regroups them."""
+    edits: dict[tuple[str, str], list[int]] = defaultdict(list)
+    for index, advisory in setup_edits(result):
+        edits[advisory.rule, advisory.fix].append(index)
+    setup = (setup_item(result.advisories[indexes[0]], indexes) for indexes in edits.values())
+    largest_first = tuple(sorted(setup, key=lambda item: -item.edits))
+    return counted(replace(result, work_items=_work_items(result), setup_items=largest_first))
+
+
+def counted(result: Result) -> Result:
+    """With the summary's counts of its sites, libraries and items."""
+    sites, setup = result.sites, result.setup_items
+    verdicts = Counter(map(attrgetter("verdict"), sites))
+    edits = Counter(advisory.rule for _, advisory in setup_edits(result))
+    summary = replace(
+        result.summary,
+        auto_sites=verdicts["auto"],
+        manual_sites=verdicts["manual"],
+        review_sites=verdicts["review"],
+        ported_sites=verdicts["ported"],
+        suppressed_sites=sum(site.suppressed is not None for site in sites),
+        missing_libraries=sum(library.missing for library in result.libraries),
+        library_units=sum(library.units for library in result.libraries),
+        work_items=len(result.work_items),
+        setup_edits=edits.total(),
+        setup_charges=fixed_once((), [item.rule for item in setup], edits.total() - len(setup)),
+        by_rule=replace(
+            rule_counts(map(attrgetter("verdict", "rule"), sites)),
+            work_items=dict(Counter(item.rule for item in result.work_items)),
+            setup_edits=dict(edits),
+        ),
+    )
+    return replace(result, summary=summary)
+
+
+def setup_edits(result: Result) -> list[tuple[int, Advisory]]:
+    """The advisories that are priced, with their positions."""
+    return [(index, a) for index, a in enumerate(result.advisories) if a.needs_edit and not a.suppressed]
+
+
+def setup_item(first: Advisory, indexes: Sequence[int], minutes: float = 0) -> SetupItem:
+    return SetupItem(
+        rule=first.rule,
+        title=first.title,
+        fix=first.fix,
+        file=first.file,
+        line=first.line,
+        edits=len(indexes),
+        advisory_indexes=tuple(indexes),
+        minutes=minutes,
+    )
+
+
+def _work_items(result: Result) -> tuple[WorkItem, ...]:
+    sites, by_id = result.sites, {rule.id: rule for rule in result.rules}
     causes: dict[_Key, list[int]] = defaultdict(list)
     for index, site in enumerate(sites):
         if site.verdict == "manual":
             causes[_shared_cause(site, by_id[site.rule])].append(index)
-    replaced = {library.name for library in libraries if library.missing}
-    # A result that was stored without components keeps the items that it was stored with.
-    groups = _decisions(causes, sites, by_id, replaced) if sites and sites[0].component else causes.values()
-    items = [_item([sites[i] for i in indexes], tuple(indexes), by_id, rates) for indexes in groups]
+    replaced = {library.name for library in result.libraries if library.missing}
+    groups = _decisions(causes, sites, by_id, replaced)
+    items = [_item([sites[i] for i in indexes], tuple(indexes), by_id) for indexes in groups]
     return tuple(sorted(items, key=lambda item: (-item.sites, item.site_indexes[0])))
 
 
@@ -63,12 +117,8 @@ def _links(sites: list[Site], rules: dict[str, RuleInfo], replaced: set[str]) ->
         return {("library", library)}
     if rule.one_fix and all(site.rule == rule.id for site in sites):
         return {("one fix", rule.id)}
-    if rule.group in ("function", "warp"):
-        return (
-            {("copies", first.function, *((site.rule, site.fingerprint) for site in sites))}
-            if first.function
-            else set()
-        )
+    if rule.group in ("function", "warp") and first.function:
+        return {("copies", first.function, *((site.rule, site.fingerprint) for site in sites))}
     if is_one_library and rule.group == "symbol":
         return {
             ("used together", rule.id, library, site.file, site.function) for site in sites if site.function
@@ -76,7 +126,7 @@ def _links(sites: list[Site], rules: dict[str, RuleInfo], replaced: set[str]) ->
     return set()
 
 
-def _item(sites: list[Site], indexes: tuple[int, ...], rules: dict[str, RuleInfo], rates: Rates) -> WorkItem:
+def _item(sites: list[Site], indexes: tuple[int, ...], rules: dict[str, RuleInfo]) -> WorkItem:
     first = sites[0]
     causes = list(dict.fromkeys(site.cause for site in sites))
     kinds = list(dict.fromkeys(site.rule for site in sites))
@@ -85,8 +135,6 @@ def _item(sites: list[Site], indexes: tuple[int, ...], rules: dict[str, RuleInfo
         cause = some((f"{site.function}()" for site in sites if site.function), 1)
     else:
         cause = some(causes, 1)
-    by_rule = RuleCounts(manual=Counter(site.rule for site in sites), work_items={first.rule: 1})
-    summary = pricing.price(0, len(sites), 0, rates, work_items=1, by_rule=by_rule)
     title = f"Uses of {first.library}" if is_library else "Warp logic for 32 lanes"
     fixes: dict[_Key, str] = {}
     for site in sites:  # in warp logic a shuffle and a vote have different fixes under one rule
@@ -105,7 +153,7 @@ def _item(sites: list[Site], indexes: tuple[int, ...], rules: dict[str, RuleInfo
         sites=len(sites),
         site_indexes=indexes,
         functions=tuple(sorted({site.function for site in sites if site.function})),
-        minutes=summary.minutes,
-        hours=summary.hours,
-        grouped_minutes=summary.grouped_minutes,
+        minutes=0,
+        hours=0,
+        grouped_minutes=0,
     )

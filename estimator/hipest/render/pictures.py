@@ -1,19 +1,24 @@
-"""Lays out the part of the include graph that matters most to the port: a column for each stage."""
+"""Lays out the report's pictures: the include graph and the treemap of folders."""
 
+from collections.abc import Sequence
 from functools import cache
 from itertools import pairwise
 from statistics import fmean
 from typing import NamedTuple
 
 import networkx as nx
+import squarify  # type: ignore[import-untyped]
 
 from hipest.model import PortStep, Result
+from hipest.plan.rollups import Row
 
 _MOST_HEADERS, _MOST_NODES, _MOST_IN_STAGE = 12, 24, 8
 _BOX_WIDTH, _BOX_HEIGHT, _COLUMN, _ROW, _TOP = 184, 40, 220, 52, 28
 _LANE = 12
 """The height kept free for lines that pass through a column."""
 _LABEL = 25
+_WIDTH, _HEIGHT = 240, 100
+"""The shape in which the treemap's tiles are squarest. They are drawn in percentages, so it stretches."""
 
 Slot = tuple[int, tuple[str, ...]]
 """A place in a stage's column, for the step with these files or for the lines on their way to it."""
@@ -37,8 +42,8 @@ class Picture(NamedTuple):
     box: tuple[int, int] = (_BOX_WIDTH, _BOX_HEIGHT)
 
 
-def picture(result: Result) -> Picture | None:
-    """None if no file with work includes another."""
+def include_graph(result: Result) -> Picture | None:
+    """The part that matters most, a column for each stage. None if no file with work includes another."""
     graph = _dependencies(result)
     if not graph:
         return None
@@ -58,7 +63,8 @@ def picture(result: Result) -> Picture | None:
     for start, end in sorted(slots.edges):
         x, to = stages[start[0]] + _BOX_WIDTH, stages[end[0]]
         bend = f"C{(x + to) // 2} {middle[start]} {(x + to) // 2} {middle[end]} {to} {middle[end]}"
-        lines.append(f"M{x} {middle[start]}{bend}" + f"h{_BOX_WIDTH}" * (end not in steps))
+        onwards = "" if end in steps else f"h{_BOX_WIDTH}"
+        lines.append(f"M{x} {middle[start]}{bend}{onwards}")
     nodes = [Box(s, _label(s), stages[s.stage], middle[slot] - _BOX_HEIGHT // 2) for slot, s in steps.items()]
     nodes.sort(key=lambda node: (node.x, node.y))
     return Picture(nodes, lines, stages, max(stages.values()) + _BOX_WIDTH + 1, _TOP + tallest)
@@ -100,14 +106,16 @@ def _dependencies(result: Result) -> "nx.DiGraph[PortStep]":
         return step not in chosen and sum(other.stage == step.stage for other in chosen) < _MOST_IN_STAGE
 
     for header in headers:
-        chosen += [header] * fits(header)
+        if fits(header):
+            chosen.append(header)
     # Each of them gets a file that waits for it before any gets a second, even in a column that is full.
     for header in list(chosen):
         if set(chosen).isdisjoint(waiting := waiting_for(header)):
             chosen += next(([step] for step in waiting if fits(step)), waiting[:1])
     candidates = {step for header in headers if header in chosen for step in waiting_for(header)}
-    for step in (step for step in busiest if step in candidates):
-        chosen += [step] * (len(chosen) < _MOST_NODES and fits(step))
+    for step in busiest:
+        if step in candidates and len(chosen) < _MOST_NODES and fits(step):
+            chosen.append(step)
     graph: nx.DiGraph[PortStep] = nx.DiGraph()
     graph.add_edges_from((step, other) for step in chosen for other in waiting_for(step) if other in chosen)
     reduced: nx.DiGraph[PortStep] = nx.transitive_reduction(graph)
@@ -115,5 +123,42 @@ def _dependencies(result: Result) -> "nx.DiGraph[PortStep]":
 
 
 def _label(step: PortStep) -> str:
-    name = step.files[0].rpartition("/")[2] + f" +{len(step.files) - 1}" * (len(step.files) > 1)
+    name = step.files[0].rpartition("/")[2]
+    if others := len(step.files) - 1:
+        name += f" +{others}"
     return name if len(name) <= _LABEL else f"{name[: _LABEL // 2]}…{name[-(_LABEL // 2) :]}"
+
+
+class Tile(NamedTuple):
+    row: Row
+    x: float
+    y: float
+    width: float
+    height: float
+
+
+class Strip(NamedTuple):
+    """Tiles along the left or the top of the space that is left. At other rates, the page resizes these."""
+
+    upright: bool
+    tiles: list[Tile]
+
+
+def treemap(rows: Sequence[Row]) -> list[Strip]:
+    """Tiles whose areas are the rows' times."""
+    # A row that costs nothing keeps a sliver, because the reader may raise its rate.
+    costs = ((row.cost.seconds or 1e-3, row) for row in rows)
+    sized = sorted(costs, key=lambda pair: -pair[0])
+    if not sized:
+        return []
+    areas = squarify.normalize_sizes([size for size, _ in sized], _WIDTH, _HEIGHT)
+    found: list[Strip] = []
+    edge = None
+    for (_, row), box in zip(sized, squarify.squarify(areas, 0, 0, _WIDTH, _HEIGHT), strict=True):
+        x, y = box["x"], box["y"]
+        if not found or edge != (x if found[-1].upright else y):
+            found.append(Strip(_WIDTH - x >= _HEIGHT - y, []))
+            edge = x if found[-1].upright else y
+        across, down = 100 / _WIDTH, 100 / _HEIGHT
+        found[-1].tiles.append(Tile(row, x * across, y * down, box["dx"] * across, box["dy"] * down))
+    return found

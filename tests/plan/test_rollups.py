@@ -6,10 +6,14 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from hipest.model import Rates, SourceFile
+from hipest.plan import pricing
+from hipest.plan.breakdown import Breakdown
 from hipest.plan.estimate import priced
-from hipest.render import charges, formula, treemap, what_if
-from hipest.render.causes import manual_causes
-from hipest.render.rollups import Rollups
+from hipest.plan.figures import Figures
+from hipest.plan.items import itemised
+from hipest.plan.rollups import Rollups
+from hipest.plan.what_if import WhatIfs
+from hipest.render.pictures import treemap
 from hipest.util import words
 
 CODE = """
@@ -32,7 +36,7 @@ def variations(draw, seed):
     sites = st.builds(replace, st.sampled_from(seed.sites), file=paths, verdict=verdicts)
     varied = replace(seed, files=tuple(files), sites=tuple(draw(st.lists(sites, max_size=40))))
     own = st.dictionaries(st.sampled_from(sorted({site.rule for site in seed.sites})), st.floats(0, 600))
-    return priced(varied, replace(draw(RATES), rules=draw(own)))
+    return priced(itemised(varied), replace(draw(RATES), rules=draw(own)))
 
 
 def seconds(*minutes):
@@ -43,40 +47,41 @@ def test_every_roll_up_sums_to_the_total(scan):
     @settings(max_examples=30, derandomize=True, deadline=None, database=None)
     @given(variations(scan(CODE)), st.integers(2, 8))
     def check(result, most):
-        summary, rates, rollups = result.summary, result.yardstick.rates, Rollups(result)
+        summary, figures, breakdown = result.summary, Figures(result), Breakdown(result)
+        rollups, what_ifs = Rollups(result, breakdown), WhatIfs(result)
         total, grouped = seconds(summary.minutes), seconds(summary.grouped_minutes)
         charge, auto = seconds(summary.library_minutes), seconds(summary.auto_minutes)
 
-        def cost(*figures):
+        def cost(*costs):
             """As the page's script works it out."""
-            each = [rate.seconds for rate in formula.unit_rates(rates)]
-            return sum(n * s for f in figures for n, s in zip(charges.per_rate(f, rates), each, strict=True))
+            return sum(
+                n * rate.seconds for c in costs for n, rate in zip(c.counts, figures.rates, strict=True)
+            )
 
         folders = rollups.folders(most)
-        for rows in (rollups.causes(), folders, formula.site_by_site(summary, rates)):
-            assert cost(*(row.charged for row in rows)) == total
-        assert seconds(*(term.minutes for term in formula.site_by_site(summary, rates))) == total
-        assert cost(charges.grouped(summary)) == grouped
-        assert cost(charges.of_work_items(result.work_items)) + auto + charge == grouped
-        assert cost(charges.by_hand(charges.whole(summary))) == seconds(summary.by_hand_minutes)
-        assert cost(*rollups.breaks().values()) + auto + charge == total
-        assert (
-            min(n for case in what_if.automatic(result) for n in charges.per_rate(case.charged, rates)) >= 0
-        )
+        for rows in (rollups.causes(), folders, figures.whole.terms):
+            assert cost(*(row.cost for row in rows)) == total
+        assert sum(term.number * term.rate.seconds for term in figures.whole.terms) == total
+        assert cost(*(term.cost for term in figures.planning.terms)) == seconds(summary.first_port_minutes)
+        assert cost(figures.all_parts) == grouped + seconds(summary.setup_minutes)
+        assert [cost(each) + auto + charge for each in breakdown.item_totals] == [total, grouped]
+        assert cost(what_ifs.by_hand) == seconds(summary.by_hand_minutes)
+        assert cost(rollups.breaks("build"), rollups.breaks("results")) + auto + charge == total
+        assert min(n for case in what_ifs.automatic() for n in case.cost.counts) >= 0
         for rows in (result.scope, result.port_order):
             assert seconds(*(row.minutes for row in rows)) + charge == total
-        for rows in (result.work_items, manual_causes(result)):
+        for rows in (result.work_items, [cause.cost for cause in breakdown.causes]):
             assert seconds(*(row.minutes for row in rows)) + auto + charge == total
         assert seconds(*(item.grouped_minutes for item in result.work_items)) + auto + charge == grouped
 
         saved = {library.name: seconds(library.saved_minutes) for library in result.libraries}
-        assert {name: cost(charged) for name, charged in rollups.libraries().items()} == saved
+        assert {name: cost(costs.saves) for name, costs in breakdown.libraries.items()} == saved
         assert sum(saved.values()) + seconds(*(s.minutes for s in result.sites if not s.library)) == total
         assert seconds(*(library.minutes for library in result.libraries)) == charge
 
-        tiles = [tile for strip in treemap.strips(folders, rates) for tile in strip.tiles]
+        tiles = [tile for strip in treemap(folders) for tile in strip.tiles]
         for tile in tiles if total > 60 else ():
-            share = cost(tile.row.charged) / total
+            share = cost(tile.row.cost) / total
             assert tile.width * tile.height / 100**2 == pytest.approx(share, abs=1e-3)
 
     check()
@@ -85,19 +90,19 @@ def test_every_roll_up_sums_to_the_total(scan):
 def test_a_folder_with_most_of_the_work_is_shown_by_its_subfolders(scan):
     paths = ["src/a.cu", "src/x/a.cu", "src/y/a.cu", "src/y/deep/a.cu", "lib/deep/a.cu", "top.cu"]
     result = scan({path: f"void f{n}() {{ cudaFree(0); }}" for n, path in enumerate(paths)})
-    rows = {row.label: row.charged.auto for row in Rollups(result).folders(40)}
+    rows = {row.label: row.cost.auto for row in Rollups(result, Breakdown(result)).folders(40)}
     assert rows == {"src/y/": 2, "src/x/": 1, "src/*": 1, "lib/": 1, "*": 1}
 
 
 def test_what_ifs_keep_the_number_of_sites_and_libraries(scan):
     result = scan("void f() {" + "cudaFree(0);" * 200 + "}")
-    assert [(case.charged.auto, case.charged.manual) for case in what_if.automatic(result)] == [
+    assert [(case.cost.auto, case.cost.manual) for case in WhatIfs(result).automatic()] == [
         (190, 10),
         (170, 30),
         (140, 60),
         (100, 100),
     ]
-    assert [case.charged.libraries for case in what_if.replacements(result)] == [0, 1]
+    assert [case.cost.libraries for case in WhatIfs(result).replacements()] == [0, 1]
 
 
 def test_rounding_never_shows_a_false_all_or_nothing():
@@ -106,5 +111,5 @@ def test_rounding_never_shows_a_false_all_or_nothing():
 
 
 def test_a_rate_is_written_as_it_is_charged():
-    rates = formula.unit_rates(Rates(0.375, 37.5, 1.2345, 8, {"a": 0.001, "b": 100.01}))
+    rates = pricing.Prices(Rates(0.375, 37.5, 1.2345, 8, {"a": 0.001, "b": 100.01})).units
     assert [str(rate) for rate in rates] == ["22 s", "37.5 min", "1 h 14 min 4 s", "0 min", "1 h 40 min 1 s"]

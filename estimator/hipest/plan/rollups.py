@@ -1,0 +1,105 @@
+"""The total, cut in several ways. The rows of each cut add up to it."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from operator import attrgetter
+from typing import Literal, NamedTuple
+
+import pandas as pd
+
+from hipest.model import Charges, Origin, Result
+from hipest.model.price import Cost
+from hipest.plan.breakdown import Breakdown, replacing
+from hipest.plan.pricing import Prices, charges_by
+from hipest.util.words import count
+
+_FEWEST_FOLDERS = 3
+_LARGEST_SHARE = 0.4
+"""A folder with more of the automatic or the manual sites is shown by its subfolders, at any rates."""
+
+
+class Row(NamedTuple):
+    label: str
+    cost: Cost
+    kind: Literal["sites", "rest", "library"] = "sites"
+    tie: int = 0
+    """Orders the rows that cost the same, whatever the rates."""
+
+
+class Rollups:
+    def __init__(self, result: Result, breakdown: Breakdown) -> None:
+        self._result, self._breakdown, self._prices = result, breakdown, Prices(result.yardstick.rates)
+        self._by_file: dict[str, Charges] = charges_by(attrgetter("file"), result.sites)
+        self._fixed = {
+            c.name: self._prices.of(Charges(libraries=c.units)) for c in result.libraries if c.units
+        }
+        self.all_sites = self.files(self._by_file)
+        self.all_libraries = self._prices.of_all(self._fixed.values())
+
+    def causes(self) -> list[Row]:
+        """A library with no equivalent is one row, with its sites and its charge."""
+        bars = charges_by(self._breakdown.bar_of, self._result.sites)
+        rows = {label: Row(label, self._prices.of(charges)) for label, charges in bars.items()}
+        for name, charge in self._fixed.items():
+            label = replacing(name)
+            rows[label] = Row(
+                label,
+                self._prices.of_all([bars.get(label, Charges()), charge]),
+                "sites" if label in bars else "library",
+            )
+        return _ranked(rows.values())
+
+    def folders(self, most: int) -> list[Row]:
+        """By file where the project has too few folders to tell anything."""
+        counts = [(path, charges.auto, charges.manual) for path, charges in self._by_file.items()]
+        folders = _folders(pd.DataFrame(counts, columns=["file", "auto", "manual"]))
+        noun = "folder" if len(set(folders)) >= _FEWEST_FOLDERS else "file"
+        files = defaultdict(list)
+        for folder, path in zip(folders, self._by_file, strict=True):
+            files[folder if noun == "folder" else path].append(path)
+        rows = _ranked(Row(label, self.files(paths)) for label, paths in files.items())
+        shown = len(rows) if len(rows) <= most else most - 1
+        fixed = (Row(f"Fixed charge for {name}", cost, "library") for name, cost in self._fixed.items())
+        ranked = _ranked([*rows[:shown], *fixed])
+        return [*ranked, self.rest(rows[shown:], f"other {noun}")] if rows[shown:] else ranked
+
+    def files(self, paths: Iterable[str]) -> Cost:
+        return self._prices.of_all(self._by_file[path] for path in paths if path in self._by_file)
+
+    def scope(self, origin: Origin) -> Cost:
+        return self.files(file.path for file in self._result.files if file.scope == origin)
+
+    def breaks(self, what: Literal["build", "results"]) -> Cost:
+        """The manual sites alone."""
+        sites = self._result.sites
+        return self._prices.of_sites(
+            s for s in sites if s.verdict == "manual" and (s.breaks or "build") == what
+        )
+
+    def rest(self, rows: list[Row], noun: str) -> Row:
+        return Row(count(len(rows), noun), self._prices.of_all(row.cost for row in rows), "rest")
+
+
+def _ranked(rows: Iterable[Row]) -> list[Row]:
+    """The dearest first."""
+    by_label = (row._replace(tie=n) for n, row in enumerate(sorted(rows, key=lambda row: row.label)))
+    return sorted(by_label, key=lambda row: -row.cost.seconds)
+
+
+def _folders(files: pd.DataFrame) -> list[str]:
+    """Each file's folder: `a/` stands for all that is under it, and `a/*` for the files directly in it."""
+    parents = [path.split("/")[:-1] for path in files["file"]]
+    levels = pd.Series(map(len, parents), dtype=int)
+    depths = pd.Series(1, index=levels.index)
+    sites = files[["auto", "manual"]]
+    while True:
+        labels = [
+            "".join(f"{part}/" for part in parts[:depth]) + "*" * (depth > len(parts))
+            for parts, depth in zip(parents, depths, strict=True)
+        ]
+        folder = pd.Series(labels, dtype=str)
+        large = (sites.groupby(folder).transform("sum") > _LARGEST_SHARE * sites.sum()).any(axis=1)
+        split = large & (levels > depths).groupby(folder).transform("any")
+        if not split.any():
+            return labels
+        depths += split
