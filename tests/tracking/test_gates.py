@@ -6,8 +6,8 @@ from msgspec.structs import replace
 from hipest.checks.hazards import CHECKS
 from hipest.config import Gates
 from hipest.tracking.compare import compare
-from hipest.tracking.constants import CONSTANT, OF_LITERALS
 from hipest.tracking.gates import check
+from hipest.tracking.matching import CONSTANT, OF_LITERALS
 
 PORTED = "#include <hip/hip_runtime.h>\nvoid f(void **p) { hipMalloc(p, 4); }\n"
 LOAD = "__device__ float f(float *p) { return __ldcs(p); }\n"

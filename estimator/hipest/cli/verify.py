@@ -65,6 +65,7 @@ def verify(
     """Check a scan of PATHS against the real converter and a HIP compiler, on a temporary copy."""
     from hipest.inputs.disk import DiskTree, common_folder
     from hipest.pipeline import Scanner
+    from hipest.render import json
     from hipest.verify import report
     from hipest.verify.run import verify_tree
     from hipest.verify.tools import find_tools
@@ -84,7 +85,7 @@ def verify(
     finally:
         signal.signal(signal.SIGTERM, previous)
     if format_name == "json":
-        click.echo(report.as_json(found).encode(), nl=False)  # UTF-8 in any locale
+        click.echo(json.render(found).encode(), nl=False)  # UTF-8 in any locale
     else:
         click.echo(report.as_text(found), nl=False)
     if result:

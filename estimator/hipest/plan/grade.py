@@ -166,16 +166,14 @@ def _possible_work(result: Result, rules: RuleSet) -> list[NotSized]:
     """Without what the user chose to leave out, and what is known to hold no GPU code of its own."""
     words, sources = rules.data.submodules, {_stem(file.path) for file in result.files}
     libraries = {library.name.lower() for library in rules.data.library}
+    generated = [language.files for language in rules.data.languages.values() if language.generated]
 
     def could_hold_work(gap: NotSized) -> bool:
         name = posixpath.basename(gap.path.rstrip("/")).lower()
         if gap.kind == "submodule":
             return not (re.fullmatch(words.host_only, name) or name in libraries)
         if gap.kind == "language":
-            is_compiled_from_a_sized_file = (
-                name.endswith((".ptx", ".cubin", ".fatbin")) and _stem(name) in sources
-            )
-            return not is_compiled_from_a_sized_file
+            return not (_stem(name) in sources and any(re.fullmatch(files, name) for files in generated))
         if gap.kind == "litter":  # a broken link or an LFS pointer stands for code, and `._k.cu` does not
             return not name.startswith(".") and name.endswith(rules.data.gpu_extensions)
         return gap.kind in ("kernel", "unread", "sparse") or (

@@ -94,7 +94,7 @@ def _folders(files: pd.DataFrame) -> list[str]:
     sites = files[["auto", "manual"]]
     while True:
         labels = [
-            "".join(f"{part}/" for part in parts[:depth]) + "*" * (depth > len(parts))
+            "".join(f"{part}/" for part in parts[:depth]) + ("*" if depth > len(parts) else "")
             for parts, depth in zip(parents, depths, strict=True)
         ]
         folder = pd.Series(labels, dtype=str)

@@ -327,6 +327,8 @@ class PyTorch(Record, frozen=True):
 
     library: str
     torch_headers: tuple[str, ...]
+    gpu_folders: tuple[str, ...]
+    configured_headers: tuple[str, ...]
     renamed_folders: tuple[str, ...]
     renames: dict[str, str]
     endings: tuple[str, ...]
@@ -350,6 +352,7 @@ class Language(Record, frozen=True):
     source: str
     whole: str = "(?!)"
     compiled: bool = False
+    generated: bool = False
     in_c: bool = False
     portable: bool = False
 

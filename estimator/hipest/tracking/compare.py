@@ -8,9 +8,7 @@ from hipest.model import Advisory, Library, Result, Site, Yardstick
 from hipest.model.result import Changes, Exemption
 from hipest.plan import pricing
 from hipest.plan.estimate import priced
-from hipest.tracking.constants import named
-from hipest.tracking.conversion import converted, remnants
-from hipest.tracking.matching import match, standing
+from hipest.tracking.matching import converted, match, named, remnants, standing
 from hipest.tracking.unread import Unread
 from hipest.tracking.yardsticks import comparable, differences
 

@@ -1,11 +1,16 @@
-"""Pairs the sites of two results by content and then by kind, so that rewriting code is no change."""
+"""Pairs the sites of two results, so that moving, rewriting or converting code is no change."""
 
+import posixpath
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from hipest.model import Site
+from hipest.model import Result, Site, SourceFile
+
+CONSTANT = "warp-size-constant"
+OF_LITERALS = ("cub-warp-width", "lane-arithmetic", "lane-stride", "shuffle-loop", "wave-size-test")
+"""The rules whose checks blame the constant where the number has a name."""
 
 
 class Matching(NamedTuple):
@@ -120,3 +125,82 @@ def _nearest(before: list[Site], after: list[Site]) -> Iterator[tuple[Site, Site
         if at == len(many) or (at and site.line - many[at - 1].line < many[at].line - site.line):
             at -= 1
         yield (site, many.pop(at)) if few is before else (many.pop(at), site)
+
+
+def remnants(
+    replaced: Iterable[Site], added: Iterable[Site], before: Sequence[SourceFile], after: Sequence[SourceFile]
+) -> list[tuple[Site, Site]]:
+    """Each manual site that running HIPIFY left in the place of an earlier one, with that one.
+
+    It has that site's HIP name, or it is an argument, which counted as part of the call while that was CUDA.
+    """
+    lengths = {_stem(file.path): file.lines for file in before}
+    growth = {_stem(file.path): file.lines - lengths.get(_stem(file.path), file.lines) for file in after}
+    by_line: dict[tuple[str, int], list[Site]] = defaultdict(list)
+    for site in (site for site in replaced if site.verdict == "manual" and site.hip):
+        shift = growth.get(_stem(site.file), 0) > 0  # HIPIFY may add an include, and keeps all other lines
+        for line in range(site.line + shift, site.end_line + shift + 1):
+            by_line[_stem(site.file), line].append(site)
+    found = []
+    for site in (site for site in added if site.verdict == "manual"):
+        for old in by_line.get((_stem(site.file), site.line), ()):
+            if old.function == site.function and (
+                site.symbol == old.hip or (old.kind, site.kind) == ("call", "name")
+            ):
+                found.append((old, site))
+                break
+    return found
+
+
+def converted(gone: Iterable[Site], added: Iterable[Site]) -> Iterator[tuple[Site, Site]]:
+    """The same where lines have moved too: one for one, within a function.
+
+    The HIP name tells the pair. A result has none for an argument that a verdict is about, so there the rule
+    does.
+    """
+    waiting: dict[tuple[str | None, ...], list[Site]] = defaultdict(list)
+    for site in (site for site in gone if site.verdict == "manual" and site.hip):
+        key = site.hip if site.cause == site.symbol else site.rule
+        waiting[_stem(site.file), site.function, key].append(site)
+    for site in (site for site in added if site.verdict == "manual"):
+        keys = [site.symbol, site.rule] if site.symbol.lower().startswith("hip") else [site.symbol]
+        if earlier := next(filter(None, (waiting[_stem(site.file), site.function, k] for k in keys)), None):
+            yield earlier.pop(), site
+
+
+def _stem(path: str) -> str:
+    """A converted `k.cu` is often saved as `k.hip` or `k.cu.hip`."""
+    stem, extension = posixpath.splitext(path)
+    return stem.removesuffix(".cu") if extension in (".cu", ".hip") else path
+
+
+def named(gone: Iterable[Site], added: Iterable[Site], result: Result) -> Iterator[tuple[Site, Site]]:
+    """Each new constant with one site that went from a file which sees it.
+
+    Where a 32 is given a name, its sites go, and one comes at the constant, under another rule.
+    """
+    literals: dict[str, list[Site]] = defaultdict(list)
+    for site in (site for site in gone if site.rule in OF_LITERALS and site.verdict == "manual"):
+        literals[site.file].append(site)
+    users = includers(result)
+    for site in (site for site in added if site.rule == CONSTANT and site.verdict == "manual"):
+        if file := next(filter(literals.get, [site.file, *sorted(users([site.file]))]), None):
+            yield literals[file].pop(), site
+
+
+def includers(result: Result) -> Callable[[Iterable[str]], set[str]]:
+    """A function that gives the files which include any of some headers, directly or not."""
+    included_by: dict[str, list[str]] = defaultdict(list)
+    for file in result.files:
+        for header in file.includes:
+            included_by[header].append(file.path)
+
+    def of(headers: Iterable[str]) -> set[str]:
+        pending, found = list(headers), set[str]()
+        while pending:
+            fresh = set(included_by[pending.pop()]) - found
+            found |= fresh
+            pending += fresh
+        return found
+
+    return of

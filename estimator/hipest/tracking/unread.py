@@ -1,7 +1,7 @@
 """Sets aside what only one of two scans could read, which is no change of the code."""
 
 from hipest.model import Result
-from hipest.tracking.includes import includers
+from hipest.tracking.matching import includers
 
 
 class Unread:

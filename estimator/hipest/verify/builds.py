@@ -78,7 +78,9 @@ class BuildComparison:
         # A template or macro in a header may break only some of the sources that include it.
         for path in compiled - self._with_errors:
             sites = [site for site in self._findings.in_file(path) if site.breaks == "build"]
-            compiled_lines = SourceLines(self._sources.text.get(path, "")).always_compiled() if sites else ()
+            if not sites:
+                continue
+            compiled_lines = SourceLines(self._sources.text.get(path, "")).always_compiled()
             for site in (site for site in sites if site.line in compiled_lines):
                 self._findings.overturned.add(site)
                 message = f"{site.cause} was to break the build"
@@ -142,8 +144,10 @@ class BuildComparison:
                 set_aside += 1
                 continue
             verdict = self._judge(source, error, bool(verdicts), attempt.stand_ins)
-            verdicts += [] if verdict is None else [verdict]
-            lacking += [header] * (attempt.stand_ins.get(header, "") is None)
+            if verdict is not None:
+                verdicts.append(verdict)
+            if attempt.stand_ins.get(header, "") is None:
+                lacking.append(header)
             in_doubt |= verdict is None and not header
         if set_aside:
             cause = (

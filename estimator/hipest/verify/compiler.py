@@ -116,7 +116,7 @@ class Compiler:
         self.is_hipcc = len(words) == 1 and Path(words[0]).name == "hipcc"
         # Code is generated, because inline assembly and shared-memory limits pass a syntax check.
         flags = f"-x hip --offload-arch={target} -std=c++17 -w -ferror-limit=0 -c -o {os.devnull}"
-        self.command = [*words, *flags.split() * self.is_hipcc]
+        self.command = [*words, *flags.split()] if self.is_hipcc else [*words]
         self.library_options: list[str] = []
         """They lead to `hipblas.h` and its kin, which the converters include without their folder."""
 
@@ -134,8 +134,8 @@ class Compiler:
         return None
 
     def preprocessing(self, command: Sequence[str]) -> list[str]:
-        """The quickest command that still stops at a missing header."""
-        return [*command, *["-E", "--cuda-device-only"] * self.is_hipcc]
+        """The quickest command for hipcc that still stops at a missing header."""
+        return [*command, "-E", "--cuda-device-only"]
 
     def as_plain_cpp(self) -> list[str]:
         return ["-x", "c++", "-D__HIP_PLATFORM_AMD__"] if self.is_hipcc else []

@@ -45,10 +45,11 @@ def convert_all(
         for batch, (code, output) in zip(batches, runner.run(commands, progress), strict=True):
             if code:
                 raise hipify_perl.failure(script, code, output)
-            for text in batch if code == 0 else ():
-                done[text] = split_added_line(
-                    text, (runner.folder / names[text]).read_bytes().decode(errors="replace")
-                )
+            if code is None:
+                continue
+            for text in batch:
+                after = (runner.folder / names[text]).read_bytes().decode(errors="replace")
+                done[text] = split_added_line(text, after)
 
     convert([[_PROBE]])
     if _PROBE not in done or "hipMalloc" not in done[_PROBE].text:

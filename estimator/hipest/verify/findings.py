@@ -84,7 +84,7 @@ COMPILE_ERROR = "compile-error"
 
 
 def error_sites(findings: Findings, rule: Rule) -> list[Site]:
-    """One for each line, unless the line is priced as manual or suppressed already."""
+    """A site for each line with an unpredicted error, unless the line is manual or suppressed already."""
     return [
         _site(error, rule)
         for error in findings.disagreements()

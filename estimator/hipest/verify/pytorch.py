@@ -17,8 +17,6 @@ from hipest.verify.sources import SourceTexts, mirrored
 from hipest.verify.tools import Finished, Runner
 
 GET_PYTORCH = "Any build of PyTorch has the converter: pass --python with the interpreter that has it."
-_GPU_HEADERS = ("c10/cuda", "ATen/cuda", "ATen/native/cuda", "THC")
-_CONFIGURED = ("c10/hip/impl/hip_cmake_macros.h",)  # by PyTorch's build; it holds only linking options
 
 
 class Installation(NamedTuple):
@@ -110,21 +108,23 @@ class ExtensionBuild:
         """Only a ROCm build of PyTorch has ATen/hip and c10/hip. It gets them from this converter too."""
         if self._torch.is_for_rocm():
             return
-        include, copies = self._torch.folder / "include", []
-        for header in (path for folder in _GPU_HEADERS for path in (include / folder).rglob("*.*")):
+        known, include, copies = self._rules.data.pytorch, self._torch.folder / "include", []
+        for header in (path for folder in known.gpu_folders for path in (include / folder).rglob("*.*")):
             name = header.relative_to(include).as_posix()
-            for old, new in self._rules.data.pytorch.renames.items():
+            for old, new in known.renames.items():
                 name = name.replace(old, new)
             (self._hip_headers / name).parent.mkdir(parents=True, exist_ok=True)
             copies.append(str(shutil.copyfile(header, self._hip_headers / name)))
-        for name in _CONFIGURED:
+        for name in known.configured_headers:
             (self._hip_headers / name).parent.mkdir(parents=True, exist_ok=True)
             (self._hip_headers / name).touch()
         self._run([self._job(self._hip_headers, copies, [], at_run_time=False)])
 
     def options(self, source: str, on_device: bool) -> Iterator[str]:
         behaviour, include = self._rules.data.pytorch, self._torch.folder / "include"
-        yield from behaviour.options + behaviour.device_options * on_device
+        yield from behaviour.options
+        if on_device:
+            yield from behaviour.device_options
         folders = (include, include / "torch/csrc/api/include", self._hip_headers, self._torch.python_headers)
         yield from (f"-I{folder}" for folder in folders)
         own = next((extension.options for extension in self._extensions if source in extension.sources), ())

@@ -1,12 +1,10 @@
-"""A verification as text or JSON."""
+"""A verification as text."""
 
 from collections import Counter
 from collections.abc import Iterator
 
-import msgspec
-
-from hipest.util.words import count, printable
-from hipest.verify.model import Coverage, Disagreement, DisagreementKind, Gap, GapKind, Share, Verification
+from hipest.util.words import count, place, printable
+from hipest.verify.model import Coverage, DisagreementKind, GapKind, Share, Verification
 
 _DISAGREEMENTS: dict[DisagreementKind, str] = {
     "unpredicted-error": "Compile errors at no build-breaking site",
@@ -21,10 +19,6 @@ _GAPS: dict[GapKind, str] = {
     "outside-scan": "Not checked: errors in headers outside the scan",
     "not-run": "Not checked: a tool did not run on these",
 }
-
-
-def as_json(verification: Verification) -> str:
-    return msgspec.json.format(msgspec.json.encode(verification), indent=1).decode() + "\n"
 
 
 def as_text(verification: Verification) -> str:
@@ -62,7 +56,8 @@ def _summary(found: Verification) -> Iterator[str]:
         yield f"  Sources that compile               {outcomes['clean']:,}"
         yield f"  Sources that fail                  {outcomes['failed']:,}"
         yield f"  Sites in fully checked sources     {fraction(covered.sites_checked, covered.sites)}"
-    yield from [f"  {found.no_pytorch}"] if found.no_pytorch else ()
+    if found.no_pytorch:
+        yield f"  {found.no_pytorch}"
     yield ""
     yield f"Automatic sites, predicted  {_share(found.predicted)}"
     yield f"Automatic sites, measured   {_share(found.measured)}"
@@ -87,22 +82,18 @@ def _tools(found: Verification) -> Iterator[str]:
 def _details(found: Verification) -> Iterator[str]:
     if not found.disagreements:
         is_whole = found.coverage.whole == found.coverage.sources > 0
-        yield from (
-            "",
-            "No disagreements." if is_whole else "The part that was checked agrees with the scan.",
-        )
+        yield ""
+        yield "No disagreements." if is_whole else "The part that was checked agrees with the scan."
     for kind, title in _DISAGREEMENTS.items():
-        entries = [entry for entry in found.disagreements if entry.kind == kind]
-        yield from ("", f"{title} ({len(entries):,})") if entries else ()
+        if entries := [entry for entry in found.disagreements if entry.kind == kind]:
+            yield from ("", f"{title} ({len(entries):,})")
         for entry in entries:
             rule = f" [{entry.rule}]" if entry.rule else ""
-            yield f"  {_place(entry)}: {entry.message}{rule}{' (after an earlier error)' * entry.may_follow}"
-            yield from [f"      {entry.code.expandtabs(1)}"] if entry.code else ()
+            doubt = " (after an earlier error)" if entry.may_follow else ""
+            yield f"  {place(entry.file, entry.line)}: {entry.message}{rule}{doubt}"
+            if entry.code:
+                yield f"      {entry.code.expandtabs(1)}"
     for gap_kind, title in _GAPS.items():
-        gaps = [gap for gap in found.gaps if gap.kind == gap_kind]
-        yield from ("", f"{title} ({len(gaps):,})") if gaps else ()
-        yield from (f"  {_place(gap)}: {gap.message}" for gap in gaps)
-
-
-def _place(entry: Disagreement | Gap) -> str:
-    return f"{entry.file}:{entry.line}" if entry.line else entry.file
+        if gaps := [gap for gap in found.gaps if gap.kind == gap_kind]:
+            yield from ("", f"{title} ({len(gaps):,})")
+        yield from (f"  {place(gap.file, gap.line)}: {gap.message}" for gap in gaps)

@@ -34,6 +34,8 @@ Stage = Callable[[str], AbstractContextManager[Progress | None]]
 
 
 class Check:
+    """Converts and compiles the files of one scan, and compares what happens with what it predicted."""
+
     def __init__(
         self,
         scanner: Scanner,

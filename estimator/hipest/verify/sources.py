@@ -5,7 +5,7 @@ import os
 import posixpath
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import chain
 from pathlib import Path, PurePosixPath
@@ -23,12 +23,21 @@ from hipest.util.files import decode, extension_of, up_to_repository
 from hipest.verify.model import Gap
 
 _INCLUDE = re.compile(r'^[ \t]*#[ \t]*include[ \t]*(?:"([^"\n]+)"|<([^>\n]+)>)', re.MULTILINE)
-_DEVICE_CODE = re.compile(r"__(?:global|device|shared|constant)__|<<\s?<|[<\"](?:thrust|cub)/")
 
 
 def mirrored(folder: Path, absolute: str) -> Path:
     """A file keeps its whole path under `folder`, so that an include of `../../common.h` stays inside it."""
     return folder.joinpath(*Path(absolute).parts[1:])
+
+
+def _reached(starts: Iterable[str], includes: Callable[[str], Iterable[str]]) -> set[str]:
+    reached = set(starts)
+    pending = list(reached)
+    while pending:
+        fresh = set(includes(pending.pop())) - reached
+        reached |= fresh
+        pending += fresh
+    return reached
 
 
 class SourceTexts:
@@ -59,29 +68,20 @@ class SourceTexts:
 
     def is_installed(self, folder: str) -> bool:
         """Such headers are no part of the project, and the compiler reads them where they are."""
-        return folder.startswith("..") and self.absolute(folder).startswith("/usr/") and not self._in_usr()
+        is_in_usr, project_is_too = (self.absolute(path).startswith("/usr/") for path in (folder, ""))
+        return folder.startswith("..") and is_in_usr and not project_is_too
 
     def closure(self, source: str) -> set[str]:
         """The source and the scanned files that it includes, directly or not, as the scan has it."""
-        reached, pending = {source}, [source]
-        while pending:
-            fresh = set(self.scanned.get(pending.pop(), ())) - reached
-            reached |= fresh
-            pending += fresh
-        return reached
+        return _reached({source}, lambda path: self.scanned.get(path, ()))
 
     def included(self, files: Iterable[str]) -> set[str]:
         """The files and all that a compiler reads with them, in the scan or outside it."""
-        reached = set(files) & self._includes.keys()
-        pending = list(reached)
-        while pending:
-            fresh = {target for target, _ in self._includes[pending.pop()]} - reached
-            reached |= fresh
-            pending += fresh
-        return reached
+        return _reached(self._includes.keys() & files, lambda path: (to for to, _ in self._includes[path]))
 
     def has_device_code(self, source: str) -> bool:
-        return any(_DEVICE_CODE.search(self.text.get(path, "")) for path in self.included([source]))
+        pattern = self._rules.patterns["device_code"]
+        return any(pattern.search(self.text.get(path, "")) for path in self.included([source]))
 
     def target_of(self, path: str, name: str) -> str | None:
         """The file that `path` includes by this name."""
@@ -107,9 +107,6 @@ class SourceTexts:
         lines = self.text.get(path, "").split("\n")
         return lines[number - 1].strip()[:200] if number and number <= len(lines) else ""
 
-    def _in_usr(self) -> bool:
-        return self.absolute("").startswith("/usr/")
-
     def _is_toolkit(self, folder: str) -> bool:
         """The CUDA build's own headers would let unconverted includes pass."""
         return folder.startswith("..") and self._tree.has(posixpath.join(folder, "cuda_runtime.h"))
@@ -123,7 +120,7 @@ class SourceTexts:
             # A copy of an NVIDIA library stays behind: a port uses AMD's.
             is_library = bool(self._rules.libraries.of_header(name))
             given = [] if is_library else [f for f in self.include_dirs if not self.is_installed(f)]
-            if target := self._first([posixpath.dirname(path)] * bool(quoted) + given, name):
+            if target := self._first([posixpath.dirname(path), *given] if quoted else given, name):
                 yield target, None
                 continue
             tail = "/" + posixpath.normpath(name)
@@ -139,6 +136,8 @@ class SourceTexts:
 
 
 class SourceLines:
+    """A file's lines as the scan's own reader of `#if` sees them."""
+
     def __init__(self, text: str) -> None:
         self._source = source = Source.of_file(text)
         self._lexed = lexed = lex(source.text)
@@ -185,6 +184,8 @@ def read_sources(tree: DiskTree, result: Result, scanner: Scanner) -> SourceText
 
 
 class Selection:
+    """Which of a scan's files are converted, and which are compiled."""
+
     def __init__(
         self, sources: SourceTexts, result: Result, build: Build, rules: RuleSet, sample: int | None
     ) -> None:
@@ -199,7 +200,7 @@ class Selection:
         plain_c = [path for path in wanted if path.endswith(".c")]
         candidates = [path for path in wanted if not path.endswith(".c")]
         self.total = len(wanted)
-        self.compiled = sorted(sorted(candidates, key=_lot)[:sample])
+        self.compiled = sorted(sorted(candidates, key=_sample_order)[:sample])
         self.files = sources.included(self.compiled if sample else sources.scanned)
         """To be converted, with the headers outside the scan."""
 
@@ -216,6 +217,6 @@ class Selection:
             self.gaps.append(Gap("not-run", ".", None, f"--sample left out {left_out:,} of the sources."))
 
 
-def _lot(path: str) -> bytes:
+def _sample_order(path: str) -> bytes:
     """The same in each run, so that a larger sample holds a smaller one."""
     return hashlib.sha256(os.fsencode(path)).digest()
