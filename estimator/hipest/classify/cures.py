@@ -19,6 +19,7 @@ from hipest.cpp.program import Program
 from hipest.model import Hint, Site
 from hipest.model.compat import ALIASES, SHADOW, Compat
 from hipest.model.facts import Tokens
+from hipest.model.packed import SNIPPET_WIDTH
 from hipest.model.place import Place
 from hipest.model.project import Project, State, Unit
 from hipest.model.references import Subject
@@ -29,7 +30,6 @@ from hipest.util.expression import Value, evaluate
 from hipest.util.ptx import twin_statement
 
 _PRICED = ("auto", "manual")
-_QUOTING = frozenset(["assert", "#"])
 
 
 class Cure(NamedTuple):
@@ -165,7 +165,8 @@ class Cures:
             return Cure(edit.id, applied=True)
         if edit.widens and self._amd.tests_for_amd(unit, part.place.line):
             return Cure(RUNTIME) if part.ruling.rule.verdict == "auto" else None
-        if part.place.span is None or (edit.unless and re.search(edit.unless, line)):
+        may_go_on = len(line) >= SNIPPET_WIDTH  # the rest of the line may be what forbids the edit
+        if part.place.span is None or (edit.unless and (may_go_on or re.search(edit.unless, line))):
             return None
         rule, symbol = part.ruling.rule, part.subject.symbol
         if edit.within == "statement":
@@ -230,19 +231,21 @@ def _is_quoted(program: Program, unit: Unit, place: Place) -> bool:
         return False
     if at == file.code.code_end or file.start[at] != place.offset:  # in a macro's definition
         at = next((n for n in range(at, len(file.start)) if file.start[n] == place.offset), 0)
+    quoting = program.rules.words["quoting"]
     openings = file.positions(["("], file.heads[place.function], at)
     return any(
-        name in _QUOTING
-        or name in program.macros_using(_QUOTING)
+        name in quoting
+        or name in program.macros_using(quoting)
         or (name.isupper() and name not in program.defined)
         for name in (file.text[n - 1] for n in openings if file.partner[n] > at)
     )
 
 
-def _is_hip(unit: Unit) -> bool:
+def _is_hip(unit: Unit, words: Mapping[str, frozenset[str]]) -> bool:
     """Written for HIP alone: it includes a header of HIP's under no condition."""
-    return unit.extension == ".hip" or any(
-        include.path.startswith("hip/") and not include.place.branch for include in unit.facts.includes
+    folders = tuple(words["hip_folders"])
+    return unit.extension in words["hip_extensions"] or any(
+        include.path.startswith(folders) and not include.place.branch for include in unit.facts.includes
     )
 
 
@@ -252,7 +255,7 @@ class _AmdCode:
     def __init__(self, project: Project) -> None:
         self._project, self._settings = project, project.rules.fixes.fix
         self._is_amd = cache(re.compile(self._settings.amd_macro).search)
-        self._in_hip = BitMap(unit.number for unit in project.units if _is_hip(unit))
+        self._in_hip = BitMap(unit.number for unit in project.units if _is_hip(unit, project.rules.words))
         self._tests: dict[int, set[int]] = {}
 
     def tests_for_amd(self, unit: Unit, line: int) -> bool:
@@ -285,7 +288,8 @@ class _AmdCode:
             and unit.extension in self._project.rules.c_extensions
         ):
             # A kernel in a string is compiled without the layer, and would disagree with its host.
-            yield from (place.line for place in facts.names.get("warpSize", ()))
+            names = self._project.rules.words["wave_size"]
+            yield from (place.line for name in names for place in facts.names.get(name, ()))
         amd_only = self._amd_only(unit, is_hip)
         if not any(amd_only):
             return

@@ -9,15 +9,21 @@ from hipest.util.searches import may_match
 
 KIND = "languages-"
 """How a worker's kind of file starts. The keys of the languages to look for follow, joined by `+`."""
-_LONGEST_LINE = 1000  # a longer one is data, and would only make the patterns slow
+_WINDOW = 1000
+"""A longer line is searched in overlapping parts, since the patterns would be slow on the whole."""
 
 
 def marked_lines(text: str, keys: Iterable[str], rules: RuleSet) -> dict[str, int]:
     """For each of the languages, how many lines have its marks, if any do."""
     patterns = {key: rules.data.languages[key].marks for key in keys}
     marks = {key: re.compile(pattern).match for key, pattern in patterns.items() if may_match(pattern, text)}
-    lines = [line[:_LONGEST_LINE] for line in text.split("\n")] if marks else []
-    return {key: number for key, match in marks.items() if (number := sum(map(bool, map(match, lines))))}
+    lines = list(map(_windows, text.split("\n"))) if marks else []
+    counts = {key: sum(any(map(match, parts)) for parts in lines) for key, match in marks.items()}
+    return {key: number for key, number in counts.items() if number}
+
+
+def _windows(line: str) -> list[str]:
+    return [line[start : start + _WINDOW] for start in range(0, len(line), _WINDOW * 4 // 5)]
 
 
 def directives_in_c(text: str, rules: RuleSet) -> dict[str, int]:

@@ -1,7 +1,6 @@
 """The parts of a project that can be ported one after another, and which code belongs to each."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from msgspec import Struct
@@ -81,8 +80,7 @@ class Overrides(NamedTuple):
     """As `required`: path patterns, or names of components, targets, macros or libraries."""
 
 
-@dataclass
-class Partition:
+class Partition(NamedTuple):
     core: Component
     units: Sequence[Component]
     branches: Mapping[int, Mapping[int, Component]]

@@ -13,6 +13,8 @@ from hipest.model.packed import PackedCode
 from hipest.model.place import Place as Place
 
 Tokens = tuple[str, ...]
+NOT_KEPT: Tokens = ("...",)
+"""The value of a long macro. That of one with parameters starts so, and goes on if it is a constant."""
 Content = Literal["code", "empty", "trap", "error"]
 Space = Literal["host", "device", "both", "unknown"]
 

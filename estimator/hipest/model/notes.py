@@ -99,6 +99,8 @@ class Notes(Struct):
     other_index: bool = False
     extensions: list[ExtensionCall] = []
     inline_extension: bool = False
+    unparsed: bool = False
+    """It is Python that may concern a GPU, and that the parser refused, whole or in one cell."""
     commands: tuple[Command, ...] = ()
     """Those of a CMake or Make file, or what a `setup.py` builds."""
     kernels: dict[str, int] = {}

@@ -13,7 +13,7 @@ from hipest.model.place import Place, Span
 
 SEPARATOR = "\0"
 """Between words. No text file holds it."""
-_SNIPPET_WIDTH = 200
+SNIPPET_WIDTH = 200
 _IRREGULAR = re.compile(r"\r\n|[^\0-\x7f]+")
 _EARLY = [*map(chr, range(2000))]
 
@@ -135,7 +135,7 @@ class Lines:
     def snippet(self, line: int) -> str:
         row, origin = line - self.packed.first, self._starts[0]
         first, stop = self._starts[row] - origin, self._starts[row + 1] - origin
-        return self.packed.text[first : min(stop, first + 5 * _SNIPPET_WIDTH)].strip()[:_SNIPPET_WIDTH]
+        return self.packed.text[first : min(stop, first + 5 * SNIPPET_WIDTH)].strip()[:SNIPPET_WIDTH]
 
 
 class PackedCode(Struct, frozen=True, array_like=True, gc=False):

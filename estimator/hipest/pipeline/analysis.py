@@ -212,6 +212,7 @@ def _gaps(job: Job, resolved: _Resolved, skipped: Sequence[Skipped]) -> list[Not
         *scope.other_languages({**files.other_languages, **resolved.sized}, rules),
         *scope.python_kernels(files.notes, rules),
         *scope.unread(skipped),
+        *scope.unparsed(files.notes),
         *files.passed_over,
     ]
 

@@ -119,6 +119,11 @@ def _unresolved(project: Project) -> Iterator[NotSized]:
         yield NotSized("include", path, f"Not found. Included at {and_more(places[0], len(places) - 1)}.")
 
 
+def unparsed(notes: Mapping[str, Notes]) -> Iterator[NotSized]:
+    why = "Python cannot parse it, so only its imports, fully spelt names and quoted kernels were read."
+    return (NotSized("unread", path, why) for path, file in notes.items() if file.unparsed)
+
+
 def unread(skipped: Iterable[Skipped]) -> Iterator[NotSized]:
     return (NotSized("unread", entry.file, entry.reason) for entry in skipped)
 

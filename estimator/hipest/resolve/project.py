@@ -44,7 +44,7 @@ def resolve_project(
     vendors = vendor_words(sources, switches, builds, rules)
     units, cut_short = decide_branches(sources, graph, macros, vendors, rules)
     certain, possible = graph.visible(units)
-    units = _with_hip_in_sight(units, certain)
+    units = _with_hip_in_sight(units, certain, rules)
     project = Project(
         rules, units, MappingProxyType(numbers), certain, possible, graph.written, cut_short=cut_short
     )
@@ -65,11 +65,11 @@ def _sized_by_build(
     return [replace(each, sized=each.sized and numbers[each.path] in reached) for each in sources]
 
 
-def _with_hip_in_sight(units: Sequence[Unit], certain: Visibility) -> tuple[Unit, ...]:
+def _with_hip_in_sight(units: Sequence[Unit], certain: Visibility, rules: RuleSet) -> tuple[Unit, ...]:
     hip = BitMap(
         unit.number
         for unit in units
-        if unit.extension == ".hip"
+        if unit.extension in rules.words["hip_extensions"]
         or any(arm.uses_hip and unit.state(n) == State.ON for n, arm in enumerate(unit.facts.branches))
     )
     return tuple(replace(unit, sees_hip=hip.intersect(certain.always[unit.number])) for unit in units)

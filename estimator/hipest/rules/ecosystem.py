@@ -35,6 +35,11 @@ class KernelWords(Record, frozen=True):
     amd_assembly: str
     warp_count: str
     warp_size: str
+    triton: str
+    warps_option: str
+    most_warps: int
+    triton_back_ends: dict[str, bool]
+    numba_limits: dict[str, int]
     numba_warp: str
     numba_thread: str
     names: dict[str, str]
@@ -213,7 +218,8 @@ class Ecosystem(Record, frozen=True, dict=True):
     @cached_property
     def trigger_words(self) -> re.Pattern[str]:
         """A Python file is worth parsing for advice only if its text has one of these."""
-        return re.compile("|".join(["cpp_extension", *(word for trap in self.trap for word in trap.words)]))
+        modules = {re.escape(call.split(".")[-2]) for call in self.python.extension_calls if "." in call}
+        return re.compile("|".join([*sorted(modules), *(word for trap in self.trap for word in trap.words)]))
 
     @cached_property
     def _triggered(self) -> dict[tuple[str, bool], list[str]]:

@@ -54,7 +54,7 @@ class Case(NamedTuple):
         """What it is scanned with, where the example says."""
         example = self.example
         parts = [example.target, example.rocm and f"ROCm {example.rocm}"]
-        return ", ".join(filter(None, [*parts, "built by PyTorch" * (example.route == "pytorch")]))
+        return ", ".join(filter(None, [*parts, "built by PyTorch" if example.route == "pytorch" else None]))
 
     @property
     def listing(self) -> str:

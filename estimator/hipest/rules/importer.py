@@ -107,5 +107,7 @@ def _as_csv(rows: list[Name]) -> str:
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
     writer.writerow(Name.__struct_fields__)
-    writer.writerows((r.name, r.hip, r.twin, r.library, r.since, "yes" * r.experimental) for r in rows)
+    writer.writerows(
+        (r.name, r.hip, r.twin, r.library, r.since, "yes" if r.experimental else "") for r in rows
+    )
     return _CREDIT + text.getvalue()

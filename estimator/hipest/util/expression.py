@@ -54,10 +54,16 @@ def unknown(_name: str) -> Value:
     return None
 
 
-def evaluate(tokens: Sequence[str], value_of: Lookup = unknown, defined: Lookup = unknown) -> Value:
+def evaluate(
+    tokens: Sequence[str],
+    value_of: Lookup = unknown,
+    defined: Lookup = unknown,
+    too_deep: Callable[[], object] = lambda: None,
+) -> Value:
     """Evaluate as far as `value_of` and `defined` know the names. Malformed input is None too.
 
-    A call is looked up as one name without spaces, such as `sizeof(float)`.
+    A call is looked up as one name without spaces, such as `sizeof(float)`. `too_deep` is called
+    where the nesting is why there is no value.
     """
     match tokens:  # most conditions are `#ifdef` or `#ifndef`
         case ("defined", name) if name != "(":
@@ -68,6 +74,9 @@ def evaluate(tokens: Sequence[str], value_of: Lookup = unknown, defined: Lookup 
     try:
         value = parser.conditional(0)
     except (IndexError, SyntaxError):
+        return None
+    except RecursionError:
+        too_deep()
         return None
     return value if parser.at == len(tokens) else None
 
@@ -122,7 +131,7 @@ class _Parser:
 
     def operand(self, depth: int) -> Value:
         if depth > MAX_DEPTH:
-            raise SyntaxError("nested too deeply")
+            raise RecursionError
         token = self.take()
         if token in UNARY:
             value = self.operand(depth + 1)

@@ -12,6 +12,7 @@ from hipest.model.notes import Notes, Requirement
 from hipest.rules.ecosystem import Ecosystem
 
 _NAME = r"[A-Za-z0-9][\w.-]*"
+_LONGEST_ADDRESS = 2000
 _IN_ADDRESS = re.compile(rf"#egg=({_NAME})|(?:^|/)(\w+)-\d[^/]*\.whl|^git\+.*/([\w-]+)(?:\.git)?(?:@.*)?$")
 
 
@@ -24,13 +25,16 @@ def requirement(text: str, line: int, optional: bool = False) -> Requirement | N
     from packaging.requirements import Requirement as Specifier
 
     text = re.sub(r"^(?:-e|--editable)\s+|\s--?[a-z].*", "", text.strip())
-    if " @" not in text and (address := _IN_ADDRESS.search(text[:2000])):
+    if " @" not in text and (address := _IN_ADDRESS.search(text[:_LONGEST_ADDRESS])):
         return Requirement(normalised(address[address.lastindex or 0]), (), text, line, optional)
+    if " @" not in text and "://" in text and len(text) > _LONGEST_ADDRESS:
+        raise UnreadableError(f"the address on line {line} is too long to read")
     try:
         parsed = Specifier(text)
     except (InvalidRequirement, RecursionError):
-        # A version that is filled in later, as in torch==${VERSION}, still names its package.
-        named = re.match(rf"({_NAME})(?:\[([^\]]*)\])?\s*[=<>~!]", text)
+        # A version that is filled in later, as in torch==${VERSION}, still names its package. So does a
+        # line whose marker is too much for the parser.
+        named = re.match(rf"({_NAME})(?:\[([^\]]*)\])?\s*[=<>~!;]", text)
         if named is None:
             return None
         extras = tuple(map(normalised, re.findall(_NAME, named[2] or "")))

@@ -8,8 +8,6 @@ from msgspec.structs import replace
 from hipest.extract.cpp.code import Code
 from hipest.model.facts import Branch, Content
 
-_LONGEST_TRAP = 150
-
 
 def describe_branches(code: Code) -> list[Branch]:
     layout = code.layout
@@ -55,8 +53,8 @@ def _contents(code: Code, sizes: Counter[int]) -> Iterator[Content]:
 
     tokens: dict[int, list[str]] = defaultdict(list)
     for run, number, _ in layout.code:
-        if number and len(tokens[number]) <= _LONGEST_TRAP:
-            tokens[number] += code.lexed.text[run.start : min(run.stop, run.start + _LONGEST_TRAP + 1)]
+        if number:
+            tokens[number] += code.lexed.text[run.start : run.stop]
     for body in (body for body in code.bodies if body.head < code.code_end and hip_has(body.name)):
         sizes[layout.branch_at(code.start[body.name_at])] -= body.close + 1 - body.head
     refusing = {branch for keyword, branch in layout.others if keyword == "error"}
@@ -68,14 +66,12 @@ def _contents(code: Code, sizes: Counter[int]) -> Iterator[Content]:
     }
 
     for number in range(len(layout.branches)):
-        words = tokens[number]
+        text = " ".join(tokens[number])
         if number in refusing:
             yield "error"
-        elif 0 < len(words) <= _LONGEST_TRAP and rules.patterns["refusal"].match(" ".join(words)):
+        elif text and rules.patterns["refusal"].match(text):
             yield "trap"
-        elif 0 < len(words) <= _LONGEST_TRAP and any(
-            rules.patterns[idle].match(" ".join(words)) for idle in ("optimiser_hint", "portable_using")
-        ):
+        elif text and any(rules.patterns[idle].match(text) for idle in ("optimiser_hint", "portable_using")):
             yield "code" if number in filled else "empty"
         else:
             yield "code" if sizes[number] > 0 or number in filled else "empty"

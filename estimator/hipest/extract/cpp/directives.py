@@ -10,11 +10,10 @@ from typing import NamedTuple
 from hipest.cpp.syntax.tokens import checksum
 from hipest.extract.cpp.lexer import Lexed
 from hipest.extract.cpp.source import Source
-from hipest.model.facts import Branch, Definition, Include, Place, Tokens
+from hipest.model.facts import NOT_KEPT, Branch, Definition, Include, Place, Tokens
 from hipest.util.expression import evaluate
 
 _LONGEST_VALUE = 24
-_LONGEST_HEADER = 500
 _HEADER = re.compile(r'<([^>\n]+)>|"([^"\n]+)"')
 _SLASHES = re.compile(r"[\\/]+")
 _OPENERS = ("if", "ifdef", "ifndef")
@@ -191,7 +190,7 @@ class _Reader:
             return
         if keyword in ("include", "include_next", "import"):
             offset = self.lexed.start[first]
-            if match := _HEADER.match(self.source.text, offset, offset + _LONGEST_HEADER):
+            if match := _HEADER.match(self.source.text, offset):
                 path = _SLASHES.sub("/", (match[1] or match[2]).strip())
                 place = self.place(line.start, first, match.end())
                 self.layout.includes.append(Include(path, bool(match[1]), place))
@@ -210,9 +209,9 @@ class _Reader:
         takes_arguments = body < end and text[body] == "(" and start[body] == start[name] + len(text[name])
         if takes_arguments:
             body = next((at + 1 for at in range(body, end) if text[at] == ")"), end)
-        value = ("...",) if end - body > _LONGEST_VALUE else tuple(text[body:end])
+        value = NOT_KEPT if end - body > _LONGEST_VALUE else tuple(text[body:end])
         if takes_arguments:  # `#if AT_LEAST(14)` can be decided where the body is a constant
-            value = ("...",) if any(map(str.isidentifier, value)) else ("...", *value)
+            value = NOT_KEPT if any(map(str.isidentifier, value)) else (*NOT_KEPT, *value)
         callee = text[body] if takes_arguments and body + 1 < end and text[body + 1] == "(" else ""
         self.layout.definitions.append(Definition(text[name], value, self.place(name, name), callee))
         is_plain = not value or (len(value) == 1 and value[0][0].isdigit())

@@ -14,7 +14,8 @@ Function = ast.FunctionDef | ast.AsyncFunctionDef
 Holder = tuple[str, Function | None]
 """A variable or `function()`, and the function that it is local to."""
 _NAMED = (ast.Name, ast.Attribute)
-_DEEPEST = 12
+_MOST_PARTS = 12
+"""A dotted name with more is a chain of method calls, and no name that a rule can be about."""
 
 
 class Flow:
@@ -36,24 +37,22 @@ class Flow:
                 found[name].append(node)
         return found
 
-    def dotted(self, node: ast.expr, depth: int = _DEEPEST) -> str:
+    def dotted(self, node: ast.expr) -> str:
         """As `Module.resolve`, but through calls and variables too: `cuda.get_device_properties.major`."""
         if name := self.module.resolve(node):
             return name
-        owner = self._made_by(node.value, depth - 1) if isinstance(node, ast.Attribute) and depth > 0 else ""
-        return owner and f"{owner}.{last_name(node)}"
+        owner = self._made_by(node.value) if isinstance(node, ast.Attribute) else ""
+        return f"{owner}.{last_name(node)}" if owner and owner.count(".") < _MOST_PARTS else ""
 
-    def _made_by(self, node: ast.expr, depth: int) -> str:
+    def _made_by(self, node: ast.expr) -> str:
         """The dotted name of an object, or of the call that gave it."""
         if isinstance(node, ast.Call):
-            return self.dotted(node.func, depth)
+            return self.dotted(node.func)
         if not (values := self.module.assigned(node)):
-            return self.dotted(node, depth)
+            return self.dotted(node)
         if (name := variable(node)) not in self._makers:
             self._makers[name] = ""  # what `x = x.view()` finds on its right
-            self._makers[name] = next(
-                filter(None, (self._made_by(v, depth - 1) for v in values if depth > 0)), ""
-            )
+            self._makers[name] = next(filter(None, map(self._made_by, values)), "")
         return self._makers[name]
 
     def ancestors(self, node: ast.AST) -> Iterator[ast.AST]:

@@ -65,10 +65,12 @@ def _on_rocm(module: Module, words: PythonWords, node: ast.expr, depth: int) -> 
             inner, [ast.Is() | ast.Eq() | ast.IsNot() | ast.NotEq() as op], [ast.Constant(None)]
         ):
             return value_of(inner, negated=isinstance(op, ast.Is | ast.Eq))
-        case ast.Compare(inner, [ast.Eq() | ast.NotEq() as op], [ast.Constant("hip" | "cuda" as name)]) if (
-            last_name(inner) == "backend" and isinstance(inner, ast.Attribute)  # of Triton's target
+        case ast.Compare(inner, [ast.Eq() | ast.NotEq() as op], [ast.Constant(str() as name)]) if (
+            last_name(inner) == "backend"
+            and isinstance(inner, ast.Attribute)
+            and name in words.kernels.triton_back_ends
         ):
-            return (name == "hip") == isinstance(op, ast.Eq)
+            return words.kernels.triton_back_ends[name] == isinstance(op, ast.Eq)
         case ast.BoolOp(operator, operands):
             values, decisive = {value_of(operand) for operand in operands}, isinstance(operator, ast.Or)
             return decisive if decisive in values else None if None in values else not decisive

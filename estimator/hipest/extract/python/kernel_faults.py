@@ -13,7 +13,6 @@ from hipest.rules.ecosystem import KernelWords
 _Found = Iterator[tuple[str, str, ast.expr]]
 """Rules, each with its symbol and place."""
 _BY_32 = {ast.Mod: 32, ast.FloorDiv: 32, ast.BitAnd: 31, ast.RShift: 5}
-_MOST_WARPS = 16  # of 64 lanes, in a block of 1,024 threads
 
 
 def find_kernel_faults(flow: Flow, lines: Sequence[str], words: KernelWords) -> Iterator[KernelFault]:
@@ -49,9 +48,10 @@ class _Finder:
 
     def options(self) -> _Found:
         """Of a Triton launch or tuning configuration."""
-        if not any(name.partition(".")[0] == "triton" for name, _ in self._module.imports):
+        warps, most = self._words.warps_option, self._words.most_warps
+        if not any(name.partition(".")[0] == self._words.triton for name, _ in self._module.imports):
             return
-        options = {"num_warps", *self._words.nvidia_options}
+        options = {warps, *self._words.nvidia_options}
         for node in self._module.nodes:
             if (
                 isinstance(node, ast.keyword)
@@ -62,20 +62,21 @@ class _Finder:
                 wrong = self._words.nvidia_options.get(node.arg)
                 if wrong and any(re.fullmatch(wrong, value) for value in values):
                     yield "triton-nvidia-only", node.arg, node.value
-                if node.arg == "num_warps" and any(v.isdecimal() and int(v) > _MOST_WARPS for v in values):
+                if node.arg == warps and any(v.isdecimal() and int(v) > most for v in values):
                     # The autotuner skips a configuration that is too large.
                     is_launch = isinstance(getattr(self._flow.parents[node], "func", None), ast.Subscript)
                     yield "triton-too-many-warps" if is_launch else "triton-warp-size", node.arg, node.value
             elif isinstance(node, ast.BinOp) and self._counts_threads(node):
-                yield "triton-warp-size", "num_warps * 32", node
-            elif isinstance(node, ast.Assign) and re.search(
-                self._words.warp_size, name := last_name(node.targets[0])
-            ):
-                yield from [("triton-warp-size", name, node.value)] * self._is(node.value, 32)
+                yield "triton-warp-size", f"{warps} * 32", node
+            elif isinstance(node, ast.Assign):
+                name = last_name(node.targets[0])
+                if re.search(self._words.warp_size, name) and self._is(node.value, 32):
+                    yield "triton-warp-size", name, node.value
 
     def _is_tritons(self, call: ast.AST) -> bool:
         return isinstance(call, ast.Call) and (
-            isinstance(call.func, ast.Subscript) or self._module.resolve(call.func).startswith("triton.")
+            isinstance(call.func, ast.Subscript)
+            or self._module.resolve(call.func).startswith(f"{self._words.triton}.")
         )
 
     def _counts_threads(self, node: ast.BinOp) -> bool:
@@ -106,7 +107,7 @@ class _Finder:
                 case ast.Compare(left, [ast.Eq() | ast.NotEq()], [right]):
                     for a, b in ((left, right), (right, left)):
                         name = self._flow.dotted(a).rpartition(".")[2]
-                        if (name == "warpsize" and self._is(b, 32)) or (name == "laneid" and self._is(b, 31)):
+                        if name in self._words.numba_limits and self._is(b, self._words.numba_limits[name]):
                             yield "numba-lanes", name, node
 
     def _is(self, node: ast.expr, number: int) -> bool:

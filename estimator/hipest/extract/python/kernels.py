@@ -8,7 +8,6 @@ from hipest.extract.python import literals
 from hipest.model.notes import Piece
 from hipest.python.module import Module, last_name
 
-_DEEPEST = 60
 _KEEPING = {"strip", "lstrip", "rstrip", "encode", "replace", "render"}
 _TEMPLATES = {
     "format": literals.FORMAT,
@@ -26,7 +25,7 @@ class Strings:
 
     def take(self, node: ast.expr) -> list[Piece]:
         """The text that an expression builds, following variables."""
-        return list(self._pieces(node, "", 0))
+        return list(self._pieces(node))
 
     def others(self, marks: re.Pattern[str]) -> Iterator[list[Piece]]:
         """The strings not yet taken that look like kernels, each with what it is joined to."""
@@ -49,21 +48,25 @@ class Strings:
                     starts = [node]
             yield from filter(None, map(self.take, starts))
 
-    def _pieces(self, node: ast.expr, fields: str, depth: int) -> Iterator[Piece]:
-        if node in self._taken or depth > _DEEPEST:
-            return
-        self._taken.add(node)
-        if _is_literal(node):
-            self._taken.update(getattr(node, "values", ()))
-            yield from self._literal(node, fields, depth)
-            return
-        parts, fields, separator = self._parts(node, fields)
-        if not parts:
-            yield Piece(literals.PLACEHOLDER, node.lineno, 1)
-        for part in parts:
-            yield from self._pieces(part, fields, depth + 1)
-            if separator:
-                yield Piece(separator, part.end_lineno or part.lineno, 1)
+    def _pieces(self, start: ast.expr) -> Iterator[Piece]:
+        """Without recursion, since a text may be built through any number of variables."""
+        pending: list[tuple[ast.expr | Piece, str]] = [(start, "")]
+        while pending:
+            node, fields = pending.pop()
+            if isinstance(node, Piece):
+                yield node
+            elif node not in self._taken and _is_literal(node):
+                self._taken.update([node, *getattr(node, "values", ())])
+                yield from self._literal(node, fields)
+            elif node not in self._taken:
+                self._taken.add(node)
+                parts, fields, separator = self._parts(node, fields)
+                if not parts:
+                    yield Piece(literals.PLACEHOLDER, node.lineno, 1)
+                for part in reversed(parts):
+                    if separator:
+                        pending.append((Piece(separator, part.end_lineno or part.lineno, 1), ""))
+                    pending.append((part, fields))
 
     def _parts(self, node: ast.expr, fields: str) -> tuple[list[ast.expr], str, str]:
         """The expressions whose texts make up this one's, the kind of their fields, and what follows each."""
@@ -90,7 +93,7 @@ class Strings:
         above = [value for value in given if value.lineno <= node.lineno]
         return [*(above[-1:] or given[:1]), *self._module.added(node)], fields, ""
 
-    def _literal(self, node: ast.expr, fields: str, depth: int) -> Iterator[Piece]:
+    def _literal(self, node: ast.expr, fields: str) -> Iterator[Piece]:
         rows = [line.encode() for line in self._lines[node.lineno - 1 : node.end_lineno]]
         rows[-1] = rows[-1][: node.end_col_offset]  # the parser counts bytes
         column = len(rows[0][: node.col_offset].decode(errors="replace")) + 1

@@ -37,7 +37,12 @@ def read_notebook(text: str, notes: Notes, rules: RuleSet, embed: Embed) -> None
             shell += cell
         else:
             shell += [(magic[2], n) for line, n in cell if (magic := _MAGIC.match(line))]
-            python += _as_python(cell)
+            if (code := _as_python(cell)) is None:
+                written = "\n".join(line for line, _ in cell)
+                code = _imports(cell, written)
+                telling = (rules.patterns["kernel_text"], rules.ecosystem.trigger_words)
+                notes.unparsed |= any(pattern.search(written) for pattern in telling)
+            python += code
 
     def relocated(pieces: Sequence[Piece], _: Sequence[str], certain: bool) -> Facts:
         return embed([p._replace(line=python[p.line - 1][1]) for p in pieces], shown, certain)
@@ -76,13 +81,17 @@ def _relocate(notes: Notes, lines: list[Line]) -> None:
     notes.requirements = [replace(entry, line=lines[entry.line - 1][1]) for entry in notes.requirements]
 
 
-def _as_python(cell: list[Line]) -> list[Line]:
-    """The cell as it is, or else without its magics, or else only its imports."""
+def _as_python(cell: list[Line]) -> list[Line] | None:
+    """The cell as it is, or else without its magics. None if it does not parse."""
     without_magics = [(f"{m[1]}pass" if (m := _MAGIC.match(line)) else line, n) for line, n in cell]
     for attempt in (cell, without_magics):
         if parse("\n".join(line for line, _ in attempt)):
             return attempt
-    imports = imports_by_line("\n".join(line for line, _ in cell))
+    return None
+
+
+def _imports(cell: list[Line], text: str) -> list[Line]:
+    imports = imports_by_line(text)
     statements = [(f"import {name.removesuffix('.*')}", cell[number - 1][1]) for name, number in imports]
     return [(statement, number) for statement, number in statements if parse(statement)]
 

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from hipest.builds.setup_py import SetupScript
+from hipest.errors import UnreadableError
 from hipest.extract.build import scripts
 from hipest.extract.python import kernels
 from hipest.extract.python.assumptions import find_assumptions
@@ -39,19 +40,25 @@ class PythonReader:
         text, known = self._text, self._known
         names = list(imports_by_line(text))
         uses = [Use(module, line) for name, line in names if (module := known.imported(name))]
+        shows_gpu = self._marks.search(text) or any(
+            n.partition(".")[0] in known.package_roots for n, _ in names
+        )
         worth_parsing = (
             is_setup
             or self._assumptions
-            or any(name.partition(".")[0] in self._known.package_roots for name, _ in names)
-            or self._marks.search(text)
+            or shows_gpu
             or (uses and known.trigger_words.search(text))
             or any(trap.names and not trap.words for trap in known.trap)
         )
         if worth_parsing and (tree := parse(text)):
-            self._read_module(Module(tree), is_setup)
+            try:
+                self._read_module(Module(tree), is_setup)
+            except RecursionError as error:
+                raise UnreadableError("its expressions nest too deeply to follow") from error
             return
         self._notes.imports += uses
         if worth_parsing:
+            self._notes.unparsed |= bool(shows_gpu or uses)
             self._read_unparsed(names)
 
     def _read_unparsed(self, imported: list[tuple[str, int]]) -> None:

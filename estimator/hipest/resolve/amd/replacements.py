@@ -34,7 +34,7 @@ def find_replacements(project: Project, builds: BuildFiles) -> tuple[dict[int, s
 
 def _says_hip(path: str, project: Project) -> bool:
     words = re.findall(project.rules.data.amd_build.twin_word, path)
-    return any(not word.lower().startswith("cu") for word in words)
+    return not all(map(project.rules.patterns["nvidia_word"].match, words))
 
 
 def _is_for_hip(unit: Unit, project: Project) -> bool:

@@ -50,13 +50,14 @@ def find_components(
         division.overrule(overrides, choices)
     partition = _partition(division, choices)
     names = [*division.labels.made, *build.options, *(library.name for library in project.rules.data.library)]
-    partition.hints = (
+    hints = (
         *(Hint("components", None, None, message) for message in unknown),
         *choices.hints(names),
+        *division.hints,
         *_unread(build),
         *_offer(tree, graph),
     )
-    return partition
+    return partition._replace(hints=hints)
 
 
 def _partition(division: Division, choices: Choices) -> Partition:
@@ -82,8 +83,7 @@ def _partition(division: Division, choices: Choices) -> Partition:
         if not units[number].optional
     }
     partition = Partition(division.core, units, branches, {}, of_line)
-    partition.libraries = {name: final(part) for name, part in _libraries(division, partition)}
-    return partition
+    return partition._replace(libraries={name: final(part) for name, part in _libraries(division, partition)})
 
 
 def _libraries(division: Division, partition: Partition) -> Iterator[tuple[str, Component]]:

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from hipest.builds.record import Reason, Word, option_values
+from hipest.model import Hint
 from hipest.model.components import Component
 from hipest.model.facts import Definition, Tokens
 from hipest.model.project import Project, State, Unit
@@ -17,7 +18,7 @@ from hipest.util.expression import Value, evaluate
 Arms = dict[int, dict[int, tuple[Component, ...]]]
 """By unit and branch: the components that the arm needs, the outermost first."""
 LEFT_OUT = "left out for AMD"
-_ROUNDS = 4
+_MOST_ROUNDS = 8
 
 
 class Default(NamedTuple):
@@ -130,16 +131,24 @@ class OptionalArms:
 
         self.arms |= {unit.number: dict(self._arms_of(unit)) for unit in project.units if unit.left_out}
         self._decide(["__has_include"])
-        for _ in range(_ROUNDS):  # an optional arm may define a macro that others test
-            found = {
-                name: off
-                for name in self._defaults.candidates(self.arms)
-                if name not in self._off and (off := self._defaults.of(name, self.arms))
-            }
-            if not found:
+        for _ in range(_MOST_ROUNDS):  # an optional arm may define a macro that others test
+            if not (found := self._more_defaults()):
                 break
             self._off |= found
             self._decide(found)
+
+    def _more_defaults(self) -> dict[str, Default]:
+        names = (name for name in self._defaults.candidates(self.arms) if name not in self._off)
+        return {name: off for name in names if (off := self._defaults.of(name, self.arms))}
+
+    def cut_short(self) -> Iterator[Hint]:
+        if len(self._off) >= _MOST_ROUNDS and (name := min(self._more_defaults(), default=None)):
+            unit, line = self._defaults.tests[name][0]
+            message = (
+                f"{name} ends a chain of more than {_MOST_ROUNDS} optional macros, which the scan does not "
+                "follow. The code under it counts as required."
+            )
+            yield Hint("components", unit.path, line, message)
 
     def _decide(self, macros: Iterable[str]) -> None:
         units = {unit.number: unit for name in macros for unit, _ in self._defaults.tests.get(name, ())}

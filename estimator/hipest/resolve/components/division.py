@@ -16,6 +16,7 @@ from hipest.util.words import some
 
 FALLBACK = "the components come from includes, main functions, macros and folder names."
 _BY_NAME = (*ROLES, "program", "vendored")
+_NEVER_PROMOTED = (*ROLES, "scripts", "user")
 _MOST_PROMOTIONS = 3
 _MOST_NAMED = 3
 _SLIGHT = 20
@@ -148,7 +149,8 @@ class Division:
     def __init__(self, name: str, graph: Graph, labels: Labels, from_database: bool) -> None:
         self.graph, self.labels = graph, labels
         self.files = FileParts(graph, labels, name, from_database)
-        self.arms = OptionalArms(graph.project, labels).arms
+        optional = OptionalArms(graph.project, labels)
+        self.arms, self.hints = optional.arms, list(optional.cut_short())
         self.core = self._describe_core(from_database)
         self.required: dict[str, str] = {}
         """The names of the components that are required after all, each with the reason."""
@@ -251,20 +253,24 @@ class Division:
 
     def promote(self) -> None:
         """A first port without GPU code is none: what brings in the most is then required."""
-        for _ in range(_MOST_PROMOTIONS):
+        for promotions in range(_MOST_PROMOTIONS + 1):
             weights = self._weights()
             waiting = [part for part, _ in weights.most_common() if not self.spread.is_required(part)]
-            chosen = [part for part in waiting if part.kind not in (*ROLES, "scripts", "user")]
+            chosen = [part for part in waiting if part.kind not in _NEVER_PROMOTED]
             held = weights.total() - sum(weights[part] for part in waiting)
             if not chosen or (held and self._has_device_code()):
                 return
             if _SLIGHT * held > weights[chosen[0]] and chosen[0].name != LEFT_OUT:  # kernels that it skips
                 return
-            for part in chosen:
-                if part is chosen[0] or part.kind == chosen[0].kind == "program":
-                    self.required[part.name] = (
-                        "It is required all the same, as the rest has next to no GPU code."
-                    )
+            why = "It is required all the same, as the rest has next to no GPU code."
+            promoted = [
+                part for part in chosen if part is chosen[0] or part.kind == chosen[0].kind == "program"
+            ]
+            if promotions == _MOST_PROMOTIONS:
+                why = "It counts as required: the GPU code lies under more options than the scan follows."
+                promoted = [part for part in self.labels.made.values() if part.kind not in _NEVER_PROMOTED]
+            for part in promoted:
+                self.required.setdefault(part.name, why)
             self.spread = self._spread_out({}, self.labels.words.public_folder)
 
     def _has_device_code(self) -> bool:

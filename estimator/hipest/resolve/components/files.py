@@ -170,6 +170,7 @@ class FileParts:
     def __init__(self, graph: Graph, labels: Labels, project: str, from_database: bool) -> None:
         """A compilation database lists just what is built, so with one the build files are not asked."""
         self._graph, self._labels, build = graph, labels, labels.build
+        self._words = graph.project.rules.words
         self._named = {word.text: word for word in sorted(build.named, key=lambda word: not word.off)}
         targets = [] if from_database else build.targets
         known = {word.text for target in targets for word in target.sources}
@@ -233,7 +234,7 @@ class FileParts:
         if named:
             return self._labels.switched_off(named.off[0]) if named.off else None
         if (top := self._top_of(path)) and not (
-            path.startswith(self._compiled_late) and path.endswith(".cu")
+            path.startswith(self._compiled_late) and path.endswith(tuple(self._words["run_time_extensions"]))
         ):
             return self._labels.unbuilt(path, top)
         return self._alternative(path)
@@ -272,19 +273,23 @@ class FileParts:
         for folder in folders_above(path):
             parent, _, name = folder[:-1].rpartition("/")
             if name.lower() in self._labels.words.build.backends:
-                beside = [f"{parent}/{cuda}/".lstrip("/") for cuda in ("cuda", "CUDA")]
-                if twin := next((other for other in beside if other in self._folders), None):
-                    return self._labels.make(folder, "backend", f"Another back end, beside {twin}.", path)
+                beside = [
+                    f"{parent}/{cuda}/".lstrip("/")
+                    for cuda in sorted(self._words["cuda_back_ends"], reverse=True)
+                ]
+                if cudas := next((other for other in beside if other in self._folders), None):
+                    return self._labels.make(folder, "backend", f"Another back end, beside {cudas}.", path)
         return None
 
     def _alternative(self, path: str) -> Component | None:
         words, name = self._labels.words, path[len(folder_of(path)) :]
         for word in (word for word in (*words.alternatives, *words.build.backends) if word in name):
-            stem = folder_of(path) + name.replace(word, "cuda").rpartition(".")[0]
-            for twin in (stem + ending for ending in self._graph.project.rules.data.extensions["source"]):
-                if twin in self._graph.numbers:
-                    why = f"By its name, another back end beside {twin}."
-                    return self._labels.make(f"{word} back end", "backend", why, path)
+            stems = (name.replace(word, cuda).rpartition(".")[0] for cuda in self._words["cuda_back_ends"])
+            endings = self._graph.project.rules.data.extensions["source"]
+            others = (folder_of(path) + stem + end for stem in sorted(stems, reverse=True) for end in endings)
+            if other := next(filter(self._graph.numbers.__contains__, others), None):
+                why = f"By its name, another back end beside {other}."
+                return self._labels.make(f"{word} back end", "backend", why, path)
         return None
 
     def of_setup_file(self, path: str, line: int) -> Component | None:

@@ -2,8 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from functools import cached_property
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
 from msgspec.structs import replace
 
@@ -14,6 +13,7 @@ from hipest.resolve.conditions.file import FileBranches
 from hipest.resolve.conditions.macros import ONE, UNDEFINED, FileMacros, VendorWords
 from hipest.resolve.includes import IncludeGraph
 from hipest.rules.ruleset import RuleSet
+from hipest.util.words import and_more
 
 HAS_INCLUDE = re.compile(r'__has_include\([<"]([^>"]+)[>"]\)')
 _MOST_ROUNDS = 8
@@ -53,15 +53,19 @@ class _Preprocessor:
         self._words = [{word for arm in each.facts.branches for word in arm.condition} for each in sources]
         tested = set[str]().union(*self._words)
         self._definitions: dict[str, list[tuple[Source, Definition]]] = defaultdict(list)
-        self._made_of: dict[str, set[str]] = defaultdict(set)
-        """For each word, the tested macros that have it in their bodies."""
+        self._body_words: dict[str, set[str]] = defaultdict(set)
         for source in sources:
-            for macro in source.facts.definitions:
-                if macro.name in tested and macro.value is not None:
+            for macro in (macro for macro in source.facts.definitions if macro.value is not None):
+                self._body_words[macro.name].update(filter(str.isidentifier, macro.value or ()))
+                if macro.name in tested:
                     self._definitions[macro.name].append((source, macro))
-                    for word in macro.value:
-                        self._made_of[word].add(macro.name)
-        self._followed = frozenset({*tested, *self._made_of})
+        self._followed = frozenset(_closure(tested, lambda name: self._body_words.get(name, ())))
+        """The words of the conditions, and all that those expand to."""
+        self._made_of: dict[str, set[str]] = defaultdict(set)
+        """For each word, the followed macros that have it in their bodies."""
+        for name in self._followed:
+            for word in self._body_words.get(name, ()):
+                self._made_of[word].add(name)
         self._included = {target for source in sources for target in (*source.targets, *source.forced)}
         self._assumed: dict[str, Tokens] = {}
         self._files: dict[int | None, FileBranches] = {}
@@ -69,12 +73,13 @@ class _Preprocessor:
 
     def decide(self) -> _Decided:
         asked = self._asked_headers()
-        hip = {test: ONE for test, path in asked.items() if path.startswith("hip/")}
+        folders = tuple(self._rules.words["hip_folders"])
+        hip = {test: ONE for test, path in asked.items() if path.startswith(folders)}
         units, left = self._assuming({**self._absent_guards(), **hip, **self._vendors.assumed})
         if absent := {test: ("0",) for test, path in asked.items() if self._is_absent(path)}:
             without, left = self._assuming(absent)
             units = self._graph.with_unreached(list(map(_without_absent_headers, units, without)))
-        return units, tuple(self._cut_short(left))
+        return units, tuple(self._cut_short(left, units))
 
     def _assuming(self, fresh: Mapping[str, Tokens]) -> tuple[tuple[Unit, ...], Mapping[str, Tokens]]:
         """The units, and the macros that one more round would have settled.
@@ -97,7 +102,16 @@ class _Preprocessor:
                 break
         return units, fresh
 
-    def _cut_short(self, unsettled: Mapping[str, Tokens]) -> Iterator[Hint]:
+    def _cut_short(self, unsettled: Mapping[str, Tokens], units: Sequence[Unit]) -> Iterator[Hint]:
+        reached = (unit for unit in units if unit.sized and not unit.unreached)
+        if places := [
+            (u.path, u.facts.branches[n]) for u in reached for n in self._files[u.number].too_complex
+        ]:
+            message = (
+                f"{and_more('This #if', len(places) - 1)} could not be decided: the macros are too long, "
+                "or nest too deeply. The code counts as compiled. Pass -D or -U to settle the macros."
+            )
+            yield Hint("macro", places[0][0], places[0][1].place.line, message)
         if name := min(unsettled, default=None):
             source, macro = self._definitions[name][0]
             message = (
@@ -116,7 +130,7 @@ class _Preprocessor:
 
     def _run(self, changed: set[str]) -> None:
         """After the first round, only the files that the `changed` macros can affect."""
-        changed |= {name for word in changed for name in self._made_of.get(word, ())}
+        changed = _closure(changed, lambda word: self._made_of.get(word, ()))
         files, differing = self._files, set[int | None]()
         common: tuple[object, dict[str, Tokens]] = None, {}
         for source in (self._sources[number] for group in self._graph.order for number in group):
@@ -144,20 +158,10 @@ class _Preprocessor:
 
     def _needed_by(self, source: Source, fixed: Mapping[str, Tokens]) -> frozenset[str]:
         """The macros in a file's conditions, and in the bodies of those."""
-        found, pending = set[str](), list(self._words[source.number])
-        while pending:
-            if (word := pending.pop().partition("(")[0]) not in found:
-                found.add(word)
-                pending += (*self._body_words.get(word, ()), *fixed.get(word, ()))
-        return self._followed & found
-
-    @cached_property
-    def _body_words(self) -> dict[str, set[str]]:
-        found = defaultdict[str, set[str]](set)
-        for macro in (macro for source in self._sources for macro in source.facts.definitions):
-            if macro.name in self._followed:
-                found[macro.name].update(macro.value or ())
-        return found
+        words = self._words[source.number]
+        return self._followed & _closure(
+            words, lambda word: (*self._body_words.get(word, ()), *fixed.get(word, ()))
+        )
 
     def _asked_headers(self) -> dict[str, str]:
         """Each `__has_include` test with its header, but for those whose absence is an error."""
@@ -187,6 +191,15 @@ class _Preprocessor:
         used = {library.name for library in map(rules.libraries.of_header, paths) if library}
         unused = [library for library in rules.data.library if not library.core and library.name not in used]
         return {guard: UNDEFINED for library in unused for guard in library.guards}
+
+
+def _closure(words: Iterable[str], leads_to: Callable[[str], Iterable[str]]) -> set[str]:
+    found = set(pending := list(words))
+    while pending:
+        fresh = set(leads_to(pending.pop())) - found
+        found |= fresh
+        pending += fresh
+    return found
 
 
 def _without_absent_headers(before: Unit, after: Unit) -> Unit:

@@ -38,6 +38,8 @@ class FileBranches:
         self._nvidia_tests: list[NvidiaTest] = []
         self._amd_arms: set[int] = set()
         self._left_out: set[int] = set()
+        self.too_complex: list[int] = []
+        """The first arm of each `#if` that a limit of the evaluation left undecided."""
         self.defined: dict[str, Tokens] = {}
         """What is known of the macros at the end of the file."""
         self._open_arms: dict[int, list[dict[str, Tokens]]] = {0: []}
@@ -96,6 +98,8 @@ class FileBranches:
             states = states if test else self._taken_anyway(chain, words, states, known)
         elif outer < State.BYPASSED and (test := self._for_nvcc_alone(chain, states, known)):
             states = {test.branch: State.MAYBE}
+        if known.gave_up and outer < State.BYPASSED and State.MAYBE in states.values():
+            self.too_complex.append(chain.numbers[0])
         if test:
             self._nvidia_tests.append(test)
         if is_for_amd:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import NamedTuple
 
-from hipest.model.facts import Tokens
+from hipest.model.facts import NOT_KEPT, Tokens
 from hipest.model.project import Conditional, State
 from hipest.rules.schema import Macros
 from hipest.util.expression import Value, evaluate
@@ -42,6 +42,9 @@ class Environment:
 
     def __init__(self, fixed: Mapping[str, Tokens], own: Mapping[str, Tokens]) -> None:
         self.fixed, self.own = fixed, own
+        self.gave_up = False
+        """Some value is unknown only because its macro is too long, or nests too deeply."""
+        self._values: dict[str, Value] = {}
 
     def body(self, name: str) -> Tokens | None:
         body = self.fixed.get(name, self.own.get(name))
@@ -51,23 +54,33 @@ class Environment:
         body = self.body(name)
         return None if body is None else int(body is not UNDEFINED)
 
-    def value(self, name: str, depth: int = 0) -> Value:
+    def _value(self, name: str, depth: int) -> Value:
+        if name not in self._values:
+            self._values[name] = None  # for a macro that names itself
+            self._values[name] = self._expanded(name, depth)
+        return self._values[name]
+
+    def _expanded(self, name: str, depth: int) -> Value:
         body = self.body(name)
         if body is None and "(" in name:
             body = self._result(name.partition("(")[0])
         if body is UNDEFINED:
             return 0
-        if body is None or depth > _MOST_EXPANSIONS or len(body) * (depth + 1) > 40:
+        if body == NOT_KEPT or (body and depth > _MOST_EXPANSIONS):
+            self._give_up()
             return None
-        return evaluate(body, lambda inner: self.value(inner, depth + 1), self.defined)
+        return self.holds(body, depth + 1) if body else None
+
+    def _give_up(self) -> None:
+        self.gave_up = True
 
     def _result(self, function: str) -> Tokens | None:
         """What a function-like macro gives, if that is the same for all arguments."""
         body = self.body(function)
-        return body[1:] if body and body[0] == "..." else None
+        return body[1:] if body and body[:1] == NOT_KEPT else None
 
-    def holds(self, condition: Tokens) -> Value:
-        return evaluate(condition, self.value, self.defined)
+    def holds(self, condition: Tokens, depth: int = 0) -> Value:
+        return evaluate(condition, lambda name: self._value(name, depth), self.defined, self._give_up)
 
     def states(self, conditional: Conditional) -> dict[int, State]:
         return conditional.states(self.holds)

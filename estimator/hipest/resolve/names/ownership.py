@@ -12,11 +12,12 @@ from hipest.resolve.copies import implements
 from hipest.resolve.names.shims import holds_on_amd
 from hipest.rules.schema import KnownLibrary
 
-_MOST_STEPS = 4
 Owner = Literal["project", "shim", "nvidia"]
 
 
 class Aliases:
+    """What a written name stands for, through namespace aliases and `using`."""
+
     def __init__(self, project: Project) -> None:
         self._project, self._libraries = project, project.rules.libraries
         self._members = {m: lib for lib in project.rules.data.library for m in lib.members}
@@ -29,6 +30,7 @@ class Aliases:
         inner = [name.partition("::") for name in self._libraries.namespaces if "::" in name]
         self._outer = {outer for outer, _, _ in inner} - self._libraries.namespaces.keys()
         """Namespaces such as `cv`, which are not NVIDIA's but hold one that is."""
+        self._meanings: dict[int, dict[str, str]] = defaultdict(dict)
         self._opened: dict[int, list[str]] = {}
 
     def _table(self, unit: Unit, alias: Alias) -> dict[str, dict[str, BitMap]]:
@@ -40,21 +42,28 @@ class Aliases:
         """The nearest definitions first: the file's own, then those that it includes, then its includers'."""
         table = self._defined.get(name) or self._skipped.get(name) or {}
         written = self._project.written
-        rings = (BitMap([unit.number]), written.closure[unit.number], written.sometimes[unit.number])
+        scopes = (BitMap([unit.number]), written.closure[unit.number], written.sometimes[unit.number])
         return list(
-            dict.fromkeys(
-                target for ring in rings for target, files in table.items() if files.intersect(ring)
-            )
+            dict.fromkeys(t for scope in scopes for t, files in table.items() if files.intersect(scope))
         )
 
     def _follow(self, unit: Unit, name: str) -> str:
-        for _ in range(_MOST_STEPS):
-            root, colons, rest = name.partition("::")
-            targets = self._targets(unit, root) if root in self._defined or root in self._skipped else []
-            if not targets or targets[0].partition("::")[0] == root:
+        root, colons, rest = name.partition("::")
+        is_alias = root in self._defined or root in self._skipped
+        return self._meaning(unit, root) + colons + rest if is_alias else name
+
+    def _meaning(self, unit: Unit, alias: str) -> str:
+        """Through any number of aliases. Each is followed once, so that a circle of them ends too."""
+        meanings, chain, root = self._meanings[unit.number], dict[str, str](), alias
+        while root not in meanings and root not in chain:
+            target = next(iter(self._targets(unit, root)), root) if root else root
+            if target.partition("::")[0] == root:
                 break
-            name = targets[0] + colons + rest
-        return name
+            chain[root], root = target, target.partition("::")[0]
+        for each, target in reversed(chain.items()):
+            root, colons, rest = target.partition("::")
+            meanings[each] = meanings.get(root, root) + colons + rest
+        return meanings.get(alias, alias)
 
     def _open_namespaces(self, unit: Unit) -> list[str]:
         """Those named by `using namespace`, and those that the file itself stands in."""

@@ -1,6 +1,5 @@
 """The macros and namespace aliases by which a project maps NVIDIA's names for its AMD build."""
 
-import re
 from collections.abc import Sequence
 from difflib import get_close_matches
 from typing import Literal
@@ -15,7 +14,6 @@ Mapping = Literal["renamed", "replaced", "broken"]
 A broken macro leads back to NVIDIA's name, or to a misspelling of HIP's.
 """
 
-_VENDOR = re.compile(r"(?i)^(_*)(?:cuda|cu|hip|roc)")
 _TYPO = 0.93  # the likeness of two names of ordinary length that differ in a letter
 
 
@@ -65,10 +63,15 @@ class Shims:
             return "renamed"
         return "broken" if all(self._is_broken(name, row.hip, body) for body in bodies) else "replaced"
 
+    def _is_alike(self, name: str, other: str) -> bool:
+        """They differ only in the vendor's prefix."""
+        prefix = self._rules.patterns["vendor_prefix"]
+        return prefix.sub(r"\1", name) == prefix.sub(r"\1", other)
+
     def _is_broken(self, name: str, hip: str | None, body: Tokens) -> bool:
         if not hip or len(body) != 1 or body[0] in self._own or body[0] in self._rules.hip_names:
             return False
-        is_alike = _VENDOR.sub(r"\1", body[0]) == _VENDOR.sub(r"\1", name)  # HIP has some names both ways
+        is_alike = self._is_alike(body[0], name)  # HIP has some names both ways
         return body[0] == name or (not is_alike and bool(get_close_matches(body[0], [hip], cutoff=_TYPO)))
 
     def _is_twin(self, name: str, twin: str, body: Tokens) -> bool:
@@ -76,7 +79,7 @@ class Shims:
         if len(body) != 1 or body[0] in self._own:
             return False
         guessed = not twin and body[0] not in self._rules.hip_names
-        return body[0] == twin or (guessed and _VENDOR.sub(r"\1", body[0]) == _VENDOR.sub(r"\1", name))
+        return body[0] == twin or (guessed and self._is_alike(body[0], name))
 
 
 def holds_on_amd(unit: Unit, branch: int) -> bool:
