@@ -15,8 +15,7 @@ from hipest.config import find_config, load_settings
 from hipest.errors import HipestError
 from hipest.inputs.disk import common_folder
 from hipest.util.words import printable
-from hipest.verify.model import Verification
-from hipest.verify.report import fraction
+from hipest.verify.report import Verification, fraction
 from hipest.verify.run import run_verification
 from hipest.verify.tools import find_tools
 

@@ -5,7 +5,7 @@ import pytest
 
 from hipest import HipestError
 from hipest.classify.judge import Judge
-from hipest.model.references import Subject
+from hipest.model.place import Subject
 from hipest.render import catalogue, json
 from hipest.rules.load import load_rules
 from hipest.util import bundled

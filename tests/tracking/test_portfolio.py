@@ -5,7 +5,9 @@ from pathlib import Path
 
 import pytest
 from bs4 import BeautifulSoup
+from msgspec.structs import replace
 
+from hipest.model import Skipped
 from hipest.render import render
 
 TRAP = "__global__ void k() { __trap(); }\n"
@@ -103,3 +105,14 @@ def test_a_project_that_was_not_sized_does_not_look_free(cli, stored):
     text = cli("portfolio", stored("solver", {"a.f90": "!$acc kernels\n"})).stdout
     row = next(line for line in text.splitlines() if line.startswith("solver"))
     assert "not sized" in row and "0 min" not in row and "solver: 1 line of OpenACC" in text
+
+
+def test_nothing_found_by_an_incomplete_scan_does_not_look_free(cli, scan, tmp_path):
+    result = replace(scan("int x;"), project="solver", skipped=(Skipped("big.h", "too large"),))
+    (tmp_path / "r.json").write_text(render(result, "json"))
+    [row] = [
+        line
+        for line in cli("portfolio", tmp_path / "r.json").stdout.splitlines()
+        if line.startswith("solver")
+    ]
+    assert row.count("not sized") == 3 and "0 min" not in row

@@ -12,8 +12,8 @@ from hipest.classify.sites import Part
 from hipest.model.amd_build import Converter
 from hipest.model.components import Partition
 from hipest.model.facts import Finding
+from hipest.model.place import Reference, Subject
 from hipest.model.project import Project, State, Unit
-from hipest.model.references import Reference, Subject
 from hipest.rules.schema import Rule
 
 _NOT_BUILT = ("backend", "program", "unbuilt", "vendored")

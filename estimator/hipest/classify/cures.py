@@ -20,9 +20,8 @@ from hipest.model import Hint, Site
 from hipest.model.compat import ALIASES, SHADOW, Compat
 from hipest.model.facts import Tokens
 from hipest.model.packed import SNIPPET_WIDTH
-from hipest.model.place import Place
+from hipest.model.place import Place, Subject
 from hipest.model.project import Project, State, Unit
-from hipest.model.references import Subject
 from hipest.rules.fixes import RUNTIME, Edit, Shim
 from hipest.rules.ruleset import Limits, alias, shadowed
 from hipest.rules.schema import Replacement

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from hipest.classify.judge import Judge, Ruling
 from hipest.errors import HipestError
-from hipest.model.references import Subject
+from hipest.model.place import Subject
 from hipest.rules.ecosystem import Advice, Ecosystem, Package, package_rule
 from hipest.rules.examples import Case, cases
 from hipest.rules.schema import KnownLibrary, Replacement, Rule

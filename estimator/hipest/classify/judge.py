@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from functools import cache
 from typing import NamedTuple
 
-from hipest.model.references import Subject
+from hipest.model.place import Subject
 from hipest.rules.ruleset import RuleSet, release_key
 from hipest.rules.schema import KnownLibrary, Name, Rule, Target
 from hipest.util.words import fill

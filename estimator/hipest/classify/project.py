@@ -22,9 +22,9 @@ from hipest.model import Advisory, Component, Hint, Kind, Library, LibraryUnit, 
 from hipest.model.compat import Compat
 from hipest.model.components import Partition
 from hipest.model.facts import Finding
+from hipest.model.place import Reference
 from hipest.model.price import rule_counts
 from hipest.model.project import Unit
-from hipest.model.references import Reference
 from hipest.rules.ruleset import release_key
 from hipest.rules.schema import KnownLibrary
 

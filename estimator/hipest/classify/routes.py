@@ -8,8 +8,8 @@ from pyroaring import BitMap
 
 from hipest.classify.judge import Judge, PyTorchJudge
 from hipest.model import Hint
-from hipest.model.extensions import Extension
 from hipest.model.facts import Include
+from hipest.model.notes import Extension
 from hipest.model.project import Project, Unit
 from hipest.model.units import union
 from hipest.rules.ruleset import PyTorchConverter

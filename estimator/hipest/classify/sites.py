@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from hipest.classify.judge import Ruling
 from hipest.classify.suppress import Suppressions
 from hipest.model.facts import Place
-from hipest.model.references import Subject
+from hipest.model.place import Subject
 from hipest.rules.schema import Rule
 
 _SEVERITY = {"ported": 0, "auto": 1, "review": 2, "manual": 3}

@@ -1,4 +1,6 @@
-"""Where something is written."""
+"""Where something is written, and the places that may be sites."""
+
+from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
@@ -22,3 +24,33 @@ class Place(Struct, frozen=True, array_like=True, gc=False):
     """A checksum of its tokens, which stays the same when it is moved or laid out anew."""
     span: Span = None
     """Its bytes in the file as stored."""
+
+
+class Subject(NamedTuple):
+    """All that a verdict depends on, besides the rules, the target and the release."""
+
+    kind: Literal["name", "header", "own-header", "hazard"]
+    symbol: str
+    rule: str = ""
+    size: int = 0
+    called: bool = False
+    on_device: bool = False
+    declared: bool = False
+    """This is the project's own declaration of the name."""
+    shimmed: bool = False
+    """The project has its own form of it for the AMD build."""
+    closed: bool = False
+    """The file includes the name's library and no header that is missing, so nothing else can declare it."""
+    written: str = ""
+    """The spelling in the source, where an alias or `using` makes it differ."""
+    renamed: bool = False
+    """A macro or alias of the project gives it its HIP name, and does no more than that."""
+    supplied: bool = False
+    """The AMD build brings along the counterpart of its library."""
+
+
+class Reference(Struct, frozen=True, gc=False):
+    place: Place
+    subject: Subject
+    snippet: str | None = None
+    """Its line, for a hazard. The facts have only the lines of names and directives."""

@@ -31,8 +31,8 @@ from hipest.model import (
 from hipest.model.components import Overrides, Partition
 from hipest.model.facts import Facts, Finding
 from hipest.model.notes import Notes
+from hipest.model.place import Reference
 from hipest.model.project import Project, Unit
-from hipest.model.references import Reference
 from hipest.model.tree import Tree
 from hipest.pipeline.reading import Files
 from hipest.plan import scope

@@ -6,8 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 
 from hipest.errors import UnreadableError
-from hipest.model.extensions import Extension
-from hipest.model.notes import UNKNOWN, ExtensionCall, Notes
+from hipest.model.notes import UNKNOWN, Extension, ExtensionCall, Notes
 from hipest.model.tree import Tree
 from hipest.rules.ecosystem import PythonWords
 from hipest.util.globs import glob_pattern

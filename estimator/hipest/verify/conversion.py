@@ -10,7 +10,7 @@ from hipest.model import Site
 from hipest.util import hipify_perl
 from hipest.util.progress import Progress
 from hipest.verify.findings import Findings
-from hipest.verify.model import Gap, Rewrites
+from hipest.verify.report import Gap, Rewrites
 from hipest.verify.sources import SourceLines, SourceTexts
 from hipest.verify.tools import GET_HIPIFY, Runner
 

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from hipest.model import Site
 from hipest.rules.schema import Rule
-from hipest.verify.model import Compilation, Coverage, Disagreement, DisagreementKind, Gap, Share
+from hipest.verify.report import Compilation, Coverage, Disagreement, DisagreementKind, Gap, Share
 from hipest.verify.sources import SourceTexts
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from hipest.errors import HipestError
-from hipest.model.extensions import Extension
+from hipest.model.notes import Extension
 from hipest.rules.ruleset import RuleSet
 from hipest.util.globs import matches
 from hipest.verify.conversion import Converted, split_added_line

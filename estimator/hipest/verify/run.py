@@ -22,10 +22,9 @@ from hipest.verify.builds import BuildComparison
 from hipest.verify.compiler import Compiler, compile_all
 from hipest.verify.conversion import Converted, compare_rewrites, convert_all
 from hipest.verify.findings import COMPILE_ERROR, Findings, coverage, error_sites
-from hipest.verify.model import Compilation, Gap, Share, Verification
 from hipest.verify.options import Copy, ProjectOptions
 from hipest.verify.pytorch import GET_PYTORCH, ExtensionBuild, Installation, find_pytorch
-from hipest.verify.report import describe
+from hipest.verify.report import Compilation, Gap, Share, Verification, describe
 from hipest.verify.sources import Selection, read_sources
 from hipest.verify.tools import Runner, Tools
 

@@ -20,7 +20,7 @@ from hipest.model import Result, SourceFile
 from hipest.pipeline import Scanner
 from hipest.rules.ruleset import RuleSet
 from hipest.util.files import decode, extension_of, up_to_repository
-from hipest.verify.model import Gap
+from hipest.verify.report import Gap
 
 _INCLUDE = re.compile(r'^[ \t]*#[ \t]*include[ \t]*(?:"([^"\n]+)"|<([^>\n]+)>)', re.MULTILINE)
 

@@ -10,8 +10,8 @@ from hipest.builds.record import EvaluatedBuild
 from hipest.errors import HipestError
 from hipest.model import Component, Hint
 from hipest.model.components import Overrides, Partition
+from hipest.model.place import Reference
 from hipest.model.project import Project
-from hipest.model.references import Reference
 from hipest.model.tree import Tree
 from hipest.resolve.components.division import FALLBACK, Division
 from hipest.resolve.components.graph import Graph

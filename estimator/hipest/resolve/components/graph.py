@@ -8,8 +8,8 @@ from pyroaring import BitMap
 
 from hipest.builds.record import BuildTarget
 from hipest.model.packed import SEPARATOR
+from hipest.model.place import Reference
 from hipest.model.project import Project, State
-from hipest.model.references import Reference
 from hipest.model.units import Units, union
 
 

@@ -6,8 +6,8 @@ from functools import cache
 from operator import attrgetter
 
 from hipest.model.facts import Finding, Place
+from hipest.model.place import Reference, Subject
 from hipest.model.project import Project, Unit
-from hipest.model.references import Reference, Subject
 from hipest.resolve.names.ownership import Aliases, Owner, Ownership
 from hipest.resolve.names.shims import ShimOrder, Shims
 from hipest.rules.schema import KnownLibrary
