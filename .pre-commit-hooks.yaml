@@ -6,12 +6,8 @@
   language: python
   # A verdict depends on other files' macros and declarations, so the whole project is scanned.
   pass_filenames: false
-  # Any text file may be a list of requirements that `-r` names.
-  files: |
-    (?ix)
-    \.(cu|cuh|cuinl|icu|hip|c|cc|cp|cppm?|[chit]xx|[ch]\+\+|hh?|[hit]pp|inl|inc|tcc)$
-    | \.(pyw?|ipynb|txt|in|pip|cmake|mk|mak|make|sh|bash|zsh|sbatch|slurm|ya?ml|Dockerfile)$
-    | (^|/)(hipest\.toml|pyproject\.toml|Pipfile|setup\.cfg)$
-    | (^|/)((GNU)?Make|Docker|Container)file([._-][\w.-]+)?$
+  # A file of nearly any name can be a source, a build file or GPU code in another language.
+  files: (?i)^(?!.*\.(md|rst|png|jpe?g|gif|svg|pdf)$)
+  types: []
   stages: [pre-commit]
   minimum_pre_commit_version: 3.2.0

@@ -59,9 +59,11 @@ runs:
       shell: bash
       env:
         PYTHON: ${{ steps.python.outputs.python-path }}
+      # Not in the checkout, and with -I: Python would run a venv.py or pip.py that a pull request adds.
       run: |
-        "$PYTHON" -m venv "$RUNNER_TEMP/hipest"
-        "$RUNNER_TEMP/hipest/bin/python" -m pip install --quiet "$GITHUB_ACTION_PATH"
+        cd "$RUNNER_TEMP"
+        "$PYTHON" -I -m venv hipest
+        hipest/bin/python -I -m pip install --quiet "$GITHUB_ACTION_PATH"
     - id: scan
       name: Scan
       shell: bash

@@ -48,7 +48,7 @@ LARGE_BUILD = {
 
 
 def test_a_large_build_is_evaluated_in_a_fork_with_the_files_above_the_scan(write):
-    root = write(LARGE_BUILD)
+    root = write(LARGE_BUILD | {".git/HEAD": ""})
     forks, (alone, shared) = zip(*(scanned(root / "app", jobs) for jobs in (1, 2)), strict=True)
     assert forks == (1, 2 + 1)
     assert alone == shared

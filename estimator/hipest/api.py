@@ -45,13 +45,13 @@ def scan(
     Without `config`, the nearest config file is used. `progress` is called with files done and files in all.
     """
     # Imported here, so that `import hipest` stays quick for `--help` and for the workers.
-    from hipest.config import find_config, load_settings
-    from hipest.inputs.disk import DiskTree, common_folder
+    from hipest.config import settings_for
+    from hipest.inputs.disk import common_folder
     from hipest.pipeline import Scanner
     from hipest.util.garbage import rare_collections
 
     places = [Path(path) for path in ([paths] if isinstance(paths, str | PathLike) else paths)]
     root = common_folder(places)
-    settings = load_settings(Path(config) if config else find_config(root), options)
+    settings = settings_for(root, Path(config) if config else None, options)
     with rare_collections(), Scanner(settings, root) as scanner:
-        return scanner.scan(DiskTree(places, settings.exclude), progress)
+        return scanner.scan(scanner.tree(places), progress)

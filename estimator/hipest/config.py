@@ -3,7 +3,7 @@
 import difflib
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -13,7 +13,8 @@ from msgspec import Meta, Struct
 from hipest.errors import HipestError
 from hipest.model import LibraryUnit, Rates
 from hipest.model.price import default_rates
-from hipest.util.files import parse_toml, read_text, read_toml, shown, up_to_repository
+from hipest.util.boundary import LEADS_OUT, Boundary
+from hipest.util.files import read_text, read_toml, shown, up_to_repository
 
 MacroOption = Annotated[str, Meta(pattern=r"^[A-Za-z_]\w*(=.*)?$")]
 
@@ -46,7 +47,7 @@ class Ignore(Struct, frozen=True, forbid_unknown_fields=True):
         return " in ".join(filter(None, [self.rule, self.path]))
 
 
-class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+class _Keys(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """Each field is a key of the config file and a keyword of `hipest.scan`."""
 
     rates: Rates
@@ -70,57 +71,98 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     gates: Gates = Gates()
 
 
+class Settings(_Keys, frozen=True, kw_only=True):
+    named: tuple[str, ...] = ()
+    """The paths among these that the user gave, and not the scanned tree. They may lie outside it."""
+
+
 _SURROGATE = re.compile("[\\udc80-\\udcff]")
 """How Python holds a byte of an argument that is not UTF-8."""
+_NAMES_TABLE = re.compile(r"""\.\s*["']?hipest\b|\bhipest["']?\s*(?:\.|=(?!=))""")
+"""A `pyproject.toml` that never names the table need not be valid, as a template is not."""
 _PATH_KEYS = ("include_dirs", "compile_commands", "rules")
 
 
-def find_config(folder: Path) -> Path | None:
-    """The nearest config file, from the folder up to the top of its git checkout or to the current folder."""
+def config_places(folder: Path) -> Iterator[Path]:
+    """The nearest first, from the folder up to the top of its git checkout or to the current folder."""
     here = Path.cwd()
     below_here = [parent for parent in (folder, *folder.parents) if parent.is_relative_to(here)]
     real = up_to_repository(Path(os.path.realpath(folder)))  # a link may lead into another project
     for parent in [*max(up_to_repository(folder), below_here, key=len), *real]:
-        if (parent / "hipest.toml").is_file():
-            return parent / "hipest.toml"
-        project = parent / "pyproject.toml"
-        if project.is_file() and _has_table(project):
-            return project
+        yield from (parent / "hipest.toml", parent / "pyproject.toml")
+
+
+def find_config(folder: Path) -> Path | None:
+    for path in filter(Path.is_file, config_places(folder)):
+        if path.name == "hipest.toml" or _NAMES_TABLE.search(read_text(path)):
+            if not Boundary([folder, path.parent]).holds(path):
+                raise HipestError(f"{path} {LEADS_OUT}; name its target with --config")
+            if path.name == "hipest.toml" or table_of(path, read_toml(path)):
+                return path
     return None
 
 
-def _has_table(project: Path) -> bool:
-    """A `pyproject.toml` that never names the table need not be valid, as a template is not."""
-    named = re.search(r"""\.\s*["']?hipest\b|\bhipest["']?\s*(?:\.|=(?!=))""", read_text(project))
-    return bool(named and table_of(project, read_toml(project)))
+def settings_for(folder: Path, named_config: Path | None, overrides: Mapping[str, Any]) -> Settings:
+    """For a scan of the folder. A config file that came with it may not lead out of it."""
+    config = named_config or find_config(folder)
+    table = table_of(config, read_toml(config)) if config else {}
+    is_users = named_config is not None and not Boundary([folder]).holds(named_config)
+    settings = settings_of(table, config, overrides, trusted=is_users)
+    boundary = Boundary([folder, config.absolute().parent] if config else [folder], settings.named)
+    database = [settings.compile_commands] if settings.compile_commands else []
+    for flag, paths in (("--rules", settings.rules), ("--compile-commands", database)):
+        for path in paths:
+            if not boundary.holds(path):
+                raise HipestError(
+                    f"{config} names {path}, outside the project; to allow that, pass it with {flag} too"
+                )
+    for file in rule_files(settings):
+        if not boundary.holds(file):
+            raise HipestError(f"{file} {LEADS_OUT}; name its target with --rules")
+    return settings
 
 
 def load_settings(config: Path | None, overrides: Mapping[str, Any]) -> Settings:
-    """Lists in `overrides` add to the file's, tables merge with them, and None leaves them alone."""
-    merged: dict[str, Any] = {"rates": msgspec.to_builtins(default_rates())}
+    """From a config file that is the user's own, or from none."""
+    return settings_of(table_of(config, read_toml(config)) if config else {}, config, overrides, trusted=True)
+
+
+def settings_of(
+    table: Mapping[str, Any], config: Path | None, overrides: Mapping[str, Any], *, trusted: bool = False
+) -> Settings:
+    """Lists in `overrides` add to the table's, tables merge with them, and None leaves them alone."""
+    merged: dict[str, Any] = {"rates": msgspec.to_builtins(default_rates()), "named": []}
     given = msgspec.to_builtins({k: v for k, v in overrides.items() if v is not None}, enc_hook=str)
-    layers = (
-        [(f"bad config in {config}", table_of(config, read_toml(config)), config.parent)] if config else []
-    )
-    for label, layer, base in [*layers, ("bad option", given, Path())]:
-        if problems := list(_problems(layer, Settings, "")):
+    layers = [(f"bad config in {config}", table, config.parent, trusted)] if config else []
+    for label, layer, base, is_users in [*layers, ("bad option", given, Path(), True)]:
+        if problems := list(_problems(layer, _Keys, "")):
             raise HipestError(f"{label}: {'; '.join(problems)}")
         for key, value in layer.items():
-            texts = value if key not in _PATH_KEYS and isinstance(value, list | tuple) else ()
-            if garbled := [text for text in texts if isinstance(text, str) and _SURROGATE.search(text)]:
-                raise HipestError(f"{label}: {shown(garbled[0])} in {key} is not valid UTF-8")
-            merged[key] = _combine(merged.get(key), _anchor(value, base) if key in _PATH_KEYS else value)
-    return msgspec.convert(merged, Settings)
+            texts = [value] if isinstance(value, str) else value
+            if key in _PATH_KEYS:
+                if any("\0" in text for text in texts):
+                    raise HipestError(f"{label}: a path in {key} holds a null character")
+                paths = [str((base / text).absolute()) for text in texts]
+                merged["named"] += paths if is_users else []
+                value = paths[0] if isinstance(value, str) else paths
+            elif isinstance(value, list | tuple) and (garbled := _garbled(value)):
+                raise HipestError(f"{label}: {shown(garbled)} in {key} is not valid UTF-8")
+            merged[key] = _combine(merged.get(key), value)
+    # A file that both name is laid over the others once, in its last place.
+    places = {os.path.realpath(path): path for path in reversed(merged.get("rules", ()))}
+    return msgspec.convert(merged | {"rules": [*reversed(places.values())]}, Settings)
 
 
-def settings_in(text: str, config: Path) -> Settings:
-    """The excludes and suppressions of a config file with this text."""
-    table = table_of(config, parse_toml(text, config))
-    wanted = {key: table[key] for key in ("exclude", "ignore") if key in table}
-    try:
-        return msgspec.convert(wanted | {"rates": default_rates()}, Settings)
-    except msgspec.ValidationError as error:
-        raise HipestError(f"bad config in {config}: {error}") from error
+def rule_files(settings: Settings) -> Iterator[Path]:
+    """Each file that the user's rules may be read from."""
+    for place in map(Path, settings.rules):
+        yield place
+        for pattern in ("*.toml", "*/*.toml", "*/*.csv"):
+            yield from place.glob(pattern)
+
+
+def _garbled(values: Iterable[object]) -> str | None:
+    return next((text for text in values if isinstance(text, str) and _SURROGATE.search(text)), None)
 
 
 def table_of(path: Path, data: dict[str, Any]) -> dict[str, Any]:
@@ -155,14 +197,6 @@ def _problems(table: Mapping[str, Any], record: type[Struct], prefix: str) -> It
             except msgspec.ValidationError as error:
                 detail = re.sub(r"`| - at .*", "", str(error)).replace("Expected", "expected")
                 yield f"{prefix}{key} = {value!r}: {detail}"
-
-
-def _anchor(value: str | list[str], base: Path) -> str | list[str]:
-    return (
-        str((base / value).absolute())
-        if isinstance(value, str)
-        else [str((base / v).absolute()) for v in value]
-    )
 
 
 def _combine(old: Any, new: Any) -> Any:

@@ -46,8 +46,8 @@ hipest scan ${options[@]+"${options[@]}"} \
 # The reports are written when a gate fails (1) or the scan is incomplete (3), too.
 if [[ $status == [013] ]]; then
   cat -- "$OUTPUT_DIR/summary.md" >>"$GITHUB_STEP_SUMMARY"
-  # -P, because nothing in the checked-out folder may be imported.
-  python -P -c '
+  # -I, because nothing in the checked-out folder may be imported.
+  python -I -c '
 import json, sys
 summary = json.load(sys.stdin.buffer)["summary"]
 print("hours={hours}\nmanual-sites={manual_sites}".format(**summary))

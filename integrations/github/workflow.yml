@@ -21,6 +21,8 @@ jobs:
         with:
           fetch-depth: 2 # the trial merge of a pull request, and its base
           persist-credentials: false
+      # The uploads below would follow a link that a pull request puts among the reports.
+      - run: test ! -e hipest-reports || find hipest-reports -type l -delete
       - uses: OWNER/hipest@main
         with:
           fail-on-new-manual: true

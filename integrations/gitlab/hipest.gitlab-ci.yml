@@ -7,7 +7,8 @@
     # Once the port is finished, add --fail-on-new-cuda. --require-reasons asks one of every suppression.
     HIPEST_GATES: --fail-on-new-manual
   before_script:
-    - python -m pip install --quiet "${HIPEST_SOURCE:?set HIPEST_SOURCE to the git URL or folder of hipest}"
+    # -I, or Python would run a pip.py that a merge request adds.
+    - python -I -m pip install --quiet "${HIPEST_SOURCE:?set HIPEST_SOURCE to the git URL or folder of hipest}"
   artifacts:
     when: always
     paths: [hipest-reports/]

@@ -84,3 +84,15 @@ def test_patterns_take_the_separator_of_windows_there(monkeypatch):
         patch.setattr(os, "sep", "\\")
         spec = patterns.exclusions([".\\src\\gen\\"])
     assert spec.match_file("src/gen/a.cu") and not spec.match_file("src/a.cu")
+
+
+def test_ctrl_c_while_hipest_loads_gives_no_traceback():
+    interrupt = (
+        "import os, signal, sys\n"
+        "sys.addaudithook(lambda event, given: event == 'import' and given[0] in ('msgspec', 'click')"
+        " and os.kill(os.getpid(), signal.SIGINT))\n"
+        "from hipest.__main__ import main\n"
+        "main()"
+    )
+    done = subprocess.run([sys.executable, "-c", interrupt, "--version"], capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (130, "hipest: interrupted\n")

@@ -195,6 +195,6 @@ def test_macros_that_the_amd_build_would_lose_are_named(fix, line, is_lost):
 def test_make_builds_in_a_folder_with_a_space(fix, run, tool):
     fix({"a.cu": "int main() { cudaDeviceReset(); }", "Makefile": "NVCC = nvcc\na:\n\t@$(NVCC) -c a.cu\n"})
     moved = shutil.copytree(fix.root, fix.root.parent / "my src")
-    assert "my src/hip_compat/hip_compat.h -c -x hip a.cu" in run(
+    assert "-include hip_compat/hip_compat.h -c -x hip a.cu" in run(
         tool("make"), "USE_HIP=1", "HIPCC=echo", cwd=moved
     )

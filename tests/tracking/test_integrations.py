@@ -64,7 +64,9 @@ def action(repo, tmp_path):
 
 
 def example_inputs(job):
-    return next(step["with"] for step in load(WORKFLOW)["jobs"][job]["steps"] if "/hipest@" in step["uses"])
+    return next(
+        step["with"] for step in load(WORKFLOW)["jobs"][job]["steps"] if "/hipest@" in step.get("uses", "")
+    )
 
 
 @pytest.mark.parametrize("sha", [None, "another"], ids=["trial merge", "own checkout"])
@@ -98,6 +100,26 @@ def test_action_inputs_are_never_code(repo, base, action):
     assert action({"fail-on-new-manual": "yes"}).returncode == 2
 
 
+def test_no_job_runs_a_module_of_the_checkout(repo, tmp_path):
+    """pip is given nothing to install, and says so."""
+    repo.write(dict.fromkeys(["venv.py", "pip.py", "ensurepip.py"], f"open({str(tmp_path / 'RAN')!r}, 'w')"))
+    (tmp_path / "empty").mkdir()
+    install = next(step for step in load(ACTION)["runs"]["steps"] if step.get("name") == "Install hipest")
+    variables = dict.fromkeys(["GITHUB_ACTION_PATH", "HIPEST_SOURCE"], str(tmp_path / "empty"))
+    for script in (install["run"], *load(GITLAB)[".hipest"]["before_script"]):
+        run = shell(script, repo.root, PYTHON=sys.executable, RUNNER_TEMP=str(tmp_path), **variables)
+        assert "is not installable" in run.stderr and not (tmp_path / "RAN").exists()
+
+
+def test_the_workflow_uploads_nothing_through_a_link(repo, tmp_path):
+    [script] = [step["run"] for step in load(WORKFLOW)["jobs"]["gate"]["steps"] if "run" in step]
+    assert shell(script, repo.root).returncode == 0
+    repo.write({"hipest-reports/kept.cu": ""})
+    (repo.root / "hipest-reports/token").symlink_to(tmp_path)
+    assert shell(script, repo.root).returncode == 0
+    assert [path.name for path in (repo.root / "hipest-reports").iterdir()] == ["kept.cu"]
+
+
 @pytest.mark.parametrize(("job", "code"), [("hipest-gate", 1), ("hipest-trend", 0)])
 def test_the_gitlab_jobs(repo, base, job, code):
     jobs = load(GITLAB)
@@ -113,7 +135,9 @@ def test_the_gitlab_jobs(repo, base, job, code):
 def test_the_pre_commit_hook(repo, base, cli, ptx, monkeypatch):
     [hook] = load(TOP / ".pre-commit-hooks.yaml")
     endings = [ending for group in load_rules([]).data.extensions.values() for ending in group]
-    assert [ending for ending in [*endings, ".md"] if not re.search(hook["files"], ending)] == [".md"]
+    assert [
+        ending for ending in [*endings, ".cuf", ".ptx", ".md"] if not re.search(hook["files"], ending)
+    ] == [".md"]
     monkeypatch.chdir(repo.root)
     program, *words = shlex.split(hook["entry"])
     assert (program, cli(*words).exit_code) == ("hipest", 0)

@@ -234,7 +234,8 @@ def test_an_interrupt_leaves_no_process_and_no_copy(write, tmp_path, stop):
         opener = os.open(fifo, os.O_RDONLY | os.O_NONBLOCK)
         assert select.select([opener], [], [], 60)[0] and os.read(opener, 1) == b"!"
         hipest.send_signal(stop)
-        assert (hipest.stderr.read(), hipest.wait()) == (b"hipest: interrupted\n", 130)
+        said = b"hipest: interrupted\n" if stop == signal.SIGINT else b""
+        assert (hipest.stderr.read(), hipest.wait()) == (said, 128 + stop)
     assert select.select([opener], [], [], 60)[0] and os.read(opener, 1) == b""  # no writer is left
     os.close(opener)
     assert list(temporary.iterdir()) == []

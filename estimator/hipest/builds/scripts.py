@@ -23,7 +23,10 @@ class Scripts:
         self._commands = {path: _commands(file) for path, file in notes.items()}
         self.prefix = tree.prefix or f"{tree.root.name}/"
         inside = [path for path, commands in self._commands.items() if commands and _is_top(path)]
-        self.tops = [*self._above(inside), *sorted(inside, key=lambda path: (path.count("/"), path))]
+        self._is_built_from_above = False
+        above = self._above(inside)
+        self._is_built_from_above = bool(above)
+        self.tops = [*above, *sorted(inside, key=lambda path: (path.count("/"), path))]
         """The files that a build may start from, the outermost first."""
 
     def _above(self, inside: list[str]) -> list[str]:
@@ -49,10 +52,16 @@ class Scripts:
                 folder and any(start.startswith(folder) for start in self._starts)
             )
             is_beside = name in _MAIN_FILES and not leads_in
-            if is_beside or len(self.outside) >= _MOST_OUTSIDE or not self._tree.has(path):
+            if is_beside or len(self.outside) >= _MOST_OUTSIDE or not self._may_read(path):
                 return ()
             self.outside[path] = _commands(file) if (file := self._read(path)) else ()
         return self.outside.get(path, ())
+
+    def _may_read(self, path: str) -> bool:
+        """Without git, a file outside the scan is the project's only if a build in the parent folder is."""
+        tree, name = self._tree, path.removeprefix("../")
+        is_near = name in _MAIN_FILES or (self._is_built_from_above and not name.startswith("../"))
+        return tree.has(path) and (is_near or name == path or tree.boundary.holds(tree.root / path))
 
 
 def _is_top(path: str) -> bool:

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 import click
+from msgspec.structs import replace
 
 from hipest import render
 from hipest.cli.gates import conclude, gate_options, judged
@@ -24,11 +25,12 @@ def diff(
 ) -> None:
     """Show what changed between two results that `hipest scan -o FILE.json` wrote."""
     from hipest.render import changes
+    from hipest.tracking.compare import compare
     from hipest.tracking.stored import load_result
 
     gates = settings_from(flags, Path.cwd(), outputs).gates
-    baseline = load_result(old)
-    result, outcomes = judged(load_result(new), baseline, gates)
+    baseline, result = load_result(old), load_result(new)
+    result, outcomes = judged(replace(result, changes=compare(baseline, result)), gates)
     if format_name == "text":  # the changes alone and in full, where a scan shows its whole screen
         shared = result if snippets else without_snippets(result)
         for path in outputs:

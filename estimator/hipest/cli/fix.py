@@ -1,14 +1,14 @@
 """`hipest fix`."""
 
-import signal
 from pathlib import Path
 from typing import Any
 
 import click
 
 from hipest.cli.options import PATH, scan_options, settings_from
-from hipest.cli.output import ExitCode, progress_bar
+from hipest.cli.output import ExitCode, progress_bar, say
 from hipest.errors import HipestError
+from hipest.util.words import count
 
 
 @click.command()
@@ -36,9 +36,10 @@ def fix(
 ) -> None:
     """Print the patch that does the mechanical part of porting the folder PATH."""
     from hipest.fix.choice import Choice
-    from hipest.fix.patch import as_patch, check_committed, write_all
+    from hipest.fix.patch import as_patch, check_committed, remove_drafts, write_all
     from hipest.fix.run import plan_fix
     from hipest.fix.summary import summary
+    from hipest.inputs.disk import DiskTree
 
     if not path.is_dir():
         raise HipestError(f"{path} is not a folder" if path.exists() else f"no such folder: {path}")
@@ -46,14 +47,13 @@ def fix(
     settings = settings_from(flags, root)
     with progress_bar("Reading") as progress:
         planned = plan_fix(root, settings, Choice(only, skipped, components, unsafe_edits), progress)
-    if write and planned.changes:
-        check_committed(planned.changes, root, dirty=allow_dirty, no_git=allow_no_vcs)
-        previous = signal.signal(signal.SIGTERM, signal.default_int_handler)  # undo, as for Ctrl-C
-        try:
-            write_all(planned.changes, root)
-        finally:
-            signal.signal(signal.SIGTERM, previous)
-    elif not write:
+    if write:
+        if planned.changes:
+            check_committed(planned.changes, root, dirty=allow_dirty, no_git=allow_no_vcs)
+        if removed := remove_drafts(DiskTree([root], settings.exclude).listing(), root):
+            say(f"removed {count(removed, 'temporary file')} of a run that was killed")
+        write_all(planned.changes, root)
+    else:
         click.echo(as_patch(planned.changes, root), nl=False)
     click.echo(summary(planned, written=write), err=True, nl=False)
     if planned.before.skipped:

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from hipest.cli.options import stack
 from hipest.cli.output import ExitCode, say
 from hipest.model import Result, Skipped
-from hipest.model.result import Exemption, GateOutcome
+from hipest.model.result import GateOutcome
 from hipest.model.tree import NOT_FETCHED
 from hipest.util.words import count, some
 
@@ -37,19 +37,13 @@ gate_options = stack(
 )
 
 
-def judged(
-    result: Result, baseline: Result | None, gates: "Gates", exemptions: Sequence[Exemption] = ()
-) -> tuple[Result, Sequence[GateOutcome]]:
-    """The result with its changes, and what the gates make of it."""
-    from hipest.tracking.compare import compare
+def judged(result: Result, gates: "Gates") -> tuple[Result, Sequence[GateOutcome]]:
+    """What the gates make of the result, which records that among its changes."""
     from hipest.tracking.gates import check
 
-    if baseline is None:
-        return result, check(result, gates)
-    changes = compare(baseline, result)
-    changes = replace(changes, new_exemptions=(*changes.new_exemptions, *exemptions))
-    outcomes = check(replace(result, changes=changes), gates)
-    return replace(result, changes=replace(changes, gates=outcomes)), outcomes
+    outcomes = check(result, gates)
+    changes = result.changes and replace(result.changes, gates=outcomes)
+    return replace(result, changes=changes), outcomes
 
 
 def conclude(result: Result, outcomes: Sequence[GateOutcome]) -> None:

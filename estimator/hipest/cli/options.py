@@ -1,6 +1,6 @@
 """Options that several commands share, and the settings that they add up to."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -8,6 +8,7 @@ import click
 
 from hipest import render
 from hipest.cli.output import protect
+from hipest.util.files import is_standard_output
 
 if TYPE_CHECKING:
     from hipest.config import Settings
@@ -26,16 +27,23 @@ def stack(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
     return apply
 
 
-def _check_outputs(
-    _context: click.Context, _option: click.Parameter, paths: tuple[Path, ...]
-) -> tuple[Path, ...]:
-    """Refuse an unknown extension before the scan, not after it."""
-    for path in paths:
-        render.format_of(path)
-    return paths
+def _check_destinations(paths: tuple[Path, ...]) -> tuple[Path, ...]:
+    """Refuses now, and not after a long scan. `-o /dev/stdout` asks for what is printed anyway."""
+    from hipest.inputs.git import refuse_links_out
+
+    files = tuple(path for path in paths if path.suffix or not is_standard_output(path))
+    for path in files:
+        if not is_standard_output(path):
+            refuse_links_out(path)
+    return files
 
 
-def outputs_option(purpose: str, check: Callable[..., Any] | None = None) -> Callable[[Command], Command]:
+def outputs_option(purpose: str, formats: Iterable[str] = render.FORMATS) -> Callable[[Command], Command]:
+    def check(_context: click.Context, _option: click.Parameter, paths: tuple[Path, ...]) -> tuple[Path, ...]:
+        for path in (files := _check_destinations(paths) if paths else ()):
+            render.format_of(path, formats)
+        return files
+
     return click.option(
         "-o", "--output", "outputs", type=PATH, multiple=True, metavar="FILE", callback=check, help=purpose
     )
@@ -113,34 +121,32 @@ output_options = stack(
         default="text",
         help="What to print. [default: text]",
     ),
-    outputs_option("Also write a file, in the format of its extension. Repeatable.", _check_outputs),
+    outputs_option("Also write a file, in the format of its extension. Repeatable."),
     click.option(
         "--snippets/--no-snippets", default=True, help="Put source text in the output. [default: on]"
     ),
 )
 
 
+def overrides_from(flags: dict[str, Any]) -> dict[str, Any]:
+    """The flags of the option sets above, as keys of the config file."""
+    from hipest.config import Gates
+
+    overrides = {name: value for name, value in flags.items() if value is not None and name != "config"}
+    rates = {name: overrides.pop(name) for name in RATE_FLAGS if name in overrides}
+    gates = {name: overrides.pop(name) for name in Gates.__struct_fields__ if name in overrides}
+    return overrides | {"rates": rates, "gates": gates}
+
+
 def settings_from(flags: dict[str, Any], folder: Path, outputs: Sequence[Path] = ()) -> "Settings":
-    """The flags of the option sets above, laid over the config file that applies to `folder`.
+    """The flags, laid over the config file that applies to `folder`.
 
     None of the `outputs` may be a file that the settings come from or name.
     """
-    from hipest.config import Gates, find_config, load_settings
+    from hipest.config import find_config, rule_files, settings_for
 
-    overrides = {name: value for name, value in flags.items() if value is not None}
-    config = overrides.pop("config", None) or find_config(folder)
-    rates = {name: overrides.pop(name) for name in RATE_FLAGS if name in overrides}
-    gates = {name: overrides.pop(name) for name in Gates.__struct_fields__ if name in overrides}
-    settings = load_settings(config, overrides | {"rates": rates, "gates": gates})
-    protect(outputs, "the config file", config)
+    settings = settings_for(folder, flags["config"], overrides_from(flags))
+    protect(outputs, "the config file", flags["config"] or find_config(folder))
     protect(outputs, "the compilation database", settings.compile_commands)
-    for place in map(Path, settings.rules):
-        protect(
-            outputs,
-            "a rules file",
-            place,
-            *place.glob("*.toml"),
-            *place.glob("*/*.toml"),
-            *place.glob("*/*.csv"),
-        )
+    protect(outputs, "a rules file", *rule_files(settings))
     return settings

@@ -32,7 +32,7 @@ class _OutputError(HipestError):
     default="text",
     help="What to print. [default: text]",
 )
-@outputs_option("Also write a file, in the format of its extension. Repeatable.")
+@outputs_option("Also write a file, in the format of its extension. Repeatable.", _FORMATS)
 @scan_options
 def portfolio(paths: tuple[Path, ...], format_name: str, outputs: tuple[Path, ...], **flags: Any) -> None:
     """Rank several projects. Each of PATHS is a folder to scan or a stored result."""
@@ -79,7 +79,7 @@ def _asked_for(flags: dict[str, Any], outputs: Sequence[Path]) -> dict[str, str]
 
 
 def _result(path: Path, flags: dict[str, Any], outputs: Sequence[Path]) -> Result:
-    from hipest.inputs.disk import DiskTree, common_folder
+    from hipest.inputs.disk import common_folder
     from hipest.pipeline import Scanner
     from hipest.tracking.stored import load_result
 
@@ -87,8 +87,8 @@ def _result(path: Path, flags: dict[str, Any], outputs: Sequence[Path]) -> Resul
         return load_result(path)
     root = common_folder([path])
     settings = settings_from(flags, root)
-    tree = DiskTree([path], settings.exclude)
     with Scanner(settings, root) as scanner, progress_bar("Reading files") as progress:
+        tree = scanner.tree([path])
         try:
             settings_from(flags, root, outputs)
             protect_sources(outputs, scanner, tree)

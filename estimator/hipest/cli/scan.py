@@ -9,17 +9,17 @@ from msgspec.structs import replace
 from hipest import render
 from hipest.cli.gates import conclude, gate_options, judged
 from hipest.cli.history import points_to_extend
-from hipest.cli.options import PATH, output_options, scan_options, settings_from
+from hipest.cli.options import PATH, output_options, overrides_from, scan_options, settings_from
 from hipest.cli.output import emit, progress_bar, protect, protect_sources, say, warn_of_unread_lines
 from hipest.errors import HipestError, NothingToScanError
 from hipest.model import Result
-from hipest.model.result import Exemption
 
 if TYPE_CHECKING:
     from collections.abc import Callable
 
     from hipest.inputs.disk import DiskTree
     from hipest.pipeline import Scanner
+    from hipest.tracking.changed_settings import ChangedSettings
 
 
 @click.command()
@@ -43,19 +43,21 @@ def scan(
     **flags: Any,
 ) -> None:
     """Size the port of the files and folders in PATHS (by default, the current folder)."""
-    from hipest.inputs.disk import DiskTree, common_folder
+    from hipest.inputs.disk import common_folder
     from hipest.pipeline import Scanner
 
     _check_usage(baseline, baseline_ref, flags)
     paths = paths or (Path(),)
     root = common_folder(paths)
+    if baseline_ref is not None:
+        _refuse_replaced_paths(paths, flags)
     protect(outputs, "the history file", history)
     settings = settings_from(flags, root, outputs)
-    tree = DiskTree(paths, settings.exclude)
     formats = {format_name, *map(render.format_of, outputs)}
-    # Both refuse bad input now, not after a long scan.
-    get_baseline, record = _baseline(baseline, baseline_ref, tree), _recorder(history, root)
     with Scanner(settings, root) as scanner, progress_bar("Reading files") as progress:
+        tree = scanner.tree(paths)
+        # These refuse bad input now, not after a long scan.
+        get_baseline, record = _baseline(baseline, baseline_ref, tree), _recorder(history, root)
         protect_sources(outputs, scanner, tree)
         try:
             result = scanner.scan(tree, progress, what_if=not formats.isdisjoint(render.WITH_WHAT_IFS))
@@ -67,14 +69,21 @@ def scan(
             before = get_baseline(scanner)
             if baseline_ref and before and _is_empty(before):
                 say(f"{baseline_ref} has nothing to scan at these paths, so everything is new")
-    exemptions = _new_exemptions(baseline_ref, flags["config"], root) if baseline_ref else ()
-    result, outcomes = judged(record(result), before, settings.gates, exemptions)
+    result = record(result)
+    if before is not None:
+        from hipest.tracking.compare import compare
+
+        changes = compare(before, result)
+        if baseline_ref:
+            changes = _changed_settings(baseline_ref, tree, flags).added_to(changes, result)
+        result = replace(result, changes=changes)
+    result, outcomes = judged(result, settings.gates)
     emit(result, format_name, outputs, snippets)
     conclude(result, outcomes)
 
 
 def _is_empty(result: Result) -> bool:
-    return not (result.files or result.libraries or result.advisories or result.skipped)
+    return not (result.files or result.libraries or result.advisories or result.skipped or result.not_sized)
 
 
 def _check_usage(baseline: Path | None, ref: str | None, flags: dict[str, Any]) -> None:
@@ -103,13 +112,21 @@ def _baseline(path: Path | None, ref: str | None, tree: "DiskTree") -> "Callable
     return lambda scanner: past.baseline(scanner, repository, commit, tree)
 
 
-def _new_exemptions(ref: str, config: Path | None, root: Path) -> tuple[Exemption, ...]:
-    from hipest.config import find_config
-    from hipest.inputs.repository import Repository
-    from hipest.tracking.exemptions import since_commit
+def _refuse_replaced_paths(paths: tuple[Path, ...], flags: dict[str, Any]) -> None:
+    """A job names `src` or `hipest.toml` once and for all, and the change under review can make it a link."""
+    from hipest.inputs.git import refuse_links_out
 
-    config, repository = config or find_config(root), Repository(root, "--baseline-ref")
-    return since_commit(repository, repository.baseline(ref), config) if config else ()
+    for path in (*paths, *flags["rules"], *flags["include_dirs"], flags["config"], flags["compile_commands"]):
+        if path is not None:
+            refuse_links_out(path)
+
+
+def _changed_settings(ref: str, tree: "DiskTree", flags: dict[str, Any]) -> "ChangedSettings":
+    from hipest.inputs.repository import Repository
+    from hipest.tracking.changed_settings import ChangedSettings
+
+    repository = Repository(tree.root, "--baseline-ref")
+    return ChangedSettings(repository, repository.baseline(ref), tree, flags["config"], overrides_from(flags))
 
 
 def _recorder(path: Path | None, root: Path) -> "Callable[[Result], Result]":

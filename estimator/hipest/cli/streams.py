@@ -9,6 +9,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TextIO
 
+from hipest.util.forks import ENDING_SIGNALS
+
 
 def prepare() -> None:
     if sys.stdout is None:  # it is closed: one that is open for reading makes each write the error that it is
@@ -24,15 +26,26 @@ def prepare() -> None:
 
 @contextmanager
 def tidy_on_termination() -> Iterator[None]:
-    """SIGTERM, with which CI cancels a job, unwinds as Ctrl-C does and so removes drafts and locks."""
-    if threading.current_thread() is not threading.main_thread():
-        yield
-        return
-    previous = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    """A cancelled job or a closed terminal unwinds as Ctrl-C does, and so removes drafts and locks.
+
+    No second signal cuts that short. One that is ignored, as under `nohup`, stays so.
+    """
+
+    def unwind(number: int, _: object) -> None:
+        for each in previous:
+            signal.signal(each, signal.SIG_IGN)
+        raise KeyboardInterrupt if number == signal.SIGINT else SystemExit(128 + number)
+
+    is_main = threading.current_thread() is threading.main_thread()
+    wanted = [each for each in ENDING_SIGNALS if is_main and signal.getsignal(each) != signal.SIG_IGN]
+    previous = {each: signal.getsignal(each) for each in wanted}
     try:
+        for each in previous:
+            signal.signal(each, unwind)
         yield
     finally:
-        signal.signal(signal.SIGTERM, previous)
+        for each, handler in previous.items():
+            signal.signal(each, handler)
 
 
 def is_stdout_broken() -> bool:

@@ -38,7 +38,7 @@ _POINTS_PER_SAVE = 20  # so that a job that is killed has not worked in vain
     default="text",
     help="What to print. [default: text]",
 )
-@outputs_option("Also write a .html, .json or .txt file. Repeatable.")
+@outputs_option("Also write a .html, .json or .txt file. Repeatable.", _FORMATS)
 @scan_options
 def trend(
     file: Path | None,
@@ -80,8 +80,6 @@ def _check_usage(
         raise HipestError("give --history FILE, --git or both")
     if not from_git and any(value not in (None, ()) for value in git_flags.values()):
         raise HipestError("paths, --every, --ref and the scan options need --git")
-    for path in outputs:
-        format_of(path, _FORMATS)
     protect(outputs, "the history file", file)
 
 
@@ -94,7 +92,7 @@ def _back_fill(
     ref: str | None,
     **flags: Any,
 ) -> list[Point]:
-    from hipest.inputs.disk import DiskTree, common_folder
+    from hipest.inputs.disk import common_folder
     from hipest.inputs.repository import DEEPEN, Repository
     from hipest.pipeline import Scanner
     from hipest.tracking import history, past
@@ -110,7 +108,7 @@ def _back_fill(
         say(f"this shallow clone gives only {count(len(commits), 'point')}: {DEEPEN}")
     points: list[Point] = []
     with Scanner(settings, root) as scanner, progress_bar("Scanning commits") as progress:
-        disk = DiskTree(paths, settings.exclude)
+        disk = scanner.tree(paths)
         protect_sources(outputs, scanner, disk)
         coming = past.back_fill(scanner, repository, commits, disk, known)
         while batch := list(islice(coming, _POINTS_PER_SAVE)):

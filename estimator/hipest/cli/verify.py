@@ -1,6 +1,5 @@
 """`hipest verify`."""
 
-import signal
 from pathlib import Path
 from typing import Any
 
@@ -63,32 +62,24 @@ def verify(
     **flags: Any,
 ) -> None:
     """Check a scan of PATHS against the real converter and a HIP compiler, on a temporary copy."""
-    from hipest.inputs.disk import DiskTree, common_folder
+    from hipest.inputs.disk import common_folder
     from hipest.pipeline import Scanner
     from hipest.render import json
     from hipest.verify import report
     from hipest.verify.run import verify_tree
     from hipest.verify.tools import find_tools
 
-    formats = [render.format_of(path) for path in outputs]  # refused now, not after the compiler has run
     paths = paths or (Path(),)
-    settings = settings_from(flags, common_folder(paths), outputs)
-    tools, tree = find_tools(script, compiler, timeout, python), DiskTree(paths, settings.exclude)
-    with Scanner(settings, tree.root) as scanner:
-        protect_sources(outputs, scanner, tree)
-    # A cancelled CI job must stop the tools and remove the copy, as Ctrl-C does.
-    previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
-    try:
-        found, result = verify_tree(
-            tree, settings, tools, progress_bar, sample=sample, with_result=bool(outputs)
-        )
-    finally:
-        signal.signal(signal.SIGTERM, previous)
+    settings = settings_from(flags, root := common_folder(paths), outputs)
+    tools = find_tools(script, compiler, timeout, python)
+    with Scanner(settings, root) as scanner:
+        protect_sources(outputs, scanner, tree := scanner.tree(paths))
+    found, result = verify_tree(tree, settings, tools, progress_bar, sample=sample, with_result=bool(outputs))
     if format_name == "json":
         click.echo(json.render(found).encode(), nl=False)  # UTF-8 in any locale
     else:
         click.echo(report.as_text(found), nl=False)
     if result:
         result = result if snippets else without_snippets(result)
-        for path, name in zip(outputs, formats, strict=True):
-            write_atomically(path, render.render(result, name))
+        for path in outputs:
+            write_atomically(path, render.render(result, render.format_of(path)))

@@ -21,7 +21,7 @@ def extract_other_files(
     languages = rules.data.languages
     any_language = re.compile("|".join(f"(?:{each.files})" for each in languages.values()), re.IGNORECASE)
     wanted = {
-        path: [key for key, each in languages.items() if _is_named(path, each.files)]
+        path: [key for key, each in languages.items() if each.has(path)]
         for path in files
         if any_language.fullmatch(posixpath.basename(path))
     }
@@ -30,13 +30,9 @@ def extract_other_files(
         if languages[keys[0]].compiled:
             found[path] = Facts(languages=dict.fromkeys(wanted.pop(path), 0))
     for path, facts in extractor.read(tree, {p: KIND + "+".join(keys) for p, keys in wanted.items()}, Facts):
-        whole = [key for key in wanted[path] if _is_named(path, languages[key].whole)]
+        whole = [key for key in wanted[path] if languages[key].is_whole(path)]
         if isinstance(facts, str):
             skipped += [Skipped(path, facts)] * bool(whole)
         elif facts.lines and (whole or facts.languages):
-            found[path] = replace(facts, languages=dict(facts.languages) | dict.fromkeys(whole, facts.lines))
+            found[path] = replace(facts, languages=dict.fromkeys(whole, 0) | dict(facts.languages))
     return found, skipped
-
-
-def _is_named(path: str, pattern: str) -> bool:
-    return re.fullmatch(pattern, posixpath.basename(path), re.IGNORECASE) is not None

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 
 from hipest.fix.text import Change, StoredText
 from hipest.model.compat import FOLDER, SIGNATURE
+from hipest.model.tree import Tree
 from hipest.rules.fixes import MAIN_HEADER
 from hipest.util import bundled
 
@@ -34,24 +34,22 @@ _INCLUDE = f"  include({FOLDER}/hip_compat.cmake)\n"
 @dataclass
 class BuildChanges:
     support: dict[str, str] = field(default_factory=dict)
-    """Files for the folder, to be written unless they are there."""
+    """Files for the folder, which the build runs."""
     edited: dict[str, bytes] = field(default_factory=dict)
     advice: list[str] = field(default_factory=list)
     """How to build, or what to add by hand."""
 
 
-def build_switch(root: Path, links: Sequence[str], by_pytorch: bool) -> BuildChanges:
+def build_switch(tree: Tree, links: Sequence[str], by_pytorch: bool) -> BuildChanges:
     build = BuildChanges()
-    makefile = next(
-        (name for name in ("GNUmakefile", "makefile", "Makefile") if (root / name).is_file()), None
-    )
+    makefile = next(filter(tree.has, ("GNUmakefile", "makefile", "Makefile")), None)
     if by_pytorch:
         build.advice.append(_extension_lines(links))
         return build
-    if (root / "CMakeLists.txt").is_file():
-        _cmake(StoredText((root / "CMakeLists.txt").read_bytes()), build)
+    if tree.has("CMakeLists.txt"):
+        _cmake(StoredText((tree.root / "CMakeLists.txt").read_bytes()), build)
     if makefile:
-        _make(makefile, StoredText((root / makefile).read_bytes()), build)
+        _make(makefile, StoredText((tree.root / makefile).read_bytes()), build)
     if not build.advice:
         flags = "".join(f" -l{name}" for name in links)
         build.advice.append(

@@ -2,7 +2,7 @@
 
 import posixpath
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from hipest.fix.contents import Contents
@@ -22,6 +22,16 @@ _MAIN_TOP = f"""\
 #endif
 """
 _SHADOW_TOP = f"// {SIGNATURE}. Stands in for CUDA's header of this name in the AMD build.\n#pragma once\n"
+# A CUDA build that passes every folder to -I finds the shadow headers too. The host compiler has no macro to
+# tell the two builds apart, so hip_compat.mk puts ROCm's own folder on its path.
+_LEAD_ON = """\
+#if !defined(__HIP__) && !defined(__HIP_PLATFORM_AMD__) && !__has_include(<include/hip/hip_runtime.h>) \\
+    && __has_include_next(<{path}>)
+#pragma GCC system_header
+#include_next <{path}>
+#else // the AMD build
+"""
+_END = "#endif // the AMD build"
 _GUARDS = {"hip": "__HIP__", "c++": "__cplusplus"}
 _FORCED = "includes"
 
@@ -37,9 +47,10 @@ class _Block(NamedTuple):
         return f"\n// [{self.id}] {self.why}\n{self.code}"
 
 
-def headers(contents: Contents, fixes: Fixes, existing: Callable[[str], str | None]) -> dict[str, str]:
-    """The text of each header, by its path in the folder. `existing` gives what is there now."""
-    files: dict[str, list[_Block]] = defaultdict(list)
+def headers(contents: Contents, fixes: Fixes, existing: Mapping[str, str]) -> dict[str, str]:
+    """The text of each header, by its path in the folder. `existing` has what is there now."""
+    shadows = (path for path, text in existing.items() if text.startswith(_SHADOW_TOP.partition("\n")[0]))
+    files: dict[str, list[_Block]] = defaultdict(list, {path: [] for path in shadows})
     for shim in contents.shims:
         files[shim.file] += [_shim_block(shim, fixes)] if shim.code else []
         if shim.id == RUNTIME and contents.aliases:
@@ -57,7 +68,17 @@ def headers(contents: Contents, fixes: Fixes, existing: Callable[[str], str | No
             )
         else:
             files.setdefault(path, [])
-    return {path: _merged(existing(path) or _top(path), blocks) for path, blocks in files.items()}
+    return {path: _merged(_leading_on(existing.get(path) or _top(path), path), files[path]) for path in files}
+
+
+def _leading_on(text: str, path: str) -> str:
+    """A shadow header that gives the CUDA build the real one. Those of release 0.2 gain these lines too."""
+    if path == MAIN_HEADER or "#include_next" in text:
+        return text
+    newline = line_end(text)
+    first, _, rest = text.partition(newline)
+    rest += "" if rest.endswith(newline) else newline
+    return first + newline + _LEAD_ON.format(path=path).replace("\n", newline) + rest + _END + newline
 
 
 def _top(path: str) -> str:
@@ -85,11 +106,11 @@ def _merged(text: str, blocks: list[_Block]) -> str:
     newline, there = line_end(text), Compat()
     there.add("", text)
     text += "" if text.endswith(("\n", "\r")) else newline
-    before = len(text)
+    before = end = text.rindex(_END) if _END in text else len(text)
     for block in reversed(blocks):
         heading = next((match for match in HEADING.finditer(text) if match[1] == block.id), None)
         if heading is None:
-            before = _blank_line_before(text, before, newline)
+            before = before if before == end else _blank_line_before(text, before, newline)
             at, new = before, block.text()
         else:
             before = heading.start()
@@ -99,7 +120,7 @@ def _merged(text: str, blocks: list[_Block]) -> str:
 
 
 def _blank_line_before(text: str, at: int, newline: str) -> int:
-    return at - len(newline) if at < len(text) and text.endswith(2 * newline, 0, at) else at
+    return at - len(newline) if text.endswith(2 * newline, 0, at) else at
 
 
 def _missing(block: _Block, there: Compat, text: str) -> Iterator[str]:

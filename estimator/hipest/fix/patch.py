@@ -1,10 +1,7 @@
 """Changed files as a patch, or written all at once."""
 
-import os
-import secrets
-import shutil
 import stat
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -14,7 +11,10 @@ from pygit2.enums import DiffOption, FileStatus
 
 from hipest.errors import HipestError
 from hipest.inputs.git import open_repository
-from hipest.util.files import up_to_repository
+from hipest.model.compat import FOLDER
+from hipest.model.tree import Listing
+from hipest.rules.fixes import MAIN_HEADER
+from hipest.util.files import checkout_of, copy_owner, draft_beside, is_draft, up_to_repository, write_draft
 from hipest.util.words import some
 
 
@@ -27,14 +27,9 @@ class FileChange(NamedTuple):
 
 def as_patch(changes: Sequence[FileChange], root: Path) -> bytes:
     """Paths start where `git apply` looks: at the top of the checkout, or else in the current folder."""
-    top = _checkout(root) or (Path.cwd() if root.is_relative_to(Path.cwd()) else root)
+    top = checkout_of(root) or (Path.cwd() if root.is_relative_to(Path.cwd()) else root)
     prefix = "".join(f"{part}/" for part in root.relative_to(top).parts)
     return b"".join(_diff(change, root, prefix) for change in changes)
-
-
-def _checkout(folder: Path) -> Path | None:
-    top = up_to_repository(folder)[-1]
-    return top if os.path.lexists(top / ".git") else None
 
 
 def _diff(change: FileChange, root: Path, prefix: str) -> bytes:
@@ -46,7 +41,7 @@ def _diff(change: FileChange, root: Path, prefix: str) -> bytes:
 
 def check_committed(changes: Sequence[FileChange], root: Path, *, dirty: bool, no_git: bool) -> None:
     """Refuses to change what git could not bring back, unless `dirty` or `no_git` allow it."""
-    if _checkout(root) is None:
+    if checkout_of(root) is None:
         if not no_git:
             raise HipestError(f"{root} is not in a git checkout; pass --allow-no-vcs to write all the same")
     elif not dirty and (uncommitted := list(_uncommitted(changes, root))):
@@ -67,20 +62,35 @@ def _uncommitted(changes: Sequence[FileChange], root: Path) -> Iterator[str]:
             yield change.path
 
 
+def remove_drafts(listing: Listing, root: Path) -> int:
+    """Those that a run left when it was killed. Gives their number."""
+    paths = [root / path for path in (*listing.files, *listing.ignored, *listing.excluded) if is_draft(path)]
+    drafts = [path for path in paths if path.resolve() == path and path.is_file()]
+    for path in drafts:
+        path.unlink(missing_ok=True)
+    return len(drafts)
+
+
 def write_all(changes: Sequence[FileChange], root: Path) -> None:
-    """All or nothing: every new text is on the disk before any takes its place."""
+    """All or nothing: every new text is on the disk before any takes its place.
+
+    Only SIGKILL or a power cut can stop it halfway. The files take their places in an order in which the CUDA
+    build works after each, and from which the next run comes to the same end.
+    """
+    changes = sorted(changes, key=_turn)
     folders = sorted({f for c in changes for f in (root / c.path).parents if not f.exists()})
-    drafts: dict[Path, Path] = {}
+    drafts = {change.path: draft_beside(root / change.path) for change in changes}
     placed: list[FileChange] = []
     path = root
     try:
         for path in folders:
             path.mkdir()
+            copy_owner(path.parent, path)
         for change in changes:
-            _draft(path := root / change.path, change, drafts)
+            _draft(path := root / change.path, change, drafts[change.path])
         for change in changes:
             placed.append(change)
-            drafts[path := root / change.path].replace(path)
+            drafts[change.path].replace(path := root / change.path)
     except BaseException as error:
         _undo(placed, drafts, root)
         for folder in reversed(folders):
@@ -91,25 +101,29 @@ def write_all(changes: Sequence[FileChange], root: Path) -> None:
         raise
 
 
-def _draft(path: Path, change: FileChange, drafts: dict[Path, Path]) -> None:
+def _turn(change: FileChange) -> tuple[bool, bool, str]:
+    """The folder comes before the files that lean on it. Its main header, which earns credit, ends it."""
+    return not change.path.startswith(f"{FOLDER}/"), change.path == f"{FOLDER}/{MAIN_HEADER}", change.path
+
+
+def _draft(path: Path, change: FileChange, draft: Path) -> None:
     if (path.read_bytes() if path.exists() else None) != change.old:
         raise HipestError(f"{path} changed while hipest was reading the project; nothing was written")
-    draft = drafts[path] = path.with_name(f".hipest-{secrets.token_hex(6)}.tmp")
-    draft.write_bytes(change.new)
-    if change.old is not None:
-        shutil.copymode(path, draft)
+    write_draft(draft, change.new, path)
+    if change.old is None:
+        copy_owner(path.parent, draft)
 
 
-def _undo(placed: Sequence[FileChange], drafts: dict[Path, Path], root: Path) -> None:
+def _undo(placed: Sequence[FileChange], drafts: Mapping[str, Path], root: Path) -> None:
     for change in placed:
-        path = root / change.path
-        if drafts[path].exists():
+        path, draft = root / change.path, drafts[change.path]
+        if draft.exists():
             continue  # it never took its place
         if change.old is None:
             path.unlink()
         else:
-            drafts[path].write_bytes(change.old)
-            shutil.copymode(path, drafts[path])
-            drafts[path].replace(path)
+            write_draft(draft, change.old, path)
+            draft.replace(path)
     for draft in drafts.values():
-        draft.unlink(missing_ok=True)
+        with suppress(OSError):  # its folder may be what could not be made
+            draft.unlink()

@@ -1,7 +1,8 @@
 """From a scan to the files that change."""
 
+import hashlib
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -13,14 +14,15 @@ from hipest.fix.contents import Chooser
 from hipest.fix.edits import FileEdits
 from hipest.fix.headers import headers
 from hipest.fix.patch import FileChange
-from hipest.fix.patched_tree import PatchedTree
 from hipest.fix.usage import by_pytorch, read_usage
 from hipest.inputs.disk import DiskTree
 from hipest.model import Result, Site
 from hipest.model.compat import FOLDER, is_generated
+from hipest.model.tree import Listing
 from hipest.pipeline import Scanner
 from hipest.rules.fixes import MAIN_HEADER
 from hipest.rules.ruleset import RuleSet
+from hipest.util.files import is_draft
 from hipest.util.progress import Progress
 from hipest.util.words import fill
 
@@ -37,6 +39,22 @@ class Fix:
     advice: list[str] = field(default_factory=list)
 
 
+class PatchedTree(DiskTree):
+    """A folder as it will be after a fix, so that it can be scanned before anything is written."""
+
+    def __init__(self, root: Path, scanner: Scanner, changes: Sequence[FileChange]) -> None:
+        super().__init__([root], scanner.settings.exclude, scanner.inputs.named)
+        self._new = {change.path: change.new for change in changes}
+
+    def listing(self) -> Listing:
+        listing = super().listing()
+        listing.files = sorted({*listing.files, *self._new})
+        return listing
+
+    def read(self, path: str) -> bytes:
+        return self._new[path] if path in self._new else super().read(path)
+
+
 def plan_fix(root: Path, settings: Settings, choice: Choice, progress: Progress | None = None) -> Fix:
     with Scanner(settings, root) as scanner:
         return fix_with(scanner, root, choice, progress)
@@ -49,8 +67,7 @@ def fix_with(scanner: Scanner, root: Path, choice: Choice, progress: Progress | 
         rules.check_ids(shim.rules, f"the shim {shim.id}")
     for edit in rules.fixes.edit:
         rules.check_ids(edit.rules, f"the edit {edit.id}")
-    exclude = scanner.settings.exclude
-    before = scanner.scan(DiskTree([root], exclude), progress, what_if=False)
+    before = scanner.scan(scanner.tree([root]), progress, what_if=False)
     fix = Fix(before, before)
     known = [component.name for component in fix.before.components]
     if unknown := [name for name in choice.components if name not in known]:
@@ -63,7 +80,7 @@ def fix_with(scanner: Scanner, root: Path, choice: Choice, progress: Progress | 
         _write_folder(fix, sites, root, scanner, choice)
     fix.changes = sorted(change for change in fix.changes if change.new != change.old)
     if fix.changes:
-        fix.after = scanner.scan(PatchedTree(root, exclude, fix.changes), what_if=False)
+        fix.after = scanner.scan(PatchedTree(root, scanner, fix.changes), what_if=False)
     return fix
 
 
@@ -95,24 +112,56 @@ def _is_link(root: Path, path: str) -> bool:
 
 
 def _write_folder(fix: Fix, sites: Sequence[Site], root: Path, scanner: Scanner, choice: Choice) -> None:
-    result, rules, folder = fix.before, scanner.rules, _Folder(root)
-    usage = read_usage(result, _files(result, choice), root, scanner.inputs.include_dirs, rules)
+    result, rules, tree = fix.before, scanner.rules, scanner.tree([root])
+    usage = read_usage(result, _files(result, choice), tree, scanner.inputs.include_dirs, rules)
     contents = Chooser(rules, result, choice).contents(sites, usage)
     fix.has_warp_layer = any(shim.halves_wavefront for shim in contents.shims)
-    if (main := folder.text(MAIN_HEADER)) is not None and not is_generated(main):
-        raise HipestError(f"{root / FOLDER / MAIN_HEADER} was not written by hipest fix; move it away first")
-    build = build_switch(root, contents.links, bool(by_pytorch(result)))
-    texts = headers(contents, rules.fixes, folder.text)
-    texts |= {name: text for name, text in build.support.items() if folder.text(name) is None}
+    build, there = build_switch(tree, contents.links, bool(by_pytorch(result))), _read_folder(root)
+    texts = headers(contents, rules.fixes, there) | build.support
     if build.support:
-        texts[LIBRARIES] = libraries(contents.links, folder.text(LIBRARIES))
-    fix.changes += folder.changes(texts)
+        texts[LIBRARIES] = libraries(contents.links, there.get(LIBRARIES))
+    for name, text in texts.items():
+        path, old = f"{FOLDER}/{name}", there.get(name)
+        if _is_link(root, path):
+            raise HipestError(f"{root / path} is behind a symbolic link, and hipest fix writes through none")
+        if old is not None and not is_generated(old):
+            if name == MAIN_HEADER or (build.edited and name in (*build.support, LIBRARIES)):
+                raise HipestError(f"{root / path} was not written by hipest fix; move it away first")
+            fix.advice.append(f"{path} is the project's own, and stays as it is. The AMD build uses it.")
+        elif old and name in build.support and _digest(old) not in rules.fixes.fix.outdated:
+            if _digest(old) != _digest(text):
+                fix.advice.append(
+                    f"{path} has been edited, and stays as it is. The AMD build runs it, so read it first, "
+                    "or delete it and run hipest fix again."
+                )
+        else:
+            fix.changes.append(FileChange(path, None if old is None else _encoded(old), _encoded(text)))
     for path, new in build.edited.items():
         if _is_link(root, path):
             fix.advice.append(f"{path} is a symbolic link, and is left without a USE_HIP switch.")
         else:
             fix.changes.append(FileChange(path, (root / path).read_bytes(), new))
     fix.advice += [fill(text, {"target": result.yardstick.target}) for text in build.advice]
+
+
+def _read_folder(root: Path) -> dict[str, str]:
+    """The files of `hip_compat/` as they are on the disk, whether or not a scan lists them."""
+    folder = root / FOLDER
+    names = (path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file())
+    return {
+        name: (folder / name).read_bytes().decode(errors="surrogateescape")
+        for name in names
+        if not (is_draft(name) or _is_link(root, f"{FOLDER}/{name}"))
+    }
+
+
+def _encoded(text: str) -> bytes:
+    return text.encode(errors="surrogateescape")
+
+
+def _digest(text: str) -> str:
+    """Git may have changed the line ends."""
+    return hashlib.sha256(_encoded(text.replace("\r\n", "\n"))).hexdigest()
 
 
 def _files(result: Result, choice: Choice) -> set[str]:
@@ -124,26 +173,3 @@ def _files(result: Result, choice: Choice) -> set[str]:
     while fresh := {header for path in fresh for header in includes.get(path, ())} - files:
         files = files | fresh
     return files
-
-
-class _Folder:
-    """`hip_compat/` as it is on the disk."""
-
-    def __init__(self, root: Path) -> None:
-        self._root = root
-
-    def _data(self, name: str) -> bytes | None:
-        path = self._root / FOLDER / name
-        if _is_link(self._root, f"{FOLDER}/{name}"):
-            raise HipestError(
-                f"{path} is reached through a symbolic link, and hipest fix writes through none"
-            )
-        return path.read_bytes() if path.exists() else None
-
-    def text(self, name: str) -> str | None:
-        return None if (data := self._data(name)) is None else data.decode(errors="surrogateescape")
-
-    def changes(self, texts: dict[str, str]) -> Iterator[FileChange]:
-        for name, text in texts.items():
-            if (old := self.text(name)) is None or is_generated(old):
-                yield FileChange(f"{FOLDER}/{name}", self._data(name), text.encode(errors="surrogateescape"))

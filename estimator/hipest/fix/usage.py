@@ -4,11 +4,11 @@ import posixpath
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 
 from hipest.errors import UnreadableError
 from hipest.extract.cpp.lexer import lex
 from hipest.model import Result
+from hipest.model.tree import Tree
 from hipest.rules.ruleset import RuleSet
 from hipest.util.files import decode
 
@@ -33,7 +33,7 @@ def by_pytorch(result: Result) -> set[str]:
 
 
 def read_usage(
-    result: Result, files: Iterable[str], root: Path, include_dirs: Sequence[str], rules: RuleSet
+    result: Result, files: Iterable[str], tree: Tree, include_dirs: Sequence[str], rules: RuleSet
 ) -> UsedNames:
     """Of `files`, and of the headers outside the folder that they include."""
     usage = UsedNames()
@@ -48,8 +48,8 @@ def read_usage(
     while waiting:
         path = waiting.pop()
         try:
-            text = decode((root / path).read_bytes())
-        except (OSError, UnreadableError):
+            text = decode(tree.read(path))
+        except UnreadableError:
             continue  # the scan has reported it
         words = set(_words(text, usage.macros))
         usage.words |= words
@@ -58,7 +58,7 @@ def read_usage(
             # With a toolkit on the include path, its own headers would bring in every name there is.
             folders = [posixpath.dirname(path), *(() if rules.libraries.of_header(include) else include_dirs)]
             candidates = (posixpath.normpath(posixpath.join(folder, include)) for folder in folders)
-            found = next((header for header in candidates if (root / header).is_file()), None)
+            found = next(filter(tree.has, candidates), None)
             if found and found not in seen:
                 seen.add(found)
                 waiting.append(found)

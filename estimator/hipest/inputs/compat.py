@@ -7,16 +7,17 @@ from hipest.errors import UnreadableError
 from hipest.model.compat import FOLDER, Compat, is_generated
 from hipest.model.tree import Listing, Tree
 from hipest.rules.fixes import MAIN_HEADER
-from hipest.util.files import decode
+from hipest.rules.ruleset import RuleSet
+from hipest.util.files import decode, extension_of
 
 
-def take_compat(tree: Tree, listing: Listing) -> dict[str, Compat]:
+def take_compat(tree: Tree, listing: Listing, rules: RuleSet) -> dict[str, Compat]:
     """Moves them out of the listing. Each key is a folder that was fixed: empty, or ending in `/`."""
     found: dict[str, Compat] = defaultdict(Compat)
     taken = set()
     for path in listing.files:
         above, marker, inside = f"/{path}".partition(f"/{FOLDER}/")
-        if marker:
+        if marker and extension_of(path) not in rules.data.extensions["source"]:  # it writes no source
             with suppress(UnreadableError):  # extraction will say why
                 if is_generated(text := decode(tree.read(path))):
                     found[f"{above}/"[1:]].add(inside, text)

@@ -9,6 +9,7 @@ import msgspec
 
 from hipest.errors import HipestError
 from hipest.inputs.commands import CompilerCall
+from hipest.util.boundary import Boundary
 from hipest.util.files import read_text, read_unicode, relative, shown
 
 
@@ -33,7 +34,7 @@ class Build:
     forced: dict[str, list[str]] = field(default_factory=dict)
     """The headers that `-include` puts before a file."""
     missing: list[str] = field(default_factory=list)
-    """The response files and forced headers that are not on the disk."""
+    """The response files and forced headers that are not on the disk, or may not be read."""
 
     def shared_macros(self) -> list[str]:
         """The options that every file has."""
@@ -42,12 +43,13 @@ class Build:
         return [option for option in first if option in shared]
 
 
-def read_build(path: Path, root: Path) -> Build:
+def read_build(path: Path, root: Path, boundary: Boundary | None = None) -> Build:
+    """`boundary` is for a database that came with the tree: the files that it names must lie within."""
     try:
         entries = msgspec.json.decode(read_unicode(path), type=list[_Entry])
     except (msgspec.MsgspecError, RecursionError) as error:
         raise HipestError(f"{path} is not a compilation database: {error}") from error
-    reader = _Reader(root)
+    reader = _Reader(root, boundary)
     for entry in entries:
         try:
             reader.add(entry, path.parent / entry.directory)
@@ -60,8 +62,8 @@ def read_build(path: Path, root: Path) -> Build:
 
 
 class _Reader:
-    def __init__(self, root: Path) -> None:
-        self.build = Build()
+    def __init__(self, root: Path, boundary: Boundary | None) -> None:
+        self.build, self._boundary = Build(), boundary
         real_root = os.path.realpath(root)
         # Thousands of entries name the same few folders and response files.
         self._relative = cache(lambda path: shown(relative(os.path.realpath(path), real_root)))
@@ -77,14 +79,17 @@ class _Reader:
         macros += [option + value for option, value in options if option in ("-D", "-U")]
         for name in (value for option, value in options if option == "-include"):
             places = (base / name for base in (folder, *folders, (folder / entry.file).parent))
-            if header := next(filter(os.path.isfile, places), None):
+            if header := next(filter(self._exists, places), None):
                 self.build.forced.setdefault(source, []).append(self._relative(header))
             else:
                 self.build.missing.append(name)
 
+    def _exists(self, path: Path) -> bool:
+        return os.path.isfile(path) and (not self._boundary or self._boundary.holds(path))  # noqa: PTH113
+
     def _response_file(self, path: Path) -> str | None:
         """CMake gives nvcc its include paths in one."""
-        if os.path.isfile(path):  # noqa: PTH113 - this one never raises
+        if self._exists(path):
             return read_text(path)
         self.build.missing.append(self._relative(path))
         return None

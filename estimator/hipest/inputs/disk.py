@@ -4,6 +4,7 @@ import os
 import stat
 from collections import deque
 from collections.abc import Iterator, Sequence
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,8 +13,9 @@ from hipest.inputs import limits, litter
 from hipest.inputs.git import Checkout
 from hipest.inputs.ignores import Ignores
 from hipest.model import Revision, Skipped
-from hipest.model.tree import Listing
-from hipest.util.files import is_inside, shown, up_to_repository
+from hipest.model.tree import OUTSIDE, Listing
+from hipest.util.boundary import Boundary
+from hipest.util.files import checkout_of, is_inside, shown, up_to_repository
 from hipest.util.patterns import exclusions
 
 
@@ -40,11 +42,14 @@ class _Entry(NamedTuple):
 class DiskTree:
     is_past = False
 
-    def __init__(self, paths: Sequence[Path], exclude: Sequence[str] = ()) -> None:
+    def __init__(self, paths: Sequence[Path], exclude: Sequence[str] = (), named: Sequence[str] = ()) -> None:
+        """`named` are the places outside the tree that the user has pointed to."""
         self.root = common_folder(paths)
         self._starts = sorted({Path(os.path.abspath(path)) for path in paths})  # noqa: PTH100
         self._exclude = exclusions(exclude)
         self._real_names: dict[str, str] = {}
+        self.boundary = Boundary(self._starts, named)
+        self._has_git, self._real_folder = checkout_of(self.root) is not None, cache(os.path.realpath)
         chain = up_to_repository(self.root)
         self.checkout = Checkout(chain[-1])
         self.place = "".join(f"{part}/" for part in chain[0].relative_to(chain[-1]).parts)
@@ -56,7 +61,17 @@ class DiskTree:
         return self.checkout.revision()
 
     def has(self, path: str) -> bool:
-        return os.path.isfile(self.root / path)  # noqa: PTH113 - this one never raises
+        return os.path.isfile(file := self.root / path) and self._may_read(str(file))  # noqa: PTH113
+
+    def _may_read(self, file: str) -> bool:
+        """Without git, nothing tells where a project ends. So `../include/` is read too, but by no link."""
+        folder, name = os.path.split(file)
+        is_link = os.path.islink(file)  # noqa: PTH114
+        real = os.path.realpath(file) if is_link else os.path.join(self._real_folder(folder), name)  # noqa: PTH118
+        if self.boundary.holds_real(real):
+            return True
+        direct = os.path.join(self._real_folder(self.root), os.path.relpath(file, self.root))  # noqa: PTH118
+        return not self._has_git and real == os.path.normpath(direct)
 
     def name_today(self, path: str) -> str | None:
         return path
@@ -67,6 +82,8 @@ class DiskTree:
             status = os.stat(file)  # noqa: PTH116
             if not stat.S_ISREG(status.st_mode):
                 raise UnreadableError("it is not a regular file")
+            if not self._may_read(file):
+                raise UnreadableError(OUTSIDE)
             limits.check_size(status.st_size)
             with open(file, "rb", buffering=0) as opened:  # noqa: PTH123
                 data = opened.read()
@@ -132,6 +149,8 @@ class DiskTree:
                 listing.excluded.append(shown(folder + name))
             elif ignores.hide(name) and (not is_link or ignores.hide(entry.name)):
                 listing.ignored.append(shown(folder + name))
+            elif is_link and os.path.exists(entry) and not self.boundary.holds(entry.path):  # noqa: PTH110
+                listing.links_out.append(shown(folder + name))
             else:
                 target = os.path.realpath(entry) if is_link else os.path.join(real, entry.name)  # noqa: PTH118
                 inner = ignores.inside(name) if is_folder else None

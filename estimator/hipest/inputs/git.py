@@ -2,14 +2,17 @@
 
 import os
 import posixpath
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from hipest.errors import HipestError
 from hipest.model import Revision
+from hipest.util.boundary import LEADS_OUT, Boundary, links_on
+from hipest.util.files import checkout_of
 
 if TYPE_CHECKING:
     import pygit2
@@ -42,6 +45,26 @@ def revision_of(commit: "pygit2.Commit") -> Revision:
     return Revision(
         str(commit.id), date, commit.raw_message.decode(errors="replace").strip().partition("\n")[0]
     )
+
+
+def is_tracked(file: Path) -> bool:
+    top = checkout_of(file := Path(os.path.realpath(file)))
+    return top is not None and Checkout(top).tracks(file.relative_to(top).as_posix())
+
+
+def refuse_links_out(path: Path, scanned: Sequence[Path] = ()) -> None:
+    """Raises if a link that came with a checkout, or lies in what is `scanned`, takes the path out of that.
+
+    A link that git ignores is the user's own, such as one from `build` to a scratch disk.
+    """
+    for link in links_on(path):
+        if top := checkout_of(link.parent):
+            place, checkout = link.relative_to(top).as_posix(), Checkout(top)
+            is_foreign = checkout.tracks(place) or not checkout.ignores(place)
+        else:
+            is_foreign = Boundary(scanned).holds(link.parent)
+        if is_foreign and not Boundary([top] if top else scanned).holds(link):
+            raise HipestError(f"{link} {LEADS_OUT}; remove it, or name its target")
 
 
 class Checkout:

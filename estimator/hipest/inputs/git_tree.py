@@ -36,6 +36,7 @@ class GitTree:
         self, repository: Repository, commit: pygit2.Commit, disk: DiskTree, exclude: Sequence[str] = ()
     ) -> None:
         self.root, self.prefix, self.starts = disk.root, disk.prefix, disk.starts
+        self.boundary = disk.boundary
         self._base = disk.place  # where the root is in the commit
         self._repository, self._commit, self._disk = repository, commit, disk
         self._exclude = exclusions(exclude)
@@ -121,7 +122,11 @@ class GitTree:
         return self._disk.has(path) and self._repository.ignores(self.prefix + path)
 
     def _find(self, path: str) -> GitEntry | None:
-        return self._from_top(self._base + self._real_names.get(path, path))
+        node = self._from_top(self._base + self._real_names.get(path, path))
+        return None if self._is_outside(node) else node
+
+    def _is_outside(self, node: GitEntry | None) -> bool:
+        return node is not None and node.stored is None and not self.boundary.holds_real(str(node.path))
 
     def _from_top(self, path: str) -> GitEntry | None:
         if not self._disk.checkout.is_left_out(posixpath.normpath(path)):
@@ -177,10 +182,12 @@ class GitTree:
                 listing.excluded.append(shown(path))
             elif node.stored is None and shown(path) in self._ignored_on_disk:
                 listing.ignored.append(shown(path))
+            elif self._is_outside(target):
+                listing.links_out.append(shown(path))
             else:
                 yield is_link, (folder + name, target)
 
     @cached_property
     def _ignored_on_disk(self) -> set[str]:
-        """All of a commit is tracked, but a link can lead out of it."""
+        """All of a commit is tracked, but a link can lead to a folder that the user named."""
         return set(self._disk.listing().ignored)

@@ -68,7 +68,7 @@ def _way(parent: Path, folder: Path) -> str:
 
 def _gitignore(folder: Path) -> GitIgnoreSpec | None:
     path = folder / ".gitignore"
-    if not os.path.isfile(path):  # noqa: PTH113 - this one never raises
+    if not os.path.isfile(path) or os.path.islink(path):  # noqa: PTH113, PTH114 - git follows no link either
         return None
     return GitIgnoreSpec.from_lines(filter(_is_pattern, read_text(path).splitlines()))
 

@@ -11,24 +11,37 @@ from hipest.config import Settings
 from hipest.errors import HipestError, NothingToScanError, UnreadableError
 from hipest.inputs import limits, litter
 from hipest.inputs.compile_commands import Build, read_build
+from hipest.inputs.git import is_tracked
 from hipest.model import Hint, NotSized, Skipped
 from hipest.model.tree import Listing, Tree
 from hipest.rules.ruleset import RuleSet
-from hipest.util.files import extension_of, relative
+from hipest.util.boundary import Boundary
+from hipest.util.files import checkout_of, extension_of, relative, shown
 from hipest.util.patterns import exclusions
 from hipest.util.words import some
 
+_LINK_OUT = "A link that leads out of the project, which a scan does not follow."
+_NAME_THE_TARGET = "To size it, scan its target too."
 _MORE_REQUIREMENTS = re.compile(rb"(?m)^[ \t]*(?:-[rc]|--requirement|--constraint)[ =]*([^\s\0]+)")
 
 
 class Inputs:
     def __init__(self, settings: Settings, rules: RuleSet, root: Path) -> None:
-        self._settings, self._rules = settings, rules
+        self._settings, self._rules, self._root = settings, rules, root
+        boundary = Boundary([root], settings.named)
+        # Without git, headers outside the scan may be read for their declarations.
+        self._unread_dirs = [d for d in settings.include_dirs if checkout_of(root) and not boundary.holds(d)]
         for given in settings.include_dirs:
-            if not os.path.isdir(given):  # noqa: PTH112 - this one never raises
+            if given not in self._unread_dirs and not os.path.isdir(given):  # noqa: PTH112 - it never raises
                 raise HipestError(f"no such include folder: {given}")
         database = settings.compile_commands
-        self.build = read_build(Path(database), root) if database else Build()
+        is_users = database is not None and database in settings.named and not is_tracked(Path(database))
+        self.build = read_build(Path(database), root, None if is_users else boundary) if database else Build()
+        self.named = list(settings.named)
+        """The places outside the tree that may be read: the user's, and those that their database names."""
+        if is_users:
+            forced = (path for headers in self.build.forced.values() for path in headers)
+            self.named += [str(root / path) for path in {*self.build.include_dirs, *forced}]
         self.given_dirs = [relative(path, root) for path in settings.include_dirs]
         # A library's own header would make its names look like the project's.
         self.forced = {
@@ -53,6 +66,9 @@ class Inputs:
 
     def _is_input(self, path: str) -> bool:
         return self.is_c_family(path) or self._rules.ecosystem.kind_of(path) is not None
+
+    def _is_other_code(self, path: str) -> bool:
+        return any(language.has(path) for language in self._rules.data.languages.values())
 
     def built(self, tree: Tree, listing: Listing) -> dict[str, list[str]]:
         """The files of the compilation database with their macros, as they apply to this tree."""
@@ -100,10 +116,14 @@ class Inputs:
         stray = [entry for entry in listing.litter if self._is_input(entry.file)]
         stray += litter.by_reason(skipped) + litter.templates(tree, unparsed)
         absent = (path for path in listing.absent if path.endswith("/") or self._is_input(path))
+        links = (
+            p for p in listing.links_out if p.endswith("/") or self._is_input(p) or self._is_other_code(p)
+        )
         names = {entry.file for entry in stray}
         return [entry for entry in skipped if entry.file not in names], [
             *(NotSized("litter", entry.file, f"Passed over: {entry.reason}.") for entry in stray),
             *(NotSized("sparse", path, "Outside the sparse checkout.") for path in absent),
+            *(NotSized("link", path, _LINK_OUT, route=_NAME_THE_TARGET, sites=1) for path in links),
         ]
 
     def hints(self, listing: Listing) -> Iterator[Hint]:
@@ -111,6 +131,10 @@ class Inputs:
         if lacking := [name for name in self.build.missing if not self._rules.libraries.of_header(name)]:
             message = f"The compilation database names {some(lacking, 2)}, which cannot be found."
             yield Hint("input", None, None, f"{message} Configure the build here, and scan again.")
+        if self._unread_dirs:
+            folders = some([shown(relative(folder, self._root)) for folder in self._unread_dirs], 2)
+            message = f"No header was read from {folders}, which the config file names outside the checkout."
+            yield Hint("input", None, None, f"{message} To allow that, pass it with -I.")
         for pattern in self._settings.exclude:
             matches = exclusions([pattern]).match_file
             if not pattern.startswith("!") and not any(map(matches, (*listing.excluded, *listing.ignored))):

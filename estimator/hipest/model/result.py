@@ -74,6 +74,7 @@ class NotSized(Struct, frozen=True, order=True):
         "unbuilt",
         "litter",
         "sparse",
+        "link",
     ]
     path: str
     detail: str
@@ -83,6 +84,9 @@ class NotSized(Struct, frozen=True, order=True):
     """Its lines that are plainly GPU code: directives and calls, kernels, or a whole file."""
     route: str = ""
     """The way to AMD."""
+    sites: int = 0
+    """How many places in it may need porting, as far as that shows: kernels, directives, calls, statements of
+    PTX, or 1 for what could not be looked into. A change that raises this fails the relative gates."""
 
 
 class Skipped(Struct, frozen=True, order=True):
@@ -216,6 +220,12 @@ class Changes(Struct, frozen=True, kw_only=True):
     """Suppressed now and not before."""
     new_exemptions: tuple[Exemption, ...] = ()
     """What the settings leave out now and did not before. Filled in even where `minutes` is null."""
+    new_not_sized: tuple[NotSized, ...] = ()
+    """Code that is not sized and has come or grown. Each has the number of `sites` that it gained."""
+    hidden_sites: tuple[Site, ...] = ()
+    """Work under the baseline's settings and rules, and none under the present ones."""
+    hidden_not_sized: tuple[NotSized, ...] = ()
+    """The same for code that is not sized."""
     unread_minutes: float = 0
     """The part of `minutes` that lies in files which only one side could read."""
 

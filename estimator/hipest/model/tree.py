@@ -5,9 +5,11 @@ from pathlib import Path
 from typing import Protocol
 
 from hipest.model import Revision, Skipped
+from hipest.util.boundary import Boundary
 
 NOT_FETCHED = "the clone lacks it"
 """How the reason begins for a file of a commit that is sound, but was never downloaded."""
+OUTSIDE = "it lies outside the checkout"
 
 
 @dataclass
@@ -20,6 +22,8 @@ class Listing:
     """By git, and not tracked."""
     absent: list[str] = field(default_factory=list)
     """Tracked, but outside a sparse checkout."""
+    links_out: list[str] = field(default_factory=list)
+    """Links that lead past the tree's boundary, and are not followed."""
     litter: list[Skipped] = field(default_factory=list)
     skipped: list[Skipped] = field(default_factory=list)
 
@@ -32,6 +36,7 @@ class Tree(Protocol):
     """The root from the top of its git checkout, ending in `/`; empty at the top or outside one."""
     starts: list[str]
     """The files and folders that were asked for, from the root. The root itself is the empty path."""
+    boundary: Boundary
     is_past: bool
     """It is a commit, which today's compilation database does not describe exactly."""
 
@@ -40,7 +45,7 @@ class Tree(Protocol):
     def listing(self) -> Listing: ...
 
     def has(self, path: str) -> bool:
-        """Whether there is such a file, listed or not. The path may lead out of the root."""
+        """Whether there is such a file, listed or not. The path may leave the root, but not the checkout."""
 
     def name_today(self, path: str) -> str | None:
         """What a listed file is called on the disk. None if it has been deleted."""

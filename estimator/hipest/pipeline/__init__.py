@@ -11,6 +11,7 @@ from hipest.config import Settings
 from hipest.extract import cache
 from hipest.extract.build.outside import read_outside
 from hipest.extract.pool import Extractor
+from hipest.inputs.disk import DiskTree
 from hipest.inputs.selection import Inputs
 from hipest.model import SCHEMA_VERSION, Result, Revision, Site, Yardstick
 from hipest.model.tree import Tree
@@ -53,6 +54,9 @@ class Scanner:
 
     def __exit__(self, *_: object) -> None:
         self._extractor.close()
+
+    def tree(self, paths: Sequence[Path]) -> DiskTree:
+        return DiskTree(paths, self.settings.exclude, self.inputs.named)
 
     def scan(self, tree: Tree, progress: Progress | None = None, *, what_if: bool = True) -> Result:
         return self.scan_in_full(tree, progress, what_if=what_if).result

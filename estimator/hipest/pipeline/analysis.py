@@ -42,11 +42,9 @@ from hipest.resolve.amd.switches import macro_hints
 from hipest.resolve.build_files import BuildFiles
 from hipest.resolve.components import find_components
 from hipest.resolve.conditions.macros import fixed_macros
-from hipest.resolve.copies import library_copies, outside_copies
 from hipest.resolve.extensions import find_extensions, is_inside_extension
 from hipest.resolve.names import References
 from hipest.resolve.project import resolve_project
-from hipest.rules.schema import KnownLibrary
 from hipest.util.forks import MOST_FORKED_SOURCES, jobs_for
 
 
@@ -67,9 +65,7 @@ class _Resolved(NamedTuple):
     build: EvaluatedBuild
     build_words: Collection[str]
     """The macros that any build file names."""
-    copies: Mapping[str, KnownLibrary]
     sized: Mapping[str, Facts]
-    context: Mapping[str, Facts]
     submodules: list[str]
 
 
@@ -124,9 +120,7 @@ def _processes(job: Job) -> int:
 
 def _resolve(job: Job) -> _Resolved:
     tree, files, settings, rules = job.tree, job.files, job.settings, job.judge.rules
-    copies = library_copies(files.sources.sized, rules, tree.root.name)
-    sized = outside_copies(files.sources.sized, copies) | as_sources(files.notes)
-    context = outside_copies(files.sources.context, copies)
+    sized, context = files.sources.sized | as_sources(files.notes), files.sources.context
     options = [f"-D{name}" for name in settings.defines] + [f"-U{name}" for name in settings.undefines]
     macros = fixed_macros(rules.macros, options, files.built)
     build_files = BuildFiles(files.build_signs, rules, settings.amd_build)
@@ -137,7 +131,7 @@ def _resolve(job: Job) -> _Resolved:
         )
         build, skips_kernels = builds.sized(wait_for_build(), project, settings.optional)
     project = with_kernels_weighed(project, skips_kernels)
-    return _Resolved(project, build, build_files.macros(), copies, sized, context, scope.submodules(tree))
+    return _Resolved(project, build, build_files.macros(), sized, scope.submodules(tree))
 
 
 def _check(job: Job, project: Project) -> _Checked:
@@ -157,7 +151,8 @@ def _check(job: Job, project: Project) -> _Checked:
 def _is_empty(job: Job, checked: _Checked) -> bool:
     files = job.files
     found = (files.sources.sized, files.other_languages, checked.advisories, checked.named, checked.skipped)
-    return not (any(found) or any(map(job.judge.rules.ecosystem.is_python, files.notes)))
+    has_gap = any(gap.kind in ("link", "library-copy") for gap in files.passed_over)
+    return not (any(found) or has_gap or any(map(job.judge.rules.ecosystem.is_python, files.notes)))
 
 
 def _divide(job: Job, resolved: _Resolved, checked: _Checked) -> Partition:
@@ -197,7 +192,7 @@ def _classify(
         checked.references,
         checked.advisories,
         checked.named,
-        resolved.copies,
+        job.files.copies,
         job.files.compat,
         errors,
     )
@@ -208,7 +203,7 @@ def _classify(
 def _gaps(job: Job, resolved: _Resolved, skipped: Sequence[Skipped]) -> list[NotSized]:
     files, rules = job.files, job.judge.rules
     return [
-        *scope.not_sized(resolved.project, files.listing, resolved.submodules, resolved.copies),
+        *scope.not_sized(resolved.project, files.listing, resolved.submodules),
         *scope.other_languages({**files.other_languages, **resolved.sized}, rules),
         *scope.python_kernels(files.notes, rules),
         *scope.unread(skipped),
@@ -224,4 +219,4 @@ def _outside_the_scan(job: Job, resolved: _Resolved) -> Iterator[NotSized]:
         sources = filter(inputs.is_c_family, files.listing.files)
         with_kernels = (path for path, file in files.notes.items() if file.embedded)
         yield from scope.unbuilt_files(resolved.project, [*sources, *with_kernels])
-    yield from scope.context_headers(job.tree, resolved.context, inputs.include_dirs)
+    yield from scope.context_headers(job.tree, files.sources.context, inputs.include_dirs)

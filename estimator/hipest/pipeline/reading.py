@@ -1,6 +1,7 @@
 """The first two stages of a scan: inputs and extract."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import NamedTuple
 
 from hipest.extract.build_signs import BuildSignFiles
@@ -16,8 +17,9 @@ from hipest.model.compat import Compat
 from hipest.model.facts import Facts
 from hipest.model.notes import Notes
 from hipest.model.tree import Listing, Tree
-from hipest.resolve.copies import own_files
+from hipest.resolve.copies import copy_gaps, library_copies, outside_copies, own_files
 from hipest.rules.ruleset import RuleSet
+from hipest.rules.schema import KnownLibrary
 from hipest.util.progress import Progress, counted
 
 
@@ -27,6 +29,7 @@ class Files(NamedTuple):
     listing: Listing
     own: list[str]
     """Without installed packages and copies of libraries."""
+    copies: dict[str, KnownLibrary]
     built: dict[str, list[str]]
     """Those of the compilation database, with their macros."""
     compat: dict[str, Compat]
@@ -49,25 +52,30 @@ def read_files(
     """`meanwhile` is called once the workers have the sources."""
     extractor.warm_up(whole_folder=tree.starts == [""])
     listing = tree.listing()
-    compat = take_compat(tree, listing)
+    compat = take_compat(tree, listing, rules)
     built = inputs.built(tree, listing)
     paths = inputs.sources(listing, built)
 
     results = extractor.extract(tree, paths)
-    own = own_files(listing.files, rules, tree.root.name)
-    others = [path for path in own if not inputs.is_c_family(path)]
-    setup_files = SetupFiles(tree, others, extractor, rules.ecosystem)
-    sign_files = BuildSignFiles(tree, own, extractor, rules)
     meanwhile()
     found = counted(results, len(paths), progress)
     sources = extract_sources(
         tree, found, inputs.include_dirs, extractor, rules, inputs.forced, listing.files
     )
-    others = [path for path in others if path not in sources.sized]
+    copies = library_copies(sources.sized, rules, tree.root.name)
+    sized = outside_copies(sources.sized, copies, rules)
+    copied = {path: facts for path, facts in sources.sized.items() if path not in sized}
+    sources = replace(sources, sized=sized, context=outside_copies(sources.context, copies, rules))
+
+    own = own_files(listing.files, copies, rules)
+    others = [path for path in own if not (inputs.is_c_family(path) or path in sized)]
+    setup_files = SetupFiles(tree, others, extractor, rules.ecosystem)
+    sign_files = BuildSignFiles(tree, own, extractor, rules)
     languages, unopened = extract_other_files(tree, others, extractor, rules)
     notes, unread = setup_files.notes(set(others))
     signs = sign_files.signs(notes)
     extractor.rest()
     skipped = sorted(listing.skipped + sources.skipped + unread + unopened + inputs.absent(tree))
     skipped, passed_over = inputs.set_aside(tree, listing, skipped)
-    return Files(listing, own, built, compat, sources, notes, signs, languages, skipped, passed_over)
+    passed_over += copy_gaps(copied, listing.files, copies, rules)
+    return Files(listing, own, copies, built, compat, sources, notes, signs, languages, skipped, passed_over)

@@ -18,6 +18,7 @@ from hipest.util.words import count, some
 _MOST_NAMED = 3
 _NOUNS = {
     "submodule": "the absent submodule",
+    "link": "the target of the link",
     "unread": "the unread",
     "include": "the missing",
     "litter": "the absent content of",
@@ -176,7 +177,7 @@ def _possible_work(result: Result, rules: RuleSet) -> list[NotSized]:
             return not (_stem(name) in sources and any(re.fullmatch(files, name) for files in generated))
         if gap.kind == "litter":  # a broken link or an LFS pointer stands for code, and `._k.cu` does not
             return not name.startswith(".") and name.endswith(rules.data.gpu_extensions)
-        return gap.kind in ("kernel", "unread", "sparse") or (
+        return gap.kind in ("kernel", "unread", "sparse", "link") or (
             gap.kind == "include" and name.endswith(rules.data.gpu_extensions)
         )
 
@@ -210,8 +211,7 @@ def _could_be_most(
     share, as_manual = 0.0, usual.of_sites(work).seconds / usual.of(Charges(manual=1)).seconds
     for language in (each for each in rules.data.languages.values() if not each.portable):
         for gap in (gap for gap in gaps if gap.language == language.name):
-            is_whole = re.fullmatch(language.whole, posixpath.basename(gap.path), re.IGNORECASE)
-            share += gap.lines / max(read if is_whole else as_manual, 1)
+            share += gap.lines / max(read if language.is_whole(gap.path) else as_manual, 1)
     dialects = {each.name for each in rules.ecosystem.python.dialect if not each.portable}
     return share + sum(gap.lines for gap in gaps if gap.language in dialects) / max(read, 1) > 1
 

@@ -13,7 +13,6 @@ from hipest.model.project import Project, State
 from hipest.model.tree import Listing, Tree
 from hipest.plan.figures import language_size
 from hipest.rules.ruleset import RuleSet
-from hipest.rules.schema import KnownLibrary
 from hipest.util.files import decode, is_inside
 from hipest.util.words import and_more, count
 
@@ -53,16 +52,15 @@ def source_files(project: Project, modules: list[str]) -> tuple[SourceFile, ...]
     return tuple(described[path] for path in sorted(described))
 
 
-def not_sized(
-    project: Project, listing: Listing, modules: list[str], copies: Mapping[str, KnownLibrary]
-) -> Iterator[NotSized]:
+def not_sized(project: Project, listing: Listing, modules: list[str]) -> Iterator[NotSized]:
     everything = (*listing.files, *listing.excluded, *listing.ignored)
-    route = project.rules.data.submodules.route
+    words = project.rules.data.submodules
     for module in modules:
         if not any(path.startswith(module) or is_inside(module, path) for path in everything):
-            yield NotSized("submodule", module, "This submodule is not checked out.", route=route)
-    for top, library in copies.items():
-        yield NotSized("library-copy", top, f"A copy of {library.name}. It counts as that library.")
+            sites = 1 if re.search(words.gpu, module) else 0
+            yield NotSized(
+                "submodule", module, "This submodule is not checked out.", route=words.route, sites=sites
+            )
     endings = ("/", *project.rules.c_extensions)
     for path in (path for path in listing.excluded if path.lower().endswith(endings)):
         yield NotSized("excluded", path, "Left out by an exclude pattern.")
@@ -132,8 +130,10 @@ def other_languages(files: Mapping[str, Facts], rules: RuleSet) -> Iterator[NotS
     for path, facts in files.items():
         for key, marked in facts.languages.items():
             language = rules.data.languages[key]
-            detail = f"{language_size(marked, language.name)}. {language.route}"
-            yield NotSized("language", path, detail, language.name, marked, language.route)
+            lines = facts.lines if language.is_whole(path) else marked
+            detail = f"{language_size(lines, language.name)}. {language.route}"
+            sites = 0 if language.portable else max(marked, 1)
+            yield NotSized("language", path, detail, language.name, lines, language.route, sites)
 
 
 def python_kernels(notes: Mapping[str, Notes], rules: RuleSet) -> Iterator[NotSized]:
@@ -141,6 +141,5 @@ def python_kernels(notes: Mapping[str, Notes], rules: RuleSet) -> Iterator[NotSi
         for path, file in notes.items():
             if number := file.kernels.get(dialect.name):
                 detail = f"{count(number, f'{dialect.name} kernel')}. {dialect.note}"
-                yield NotSized(
-                    "kernel", path, detail, dialect.name, file.kernel_lines[dialect.name], dialect.note
-                )
+                lines, sites = file.kernel_lines[dialect.name], 0 if dialect.portable else number
+                yield NotSized("kernel", path, detail, dialect.name, lines, dialect.note, sites)

@@ -14,6 +14,7 @@ GAPS = {
     "language": ("file in another language", "files in other languages"),
     "unread": ("unread file", "unread files"),
     "submodule": ("absent submodule", "absent submodules"),
+    "link": ("link out of the project", "links out of the project"),
     "kernel": ("file with Python kernels", "files with Python kernels"),
     "context": ("header outside the scan", "headers outside the scan"),
     "litter": ("stray file", "stray files"),
@@ -24,7 +25,7 @@ GAPS = {
     "ignored": ("git-ignored path", "git-ignored paths"),
     "library-copy": ("copy of a library", "copies of libraries"),
 }
-_BESIDE_THE_HEADLINE = ("language", "kernel", "submodule")
+_BESIDE_THE_HEADLINE = ("language", "kernel", "submodule", "link")
 
 
 class UnsizedCode(NamedTuple):

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from hipest.model import Advisory, Library, Result, Site, Verdict
+from hipest.model import Advisory, Library, NotSized, Result, Site, Verdict
 from hipest.model.result import Changes
 from hipest.util.words import and_more, count, duration, hours, printable
 
@@ -89,6 +89,12 @@ def groups(changes: Changes) -> list[Group]:
     """The lists worth reading, bad news first. Automatic sites are only counted, unless they fail a gate."""
     found = [
         Group("New manual sites", _sites(changes.new_sites, "manual")),
+        Group("New code that is not sized", [_gap(gap) for gap in changes.new_not_sized]),
+        Group("Manual sites that the changed settings or rules hide", _sites(changes.hidden_sites, "manual")),
+        Group(
+            "Unsized code that the changed settings or rules hide",
+            [_gap(gap) for gap in changes.hidden_not_sized],
+        ),
         Group("New libraries", [_library(library) for library in changes.new_libraries]),
         Group("New advisories", [advisory_row(advisory) for advisory in changes.new_advisories]),
         Group(
@@ -98,6 +104,9 @@ def groups(changes: Changes) -> list[Group]:
         Group("New excludes", _exemptions(changes, "exclude")),
         Group("New suppressions in the settings", _exemptions(changes, "ignore")),
         Group("Changed settings, applied to both sides", _exemptions(changes, "setting")),
+        Group(
+            "Automatic sites that the changed settings or rules hide", _sites(changes.hidden_sites, "auto")
+        ),
         Group(
             "Newly suppressed advisories",
             [
@@ -136,6 +145,10 @@ def _sites(sites: Sequence[Site], verdict: str) -> list[ChangeRow]:
         for site in sites
         if site.verdict == verdict
     ]
+
+
+def _gap(gap: NotSized) -> ChangeRow:
+    return ChangeRow(gap.path, gap.language or gap.kind, "", gap.detail)
 
 
 def _library(library: Library) -> ChangeRow:

@@ -16,6 +16,7 @@ def without_snippets(result: Result) -> Result:
             changes,
             new_sites=_bare(changes.new_sites),
             resolved_sites=_bare(changes.resolved_sites),
+            hidden_sites=_bare(changes.hidden_sites),
             suppressed_sites=_bare(changes.suppressed_sites),
             new_advisories=_unquoted(changes.new_advisories, known),
             suppressed_advisories=_unquoted(changes.suppressed_advisories, known),

@@ -3,9 +3,12 @@
 import posixpath
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain
 
+from hipest.model import NotSized
 from hipest.model.facts import Facts
+from hipest.model.packed import SEPARATOR, spelt
 from hipest.rules.ruleset import RuleSet
 from hipest.rules.schema import KnownLibrary
 from hipest.util.files import is_inside
@@ -23,6 +26,8 @@ def library_copies(files: Mapping[str, Facts], rules: RuleSet, project_name: str
         marker = next(marker for marker in markers if f"/{path}".endswith(f"/{marker}"))
         base = path.removesuffix(marker)
         headers = base + marker.partition("/")[0] + "/" * ("/" in marker)
+        if not _is_library(files, path, headers, markers[marker], rules):
+            continue
         checkouts[re.sub(r"(^|/)include/$", r"\1", base)].append((headers, markers[marker]))
 
     copies: dict[str, KnownLibrary] = {}
@@ -40,6 +45,25 @@ def library_copies(files: Mapping[str, Facts], rules: RuleSet, project_name: str
     return {
         top: library for top, library in copies.items() if not any(is_inside(top, other) for other in copies)
     }
+
+
+def _is_library(
+    files: Mapping[str, Facts], marker: str, headers: str, library: KnownLibrary, rules: RuleSet
+) -> bool:
+    """A name is no evidence. The marker is the library's code, or includes a file beside it that is."""
+    included = {posixpath.basename(include.path) for include in files[marker].includes}
+    folder = headers if headers.endswith("/") else posixpath.dirname(marker)
+    beside = (path for path in files if posixpath.basename(path) in included and path.startswith(folder))
+    return any(_is_code_of(files[path], library, rules) for path in chain([marker], beside))
+
+
+def _is_code_of(facts: Facts, library: KnownLibrary, rules: RuleSet) -> bool:
+    """It opens the library's namespace, uses the macros named after that, or declares the library's names."""
+    words = facts.code.words if facts.code else ""
+    names = [each.name for each in facts.declarations] + [each.name for each in facts.functions]
+    return any(
+        space in facts.namespaces or f"{SEPARATOR}{space.upper()}_" in words for space in library.namespaces
+    ) or any(rules.libraries.of_name(name) is library for name in names)
 
 
 def implements(files: Iterable[tuple[str, Facts]], library: KnownLibrary, rules: RuleSet) -> bool:
@@ -83,17 +107,52 @@ def _declared_library(path: str, facts: Facts, rules: RuleSet) -> KnownLibrary |
     return owner if len(declared) >= _ENOUGH_TO_TELL else None
 
 
-def outside_copies(files: Mapping[str, Facts], copies: Mapping[str, KnownLibrary]) -> dict[str, Facts]:
-    folders = tuple(top for top in copies if top.endswith("/"))
-    return {
-        path: facts for path, facts in files.items() if path not in copies and not path.startswith(folders)
-    }
+def outside_copies(
+    files: Mapping[str, Facts], copies: Mapping[str, KnownLibrary], rules: RuleSet
+) -> dict[str, Facts]:
+    """With the GPU code that lies in a copy's folder, and that nothing ties to the library."""
+    copied = set[str]()
+    for top, library in copies.items():
+        inside = {path: facts for path, facts in files.items() if path == top or is_inside(path, top)}
+        included = {posixpath.basename(i.path) for facts in inside.values() for i in facts.includes}
+        # A whole checkout has tests and examples too, which only use the library.
+        is_checkout = any(
+            top + way + marker in files for way in ("", "include/") for marker in library.markers
+        )
+        copied.update(
+            path
+            for path, facts in inside.items()
+            if is_checkout
+            or not gpu_sites(facts, rules)
+            or posixpath.basename(path) in included
+            or _is_code_of(facts, library, rules)
+        )
+    return {path: facts for path, facts in files.items() if path not in copied}
 
 
-def own_files(files: Sequence[str], rules: RuleSet, project_name: str) -> list[str]:
+def gpu_sites(facts: Facts, rules: RuleSet) -> int:
+    """A file's device functions and `asm` statements: a measure of its GPU code that needs no checks."""
+    functions = sum(function.space in ("device", "both") for function in facts.functions)
+    if facts.code is None or rules.words["asm"].isdisjoint(words := facts.code.words.split(SEPARATOR)):
+        return functions
+    return functions + sum(map(rules.words["asm"].__contains__, spelt(facts.code.tokens, words)))
+
+
+def copy_gaps(
+    files: Mapping[str, Facts], listed: Sequence[str], copies: Mapping[str, KnownLibrary], rules: RuleSet
+) -> Iterator[NotSized]:
+    """`files` are those that count as a library. Their sites show a gate when someone adds to a copy."""
+    languages = rules.data.languages.values()
+    for top, library in copies.items():
+        sites = sum(gpu_sites(facts, rules) for path, facts in files.items() if path.startswith(top))
+        sites += sum(each.is_whole(path) for path in listed if path.startswith(top) for each in languages)
+        yield NotSized(
+            "library-copy", top, f"A copy of {library.name}. It counts as that library.", sites=sites
+        )
+
+
+def own_files(files: Sequence[str], copies: Iterable[str], rules: RuleSet) -> list[str]:
     """Without installed packages, and without copies of a library, which count as that library."""
-    markers = tuple(marker for library in rules.data.library for marker in library.markers)
-    copies = library_copies({path: Facts() for path in files if path.endswith(markers)}, rules, project_name)
     environments = (path.removesuffix("pyvenv.cfg") for path in files if path.endswith("/pyvenv.cfg"))
     folders, foreign = (*copies, *environments), rules.ecosystem.pattern("foreign")
     return [path for path in files if not (path.startswith(folders) or foreign.search(path))]

@@ -134,6 +134,7 @@ class FixSettings(Record, frozen=True):
     pytorch_lane_headers: tuple[str, ...]
     aliased_rules: frozenset[str]
     no_alias: frozenset[str]
+    outdated: frozenset[str]
     includes: dict[str, str]
     links: dict[str, str]
 

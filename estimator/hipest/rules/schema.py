@@ -360,6 +360,12 @@ class Language(Record, frozen=True):
         for pattern in (self.files, self.marks, self.whole):
             re.compile(pattern)
 
+    def has(self, path: str) -> bool:
+        return bool(re.fullmatch(self.files, path.rpartition("/")[2], re.IGNORECASE))
+
+    def is_whole(self, path: str) -> bool:
+        return bool(re.fullmatch(self.whole, path.rpartition("/")[2], re.IGNORECASE))
+
 
 class Submodules(Record, frozen=True):
     route: str

@@ -1,11 +1,12 @@
 """What changed between a baseline and a result."""
 
+from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Sequence
 
 from msgspec.structs import replace
 
-from hipest.model import Advisory, Library, Result, Site, Yardstick
-from hipest.model.result import Changes, Exemption
+from hipest.model import Advisory, Library, NotSized, Result, Site, Yardstick
+from hipest.model.result import Changes, Difference, Exemption
 from hipest.plan import pricing
 from hipest.plan.estimate import priced
 from hipest.tracking.matching import converted, match, named, remnants, standing
@@ -22,8 +23,12 @@ _ADVISORY_KEYS: tuple[Callable[[Advisory], Hashable], ...] = (
 )
 
 
+def yardstick_differences(old: Yardstick, new: Yardstick) -> tuple[Difference, ...]:
+    return tuple(found for found in differences(old, new) if found.setting not in _OF_COMPONENTS)
+
+
 def compare(old: Result, new: Result) -> Changes:
-    found = tuple(d for d in differences(old.yardstick, new.yardstick) if d.setting not in _OF_COMPONENTS)
+    found = yardstick_differences(old.yardstick, new.yardstick)
     if old.yardstick.rates != new.yardstick.rates:
         old = priced(old, new.yardstick.rates)
     changes = Changes(
@@ -65,7 +70,30 @@ def compare(old: Result, new: Result) -> Changes:
             a for a in gone_advisories if a.suppressed is None and a.file not in unread_now
         ),
         suppressed_advisories=tuple(suppressed),
+        new_not_sized=tuple(gap for gap in grown_gaps(old, new) if gap.path not in unread_then),
     )
+
+
+def grown_gaps(old: Result, new: Result) -> tuple[NotSized, ...]:
+    """The code that is not sized, where its kind has more sites than before. Moving it is no change."""
+
+    def kind(gap: NotSized) -> tuple[str, str]:
+        return gap.kind, gap.detail if gap.kind == "library-copy" else gap.language
+
+    before = {(kind(gap), gap.path): gap.sites for gap in old.not_sized}
+    gained = Counter[tuple[str, str]]()
+    for sign, side in ((1, new), (-1, old)):
+        for gap in side.not_sized:
+            gained[kind(gap)] += sign * gap.sites
+    known = {kind(gap) for gap in old.not_sized}
+    grown = []
+    for gap in new.not_sized:
+        more = min(gap.sites - before.get((kind(gap), gap.path), 0), gained[kind(gap)])
+        if gap.kind == "library-copy" and kind(gap) not in known:
+            grown.append(replace(gap, sites=0))  # as it comes, a copy is the library, and no work of its own
+        elif more > 0:
+            grown.append(replace(gap, sites=more))
+    return tuple(grown)
 
 
 def _changed_sites(

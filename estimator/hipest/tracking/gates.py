@@ -28,7 +28,7 @@ def _outcomes(result: Result, gates: Gates) -> Iterator[GateOutcome]:
     if gates.fail_on_new_cuda:
         yield _relative("fail-on-new-cuda", result, _new_cuda)
     if (most := gates.max_increase) is not None:
-        yield _relative("max-increase", result, lambda c: _limit("the change", c.code_minutes, most))
+        yield _relative("max-increase", result, lambda changes: _increase(changes, most))
     if gates.max_hours is not None:
         yield _absolute("max-hours", result, _limit("the estimate", result.summary.minutes, gates.max_hours))
     if gates.require_reasons:
@@ -65,6 +65,23 @@ def _first(skipped: Sequence[Skipped]) -> str:
     return and_more(f"{skipped[0].file}: {skipped[0].reason}", len(skipped) - 1)
 
 
+def _increase(changes: Changes, most: float) -> _Verdict:
+    passes, reason = _limit("the change", changes.code_minutes, most)
+    return (
+        (False, f"{reason}, but for {unsized}")
+        if passes and (unsized := _unsized(changes))
+        else (passes, reason)
+    )
+
+
+def _unsized(changes: Changes) -> str:
+    gaps = [gap for gap in changes.new_not_sized if gap.sites]
+    if not gaps:
+        return ""
+    first = f"{gaps[0].language} in {gaps[0].path}" if gaps[0].language else gaps[0].path
+    return f"new code that is not sized: {and_more(first, len(gaps) - 1)}; `exclude` it if it needs no port"
+
+
 def _new_manual(changes: Changes) -> _Verdict:
     sites = [site for site in changes.new_sites if site.verdict == "manual"]
     return _nothing_new(sites, "new manual site", changes)
@@ -94,6 +111,8 @@ def _nothing_new(sites: Sequence[Site], noun: str, changes: Changes) -> _Verdict
     if libraries := [library.name for library in changes.new_libraries if library.missing]:
         number = count(len(libraries), "new library", "new libraries")
         reasons.append(f"{number} with no HIP equivalent: {', '.join(libraries)}")
+    if unsized := _unsized(changes):
+        reasons.append(unsized)
     return not reasons, "; ".join(reasons) or f"no {noun} or missing library"
 
 

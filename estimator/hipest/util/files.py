@@ -3,7 +3,9 @@
 import json
 import os
 import posixpath
+import re
 import shutil
+import sys
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -78,28 +80,62 @@ def parse_toml(text: str, path: Path) -> dict[str, Any]:
         raise HipestError(f"{path} is not valid TOML: {error}") from error
 
 
+def is_standard_output(path: Path) -> bool:
+    """As `/dev/stdout` is, or a link to it."""
+    with suppress(OSError):
+        return path.is_symlink() and os.path.samestat(path.stat(), os.fstat(1))
+    return False
+
+
 def write_atomically(path: Path, content: str | bytes) -> None:
     """Replace `path` in one step, so that a full disk or a kill leaves the old file whole."""
     data = content.encode() if isinstance(content, str) else content
     try:
-        if path.exists() and not path.is_file():
-            path.write_bytes(data)  # a device or pipe, such as /dev/stdout, must not be replaced
-            return
-        target = Path(os.path.realpath(path))
-        target.parent.mkdir(parents=True, exist_ok=True)
-        draft = target.with_name(f".hipest-{os.urandom(6).hex()}.tmp")
-        try:
-            if replaces := target.exists():
-                draft.touch(0o600)  # the file may be a private one
-            draft.write_bytes(data)
-            if replaces:
-                with suppress(OSError):  # some file systems have no modes
-                    shutil.copymode(target, draft)
-            draft.replace(target)
-        finally:
-            draft.unlink(missing_ok=True)
+        if is_standard_output(path):
+            with os.fdopen(1, "wb", closefd=False) as stream:
+                stream.write(data)
+        elif path.exists() and not path.is_file():
+            path.write_bytes(data)  # a device or pipe must not be replaced
+        else:
+            target = Path(os.path.realpath(path))
+            target.parent.mkdir(parents=True, exist_ok=True)
+            draft = draft_beside(target)
+            try:
+                write_draft(draft, data, target)
+                draft.replace(target)
+            finally:
+                draft.unlink(missing_ok=True)
     except OSError as error:
         raise HipestError(f"cannot write {path}: {error.strerror}") from error
+
+
+def draft_beside(path: Path) -> Path:
+    return path.with_name(f".hipest-{os.urandom(6).hex()}.tmp")
+
+
+def is_draft(path: str) -> bool:
+    return bool(re.fullmatch(r"\.hipest-[0-9a-f]{12}\.tmp", posixpath.basename(path)))
+
+
+def write_draft(draft: Path, data: bytes, target: Path) -> None:
+    """A file that can take the target's place: it has that file's owner and mode, if there is one."""
+    if not target.exists():
+        draft.write_bytes(data)
+        return
+    draft.touch(0o600)  # the file may be a private one
+    draft.write_bytes(data)
+    copy_owner(target, draft)
+    with suppress(OSError):  # some file systems have no modes
+        shutil.copymode(target, draft)
+
+
+def copy_owner(source: Path, target: Path) -> None:
+    """As far as the system allows: only root gives a file away, but anyone can set a group they are in."""
+    if sys.platform != "win32":
+        status = source.stat()
+        for owner in ((-1, status.st_gid), (status.st_uid, -1)):
+            with suppress(OSError):
+                os.chown(target, *owner)
 
 
 def up_to_repository(folder: Path) -> list[Path]:
@@ -113,6 +149,12 @@ def up_to_repository(folder: Path) -> list[Path]:
             if os.path.lexists(parent / ".git"):
                 return chain[: number + 1]
     return [folder]
+
+
+def checkout_of(path: Path) -> Path | None:
+    """The top of the git checkout that a file or folder lies in."""
+    top = up_to_repository(path)[-1]
+    return top if os.path.lexists(top / ".git") else None
 
 
 def shown(path: str) -> str:

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import IO, TypeVar
 
 _Answer = TypeVar("_Answer")
+ENDING_SIGNALS = [each for each in signal.Signals if each.name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT")]
 _DEFAULT_JOBS = 8  # more than this wait on the one process that gathers their results
 MOST_FORKED_SOURCES = 50_000
 """With more, the pages that copies of the process touch would take the scan past its limit of memory."""
@@ -61,7 +62,7 @@ class Fork:
 @contextmanager
 def signals_held() -> Iterator[None]:
     """While a `Fork` is made and stored. Python would swallow a Ctrl-C then, or lose the process to it."""
-    before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT, signal.SIGTERM})
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, ENDING_SIGNALS)
     try:
         yield
     finally:

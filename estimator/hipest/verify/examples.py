@@ -17,6 +17,7 @@ from hipest.pipeline import Scanner
 from hipest.rules.ecosystem import Advice, Package
 from hipest.rules.examples import Case, Entry, id_of
 from hipest.rules.schema import Rule
+from hipest.util.boundary import Boundary
 from hipest.util.words import some
 
 _MOST_SHOWN = 4
@@ -29,7 +30,7 @@ class _ExampleTree:
 
     def __init__(self, files: Mapping[str, str]) -> None:
         self._files = {posixpath.normpath(path): text for path, text in files.items()}
-        self.starts = [""]
+        self.starts, self.boundary = [""], Boundary([self.root])
 
     def revision(self) -> None:
         return None

@@ -49,7 +49,7 @@ class Check:
         self._extensions = torch and ExtensionBuild(torch, routes.extensions, runner, scanner.rules)
         self._sources = read_sources(tree, result, scanner)
         self._selection = Selection(self._sources, result, scanner.inputs.build, scanner.rules, sample)
-        self._fixed = take_compat(tree, tree.listing())
+        self._fixed = take_compat(tree, tree.listing(), scanner.rules)
         self._options = ProjectOptions(scanner, scan, self._sources, self._fixed)
         self.findings = Findings(result.sites, self._sources)
         self.findings.gaps += self._selection.gaps
@@ -144,7 +144,9 @@ def run_verification(
     stage: Stage = lambda _: nullcontext(),
     sample: int | None = None,
 ) -> Verification:
-    return verify_tree(DiskTree(paths, settings.exclude), settings, tools, stage, sample=sample).verification
+    return verify_tree(
+        DiskTree(paths, settings.exclude, settings.named), settings, tools, stage, sample=sample
+    ).verification
 
 
 def verify_tree(

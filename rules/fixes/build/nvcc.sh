@@ -1,5 +1,6 @@
 # Written by `hipest fix`. Takes nvcc's command line, and runs hipcc. An option that is not named here is passed on.
-compat=$(dirname "$0")
+# From here, because hipcc hands its arguments to a shell, and a folder above may have any name.
+compat=$(realpath --relative-to=. "$(dirname "$0")")
 language= header= link=yes rdc= option=
 for word; do
   shift
