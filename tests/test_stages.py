@@ -1,12 +1,16 @@
 """Stages pass frozen values."""
 
+import ast
 from collections.abc import Mapping, Set
+from pathlib import Path
 
 import pytest
 from msgspec import Struct
 from pyroaring import AbstractBitMap
 
+import hipest
 from hipest.pipeline import analysis
+from hipest.rules.load import load_rules
 from hipest.rules.ruleset import RuleSet
 
 PROJECT = {
@@ -100,3 +104,25 @@ def test_the_project_refuses_changes(resolved):
         with pytest.raises(TypeError):
             table[0] = None
     assert not hasattr(project.possible.closure[0], "add")
+
+
+def test_outside_the_checks_only_those_who_raise_a_rule_name_it():
+    """Ids without a hyphen are everyday words. `verify` has a kind of disagreement that is spelt as one."""
+    package, rules = Path(hipest.__file__).parent, load_rules()
+    ids = {name for name in (*rules.rules, *rules.ecosystem.ids()) if "-" in name}
+    naming = {
+        path.relative_to(package).as_posix()
+        for path in package.rglob("*.py")
+        if path.relative_to(package).parts[0] not in ("checks", "verify")
+        and any(
+            isinstance(node, ast.Constant) and node.value in ids
+            for node in ast.walk(ast.parse(path.read_bytes()))
+        )
+    }
+    assert naming == {
+        "classify/credit.py",
+        "classify/judge.py",
+        "classify/routes.py",
+        "extract/python/kernel_faults.py",
+        "model/findings.py",
+    }

@@ -5,9 +5,9 @@ from msgspec.structs import replace
 
 from hipest.checks.hazards import CHECKS
 from hipest.config import Gates
+from hipest.rules.load import load_rules
 from hipest.tracking.compare import compare
 from hipest.tracking.gates import check
-from hipest.tracking.matching import CONSTANT, OF_LITERALS
 
 PORTED = "#include <hip/hip_runtime.h>\nvoid f(void **p) { hipMalloc(p, 4); }\n"
 LOAD = "__device__ float f(float *p) { return __ldcs(p); }\n"
@@ -43,6 +43,14 @@ def test_new_cuda_in_a_finished_port(scan, added, status):
     assert outcome(scan(PORTED), scan(PORTED + added), fail_on_new_cuda=True).status == status
 
 
+def test_cuda_that_the_amd_build_passed_by_is_new_once_it_is_compiled(scan):
+    call = "void f() { cudaFree(0); }\n"
+    old = scan(f"#if CUDART_VERSION >= 12000\n{call}#else\nvoid f() {{ g(); }}\n#endif\n")
+    assert "bypassed" in {site.rule for site in old.sites}
+    assert outcome(scan("void f() {}"), old, fail_on_new_cuda=True).status == "passed"
+    assert outcome(old, scan(call), fail_on_new_cuda=True).status == "failed"
+
+
 def test_a_site_that_is_now_in_doubt_is_no_new_cuda(scan):
     old, new = (scan(f"void g(int n) {{ {OPT_IN % size} }}") for size in ("1024", "n"))
     assert [[site.verdict for site in side.sites] for side in (old, new)] == [["auto"], ["review"]]
@@ -55,12 +63,15 @@ def test_naming_a_32_is_no_new_site_where_the_constant_is_seen(scan, include, st
     old = {"a.cu": VOTE, "b.cu": user, "w.h": "#define W warpSize"}
     mended = include + VOTE.replace("32", "W" if include else "warpSize")
     new = scan(old | {"a.cu": mended, "w.h": "#define W 32"})
-    assert CONSTANT in {site.rule for site in new.sites}
+    assert "warp-size-constant" in {site.rule for site in new.sites}
     assert outcome(scan(old), new, fail_on_new_manual=True).status == status
 
 
 def test_the_rules_of_a_literal_32_are_those_whose_checks_blame_a_constant():
-    assert set(OF_LITERALS) <= {rule for rules in CHECKS.values() if CONSTANT in rules for rule in rules}
+    shipped = load_rules().data.rule
+    of_literals = {rule.id for rule in shipped if "warp-literal" in rule.traits}
+    (constant,) = (rule.id for rule in shipped if "warp-constant" in rule.traits)
+    assert set() < of_literals <= {rule for rules in CHECKS.values() if constant in rules for rule in rules}
 
 
 def test_mending_one_fault_of_a_call_is_no_new_site(scan):

@@ -1,11 +1,12 @@
 """What a scan finds in the code."""
 
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Literal
 
 from msgspec import Struct
 
 if TYPE_CHECKING:  # the rules are slow to load, and `import hipest` needs none
-    from hipest.rules.schema import KnownLibrary
+    from hipest.rules.schema import KnownLibrary, Trait
 
 Verdict = Literal["auto", "manual", "review", "ported"]
 Kind = Literal["call", "launch", "include", "name", "hazard"]
@@ -109,6 +110,12 @@ class RuleInfo(Struct, frozen=True):
     redesign: bool
     one_fix: bool = False
     """One fix cures every function in which no other rule of its group has a site."""
+    traits: tuple[str, ...] | None = None
+    """Null only as older releases wrote it. They are filled in when such a result is loaded."""
+
+
+def rules_with(trait: "Trait", rules: Iterable[RuleInfo]) -> set[str]:
+    return {rule.id for rule in rules if trait in (rule.traits or ())}
 
 
 class Hint(Struct, frozen=True):

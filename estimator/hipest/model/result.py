@@ -228,6 +228,8 @@ class Changes(Struct, frozen=True, kw_only=True):
     """The same for code that is not sized."""
     unread_minutes: float = 0
     """The part of `minutes` that lies in files which only one side could read."""
+    resolved_rules: tuple[RuleInfo, ...] = ()
+    """The baseline's rules for the sites that went."""
 
     @property
     def code_minutes(self) -> float:

@@ -7,12 +7,10 @@ from operator import attrgetter
 from typing import NamedTuple
 
 from hipest.model import Advisory, Charges, Library, Result, Site, WorkItem
+from hipest.model.findings import rules_with
 from hipest.model.price import Cost
 from hipest.plan import pricing
 from hipest.plan.pricing import Prices
-
-_UNSUPPORTED = "unsupported"
-"""The rule for single names that HIP lacks. Its title, beside a library, would say that of the library."""
 
 
 class Cause(NamedTuple):
@@ -80,6 +78,7 @@ class Breakdown:
         self._result, self._prices = result, Prices(result.yardstick.rates)
         self.optional: set[str | None] = {part.name for part in result.components if part.optional}
         self.titles = {rule.id: rule.title for rule in result.rules}
+        self._about_parts = rules_with("part-of-library", result.rules)
         self._missing = {library.name for library in result.libraries if library.missing}
         self._manual = [site for site in result.sites if site.verdict == "manual"]
         self._libraries_of_rule = Counter(rule for rule, _ in {(s.rule, s.library) for s in self._manual})
@@ -88,7 +87,7 @@ class Breakdown:
         """A rule's title names a cause, except for the rules that many libraries share."""
         if found.library in self._missing:
             return f"Code that uses {found.library}"
-        if found.library and found.rule == _UNSUPPORTED:
+        if found.library and found.rule in self._about_parts:
             return f"Parts of {found.library} that HIP lacks"
         title = found.title if isinstance(found, WorkItem) else self.titles.get(found.rule, found.rule)
         is_shared = found.library and self._libraries_of_rule[found.rule] > 1

@@ -41,7 +41,8 @@ def planned(result: Result, rules: RuleSet) -> Result:
     used = (rules.rules[name] for name in sorted({site.rule for site in result.sites}))
     one_fix = rules.data.components.one_fix
     infos = tuple(
-        RuleInfo(r.id, r.title, r.source, r.group, r.kernel_work, r.redesign, r.id in one_fix) for r in used
+        RuleInfo(r.id, r.title, r.source, r.group, r.kernel_work, r.redesign, r.id in one_fix, r.traits)
+        for r in used
     )
     result = replace(result, rules=infos, summary=replace(result.summary, after_fix_minutes=0))
     return priced(itemised(graded(result, rules)), result.yardstick.rates)

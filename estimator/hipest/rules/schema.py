@@ -11,6 +11,13 @@ from hipest.rules.builds import AmdBuildWords, ComponentWords
 from hipest.util.words import fill
 
 Breaks = Literal["build", "results"]
+Trait = Literal["passed-by", "warp-literal", "warp-constant", "part-of-library"]
+"""What those who compare or word results must know of a rule.
+
+`passed-by`: its sites are to review only because the AMD build does not compile them.
+`warp-literal`: its check blames the constant instead, under a `warp-constant` rule, once the 32 has a name.
+`part-of-library`: it is about single names, so that its title beside a library's would mislead.
+"""
 Relation = Literal["hipify", "drop-in", "different-api", "none"]
 Release = Annotated[str, Meta(pattern=r"^\d+\.\d+$")]
 _STAND_INS = {
@@ -232,6 +239,7 @@ class Rule(Tested, frozen=True):
     """Names, or word lists of `syntax.toml`, for which `hipest explain` shows this rule."""
     replacement: tuple[Replacement, ...] = ()
 
+    traits: tuple[Trait, ...] = ()
     under_pytorch: str | None = None
     """The rule that takes its place where PyTorch converts the file, and does not rename the name."""
     valid_hip: bool = False

@@ -60,6 +60,7 @@ def compare(old: Result, new: Result) -> Changes:
         unread_minutes=round(unread_minutes, 4),
         new_sites=_listed(added, work),
         resolved_sites=_listed(gone, work),
+        resolved_rules=tuple(rule for rule in old.rules if any(site.rule == rule.id for site in gone)),
         suppressed_sites=_listed(added, ("suppressed",)),
         new_libraries=tuple(library for library in new_libraries if library.file not in unread_then),
         resolved_libraries=tuple(library for library in resolved_libraries if library.file not in unread_now),
@@ -107,7 +108,7 @@ def _changed_sites(
     )
     renamed = [before for before, after in pairs if before.symbol != after.symbol]
     gone, added = _without(remnants([*gone, *renamed], added, old.files, new.files), gone, added)
-    gone, added = _without([*converted(gone, added), *named(gone, added, new)], gone, added)
+    gone, added = _without([*converted(gone, added), *named(gone, added, old, new)], gone, added)
     # A repaired header can settle a doubt in the files that include it.
     in_doubt = unread_then.includers(new)
     changed = [

@@ -2,18 +2,17 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 
 from hipest.config import Gates
 from hipest.model import Advisory, Result, Site, Skipped
-from hipest.model.findings import NO_REASON
+from hipest.model.findings import NO_REASON, RuleInfo, rules_with
 from hipest.model.result import Changes, GateOutcome
 from hipest.model.tree import NOT_FETCHED
 from hipest.util.words import and_more, count
 
 RELATIVE = ("fail-on-new-manual", "fail-on-new-cuda", "max-increase")
 """The gates that need a baseline."""
-_NOT_COMPILED = ("absent-header", "bypassed", "in-string")
-"""The rules that leave a site to review because the AMD build passes it by."""
 _Verdict = tuple[bool, str]
 """Whether the gate passes, and why."""
 
@@ -26,7 +25,7 @@ def _outcomes(result: Result, gates: Gates) -> Iterator[GateOutcome]:
     if gates.fail_on_new_manual:
         yield _relative("fail-on-new-manual", result, _new_manual)
     if gates.fail_on_new_cuda:
-        yield _relative("fail-on-new-cuda", result, _new_cuda)
+        yield _relative("fail-on-new-cuda", result, partial(_new_cuda, result.rules))
     if (most := gates.max_increase) is not None:
         yield _relative("max-increase", result, lambda changes: _increase(changes, most))
     if gates.max_hours is not None:
@@ -87,11 +86,12 @@ def _new_manual(changes: Changes) -> _Verdict:
     return _nothing_new(sites, "new manual site", changes)
 
 
-def _new_cuda(changes: Changes) -> _Verdict:
+def _new_cuda(rules: Sequence[RuleInfo], changes: Changes) -> _Verdict:
     """A site that only got another verdict, as when it was mended, is no new CUDA unless it is manual."""
-    earlier = Counter(site.symbol for site in changes.resolved_sites if _is_cuda(site))
+    is_cuda = partial(_is_cuda, rules_with("passed-by", [*rules, *changes.resolved_rules]))
+    earlier = Counter(site.symbol for site in changes.resolved_sites if is_cuda(site))
     sites = []
-    for site in filter(_is_cuda, changes.new_sites):
+    for site in filter(is_cuda, changes.new_sites):
         if site.verdict != "manual" and earlier[site.symbol]:
             earlier[site.symbol] -= 1
         else:
@@ -99,10 +99,10 @@ def _new_cuda(changes: Changes) -> _Verdict:
     return _nothing_new(sites, "new CUDA site", changes)
 
 
-def _is_cuda(site: Site) -> bool:
+def _is_cuda(passed_by: set[str], site: Site) -> bool:
     """Whether the AMD build cannot take it as it is written. It does take `<<<>>>`."""
     if site.verdict == "review":
-        return site.kind in ("call", "name", "include") and site.rule not in _NOT_COMPILED
+        return site.kind in ("call", "name", "include") and site.rule not in passed_by
     return site.verdict == "manual" or site.kind != "launch"
 
 

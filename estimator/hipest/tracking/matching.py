@@ -7,10 +7,7 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from hipest.model import Result, Site, SourceFile
-
-CONSTANT = "warp-size-constant"
-OF_LITERALS = ("cub-warp-width", "lane-arithmetic", "lane-stride", "shuffle-loop", "wave-size-test")
-"""The rules whose checks blame the constant where the number has a name."""
+from hipest.model.findings import rules_with
 
 
 class Matching(NamedTuple):
@@ -174,16 +171,19 @@ def _stem(path: str) -> str:
     return stem.removesuffix(".cu") if extension in (".cu", ".hip") else path
 
 
-def named(gone: Iterable[Site], added: Iterable[Site], result: Result) -> Iterator[tuple[Site, Site]]:
+def named(
+    gone: Iterable[Site], added: Iterable[Site], old: Result, new: Result
+) -> Iterator[tuple[Site, Site]]:
     """Each new constant with one site that went from a file which sees it.
 
     Where a 32 is given a name, its sites go, and one comes at the constant, under another rule.
     """
+    of_literals, of_constants = rules_with("warp-literal", old.rules), rules_with("warp-constant", new.rules)
     literals: dict[str, list[Site]] = defaultdict(list)
-    for site in (site for site in gone if site.rule in OF_LITERALS and site.verdict == "manual"):
+    for site in (site for site in gone if site.rule in of_literals and site.verdict == "manual"):
         literals[site.file].append(site)
-    users = includers(result)
-    for site in (site for site in added if site.rule == CONSTANT and site.verdict == "manual"):
+    users = includers(new)
+    for site in (site for site in added if site.rule in of_constants and site.verdict == "manual"):
         if file := next(filter(literals.get, [site.file, *sorted(users([site.file]))]), None):
             yield literals[file].pop(), site
 

@@ -14,6 +14,7 @@ from hipest.model import SCHEMA_VERSION, Charges, Result
 from hipest.model.price import RuleCounts
 from hipest.plan.items import counted, setup_edits, setup_item
 from hipest.plan.pricing import Prices
+from hipest.rules.load import load_rules
 from hipest.util.files import read_unicode
 
 
@@ -45,6 +46,9 @@ def _is_consistent(result: Result) -> bool:
 
 
 def _upgraded(result: Result) -> Result:
+    if any(rule.traits is None for rule in result.rules):
+        shipped = {rule.id: rule.traits for rule in load_rules().data.rule}
+        result = replace(result, rules=tuple(replace(r, traits=shipped.get(r.id, ())) for r in result.rules))
     if result.summary.setup_charges is None:
         # Release 0.1 counted nothing by rule, and charged each setup edit as a decision of its own.
         prices = Prices(result.yardstick.rates)
