@@ -100,7 +100,7 @@ def test_cmake_follows_folders_and_modules():
         ("S = $(wildcard src/*.cu)\napp: $(S:.cu=.o)", "src/c.cu"),
         ("S := $(shell find src -name '*.cu')\napp: $(patsubst %.cu,obj/%.o,$(S))", "src/c.cu src/deep/d.cu"),
         ("S = $(filter-out b.cu,$(wildcard *.cu))\napp: $(addprefix o/,$(S:%.cu=%.o))", "a.cu"),
-        ("S = $(foreach d,src src/deep,$(wildcard $(d)/*.cu))\napp: $(S)", "src/c.cu src/deep/d.cu"),
+        ("S = $(foreach d,src src/deep,$(wildcard $(d)/*.cu))\napp: $(S); nvcc $^", "src/c.cu src/deep/d.cu"),
         (
             "S := a.cu\nO := $(addprefix o/, ${S:.cu=.o})\nifdef USE_Y\n\tifeq ($(shell a | sed 's/\\(//;s/)//'),)\n\t\tO += b.o\n\tendif\nendif\n$(info (x))\napp: $(O) # b.o",
             "a.cu b.cu:USE_Y",

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from hipest.builds.cmake.evaluator import CMake
 from hipest.builds.files import Files
 from hipest.builds.interpreter import Context, TooLargeError
-from hipest.builds.make.evaluator import Make
+from hipest.builds.make.goals import evaluate_make
 from hipest.builds.record import EvaluatedBuild
 from hipest.builds.scripts import Scripts
 from hipest.builds.switches import amd_switches, cuda_switches, toolkit_switches, without_cuda
@@ -127,9 +127,13 @@ class Builds:
 
     def _evaluate_top(self, top: str, so_far: EvaluatedBuild, share: int) -> _Outcome:
         own = EvaluatedBuild(tops={top: None}, switches=so_far.switches)
-        context = Context(self._scripts, self._files, self._words, own, so_far.files, share)
+        amd = self._rules.data.amd_build
+        context = Context(self._scripts, self._files, self._words, amd, own, so_far.files, share)
         try:
-            (CMake if top.endswith((".txt", ".py")) else Make)(context, top).evaluate()
+            if top.endswith((".txt", ".py")):
+                CMake(context, top).evaluate()
+            else:
+                evaluate_make(context, top)
         except RecursionError:
             own.tops[top] = f"{top} nests too deeply to evaluate"
         except TooLargeError:

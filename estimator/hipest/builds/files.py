@@ -50,6 +50,11 @@ class Files:
             return full[len(self._root) + 1 :]
         return posixpath.relpath(full, self._root) if full.startswith("/@root") else full
 
+    def folder_path(self, absolute: str) -> str:
+        """As a prefix for paths of the scan."""
+        path = self.scan_path("", absolute)
+        return "" if path == "." else f"{path}/"
+
     def relative(self, path: str, folder: str) -> str:
         """A path of the scan as seen from a folder."""
         if path.startswith(folder):

@@ -5,12 +5,12 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from hipest.builds.files import Files
-from hipest.builds.record import EvaluatedBuild, Off, Option, Reason, Word
+from hipest.builds.record import EvaluatedBuild, Off, Option, Reason, Refusal, Word
 from hipest.builds.scripts import Scripts
 from hipest.builds.truth import UNDECIDED, Flip, Truth
 from hipest.builds.variables import SharedList, Variables
 from hipest.model.notes import UNKNOWN, UNREADABLE, Command
-from hipest.rules.builds import BuildWords
+from hipest.rules.builds import AmdBuildWords, BuildWords
 
 STEPS_PER_FILE, STEPS_PER_COMMAND = 2_000, 20
 """What a build file adds to the steps of the first top that reads it."""
@@ -28,6 +28,7 @@ class Context:
     scripts: Scripts
     files: Files
     words: BuildWords
+    amd: AmdBuildWords
     build: EvaluatedBuild
     taken: Container[str]
     """The build files that other tops have led to."""
@@ -60,6 +61,8 @@ class Interpreter:
         """False if a file that the scan lacks may set any variable."""
         self._unless: Reason | None = None
         self._open: list[str] = []
+        self._deciding: tuple[str, ...] = ()
+        """The switches that decided the tests around the present line."""
 
     def execute(self, command: Command) -> None:
         raise NotImplementedError
@@ -73,12 +76,21 @@ class Interpreter:
             self.context.steps_left = 0
             raise TooLargeError
 
+    def refuse(self) -> None:
+        """The present line is a fatal error."""
+        if self.sure and not self.off:
+            self.build.refusals.append(Refusal(self.file, self.line, self._deciding))
+
+    def does_not_follow(self, what: str) -> None:
+        if not self.off:
+            self.build.not_understood.setdefault((self.file, self.line), what)
+
     def run_file(self, path: str) -> None:
         if path in self._open or not (commands := self.context.scripts.get(path)):
             return
         known = self.build.files.get(path)
         if known is None and path not in self.context.taken:
-            self.context.steps_left += STEPS_PER_FILE + STEPS_PER_COMMAND * _count(commands)
+            self.context.steps_left += STEPS_PER_FILE + STEPS_PER_COMMAND * count_commands(commands)
         if known is None or (known.off and not self.off):
             self.build.files[path] = Word(self.top, self.file, self.line, self.off)
         outer = self.file, self.line
@@ -110,10 +122,12 @@ class Interpreter:
         taken: tuple[Truth, int] | None = None
         undecided = False
         flips: tuple[Flip, ...] = ()
+        deciding = self._deciding
         for arm in arms:
             self.line = arm.line
             truth = self.test(arm.arguments) if arm.arguments else Truth(True)
             self.build.flips |= dict.fromkeys(truth.flips)
+            self._deciding += tuple(name for name, _ in truth.flips)
             off: Off = ()
             if truth.value is False or taken:
                 cause, line = taken if taken and truth.value is not False else (truth, arm.line)
@@ -131,6 +145,7 @@ class Interpreter:
                 self.run(arm.body)
             self._unless = outer
             outcomes.append((changes, off, not (off or undecided)))
+        self._deciding = deciding
         self.variables.merge(outcomes)
 
     def _option_that_stops(self, flips: Iterable[Flip]) -> Reason | None:
@@ -210,8 +225,8 @@ class Interpreter:
         return Truth(value, (*((reason.switch, reason.value) for reason in dormant[:1]), (name, other)))
 
 
-def _count(commands: Sequence[Command]) -> int:
-    return len(commands) + sum(_count(command.body) for command in commands if command.body)
+def count_commands(commands: Sequence[Command]) -> int:
+    return len(commands) + sum(count_commands(command.body) for command in commands if command.body)
 
 
 def _returns_early(command: Command) -> bool:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import Literal, NamedTuple
 
 from hipest.model.notes import Command
@@ -69,6 +69,8 @@ class BuildTarget:
     """As a compiler takes them: `-DX=1`, `-Isrc`, `-include`, `src/a.h`. Paths are the scan's."""
     source_flags: dict[str, list[Word]] = field(default_factory=dict)
     """Further flags that only one source gets, by its path."""
+    compilers: dict[str, list[Word]] = field(default_factory=dict)
+    """By the path of a source: the program that compiles it, where the build spells out its commands."""
     links: list[Word] = field(default_factory=list)
     """The names of other targets and of libraries: `core`, `CUDA::cublas`, `-lcublas`."""
 
@@ -150,7 +152,8 @@ class EvaluatedBuild:
     def all_flags(self) -> Iterator[Word]:
         yield from self.flags
         for target in self.targets:
-            yield from (flag._replace(off=flag.off or target.off) for flag in target.flags)
+            flags = chain(target.flags, *target.source_flags.values())
+            yield from (flag._replace(off=flag.off or target.off) for flag in flags)
 
 
 def option_values(flags: Iterable[Word], option: str) -> Iterator[Word]:

@@ -2,14 +2,15 @@
 
 import posixpath
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 
 from hipest.builds.record import is_whole_project
-from hipest.model.notes import Command, Notes
+from hipest.model.notes import UNREADABLE, Command, Notes
 from hipest.model.tree import Tree
 from hipest.util.paths import folder_of
 
 _MOST_OUTSIDE = 100
+_OTHER_MAKEFILE = r"(?i)(?:makefile[._-][\w.-]+(?<!\.in)(?<!\.am)|\.(?:mk|mak|make))$"
 _MAIN_FILES = ("CMakeLists.txt", "setup.py", "Makefile", "makefile", "GNUmakefile")
 
 
@@ -23,11 +24,30 @@ class Scripts:
         self._commands = {path: _commands(file) for path, file in notes.items()}
         self.prefix = tree.prefix or f"{tree.root.name}/"
         inside = [path for path, commands in self._commands.items() if commands and _is_top(path)]
+        inside.sort(key=lambda path: (path.count("/"), path))
         self._is_built_from_above = False
         above = self._above(inside)
         self._is_built_from_above = bool(above)
-        self.tops = [*above, *sorted(inside, key=lambda path: (path.count("/"), path))]
+        self.tops = [*above, *inside, *self._other_makefiles()]
         """The files that a build may start from, the outermost first."""
+
+    def _other_makefiles(self) -> list[str]:
+        """Those for `make -f`: they have a rule, and no file includes them."""
+        others = {path: file for path, file in self._commands.items() if re.search(_OTHER_MAKEFILE, path)}
+        every = (command for file in self._commands.values() for command in _all(file)) if others else ()
+        names = (
+            name
+            for each in every
+            if each.name.endswith("include")
+            for name in " ".join(each.arguments).split()
+        )
+        included = set(map(posixpath.basename, names))
+        return sorted(
+            path
+            for path, file in others.items()
+            if {command.name for command in _all(file)} & {"rule", UNREADABLE} == {"rule"}
+            and posixpath.basename(path) not in included
+        )
 
     def _above(self, inside: list[str]) -> list[str]:
         """The nearest whole build, up to the top of the checkout, or outside one in the parent folder."""
@@ -62,6 +82,12 @@ class Scripts:
         tree, name = self._tree, path.removeprefix("../")
         is_near = name in _MAIN_FILES or (self._is_built_from_above and not name.startswith("../"))
         return tree.has(path) and (is_near or name == path or tree.boundary.holds(tree.root / path))
+
+
+def _all(commands: Iterable[Command]) -> Iterator[Command]:
+    for command in commands:
+        yield command
+        yield from _all(command.body)
 
 
 def _is_top(path: str) -> bool:

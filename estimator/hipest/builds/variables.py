@@ -44,6 +44,12 @@ def switched_off(word: Word, off: Off) -> Word:
     return Word(word.text, word.file, word.line, off + inner, word.sure)
 
 
+def under(test: Word, word: Word) -> Word:
+    """A word that also hangs on what `test` hangs on."""
+    word = switched_off(word, test.off) if test.off else word
+    return word if test.sure else unsure(word)
+
+
 class Variables:
     def __init__(self, spend: Callable[[int], None], names: MutableSet[str]) -> None:
         """`names` collects the name of each variable that is set."""
@@ -53,6 +59,11 @@ class Variables:
 
     def __contains__(self, name: str) -> bool:
         return self._values.get(name) is not None
+
+    def is_filled(self, name: str) -> bool:
+        """Whether it is sure to have some word."""
+        value = self._values.get(name)
+        return bool(value and value.is_filled)
 
     def names(self) -> list[str]:
         return [name for name, value in self._values.items() if value]

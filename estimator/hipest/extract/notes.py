@@ -1,6 +1,6 @@
 """Turns the text of a Python, build or container file into notes. This runs in the workers."""
 
-from hipest.builds.parse import parse_commands
+from hipest.builds.parse import PARSERS, parse_commands
 from hipest.extract.build import manifests, scripts
 from hipest.extract.python.notebook import read_notebook
 from hipest.extract.python.reader import PythonReader
@@ -29,9 +29,10 @@ def read_notes(text: str, kind: str, rules: RuleSet, embed: Embed) -> Notes:
         manifests.read_requirements(text, notes, known)
     elif kind in _MANIFESTS:
         _MANIFESTS[kind](text, notes)
-    else:
+    elif kind != "make_part":
         scripts.read_script(text, kind, notes, known)
-        notes.commands = parse_commands(text, kind) if kind in ("cmake", "make") else ()
+    if kind in PARSERS:
+        notes.commands = parse_commands(text, kind)
     if notes.requirements:
         code = scripts.without_comments(text)
         notes.cuda_index = bool(known.pattern("cuda_index").search(code))

@@ -4,6 +4,7 @@
 """
 
 import re
+from collections.abc import Iterable
 from functools import cached_property
 
 from msgspec import Struct
@@ -58,6 +59,30 @@ class AmdBuildWords(Struct, frozen=True, forbid_unknown_fields=True, dict=True):
         return re.compile(fill(self.switch, {"vendor": vendor}))
 
 
+class ToolWords(Struct, frozen=True, forbid_unknown_fields=True):
+    compiler: str
+    converter: str
+    wrapper: str
+    library: str
+    idle: str
+    objects: tuple[str, ...]
+    with_value: frozenset[str]
+    not_compiling: frozenset[str]
+    languages: dict[str, str]
+
+    def language_of(self, text: str) -> str | None:
+        """`text` is a program's name, or an option with its value."""
+        return next((name for name, pattern in self.languages.items() if re.match(pattern, text)), None)
+
+
+class MakeWords(Struct, frozen=True, forbid_unknown_fields=True):
+    options: str
+    dependency_file: str
+    suffixes: tuple[str, ...]
+    variables: str
+    rules: str
+
+
 class BuildWords(Struct, frozen=True, forbid_unknown_fields=True):
     switch: str
     found: str
@@ -72,6 +97,8 @@ class BuildWords(Struct, frozen=True, forbid_unknown_fields=True):
     idle_commands: frozenset[str]
     python_on_rocm: dict[str, str]
     platform: dict[str, str]
+    tools: ToolWords
+    make: MakeWords
 
     def is_true(self, value: str) -> bool:
         return value.lower() not in self.false and not value.endswith("NOTFOUND")
@@ -79,6 +106,14 @@ class BuildWords(Struct, frozen=True, forbid_unknown_fields=True):
     def opposite(self, value: str) -> str:
         """Empty unless the value says yes or no."""
         return "OFF" if value.lower() in self.true else "ON" if value and value.lower() in self.false else ""
+
+    def spelt(self, value: str, examples: Iterable[str]) -> str | None:
+        """`ON` or `OFF` in the manner of the first example that says yes or no: 0 for 1, or NO for YES."""
+        for example in filter(self.opposite, examples):
+            at = (self.true if example.lower() in self.true else self.false).index(example.lower())
+            word = (self.true if value == "ON" else self.false)[at % len(self.true)]
+            return word.upper() if example.isupper() else word.title() if example.istitle() else word
+        return None
 
     def is_same(self, value: str, other: str) -> bool:
         """`ON` is `1` and `true`, so that a switch can be set without knowing how each test spells it."""

@@ -1,90 +1,291 @@
-"""Make's references, and those of its functions that only change text."""
+"""Make's text, and those of its functions that depend on nothing else.
+
+A text is a list of words and of the blanks between them. Where every test was decided, joining them gives
+just what make has. A word that is `off` stands apart and is passed over; one that is not `sure` may or may
+not be there. Unsure words side by side are a choice of one. With an unsure empty word among them there may be
+none, and with an unsure blank several.
+"""
 
 import posixpath
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import product, zip_longest
 
-from hipest.builds.record import Word
+from hipest.builds.interpreter import TooLargeError
+from hipest.builds.record import Off, Word
+from hipest.builds.variables import switched_off, unsure
 from hipest.model.notes import UNKNOWN
 
-_LONGEST_REPLACEMENT = 200
-_EACH: dict[str, Callable[[str], str]] = {
-    "notdir": posixpath.basename,
-    "dir": lambda path: (posixpath.dirname(path) or ".") + "/",
-    "basename": lambda path: posixpath.splitext(path)[0],
-    "strip": str,
-    "sort": str,
-}
+Text = list[Word]
+SPACE = Word(" ")
+PERHAPS = Word("", sure=False)
+_NOTHING = Word("")
+_LONGEST = 100_000
+_MOST_JOINED = 64
+_ENDS_A_COMMAND = re.compile(r"[;)|&>]")
+_MOST_DORMANT = 8
+"""A name that more switches than this would change is a folder or a suffix, whose variants tell nothing."""
+_TOKEN = re.compile(r"\s+|\S+")
 
 
-def split_outside_references(text: str, separators: str, most: int = -1) -> list[str]:
-    parts: list[str] = []
-    depth = start = 0
-    for match in re.finditer(f"[(){{}}{separators}]", text):
-        depth = max(0, depth + (match[0] in "({") - (match[0] in ")}"))
-        if depth == 0 and match[0] not in "(){}" and len(parts) != most:
-            parts.append(text[start : match.start()])
-            start = match.end()
-    return [*parts, text[start:]]
+def split(word: Word) -> Text:
+    """Into its words and blanks."""
+    _, file, line, off, sure = word
+    return [Word(text, file, line, off, sure) for text in _TOKEN.findall(word.text)]
 
 
-def pieces_of(text: str) -> Iterator[tuple[bool, str]]:
-    """Plain text, and the insides of references, each with whether it is one."""
-    depth = start = 0
-    for match in re.finditer(r"\$\$|\$?[({]|[)}]|\$.", text):
-        mark = match[0]
-        if depth:
-            depth += (mark[-1] in "({") - (mark in ")}")
-            if not depth:
-                yield True, text[start : match.start()]
-                start = match.end()
-        elif mark[0] == "$" and mark != "$$":
-            yield False, text[start : match.start()]
-            depth, start = int(mark[1] in "({"), match.end()
-            if not depth:
-                yield True, mark[1]
-    yield False, UNKNOWN if depth else text[start:]
+def words_of(text: Iterable[Word]) -> list[Word]:
+    return [word for word in text if word.text.strip()]
 
 
-def _stem_of(pattern: str, text: str) -> str | None:
+def spaced(words: Iterable[Word]) -> Text:
+    text, is_first = [], True
+    for word in words:
+        if not word.off:
+            if not is_first:
+                text.append(SPACE if word.sure else unsure(SPACE))
+            elif not word.sure:
+                text.append(PERHAPS)
+            is_first = False
+        text += split(word)
+    return text
+
+
+def marked(text: Text, off: Off, sure: bool) -> Text:
+    """As it counts when it hangs on a test."""
+    if sure and not off:
+        return text
+    words = text if sure else [*map(unsure, text), PERHAPS]
+    return [switched_off(word, off) for word in words] if off else words
+
+
+def known(text: Text) -> str | None:
+    """The string that make has, if that is certain."""
+    live = [word for word in text if not word.off]
+    string = "".join(word.text for word in live)
+    return string if all(word.sure for word in live) and UNKNOWN not in string else None
+
+
+def alternatives(text: Text) -> list[str]:
+    """The strings that it may be, where a single word is expected."""
+    live = [word for word in text if not word.off]
+    if all(word.sure for word in live):
+        return ["".join(word.text for word in live)]
+    strings = list(dict.fromkeys(word.text.strip() for word in live))
+    return strings if len(strings) <= _MOST_JOINED // 8 else [UNKNOWN]
+
+
+def has_text(text: Text) -> bool | None:
+    live = [word for word in text if word.text and not word.off]
+    if any(word.sure and UNKNOWN not in word.text for word in live):
+        return True
+    return None if live else False
+
+
+def concatenated(parts: Iterable[Text]) -> Text:
+    """The last word of each part and the first of the next become one, unless a blank lies between."""
+    text: Text = []
+    for part in parts:
+        end = next((at for at, word in enumerate(part) if _separates(word)), len(part))
+        start = len(text)
+        while end and start and not _separates(text[start - 1]):
+            start -= 1
+        if start < len(text):
+            text[start:] = [*_joined(text[start:], part[:end]), *part[end:]]
+        else:
+            text += part
+    return text
+
+
+def _separates(word: Word) -> bool:
+    return word.sure and not word.off and word.text.isspace()
+
+
+def _joined(left: Text, right: Text) -> Text:
+    """Each way in which the words of the left may run into those of the right."""
+    lefts, rights = ([word for word in side if not word.off] for side in (left, right))
+    sure = all(word.sure for word in lefts + rights)
+    if (
+        rights[1:] == []
+        and _ENDS_A_COMMAND.match(rights[0].text if rights else "")
+        and (left != lefts or not sure)
+    ):
+        dormant = [word for word in left if word.off]  # they belong to the command that it ends
+        return [*dormant, *(_joined(lefts, right) if sure else [*lefts, *right])]
+    is_several = any(word.text.isspace() for word in lefts + rights)
+    firsts, lasts = (
+        [word for word in side if not word.text.isspace()] or [_NOTHING] for side in (lefts, rights)
+    )
+    if not is_several and lasts[0].text:  # a start that may be anything covers the others
+        firsts = [word for word in firsts if word.text == UNKNOWN][:1] or firsts
+    if len(firsts) * len(lasts) > _MOST_JOINED:
+        return marked([*left, *right, SPACE, Word(UNKNOWN)], (), False)
+    pairs = list(product(firsts, lasts))
+    if is_several:
+        pairs += [(word, _NOTHING) for word in lefts + rights]
+    dormant = [(word, lasts[0]) for word in words_of(left) if word.off]
+    dormant += [(firsts[0], word) for word in words_of(right) if word.off]
+    pairs += dormant if len(dormant) <= _MOST_DORMANT or _NOTHING in (firsts[0], lasts[0]) else []
+    if any(len(a.text) + len(b.text) > _LONGEST for a, b in pairs):
+        raise TooLargeError
+    words = (
+        Word(a.text + b.text, *(b if b.off or not a.text else a)[1:3], a.off or b.off, sure) for a, b in pairs
+    )
+    return list({(word.text, word.off): word for word in words if word.text or not sure}.values())
+
+
+def stem_of(pattern: str, text: str) -> str | None:
     """What `%` stands for, if the pattern matches."""
     start, wild, end = pattern.partition("%")
     fits = len(text) >= len(start + end) and text.startswith(start) and text.endswith(end)
     return text[len(start) : len(text) - len(end)] if fits and (wild or text == pattern) else None
 
 
-def substituted(words: list[Word], old: str, new: str) -> list[Word]:
-    stems = ((word, _stem_of(old, word.text)) for word in words)
-    return [word if stem is None else word._replace(text=new.replace("%", stem, 1)) for word, stem in stems]
+def _replaced(text: Text, old: Text, new: Text, replace: Callable[[str, str, str], str]) -> Iterator[Word]:
+    olds, news = alternatives(old), alternatives(new)
+    sure = len(olds) == len(news) == 1 and UNKNOWN not in olds[0]
+    for word in text:
+        results = dict.fromkeys(replace(word.text, *pair) for pair in product(olds, news))
+        yield from (
+            word._replace(text=each, sure=word.sure and (sure or each == word.text)) for each in results
+        )
+    if any(UNKNOWN in each for each in olds):
+        yield Word(UNKNOWN, sure=False)
 
 
-def text_function(name: str, given: list[str], words: list[Word]) -> list[Word]:
-    match name, given:
-        case _, [] if name in _EACH:
-            return [word._replace(text=_EACH[name](word.text)) for word in words]
-        case "patsubst", [old, new]:
-            return substituted(words, old, new)
-        case "subst", [old, new] if old and len(new) < _LONGEST_REPLACEMENT:
-            return [word._replace(text=word.text.replace(old, new)) for word in words]
-        case "addprefix" | "addsuffix", [more]:
-            return [
-                w._replace(text=more + w.text if name == "addprefix" else w.text + more)
-                for w in words
-                if w.text
-            ]
-        case "findstring", [part]:
-            return [
-                w._replace(text=UNKNOWN if UNKNOWN in w.text else part)
-                for w in words
-                if part in w.text or UNKNOWN in w.text
-            ][:1]
-        case "filter" | "filter-out", [patterns]:
-            exact = set(patterns.split())
-            wild = [pattern for pattern in exact if "%" in pattern][:50]
-            fits = (w.text in exact or any(_stem_of(p, w.text) is not None for p in wild) for w in words)
-            return [
-                w
-                for w, fit in zip(words, fits, strict=True)
-                if fit == (name == "filter") or UNKNOWN in w.text + patterns
-            ]
-    return [Word(UNKNOWN)]
+def _substitute(text: str, old: str, new: str) -> str:
+    if text.count(old) * len(new) > _LONGEST:
+        raise TooLargeError
+    return text.replace(old, new) if old else text + new
+
+
+def _substitute_pattern(text: str, old: str, new: str) -> str:
+    stem = stem_of(old, text)
+    return text if stem is None else new.replace("%", stem, 1) if "%" in old else new
+
+
+def _subst(old: Text, new: Text, text: Text) -> Iterator[Word]:
+    if not all(re.fullmatch(r"\S+", each) for each in alternatives(old)):  # it reaches across words
+        whole = known(text)
+        text = [Word(UNKNOWN if whole is None else whole, *(text[0] if text else SPACE)[1:3])]
+    for word in _replaced(text, old, new, _substitute):
+        yield from split(word) or ([] if word.sure else [PERHAPS])
+
+
+def _patsubst(old: Text, new: Text, text: Text) -> Iterator[Word]:
+    return _replaced(words_of(text), old, new, _substitute_pattern)
+
+
+def substitution(text: Text, old: Text, new: Text) -> Iterator[Word]:
+    """The words of `$(name:old=new)`."""
+    if not any("%" in word.text for word in old):
+        old, new = (concatenated([[Word("%")], side]) for side in (old, new))
+    return _patsubst(old, new, text)
+
+
+def _filter(patterns: Text, text: Text, keep: bool) -> Iterator[Word]:
+    given = [word for word in words_of(patterns) if not word.off]
+    plain = {word.text: word.sure for word in sorted(given, key=lambda word: word.sure)}
+    wild = [word for word in given if "%" in word.text]
+    if len(wild) * len(text) > 10 * _LONGEST:
+        raise TooLargeError
+    is_open = any(UNKNOWN in word.text for word in given)
+    for word in words_of(text):
+        matches = [each.sure for each in wild if stem_of(each.text, word.text) is not None]
+        matches += [plain[word.text]] if word.text in plain else []
+        if UNKNOWN in word.text or (not any(matches) and (matches or is_open)):
+            yield word._replace(sure=False)
+        elif any(matches) == keep:
+            yield word
+
+
+def _findstring(part: Text, text: Text) -> Text:
+    wanted, whole = known(part), known(text)
+    if wanted is None:
+        return [Word(UNKNOWN)]
+    holders = [word for word in text if wanted in word.text]
+    if wanted in (whole or "") or any(word.sure and not word.off for word in holders):
+        return split(Word(wanted))
+    if whole is None and any(not w.off and (wanted in w.text or UNKNOWN in w.text) for w in text):
+        return [*split(Word(wanted, sure=False)), PERHAPS]
+    return [found for word in holders[:1] for found in split(word._replace(text=wanted))]
+
+
+def first_word(words: Iterable[Word]) -> Iterator[Word]:
+    """Each word that may be the first."""
+    sure = True
+    for word in words:
+        yield word._replace(sure=sure and word.sure)
+        if word.sure and not word.off and word.text != UNKNOWN:
+            return
+        sure &= bool(word.off)
+
+
+def _wordlist(start: Text, end: Text, text: Text) -> list[Word]:
+    first, last = ((known(number) or "").strip() for number in (start, end))
+    if known(text) is None or not re.fullmatch(r"[1-9]\d{0,8} \d{1,9}", f"{first} {last}"):
+        return words_of(marked(text, (), False))
+    return [word for word in words_of(text) if not word.off][int(first) - 1 : int(last)]
+
+
+def _words(text: Text) -> list[Word]:
+    whole = known(text)
+    return [Word(UNKNOWN if whole is None else str(len(whole.split())))]
+
+
+def _join(left: Text, right: Text) -> list[Word]:
+    if known(left) is None or known(right) is None:
+        return [Word(UNKNOWN)]
+    sides = ([word for word in words_of(side) if not word.off] for side in (left, right))
+    return [a._replace(text=a.text + b.text) for a, b in zip_longest(*sides, fillvalue=Word(""))]
+
+
+def _sort(text: Text) -> list[Word]:
+    least_needed_first = sorted(words_of(text), key=lambda word: (not word.off, word.sure))
+    return sorted({word.text: word for word in least_needed_first}.values())
+
+
+def _affix(affix: Text, text: Text, template: str) -> Iterator[Word]:
+    affixes = alternatives(affix)
+    for word, each in product(words_of(text), affixes):
+        yield word._replace(text=template.format(each, word.text), sure=word.sure and len(affixes) == 1)
+
+
+def _each(change: Callable[[str], str]) -> Callable[[Text], Iterator[Word]]:
+    def function(text: Text) -> Iterator[Word]:
+        return (w if w.text == UNKNOWN else w._replace(text=change(w.text)) for w in words_of(text))
+
+    return function
+
+
+def _suffix(path: str) -> str:
+    name = posixpath.basename(path)
+    return name[name.rfind(".") :] if "." in name else ""
+
+
+TEXT_FUNCTIONS: dict[str, Callable[..., Iterable[Word]]] = {"subst": _subst, "findstring": _findstring}
+LIST_FUNCTIONS: dict[str, Callable[..., Iterable[Word]]] = {
+    "patsubst": _patsubst,
+    "filter": lambda patterns, text: _filter(patterns, text, keep=True),
+    "filter-out": lambda patterns, text: _filter(patterns, text, keep=False),
+    "strip": words_of,
+    "sort": _sort,
+    "word": lambda number, text: _wordlist(number, number, text),
+    "wordlist": _wordlist,
+    "words": _words,
+    "firstword": lambda text: first_word(words_of(text)),
+    "lastword": lambda text: first_word(reversed(words_of(text))),
+    "dir": _each(lambda path: path[: path.rfind("/") + 1] or "./"),
+    "notdir": _each(posixpath.basename),
+    "suffix": lambda text: words_of(_each(_suffix)(text)),
+    "basename": _each(lambda path: path.removesuffix(_suffix(path))),
+    "addprefix": lambda prefix, text: _affix(prefix, text, "{0}{1}"),
+    "addsuffix": lambda suffix, text: _affix(suffix, text, "{1}{0}"),
+    "join": _join,
+}
+"""These give words, which are then set apart by single spaces."""
+
+
+def escaped(text: Sequence[Word]) -> Text:
+    """So that expanding it gives it back."""
+    return [word._replace(text=word.text.replace("$", "$$")) if "$" in word.text else word for word in text]

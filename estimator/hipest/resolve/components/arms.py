@@ -43,7 +43,7 @@ class Defaults:
                 if macro.value is not None and macro.name in self.tests:
                     self._definitions[macro.name].append((unit, macro))
         self._flags: dict[str, list[Word]] = defaultdict(list)
-        for flag in option_values(labels.build.all_flags(), "-D"):
+        for flag in sorted(option_values(labels.build.all_flags(), "-D"), key=lambda flag: len(flag.off)):
             self._flags[flag.text.partition("=")[0]].append(flag)
         self._replaced = {library.name.upper() for library in project.rules.data.library if library.missing}
         self._library_prefixes = tuple(
