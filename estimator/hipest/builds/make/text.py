@@ -110,8 +110,8 @@ def _joined(left: Text, right: Text) -> Text:
         and _ENDS_A_COMMAND.match(rights[0].text if rights else "")
         and (left != lefts or not sure)
     ):
-        dormant = [word for word in left if word.off]  # they belong to the command that it ends
-        return [*dormant, *(_joined(lefts, right) if sure else [*lefts, *right])]
+        before = [word for word in left if word.off]  # they belong to the command that it ends
+        return [*before, *(_joined(lefts, right) if sure else [*lefts, *right])]
     is_several = any(word.text.isspace() for word in lefts + rights)
     firsts, lasts = (
         [word for word in side if not word.text.isspace()] or [_NOTHING] for side in (lefts, rights)
