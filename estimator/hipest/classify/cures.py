@@ -169,17 +169,17 @@ class Cures:
             return None
         rule, symbol = part.ruling.rule, part.subject.symbol
         if edit.within == "statement":
-            applies = self._has_twin(rule.replacement_for(symbol), line) and not _is_in_macro(unit, part)
+            applies = self._can_replace(rule.replacement_for(symbol), line) and not _is_in_macro(unit, part)
         else:
             applies = edit.within == "site" or any(find.search(line) for find, _ in edit.changes_for(symbol))
         if applies and not edit.widens and _is_quoted(self._program, unit, part.place):
             return None  # the edit would change the string, and with it the CUDA build
         return Cure(edit.id, edit.is_safe(rule, symbol)) if applies else None
 
-    def _has_twin(self, twin: Replacement | None, line: str) -> bool:
-        if twin is None or (self._wavefront_code and re.search(self._fixes.fix.lane_twin, twin.code)):
+    def _can_replace(self, ptx: Replacement | None, line: str) -> bool:
+        if ptx is None or (self._wavefront_code and re.search(self._fixes.fix.lane_twin, ptx.code)):
             return False
-        return twin_statement(line, twin.code) is not None
+        return twin_statement(line, ptx.code) is not None
 
     def _header_cure(self, subject: Subject, rule: str, by_pytorch: bool) -> Cure | None:
         rules, symbol = self._rules, subject.symbol
@@ -268,7 +268,9 @@ class _AmdCode:
         """The first place that counts on the real width of a wavefront."""
         project = self._project
         for unit in (unit for unit in project.units if unit.sized):
-            lines = [*self._lane_logic(unit), *(self._pytorch_lanes(unit) if by_pytorch else ())]
+            lines = list(self._lane_logic(unit))
+            if by_pytorch:
+                lines += self._pytorch_lanes(unit)
             if lines:
                 return unit.path, min(lines)
         return None

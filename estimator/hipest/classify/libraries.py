@@ -1,4 +1,4 @@
-"""Which libraries the project uses, and how much of each has a twin."""
+"""Which libraries the project uses, and how much of each HIP has."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field

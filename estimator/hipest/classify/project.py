@@ -17,11 +17,12 @@ from hipest.classify.libraries import NamedLibraries
 from hipest.classify.routes import Routes
 from hipest.classify.sites import Folded, Part, fold, suppress
 from hipest.classify.suppress import Suppressions
+from hipest.config import Settings
 from hipest.cpp.program import Program
 from hipest.model import Advisory, Component, Hint, Kind, Library, LibraryUnit, Scenario, Site, Verdict
 from hipest.model.compat import Compat
 from hipest.model.components import Partition
-from hipest.model.facts import Finding
+from hipest.model.facts import Facts, Finding
 from hipest.model.place import Reference
 from hipest.model.price import rule_counts
 from hipest.model.project import Unit
@@ -30,10 +31,10 @@ from hipest.rules.schema import KnownLibrary
 
 
 class Found(NamedTuple):
-    """What the earlier stages found, before any of it is judged."""
+    """What resolve and the checks found, before any of it is judged."""
 
+    files: Mapping[str, Facts]
     program: Program
-    partition: Partition
     findings: Sequence[tuple[Unit, Finding]]
     references: Mapping[int, Sequence[Reference]]
     advisories: Sequence[Advisory]
@@ -59,9 +60,13 @@ class Classified(NamedTuple):
 
 
 def classify(
-    found: Found, judge: Judge, routes: Routes, suppressions: Suppressions, unit: LibraryUnit, what_if: bool
+    found: Found, partition: Partition, judge: Judge, routes: Routes, settings: Settings, *, what_if: bool
 ) -> Classified:
-    classifier, members = _Classifier(found, judge, routes, suppressions, unit), Members(found.partition)
+    suppressions = Suppressions(
+        settings.ignore, found.files, {*judge.rules.rules, *judge.rules.ecosystem.ids()}
+    )
+    credit, members = Credit(found.program.project, found.findings, partition), Members(partition)
+    classifier = _Classifier(found, credit, judge, routes, suppressions, settings.library_unit)
     sites, libraries = classifier.sites_and_libraries(members)
     errors = [_suppressed_error(members.at_line(site), suppressions) for site in found.errors]
     advisories = members.advisories(classifier.advisories(libraries))
@@ -91,11 +96,16 @@ class _File(NamedTuple):
 
 class _Classifier:
     def __init__(
-        self, found: Found, judge: Judge, routes: Routes, suppressions: Suppressions, unit: LibraryUnit
+        self,
+        found: Found,
+        credit: Credit,
+        judge: Judge,
+        routes: Routes,
+        suppressions: Suppressions,
+        unit: LibraryUnit,
     ) -> None:
         self._found, self._routes, self._suppressions, self._unit = found, routes, suppressions, unit
-        self._units = found.program.project.units
-        self._credit = Credit(found.program.project, found.findings, found.partition)
+        self._units, self._credit = found.program.project.units, credit
         self.cures = Cures(found.program, self._credit, found.installed, judge.release, bool(routes.pytorch))
         self._named = NamedLibraries(found.named, found.copies, suppressions)
         judge_of, numbers = routes.judges(judge), filter(found.references.get, found.references)

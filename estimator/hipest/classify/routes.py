@@ -15,6 +15,7 @@ from hipest.model.units import union
 from hipest.rules.ruleset import PyTorchConverter
 from hipest.rules.schema import PyTorch
 from hipest.util.globs import matches
+from hipest.util.graph import reached
 
 _ENDING, _OUTSIDE, _UNFOLLOWED = "pytorch-file-ending", "pytorch-outside-folder", "pytorch-unfollowed-include"
 _BY_LOAD = "pytorch-unfollowed-by-load"
@@ -73,18 +74,13 @@ def _built_by_pytorch(project: Project, extension_sources: Collection[str]) -> s
     for unit in project.units:
         if unit.path in extension_sources:
             listed |= closure[unit.number]
-        elif closure[unit.number].intersect(users) and not _is_a_program(unit):
+        elif closure[unit.number].intersect(users) and not unit.facts.has_main:  # an extension has none
             guessed |= closure[unit.number]
         elif unit.path.lower().endswith(endings):
             others |= closure[unit.number]
     # One example that uses PyTorch must not pull a whole header library onto its route.
-    reached = listed | (guessed - others)
-    return {unit.path for unit in project.units if unit.sized and unit.number in reached}
-
-
-def _is_a_program(unit: Unit) -> bool:
-    """An extension has no `main`, so something other than PyTorch builds this file."""
-    return any(function.name == "main" for function in unit.facts.functions)
+    built = listed | (guessed - others)
+    return {unit.path for unit in project.units if unit.sized and unit.number in built}
 
 
 def _left_for_their_quotes(unit: Unit, converter: PyTorchConverter) -> frozenset[str]:
@@ -122,7 +118,7 @@ def _unconverted_files(
     behaviour = project.rules.data.pytorch
     listed = [extension for extension in extensions if extension.listed]
     sources = {path for extension in listed for path in extension.sources}
-    included = {project.units[n].path for unit in project.units for n in unit.targets if n is not None}
+    included = {project.units[n].path for unit in project.units for n in unit.included()}
     left = {
         path: _ENDING
         for path in included.intersection(on_route) - sources
@@ -140,16 +136,16 @@ def _unconverted_files(
 
 def _left_by(extension: Extension, project: Project) -> Iterator[tuple[str, str]]:
     behaviour, units = project.rules.data.pytorch, project.units
-    pending = [project.numbers[path] for path in extension.sources if path in project.numbers]
-    compiled, converted = union(project.possible.closure[number] for number in pending), set(pending)
-    while pending:
-        unit = units[pending.pop()]
-        for include, target in unit.includes():
-            if target is None or target in converted or _obstacle(units[target].path, extension, behaviour):
+
+    def followed(number: int) -> Iterator[int]:
+        for include, target in units[number].includes():
+            if target is None or _obstacle(units[target].path, extension, behaviour):
                 continue
-            if _is_followed(include, unit, units[target].path, extension, behaviour):
-                converted.add(target)
-                pending.append(target)
+            if _is_followed(include, units[number], units[target].path, extension, behaviour):
+                yield target
+
+    sources = [project.numbers[path] for path in extension.sources if path in project.numbers]
+    compiled, converted = union(project.possible.closure[n] for n in sources), reached(sources, followed)
     for path in (units[number].path for number in compiled if number not in converted):
         yield path, _obstacle(path, extension, behaviour) or _UNFOLLOWED
 

@@ -128,3 +128,7 @@ class Facts(Struct, frozen=True, gc=False):
     embedded: tuple["Facts", ...] = ()
     incomplete: str | None = None
     """Why part of the analysis is missing, if it is."""
+
+    @property
+    def has_main(self) -> bool:
+        return any(function.name == "main" for function in self.functions)

@@ -111,6 +111,10 @@ class Source(Struct, frozen=True, eq=False):
     def includes(self) -> Iterator[tuple[Include, int | None]]:
         return zip(self.facts.includes, self.targets, strict=True)
 
+    def included(self) -> Iterator[int]:
+        """The units that its includes mean, where they were found."""
+        return (target for target in self.targets if target is not None)
+
     def conditionals(self) -> Iterator[Conditional]:
         """Each `#if` once, an outer one before those inside it."""
         return (each for n, each in enumerate(self.conditional_of) if n and each.numbers[0] == n)

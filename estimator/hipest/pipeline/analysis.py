@@ -12,27 +12,23 @@ from hipest.checks.cuda_build import beside_amd_build
 from hipest.checks.hazards import finding_hazards, require_rules
 from hipest.checks.setup import check_setup
 from hipest.classify.judge import Judge
-from hipest.classify.project import Classified, Found, classify
+from hipest.classify.project import Found, classify
 from hipest.classify.routes import Routes
-from hipest.classify.suppress import Suppressions
 from hipest.config import Settings
 from hipest.cpp.program import Program
 from hipest.errors import NothingToScanError
 from hipest.extract.setup_files import as_sources
 from hipest.inputs.selection import Inputs, nothing_found
 from hipest.model import (
-    Advisory,
-    Library,
     NotSized,
     Result,
     Site,
     Skipped,
 )
 from hipest.model.components import Overrides, Partition
-from hipest.model.facts import Facts, Finding
+from hipest.model.facts import Facts
 from hipest.model.notes import Notes
-from hipest.model.place import Reference
-from hipest.model.project import Project, Unit
+from hipest.model.project import Project
 from hipest.model.tree import Tree
 from hipest.pipeline.reading import Files
 from hipest.plan import scope
@@ -69,28 +65,19 @@ class _Resolved(NamedTuple):
     submodules: list[str]
 
 
-class _Checked(NamedTuple):
-    program: Program
-    findings: Sequence[tuple[Unit, Finding]]
-    references: Mapping[int, Sequence[Reference]]
-    advisories: Sequence[Advisory]
-    named: Sequence[Library]
-    skipped: Sequence[Skipped]
-
-
 def analyse(
     job: Job, blank: Result, errors: Sequence[Site], *, what_if: bool
 ) -> tuple[Result, Routes, EvaluatedBuild]:
     """The `blank` result, filled in and planned. `errors` are those that a compiler found."""
     require_rules(job.judge.rules)
     resolved = _resolve(job)
-    checked = _check(job, resolved.project)
-    if _is_empty(job, checked):
+    found, skipped = _check(job, resolved, errors)
+    if not skipped and _is_empty(job, found):
         raise NothingToScanError(nothing_found(job.tree, job.files.listing))
-    partition = _divide(job, resolved, checked)
+    partition = _divide(job, resolved, found)
     routes = _routes(job, resolved.project)
-    classified = _classify(job, resolved, checked, partition, routes, errors, what_if)
-    found = replace(
+    classified = classify(found, partition, job.judge, routes, job.settings, what_if=what_if)
+    unpriced = replace(
         blank,
         amd_support=resolved.project.amd.support,
         sites=classified.sites,
@@ -108,10 +95,10 @@ def analyse(
         scenarios=classified.scenarios,
         files=scope.source_files(resolved.project, resolved.submodules),
         other_files=len(job.files.notes),
-        not_sized=scope.joined(_gaps(job, resolved, checked.skipped), _outside_the_scan(job, resolved)),
-        skipped=tuple(checked.skipped),
+        not_sized=scope.joined(_gaps(job, resolved, skipped), _outside_the_scan(job, resolved)),
+        skipped=tuple(skipped),
     )
-    return planned(found, job.judge.rules), routes, resolved.build
+    return planned(unpriced, job.judge.rules), routes, resolved.build
 
 
 def _processes(job: Job) -> int:
@@ -134,32 +121,36 @@ def _resolve(job: Job) -> _Resolved:
     return _Resolved(project, build, build_files.macros(), sized, scope.submodules(tree))
 
 
-def _check(job: Job, project: Project) -> _Checked:
-    files, judge, program = job.files, job.judge, Program(project)
+def _check(job: Job, resolved: _Resolved, errors: Sequence[Site]) -> tuple[Found, list[Skipped]]:
+    files, judge, project = job.files, job.judge, resolved.project
+    program = Program(project)
     # What needs no hazards is done while other processes look for them.
     with finding_hazards(program, _processes(job)) as wait_for_hazards:
-        references = References(project)
+        names = References(project)
         advisories, named = check_setup(files.notes, files.own, job.tree.root.name, judge.rules, judge.target)
         advisories += settings_advisories(files.notes, program, judge.target, judge.release)
         advisories, named = beside_amd_build(advisories, named, project)
         findings, unchecked = wait_for_hazards()
     findings += harmless_registers(files.notes, program)
-    skipped = sorted(files.skipped + unchecked)
-    return _Checked(program, findings, references.with_hazards(findings), advisories, named, skipped)
+    references = names.with_hazards(findings)
+    found = Found(
+        resolved.sized, program, findings, references, advisories, named, files.copies, files.compat, errors
+    )
+    return found, sorted(files.skipped + unchecked)
 
 
-def _is_empty(job: Job, checked: _Checked) -> bool:
+def _is_empty(job: Job, found: Found) -> bool:
     files = job.files
-    found = (files.sources.sized, files.other_languages, checked.advisories, checked.named, checked.skipped)
+    anything = (files.sources.sized, files.other_languages, found.advisories, found.named)
     has_gap = any(gap.kind in ("link", "library-copy") for gap in files.passed_over)
-    return not (any(found) or has_gap or any(map(job.judge.rules.ecosystem.is_python, files.notes)))
+    return not (any(anything) or has_gap or any(map(job.judge.rules.ecosystem.is_python, files.notes)))
 
 
-def _divide(job: Job, resolved: _Resolved, checked: _Checked) -> Partition:
+def _divide(job: Job, resolved: _Resolved, found: Found) -> Partition:
     return find_components(
         job.tree,
         resolved.project,
-        checked.references,
+        found.references,
         resolved.build,
         Overrides(job.settings.entry, job.settings.required, job.settings.optional),
         resolved.submodules,
@@ -173,31 +164,6 @@ def _routes(job: Job, project: Project) -> Routes:
     extensions = find_extensions(job.files.notes, sources)
     declared = bool(extensions) or is_inside_extension(job.tree, project.rules.ecosystem.python)
     return Routes(project, job.settings.route, extensions, declared)
-
-
-def _classify(
-    job: Job,
-    resolved: _Resolved,
-    checked: _Checked,
-    partition: Partition,
-    routes: Routes,
-    errors: Sequence[Site],
-    what_if: bool,
-) -> Classified:
-    rules, settings = job.judge.rules, job.settings
-    found = Found(
-        checked.program,
-        partition,
-        checked.findings,
-        checked.references,
-        checked.advisories,
-        checked.named,
-        job.files.copies,
-        job.files.compat,
-        errors,
-    )
-    suppressions = Suppressions(settings.ignore, resolved.sized, {*rules.rules, *rules.ecosystem.ids()})
-    return classify(found, job.judge, routes, suppressions, settings.library_unit, what_if)
 
 
 def _gaps(job: Job, resolved: _Resolved, skipped: Sequence[Skipped]) -> list[NotSized]:

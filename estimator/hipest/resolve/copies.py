@@ -25,7 +25,7 @@ def library_copies(files: Mapping[str, Facts], rules: RuleSet, project_name: str
     for path in (p for p in files if f"/{p}".endswith(endings) and not _is_shadow(files[p])):
         marker = next(marker for marker in markers if f"/{path}".endswith(f"/{marker}"))
         base = path.removesuffix(marker)
-        headers = base + marker.partition("/")[0] + "/" * ("/" in marker)
+        headers = base + "".join(marker.partition("/")[:2])
         if not _is_library(files, path, headers, markers[marker], rules):
             continue
         checkouts[re.sub(r"(^|/)include/$", r"\1", base)].append((headers, markers[marker]))

@@ -124,7 +124,7 @@ class IncludeGraph:
     def __init__(self, sources: Sequence[Source], rules: RuleSet) -> None:
         self._compiled = rules.data.extensions["source"]
         self._forced = [(source.number, header) for source in sources for header in source.forced]
-        self._edges = self._forced + [(s.number, n) for s in sources for n in s.targets if n is not None]
+        self._edges = self._forced + [(s.number, n) for s in sources for n in s.included()]
         self.order = leaves_first(len(sources), self._edges)
         """Each group of files that include one another comes after those that it includes."""
         self.written = visibility(len(sources), self._edges)

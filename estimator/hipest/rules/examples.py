@@ -75,7 +75,7 @@ def id_of(entry: Entry) -> str:
 
 def cases(entry: Entry) -> Iterator[Case]:
     """The entry's own examples, then those of its replacements."""
-    replacements = [None, *(entry.replacement if isinstance(entry, Rule) else ())]
+    replacements = [None, *entry.replacement] if isinstance(entry, Rule) else [None]
     for role in ROLES:
         written = ((example, each) for each in replacements for example in getattr(each or entry, role))
         for number, (example, replacement) in enumerate(written, 1):

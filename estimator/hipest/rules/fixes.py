@@ -88,7 +88,7 @@ class Edit(Record, frozen=True):
     extensions: tuple[str, ...] = ()
     """If given, it is made only in files with one of these, which no other kind of source includes."""
     within: Literal["site", "line", "statement"] = "site"
-    """What the changes are made in. A `statement` is replaced under a guard by its rule's twin."""
+    """What the changes are made in. A `statement` is replaced under a guard by its rule's replacement."""
     unless: str | None = None
     """A regular expression for the lines that it must leave."""
     done: str | None = None
@@ -109,8 +109,8 @@ class Edit(Record, frozen=True):
             raise ValueError("an edit may write only ASCII, since files differ in their encoding")
 
     def is_safe(self, rule: Rule, symbol: str) -> bool:
-        twin = rule.replacement_for(symbol) if self.within == "statement" else None
-        return self.safe and (twin is None or twin.exact)
+        ptx = rule.replacement_for(symbol) if self.within == "statement" else None
+        return self.safe and (ptx is None or ptx.exact)
 
     def changes_for(self, symbol: str) -> Iterator[tuple[re.Pattern[str], str]]:
         """Named groups of `symbols` are placeholders too."""

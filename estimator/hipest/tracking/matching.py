@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from hipest.model import Result, Site, SourceFile
 from hipest.model.findings import rules_with
+from hipest.util.graph import reached
 
 
 class Matching(NamedTuple):
@@ -195,12 +196,6 @@ def includers(result: Result) -> Callable[[Iterable[str]], set[str]]:
         for header in file.includes:
             included_by[header].append(file.path)
 
-    def of(headers: Iterable[str]) -> set[str]:
-        pending, found = list(headers), set[str]()
-        while pending:
-            fresh = set(included_by[pending.pop()]) - found
-            found |= fresh
-            pending += fresh
-        return found
-
-    return of
+    return lambda headers: reached(
+        (path for each in headers for path in included_by[each]), included_by.__getitem__
+    )

@@ -1,12 +1,25 @@
-"""The include graph, put in order."""
+"""Walks over graphs, such as that of the includes."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
+from typing import TypeVar
 
-import networkx as nx
+_Node = TypeVar("_Node")
+
+
+def reached(starts: Iterable[_Node], leads_to: Callable[[_Node], Iterable[_Node]]) -> set[_Node]:
+    """The starts, and all that they lead to in any number of steps."""
+    found = set(pending := list(starts))
+    while pending:
+        fresh = set(leads_to(pending.pop())) - found
+        found |= fresh
+        pending += fresh
+    return found
 
 
 def leaves_first(count: int, edges: Sequence[tuple[int, int]]) -> list[list[int]]:
     """Files grouped by include cycle, each group after all that it includes."""
+    import networkx as nx  # slow to load, and comparing results needs none
+
     # Most files are included by none. They come last, and take no room in the graph.
     included = {target for _, target in edges}
     graph: nx.DiGraph[int] = nx.DiGraph()

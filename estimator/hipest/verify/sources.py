@@ -5,7 +5,7 @@ import os
 import posixpath
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import chain
 from pathlib import Path, PurePosixPath
@@ -20,6 +20,7 @@ from hipest.model import Result, SourceFile
 from hipest.pipeline import Scanner
 from hipest.rules.ruleset import RuleSet
 from hipest.util.files import decode, extension_of, up_to_repository
+from hipest.util.graph import reached
 from hipest.verify.report import Gap
 
 _INCLUDE = re.compile(r'^[ \t]*#[ \t]*include[ \t]*(?:"([^"\n]+)"|<([^>\n]+)>)', re.MULTILINE)
@@ -28,16 +29,6 @@ _INCLUDE = re.compile(r'^[ \t]*#[ \t]*include[ \t]*(?:"([^"\n]+)"|<([^>\n]+)>)',
 def mirrored(folder: Path, absolute: str) -> Path:
     """A file keeps its whole path under `folder`, so that an include of `../../common.h` stays inside it."""
     return folder.joinpath(*Path(absolute).parts[1:])
-
-
-def _reached(starts: Iterable[str], includes: Callable[[str], Iterable[str]]) -> set[str]:
-    reached = set(starts)
-    pending = list(reached)
-    while pending:
-        fresh = set(includes(pending.pop())) - reached
-        reached |= fresh
-        pending += fresh
-    return reached
 
 
 class SourceTexts:
@@ -73,11 +64,11 @@ class SourceTexts:
 
     def closure(self, source: str) -> set[str]:
         """The source and the scanned files that it includes, directly or not, as the scan has it."""
-        return _reached({source}, lambda path: self.scanned.get(path, ()))
+        return reached({source}, lambda path: self.scanned.get(path, ()))
 
     def included(self, files: Iterable[str]) -> set[str]:
         """The files and all that a compiler reads with them, in the scan or outside it."""
-        return _reached(self._includes.keys() & files, lambda path: (to for to, _ in self._includes[path]))
+        return reached(self._includes.keys() & files, lambda path: (to for to, _ in self._includes[path]))
 
     def has_device_code(self, source: str) -> bool:
         pattern = self._rules.patterns["device_code"]
@@ -109,7 +100,8 @@ class SourceTexts:
 
     def _is_toolkit(self, folder: str) -> bool:
         """The CUDA build's own headers would let unconverted includes pass."""
-        return folder.startswith("..") and self._tree.has(posixpath.join(folder, "cuda_runtime.h"))
+        headers = (posixpath.join(folder, name) for name in self._rules.words["toolkit_headers"])
+        return folder.startswith("..") and any(map(self._tree.has, headers))
 
     def _resolve(self, path: str) -> Iterator[tuple[str, str | None]]:
         """Each included file and, unless the compiler finds it anyway, a bracket and its folder."""

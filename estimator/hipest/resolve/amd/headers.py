@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from hipest.model.project import Source
 from hipest.resolve.build_files import BuildFiles, parent_of
 from hipest.rules.ruleset import RuleSet
+from hipest.util.graph import reached
 from hipest.util.paths import folder_of
 
 
@@ -90,8 +91,10 @@ def _served_by(folder: str, builds: BuildFiles) -> Iterator[str]:
 
 def with_forced_headers(units: Sequence[Source], builds: BuildFiles) -> tuple[list[Source], list[str]]:
     """The sources, each with the HIP headers that its build force-includes, and the paths of those."""
+    if not builds.follow_amd:
+        return list(units), []
     served: dict[int, list[tuple[str, set[str]]]] = defaultdict(list)
-    for path, file in builds.signs.items() if builds.follow_amd else ():
+    for path, file in builds.signs.items():
         for written in file.forced:
             root = builds.root_of(path)
             if (header := _named(written, root, units)) and _leads_to_hip(header, units):
@@ -118,11 +121,6 @@ def _named(written: str, root: str, units: Sequence[Source]) -> Source | None:
     return found[0] if len({unit.path for unit in found}) == 1 else None
 
 
-def _included_by(pending: list[int], units: Sequence[Source]) -> set[int]:
+def _included_by(numbers: list[int], units: Sequence[Source]) -> set[int]:
     """Those files, and all that they include."""
-    seen = set(pending)
-    while pending:
-        fresh = {target for target in units[pending.pop()].targets if target is not None} - seen
-        seen |= fresh
-        pending += fresh
-    return seen
+    return reached(numbers, lambda number: units[number].included())

@@ -41,7 +41,9 @@ def find_switches(units: Sequence[Source], builds: BuildFiles, rules: RuleSet) -
             ):
                 switches[name] = Switch(name, value, unit.path, arm.place.line)
     switches = switches or {switch.name: switch for switch in _by_any_name(units, builds, tested, rules)}
-    for path, file in builds.for_amd.items() if switches else ():
+    if not switches:
+        return []
+    for path, file in builds.for_amd.items():
         for name in tested.intersection(file.versions):
             switches.setdefault(name, Switch(name, file.versions[name], path, file.macros[name]))
     return sorted(switches.values(), key=lambda switch: (switch.name not in named, switch.name))
@@ -53,8 +55,9 @@ def _by_any_name(
     """The macros that only the AMD build defines, and that choose between HIP code and other code."""
     known = {*rules.macros.defined, *rules.macros.versions, *rules.macros.architecture}
     for path, file in builds.for_amd.items():
-        names = tested.intersection(file.for_amd_only) - known
-        for unit in units if names else ():
+        if not (names := tested.intersection(file.for_amd_only) - known):
+            continue
+        for unit in units:
             arms = {n: arm for n, arm in enumerate(unit.facts.branches) if names.intersection(arm.condition)}
             hip = _hip_branches(unit, units) if arms else set()
             otherwise = {unit.facts.branches[number].previous for number in hip}

@@ -13,10 +13,9 @@ from hipest.model.components import Overrides, Partition
 from hipest.model.place import Reference
 from hipest.model.project import Project
 from hipest.model.tree import Tree
-from hipest.resolve.components.division import FALLBACK, Division
+from hipest.resolve.components.division import FALLBACK, Choices, Division
 from hipest.resolve.components.graph import Graph
 from hipest.resolve.components.labels import Labels
-from hipest.resolve.components.overrides import Choices
 from hipest.util.words import count
 
 

@@ -10,6 +10,7 @@ from hipest.model.components import Component
 from hipest.model.units import union
 from hipest.resolve.components.graph import Graph
 from hipest.resolve.components.labels import ROLES, Labels
+from hipest.util.graph import reached
 from hipest.util.paths import folder_of, folders_above
 
 _MOST_PROGRAMS = 200
@@ -21,6 +22,8 @@ _MOST_UNBUILT = 3
 def programs_by_main(graph: Graph, labels: Labels, sources: Iterable[int]) -> list[BuildTarget]:
     """Stands in for the build: a target for each of the sources that has a `main`."""
     mains = [number for number in sources if graph.has_main(number) and not labels.role(graph.path(number))]
+    if len(mains) > _MOST_PROGRAMS:
+        return []
     return [
         BuildTarget(
             graph.path(number),
@@ -30,7 +33,7 @@ def programs_by_main(graph: Graph, labels: Labels, sources: Iterable[int]) -> li
             "",
             sources=[Word(graph.path(n)) for n in graph.program(number)],
         )
-        for number in (mains if len(mains) <= _MOST_PROGRAMS else ())
+        for number in mains
     ]
 
 
@@ -52,14 +55,12 @@ class Targets:
 
     def linked(self, targets: Iterable[BuildTarget]) -> set[BuildTarget]:
         """These, and the libraries that they need."""
-        found = set(pending := list(targets))
-        while pending:
-            target = pending.pop()
+
+        def libraries(target: BuildTarget) -> Iterable[BuildTarget]:
             others = (self._by_name.get((target.top, word.text)) for word in target.links if not word.off)
-            fresh = {other for other in others if other and other.kind == "library"} - found
-            found |= fresh
-            pending += fresh
-        return found
+            return (other for other in others if other and other.kind == "library")
+
+        return reached(targets, libraries)
 
     def separate_build(self, top: str) -> Component | None:
         """A build inside the folder of another one that has GPU code and does not lead to it."""

@@ -11,6 +11,7 @@ from hipest.model.packed import SEPARATOR
 from hipest.model.place import Reference
 from hipest.model.project import Project, State
 from hipest.model.units import Units, union
+from hipest.util.graph import reached
 
 
 class Graph:
@@ -39,7 +40,7 @@ class Graph:
         return self.units[number].path
 
     def has_main(self, number: int) -> bool:
-        return any(function.name == "main" for function in self.units[number].facts.functions)
+        return self.units[number].facts.has_main
 
     def sources_of(self, target: BuildTarget) -> list[int]:
         found = (self.numbers.get(word.text) for word in target.sources if not word.off)
@@ -67,15 +68,12 @@ class Graph:
 
     def program(self, start: int) -> list[int]:
         """What a file needs, where no build says: its headers, their sources, and so on."""
-        found, pending = {start}, [start]
-        while pending:
-            number = pending.pop()
-            included = (target for target in self.units[number].targets if target is not None)
+
+        def needs(number: int) -> list[int]:
             sources = (source for source in self.implementations(number) if not self.has_main(source))
-            fresh = {*included, *sources} - found
-            found |= fresh
-            pending += fresh
-        return sorted(found)
+            return [*self.units[number].included(), *sources]
+
+        return sorted(reached([start], needs))
 
     def called(self, callers: Iterable[int], sources: Sequence[int]) -> list[int]:
         """Those of the sources that alone define a function which a caller, or one of them, declares."""
@@ -83,14 +81,12 @@ class Graph:
             return []
         definers = Counter(name for unit in self.units for name in {f.name for f in unit.facts.functions})
         homes = {f.name: n for n in sources for f in self.units[n].facts.functions if definers[f.name] == 1}
-        found, pending = set[int](), list(callers)
-        while pending:
-            code = self.units[pending.pop()].facts.code
-            declared = homes.keys() & code.declared.split(SEPARATOR) if code else ()
-            fresh = {homes[name] for name in declared} - found
-            found |= fresh
-            pending += fresh
-        return sorted(found)
+
+        def needs(number: int) -> list[int]:
+            code = self.units[number].facts.code
+            return [homes[name] for name in homes.keys() & code.declared.split(SEPARATOR)] if code else []
+
+        return sorted(reached((home for caller in callers for home in needs(caller)), needs))
 
 
 def _stem(path: str) -> str:

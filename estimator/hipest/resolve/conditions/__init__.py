@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from msgspec.structs import replace
 
@@ -13,6 +13,7 @@ from hipest.resolve.conditions.file import FileBranches
 from hipest.resolve.conditions.macros import ONE, UNDEFINED, FileMacros, VendorWords
 from hipest.resolve.includes import IncludeGraph
 from hipest.rules.ruleset import RuleSet
+from hipest.util.graph import reached
 from hipest.util.words import and_more
 
 HAS_INCLUDE = re.compile(r'__has_include\([<"]([^>"]+)[>"]\)')
@@ -59,7 +60,7 @@ class _Preprocessor:
                 self._body_words[macro.name].update(filter(str.isidentifier, macro.value or ()))
                 if macro.name in tested:
                     self._definitions[macro.name].append((source, macro))
-        self._followed = frozenset(_closure(tested, lambda name: self._body_words.get(name, ())))
+        self._followed = frozenset(reached(tested, lambda name: self._body_words.get(name, ())))
         """The words of the conditions, and all that those expand to."""
         self._made_of: dict[str, set[str]] = defaultdict(set)
         """For each word, the followed macros that have it in their bodies."""
@@ -130,7 +131,7 @@ class _Preprocessor:
 
     def _run(self, changed: set[str]) -> None:
         """After the first round, only the files that the `changed` macros can affect."""
-        changed = _closure(changed, lambda word: self._made_of.get(word, ()))
+        changed = reached(changed, lambda word: self._made_of.get(word, ()))
         files, differing = self._files, set[int | None]()
         common: tuple[object, dict[str, Tokens]] = None, {}
         for source in (self._sources[number] for group in self._graph.order for number in group):
@@ -159,7 +160,7 @@ class _Preprocessor:
     def _needed_by(self, source: Source, fixed: Mapping[str, Tokens]) -> frozenset[str]:
         """The macros in a file's conditions, and in the bodies of those."""
         words = self._words[source.number]
-        return self._followed & _closure(
+        return self._followed & reached(
             words, lambda word: (*self._body_words.get(word, ()), *fixed.get(word, ()))
         )
 
@@ -191,15 +192,6 @@ class _Preprocessor:
         used = {library.name for library in map(rules.libraries.of_header, paths) if library}
         unused = [library for library in rules.data.library if not library.core and library.name not in used]
         return {guard: UNDEFINED for library in unused for guard in library.guards}
-
-
-def _closure(words: Iterable[str], leads_to: Callable[[str], Iterable[str]]) -> set[str]:
-    found = set(pending := list(words))
-    while pending:
-        fresh = set(leads_to(pending.pop())) - found
-        found |= fresh
-        pending += fresh
-    return found
 
 
 def _without_absent_headers(before: Unit, after: Unit) -> Unit:
