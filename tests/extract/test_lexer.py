@@ -41,7 +41,7 @@ def test_a_text_is_lexed_alike_whatever_was_lexed_before(unclosed):
     assert expected[0].text[:3] == ["int", "a", ";"] and len(expected[0].text) <= 4
 
 
-@pytest.mark.parametrize("size", [0, 2**19 - 2, 2**19 - 1, 2**19, 2**20])
+@pytest.mark.parametrize("size", [0, 2**20])
 def test_texts_of_any_size(size):
     lexed = lex(" " * size + "x")
     assert (lexed.text, list(lexed.start)) == (["x"], [size])

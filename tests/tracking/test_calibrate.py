@@ -2,9 +2,9 @@ import csv
 import io
 import json
 import random
+import tomllib
 
 import pytest
-import tomli
 from msgspec.structs import replace
 
 from hipest import Rates
@@ -67,7 +67,7 @@ def test_first_ports_are_fitted_to_the_first_port(ports, calibrate):
 def test_one_port_moves_the_rates_and_proves_little(ports, calibrate, factor):
     [(name, summary)] = ports(1)
     text = calibrate(f"result,hours\n{name},{summary.hours * factor}\n").stdout
-    rates = tomli.loads(text)["rates"]
+    rates = tomllib.loads(text)["rates"]
     assert (rates["manual_minutes"] > 25) == (factor > 1) and min(rates.values()) > 0
     assert rates["library_hours"] == 4 and "proves little" in text
 
@@ -127,7 +127,7 @@ def test_a_rule_with_its_own_rate_is_not_fitted(scan, calibrate, tmp_path):
     own = replace(result.yardstick.rates, rules={"device-trap": 600})
     hours = priced(result, own).summary.minutes / 60
     run = calibrate(f"result,hours\np.json,{hours}\n", "--config", tmp_path / "own.toml")
-    assert tomli.loads(run.stdout)["rates"]["manual_minutes"] == 25
+    assert tomllib.loads(run.stdout)["rates"]["manual_minutes"] == 25
 
 
 def test_the_scope_is_found_under_other_headings(ports, calibrate):

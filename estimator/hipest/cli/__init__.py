@@ -1,7 +1,5 @@
 """The `hipest` command. Each subcommand loads what it needs when it runs, so that `--help` is instant."""
 
-import atexit
-import gc
 import sys
 from typing import Any
 
@@ -21,7 +19,7 @@ from hipest.cli.scan import scan
 from hipest.cli.trend import trend
 from hipest.cli.verify import verify
 from hipest.errors import HipestError
-from hipest.util import garbage
+from hipest.util.garbage import rare_collections
 from hipest.version import __version__
 
 
@@ -70,7 +68,6 @@ def main() -> None:
 
     Exit codes: 0 done, 1 a gate failed, 2 bad usage or nothing to scan, 3 written but incomplete.
     """
-    gc.set_threshold(garbage.THRESHOLD)
+    click.get_current_context().with_resource(rare_collections())
     sys.setswitchinterval(0.0005)  # or workers idle while their threads wait for the interpreter
-    atexit.register(gc.freeze)  # no need to look for cycles at the end
     click.get_current_context().with_resource(streams.tidy_on_termination())

@@ -5,7 +5,6 @@ from collections.abc import Iterable
 
 from hipest.model.facts import Facts
 from hipest.rules.ruleset import RuleSet
-from hipest.util.searches import may_match
 
 KIND = "languages-"
 """How a worker's kind of file starts. The keys of the languages to look for follow, joined by `+`."""
@@ -15,9 +14,8 @@ _WINDOW = 1000
 
 def marked_lines(text: str, keys: Iterable[str], rules: RuleSet) -> dict[str, int]:
     """For each of the languages, how many lines have its marks, if any do."""
-    patterns = {key: rules.data.languages[key].marks for key in keys}
-    marks = {key: re.compile(pattern).match for key, pattern in patterns.items() if may_match(pattern, text)}
-    lines = list(map(_windows, text.split("\n"))) if marks else []
+    marks = {key: re.compile(rules.data.languages[key].marks).match for key in keys}
+    lines = list(map(_windows, text.split("\n")))
     counts = {key: sum(any(map(match, parts)) for parts in lines) for key, match in marks.items()}
     return {key: number for key, number in counts.items() if number}
 

@@ -1,7 +1,6 @@
 """A worker process: pickled requests in, pickled replies out."""
 
 import faulthandler
-import gc
 import pickle
 import sys
 from typing import IO
@@ -16,6 +15,7 @@ from hipest.extract.cpp.vocabulary import Vocabulary
 from hipest.model.packed import Storage
 from hipest.rules.ruleset import RuleSet
 from hipest.util.files import decode_with_encoding
+from hipest.util.garbage import rare_collections
 
 _STDERR = 2
 
@@ -45,8 +45,6 @@ def _reply(data: bytes, kind: str, vocabulary: Vocabulary, use_parser: bool) -> 
 
 def serve(rules: RuleSet, requests: IO[bytes], replies: IO[bytes]) -> None:
     vocabulary = Vocabulary(rules)
-    gc.freeze()
-    gc.set_threshold(200_000)  # token lists hold no cycles, and the collector would walk them again and again
     while True:
         try:
             files, use_parser, seconds = pickle.load(requests)
@@ -61,4 +59,5 @@ def serve(rules: RuleSet, requests: IO[bytes], replies: IO[bytes]) -> None:
 
 
 if __name__ == "__main__":
-    serve(pickle.load(sys.stdin.buffer), sys.stdin.buffer, sys.stdout.buffer)
+    with rare_collections():
+        serve(pickle.load(sys.stdin.buffer), sys.stdin.buffer, sys.stdout.buffer)

@@ -6,11 +6,10 @@ import posixpath
 import re
 import shutil
 import sys
+import tomllib
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
-
-import tomli  # tomllib, compiled: it reads the rules three times as fast
 
 from hipest.errors import HipestError, UnreadableError
 
@@ -75,8 +74,8 @@ def read_toml(path: Path) -> dict[str, Any]:
 
 def parse_toml(text: str, path: Path) -> dict[str, Any]:
     try:
-        return tomli.loads(text)
-    except (tomli.TOMLDecodeError, RecursionError) as error:
+        return tomllib.loads(text)
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise HipestError(f"{path} is not valid TOML: {error}") from error
 
 

@@ -2,10 +2,9 @@
 
 import configparser
 import re
+import tomllib
 from collections.abc import Iterable, Iterator
 from typing import Any
-
-import tomli
 
 from hipest.errors import UnreadableError
 from hipest.model.notes import Notes, Requirement
@@ -111,7 +110,7 @@ def _toml_entries(data: dict[str, Any]) -> Iterator[tuple[str, str, bool]]:
 
 def read_toml(text: str, notes: Notes) -> None:
     try:
-        data = tomli.loads(text)
+        data = tomllib.loads(text)
     except (ValueError, RecursionError) as error:
         raise UnreadableError(f"it is not valid TOML: {error}") from error
     notes.provides += map(str, _at(data, "project.name") + _at(data, "tool.poetry.name"))

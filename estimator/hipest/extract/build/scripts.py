@@ -10,7 +10,6 @@ from hipest.extract.suppressions import in_script
 from hipest.model.facts import SuppressionComment
 from hipest.model.notes import Mark, Notes, Use
 from hipest.rules.ecosystem import Ecosystem
-from hipest.util import searches
 
 _QUOTED = r"""\\.|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+'"""
 _SHELL_COMMENT = re.compile(rf"{_QUOTED}|(?P<comment>(?<![^\s;@])#.*)")
@@ -41,14 +40,14 @@ def suppressions(text: str) -> list[SuppressionComment]:
 
 
 def read_script(text: str, kind: str, notes: Notes, known: Ecosystem) -> None:
-    code = searches.sub(known.patterns["prose"], _blank, _BLANKS.sub("", without_comments(text, kind)))
+    code = re.sub(known.patterns["prose"], _blank, _BLANKS.sub("", without_comments(text, kind)))
     line_at = line_finder(code)
-    notes.rocm_branch = bool(searches.search(known.patterns["rocm_branch"], code))
+    notes.rocm_branch = bool(re.search(known.patterns["rocm_branch"], code))
     search(code, kind, line_at, notes, known)
     read_installs(code, line_at, notes, known)
     if kind == "cmake":
-        notes.provides += [call[1] for call in searches.finditer(known.patterns["cmake_target"], code)]
-        for call in searches.finditer(known.patterns["cmake_link"], code):
+        notes.provides += [call[1] for call in re.finditer(known.patterns["cmake_target"], code)]
+        for call in re.finditer(known.patterns["cmake_link"], code):
             words = re.finditer(r'(?<![^\s"])[\w-]+(?![^\s"])', call[1])
             notes.links += [Use(word[0], line_at(call.start(1) + word.start())) for word in words]
 
@@ -58,20 +57,20 @@ def search(code: str, kind: str, line_at: Callable[[int], int], notes: Notes, kn
     host_standards = _host_standards(code, known)
     for advice in (advice for advice in known.advice if kind in advice.kinds and advice.family != "python"):
         first = len(notes.marks)
-        for match in (match for pattern in advice.patterns for match in searches.finditer(pattern, code)):
+        for match in (match for pattern in advice.patterns for match in re.finditer(pattern, code)):
             group = "at" if "at" in match.re.groupindex else 0
             text, at = " ".join(match[group].split()), match.start(group)
             notes.marks.append(Mark(advice.id, text, line_at(at), host_only=at in host_standards))
-        if notes.marks[first:] and any(searches.search(cure, code) for cure in advice.cured_by):
+        if notes.marks[first:] and any(re.search(cure, code) for cure in advice.cured_by):
             del notes.marks[first:]
     notes.links += [
-        Use(match[1], line_at(match.start())) for match in searches.finditer(known.patterns["link"], code)
+        Use(match[1], line_at(match.start())) for match in re.finditer(known.patterns["link"], code)
     ]
 
 
 def _host_standards(code: str, known: Ecosystem) -> set[int]:
     """The offset of each `-std` in CXXFLAGS and its like, unless nvcc gets that variable too."""
-    found = list(searches.finditer(known.patterns["host_standard"], code))
+    found = list(re.finditer(known.patterns["host_standard"], code))
     lines = known.pattern("flags_for_nvcc").findall(code) if found else []
     shared = set(re.findall(r"\w+", " ".join(lines)))
     return {each.end() for each in found if each["name"] not in shared}
@@ -79,7 +78,7 @@ def _host_standards(code: str, known: Ecosystem) -> set[int]:
 
 def read_installs(code: str, line_at: Callable[[int], int], notes: Notes, known: Ecosystem) -> None:
     """The packages on `pip install` and `conda install` command lines."""
-    for command in searches.finditer(known.patterns["install"], code):
+    for command in re.finditer(known.patterns["install"], code):
         parse = requirement if command[0].startswith("pip") else conda_requirement
         if parse is requirement:
             notes.more_requirements += known.pattern("more_requirements").findall(command[1])

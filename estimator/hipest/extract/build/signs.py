@@ -7,7 +7,6 @@ from hipest.extract.build.cmake_signs import sources_without, without_dead_arms,
 from hipest.extract.build.scripts import line_finder, without_comments
 from hipest.model.amd_build import BuildSigns
 from hipest.rules.ruleset import RuleSet
-from hipest.util import searches
 
 _MACRO = re.compile(
     r"(?=[-/os_A-Z])(?:(?P<set>[-/]D[ \t]*|\b(?:option|set)\s*\(\s*)|(?<!\w))(?P<name>_*[A-Z]\w*)"
@@ -30,17 +29,17 @@ _MAKE_RULE = re.compile(r"(?m)^[^\s=:][^=:\n]*:(?!=)(?P<needs>.*)(?P<recipe>(?:\
 def read_signs(text: str, rules: RuleSet) -> BuildSigns:
     words = rules.data.amd_build
     code = without_comments(_TEMPLATE_LINE.sub("", text))
-    if searches.search(r"(?i)\bendif\s*\(", code):
+    if re.search(r"(?i)\bendif\s*\(", code):
         code = without_dead_arms(code)
-    code = _without_refusals(searches.sub(_OTHER_COMMENT, _line_ends, code), words.no_sign)
-    code = _without_unused_settings(searches.sub(rules.ecosystem.patterns["prose"], _line_ends, code))
+    code = _without_refusals(re.sub(_OTHER_COMMENT, _line_ends, code), words.no_sign)
+    code = _without_unused_settings(re.sub(rules.ecosystem.patterns["prose"], _line_ends, code))
     line_at, signs = line_finder(code), BuildSigns()
     for match in sorted(_MACRO.finditer(code), key=lambda match: not match["set"]):
         if match["name"] not in signs.macros:
             signs.macros[match["name"]] = line_at(match.start("name"))
-    signs.makes_up_macros = bool(searches.search(words.made_up_macro, code))
+    signs.makes_up_macros = bool(re.search(words.made_up_macro, code))
     signs.sources = [path for path in written_sources(code) if path.endswith(rules.data.gpu_extensions)]
-    if not searches.search(words.unambiguous, code):
+    if not re.search(words.unambiguous, code):
         return signs
     passed = {match["name"] for match in _MACRO.finditer(re.sub(words.option_use, "", code))}
     signs.only_asked = sorted(signs.macros.keys() - passed)
@@ -68,7 +67,7 @@ def _line_ends(match: re.Match[str]) -> str:
 
 def _without_refusals(code: str, no_sign: str) -> str:
     """A variable that only they read goes with them, as in `if IS_ROCM: raise`."""
-    rest = searches.sub(no_sign, _line_ends, code)
+    rest = re.sub(no_sign, _line_ends, code)
     if rest == code:
         return code
     before, after = (Counter(re.findall(r"\w+", text)) for text in (code, rest))

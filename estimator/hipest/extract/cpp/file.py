@@ -15,7 +15,6 @@ from hipest.extract.languages import directives_in_c
 from hipest.extract.suppressions import in_cpp
 from hipest.model.facts import Facts, Function
 from hipest.model.packed import Storage
-from hipest.util import searches
 
 _HEADER_LINES = 60
 
@@ -34,9 +33,7 @@ def extract(
         lines=text.count("\n") + (not text.endswith("\n") and text != ""),
         languages=directives_in_c(text, code.rules),
         incomplete=_hidden_rest(code),
-        generated=any(
-            searches.search(code.rules.patterns["generated"].pattern, body.lower()) for _, body in top
-        ),
+        generated=any(code.rules.patterns["generated"].search(body.lower()) for _, body in top),
         embedded=tuple(
             extract_embedded(literals.as_source(code, run), vocabulary, use_parser) for run in kernels
         ),

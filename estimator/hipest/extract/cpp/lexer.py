@@ -15,9 +15,6 @@ from clang import cindex
 
 _NAME = "input.cpp"
 _SINGLE_FILE = 0x400
-_SLATE_BYTES = 2**19
-_SLATE_LIFE = 2**25
-"""Bytes after which a slate is made anew, since libclang keeps every identifier that it has seen."""
 # No target has fewer built-ins to set up than this one.
 _FLAGS = [
     "-xc++",
@@ -37,6 +34,8 @@ _NUMBERS = rb"[-+,\s]++|\d[\w.]*+"
 _ROW = rb"\{(?:%b|\{(?:%b)*+\})*+\}" % (_NUMBERS, _NUMBERS)
 _NUMBER_TABLE = re.compile(rb",(?=\s*+[-+,\d{])(?:%b|%b){100,}+" % (_NUMBERS, _ROW))
 _BLANK = bytes(byte if byte == ord("\n") else ord(" ") for byte in range(256))
+# The parser sees one skipped raw string that never ends, and the lexer is started inside that string.
+_OPENING = f'#if 0\nR"{os.urandom(8).hex()}('.encode()
 
 
 class Lexed(NamedTuple):
@@ -45,14 +44,10 @@ class Lexed(NamedTuple):
     comments: list[tuple[int, str]]
 
 
-def _new_unit(content: bytes) -> Any:
-    os.environ["LIBCLANG_NOTHREADS"] = "1"  # or libclang starts a thread for each file
-    return cindex.Index.create().parse(_NAME, _FLAGS, [(_NAME, content)], _SINGLE_FILE)
-
-
 @cache
 def _unit() -> Any:
-    return _new_unit(b"")
+    os.environ["LIBCLANG_NOTHREADS"] = "1"  # or libclang starts a thread for each file
+    return cindex.Index.create().parse(_NAME, _FLAGS, [(_NAME, b"")], _SINGLE_FILE)
 
 
 def parse(content: bytes) -> Any:
@@ -62,59 +57,29 @@ def parse(content: bytes) -> Any:
     return unit
 
 
-class _Slate:
-    """A blank file in libclang's memory that text after text is written on.
+def _token_words(content: bytes) -> tuple["array[int]", int]:
+    """The CXToken array as 32-bit words (kind, location, length), and the location of the first byte.
 
-    Setting up a file costs as much as lexing an average one. A text is written at the end, so that a comment
-    or string that is never closed stops where the text does.
+    Token objects are six times slower.
     """
-
-    def __init__(self, size: int) -> None:
-        self.size, self.used = size, 0
-        self._unit = _new_unit(b" " * size)
-        self._file = self._unit.get_file(_NAME)
-        contents = cindex.conf.lib.clang_getFileContents
-        contents.argtypes = [cindex.TranslationUnit, cindex.File, ctypes.POINTER(ctypes.c_size_t)]
-        contents.restype = ctypes.c_void_p
-        self._address = contents(self._unit, self._file, ctypes.byref(held := ctypes.c_size_t()))
-        assert self._address and held.value == size
-        self._end = cindex.SourceLocation.from_offset(self._unit, self._file, size)
-
-    def tokens(self, content: bytes) -> tuple["array[int]", int]:
-        """The CXToken array as 32-bit words (kind, location, length), and the location of the first byte.
-
-        Token objects are six times slower.
-        """
-        offset, self.used = self.size - len(content), self.used + len(content)
-        assert offset >= 0
-        ctypes.memmove(self._address + offset, content, len(content))
-        first = cindex.SourceLocation.from_offset(self._unit, self._file, offset)
-        extent = cindex.SourceRange.from_locations(first, self._end)
-        tokens, count = ctypes.POINTER(cindex.Token)(), ctypes.c_uint()
-        cindex.conf.lib.clang_tokenize(self._unit, extent, ctypes.byref(tokens), ctypes.byref(count))
-        data = ctypes.string_at(tokens, count.value * ctypes.sizeof(cindex.Token))
-        cindex.conf.lib.clang_disposeTokens(self._unit, tokens, count)
-        return array("I", data), first.int_data
-
-
-@cache
-def _usual_slate() -> _Slate:
-    return _Slate(_SLATE_BYTES)
-
-
-def _slate_for(content: bytes) -> _Slate:
-    if len(content) >= _SLATE_BYTES:
-        return _Slate(len(content) + 1)
-    if _usual_slate().used > _SLATE_LIFE:
-        _usual_slate.cache_clear()
-    return _usual_slate()
+    unit = parse(_OPENING + content)
+    first, last = (
+        cindex.SourceLocation.from_offset(unit, unit.get_file(_NAME), len(_OPENING) + offset)
+        for offset in (0, len(content))
+    )
+    tokens, count = ctypes.POINTER(cindex.Token)(), ctypes.c_uint()
+    extent = cindex.SourceRange.from_locations(first, last)
+    cindex.conf.lib.clang_tokenize(unit, extent, ctypes.byref(tokens), ctypes.byref(count))
+    data = ctypes.string_at(tokens, count.value * ctypes.sizeof(cindex.Token))
+    cindex.conf.lib.clang_disposeTokens(unit, tokens, count)
+    return array("I", data), first.int_data
 
 
 def lex(text: str) -> Lexed:
     # libclang counts bytes. One stand-in byte for each other character makes its offsets ours.
     plain = text if text.isascii() else re.sub(r"[^\0-\x7f]", lambda m: " " if m[0].isspace() else "_", text)
     content = _NUMBER_TABLE.sub(lambda table: b"," + table[0][1:].translate(_BLANK), plain.encode())
-    words, base = _slate_for(content).tokens(content)
+    words, base = _token_words(content)
 
     places, lengths = _minus(words[1::_WORDS_PER_TOKEN], base), words[2::_WORDS_PER_TOKEN]
     kinds = words[0::_WORDS_PER_TOKEN].tobytes()[_LOW_BYTE::4]

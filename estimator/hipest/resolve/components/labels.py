@@ -1,6 +1,7 @@
 """Names and explains the optional components."""
 
 import posixpath
+import re
 from collections.abc import Collection, Sequence
 from functools import cache, lru_cache
 from typing import cast
@@ -8,7 +9,6 @@ from typing import cast
 from hipest.builds.record import BuildTarget, EvaluatedBuild, Reason
 from hipest.model.components import Component, ComponentKind
 from hipest.rules.ruleset import RuleSet
-from hipest.util.searches import search
 
 ROLES = ("examples", "benchmarks", "tests")
 
@@ -58,7 +58,9 @@ class Labels:
 
     def named_role(self, target: BuildTarget) -> Component | None:
         name = f"{posixpath.basename(target.name)}.x"
-        kind = next((kind for kind in ROLES if kind in self._roles and search(self._roles[kind], name)), None)
+        kind = next(
+            (kind for kind in ROLES if kind in self._roles and re.search(self._roles[kind], name)), None
+        )
         return self.of_role(kind, target.file, target.line) if kind else None
 
     def package(self, path: str) -> str | None:
@@ -108,4 +110,4 @@ class Labels:
 
 @lru_cache(2**14)  # a project of nothing but examples is divided twice
 def _span(pattern: str, path: str) -> tuple[int, int] | None:
-    return match.span() if (match := search(pattern, path)) else None
+    return match.span() if (match := re.search(pattern, path)) else None
