@@ -21,7 +21,7 @@ from pathlib import Path
 
 from hipest.config import load_settings
 from hipest.errors import HipestError
-from hipest.fix.choice import Choice
+from hipest.fix.contents import Choice
 from hipest.fix.patch import write_all
 from hipest.fix.run import fix_with
 from hipest.inputs.disk import DiskTree

@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 import hipest
-from hipest.extract import process as worker_process
+from hipest.extract import pool as worker_process
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="finds worker processes through /proc")
 GOOD = "void f() { cudaFree(p); }\n"

@@ -11,8 +11,8 @@ import pytest
 from hipest.errors import HipestError
 from hipest.extract.build.scripts import suppressions
 from hipest.fix.run import Choice, fix_with
-from hipest.inputs.commands import CompilerCall
-from hipest.util.globs import matches
+from hipest.inputs.compile_commands import CompilerCall
+from hipest.util.paths import matches
 from hipest.util.sheet import read_sheet
 from hipest.verify.compiler import parse_errors
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from hipest.errors import HipestError
-from hipest.util import patterns
+from hipest.util import paths
 from hipest.util.files import read_toml, read_unicode, write_atomically
 
 posix = pytest.mark.skipif(os.name != "posix", reason="it needs a POSIX shell or file modes")
@@ -82,7 +82,7 @@ def test_settings_in_an_older_encoding_still_open_but_json_does_not(tmp_path):
 def test_patterns_take_the_separator_of_windows_there(monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(os, "sep", "\\")
-        spec = patterns.exclusions([".\\src\\gen\\"])
+        spec = paths.exclusions([".\\src\\gen\\"])
     assert spec.match_file("src/gen/a.cu") and not spec.match_file("src/a.cu")
 
 

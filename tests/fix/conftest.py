@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from hipest.fix.choice import Choice
+from hipest.fix.contents import Choice
 from hipest.fix.patch import write_all
 from hipest.fix.run import fix_with
 from hipest.inputs.disk import DiskTree

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from hipest.errors import HipestError
-from hipest.util.ptx import twin_statement
+from hipest.util.ptx import as_statement
 
 EDITED = (Path(__file__).parent / "edited.cu").read_text()
 LANE = '__device__ int lane() {\n  int id;\n  asm("mov.u32 %0, %%laneid;" : "=r"(id));\n  return id;\n}\n'
@@ -99,7 +99,7 @@ def test_ptx_in_a_macro_cannot_be_guarded(fix):
     ],
 )
 def test_only_a_plain_statement_has_a_twin(line, statement):
-    assert twin_statement(line, "d = f(a, b, b)") == statement
+    assert as_statement(line, "d = f(a, b, b)") == statement
 
 
 def test_nothing_is_written_through_a_link(fix, tmp_path):

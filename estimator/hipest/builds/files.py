@@ -9,7 +9,7 @@ from functools import cache, cached_property
 
 from hipest.model.notes import UNKNOWN
 from hipest.rules.ruleset import RuleSet
-from hipest.util.globs import glob_pattern
+from hipest.util.paths import glob_pattern
 
 
 class Files:

@@ -26,7 +26,7 @@ from hipest.rules.fixes import RUNTIME, Edit, Shim
 from hipest.rules.ruleset import Limits, alias, shadowed
 from hipest.rules.schema import Replacement
 from hipest.util.expression import Value, evaluate
-from hipest.util.ptx import twin_statement
+from hipest.util.ptx import as_statement
 
 _PRICED = ("auto", "manual")
 
@@ -179,7 +179,7 @@ class Cures:
     def _can_replace(self, ptx: Replacement | None, line: str) -> bool:
         if ptx is None or (self._wavefront_code and re.search(self._fixes.fix.lane_twin, ptx.code)):
             return False
-        return twin_statement(line, ptx.code) is not None
+        return as_statement(line, ptx.code) is not None
 
     def _header_cure(self, subject: Subject, rule: str, by_pytorch: bool) -> Cure | None:
         rules, symbol = self._rules, subject.symbol

@@ -14,8 +14,8 @@ from hipest.model.project import Project, Unit
 from hipest.model.units import union
 from hipest.rules.ruleset import PyTorchConverter
 from hipest.rules.schema import PyTorch
-from hipest.util.globs import matches
 from hipest.util.graph import reached
+from hipest.util.paths import matches
 
 _ENDING, _OUTSIDE, _UNFOLLOWED = "pytorch-file-ending", "pytorch-outside-folder", "pytorch-unfollowed-include"
 _BY_LOAD = "pytorch-unfollowed-by-load"

@@ -12,7 +12,7 @@ from hipest.config import Ignore
 from hipest.model import Hint
 from hipest.model.facts import Facts
 from hipest.model.findings import NO_REASON
-from hipest.util.patterns import exclusions
+from hipest.util.paths import exclusions
 
 # A slip in the list of rules must not read as a bare `ignore`, which would hide every rule.
 _COMMENT = re.compile(r"ignore(?:\s*\[([\s,]*[^\]\s,][^\]]*)\]|(?![\w-]|\W*[\[({<=]))[\s:-]*(.*)", re.DOTALL)

@@ -5,16 +5,13 @@ from typing import Any
 
 import click
 
-from hipest.cli import streams
-from hipest.cli.calibrate import calibrate
-from hipest.cli.diff import diff
-from hipest.cli.estimate import estimate
-from hipest.cli.explain import explain
+from hipest.cli import output
 from hipest.cli.fix import fix
 from hipest.cli.output import ExitCode, say
 from hipest.cli.portfolio import portfolio
-from hipest.cli.report import report
-from hipest.cli.rules import rules, schema
+from hipest.cli.rates import calibrate, estimate
+from hipest.cli.results import diff, report
+from hipest.cli.rules import explain, rules, schema
 from hipest.cli.scan import scan
 from hipest.cli.trend import trend
 from hipest.cli.verify import verify
@@ -25,11 +22,11 @@ from hipest.version import __version__
 
 class _Group(click.Group):
     def main(self, *args: Any, **options: Any) -> Any:
-        streams.prepare()
+        output.prepare()
         try:
             return super().main(*args, **options)
         except OSError as error:  # from --help and --version too
-            place = "cannot write to standard output" if streams.is_stdout_broken() else "cannot go on"
+            place = "cannot write to standard output" if output.is_stdout_broken() else "cannot go on"
             say(f"{error.filename or place}: {error.strerror}")
             raise SystemExit(ExitCode.USAGE) from None
 
@@ -40,7 +37,7 @@ class _Group(click.Group):
             message, code = str(error), ExitCode.USAGE
         except BrokenPipeError:
             # The reader has gone. Python would complain when it flushes at exit, and click would exit with 1.
-            streams.drop(sys.stdout)
+            output.drop(sys.stdout)
             raise SystemExit(ExitCode.CLOSED_PIPE) from None
         except MemoryError:
             message, code = "out of memory", ExitCode.USAGE
@@ -70,4 +67,4 @@ def main() -> None:
     """
     click.get_current_context().with_resource(rare_collections())
     sys.setswitchinterval(0.0005)  # or workers idle while their threads wait for the interpreter
-    click.get_current_context().with_resource(streams.tidy_on_termination())
+    click.get_current_context().with_resource(output.tidy_on_termination())

@@ -35,7 +35,7 @@ def fix(
     **flags: Any,
 ) -> None:
     """Print the patch that does the mechanical part of porting the folder PATH."""
-    from hipest.fix.choice import Choice
+    from hipest.fix.contents import Choice
     from hipest.fix.patch import as_patch, check_committed, remove_drafts, write_all
     from hipest.fix.run import plan_fix
     from hipest.fix.summary import summary

@@ -50,8 +50,8 @@ def conclude(result: Result, outcomes: Sequence[GateOutcome]) -> None:
     """Say what is amiss and exit accordingly. Call it once the outputs are written."""
     from hipest.tracking.gates import RELATIVE
 
-    if litter := [gap.path for gap in result.not_sized if gap.kind == "litter"]:
-        say(f"passed over, as stray files: {some(litter, 5)}")
+    if stray := [gap.path for gap in result.not_sized if gap.kind == "litter"]:
+        say(f"passed over, as stray files: {some(stray, 5)}")
     unread = {"": result.skipped, " baseline": result.changes.skipped if result.changes else ()}
     if any(outcome.gate in RELATIVE for outcome in outcomes):
         del unread[" baseline"]  # those gates say what it means for them

@@ -40,7 +40,8 @@ def _check_destinations(paths: tuple[Path, ...]) -> tuple[Path, ...]:
 
 def outputs_option(purpose: str, formats: Iterable[str] = render.FORMATS) -> Callable[[Command], Command]:
     def check(_context: click.Context, _option: click.Parameter, paths: tuple[Path, ...]) -> tuple[Path, ...]:
-        for path in (files := _check_destinations(paths) if paths else ()):
+        files = _check_destinations(paths)
+        for path in files:
             render.format_of(path, formats)
         return files
 

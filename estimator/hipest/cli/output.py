@@ -1,22 +1,28 @@
-"""Where results go: standard output, files, the progress bar and the exit code."""
+"""Where results go: the standard streams, files, the progress bar and the exit code.
 
+However the process is started or ended, output fails loudly and leaves no half-written file.
+"""
+
+import io
 import os
 import shutil
+import signal
 import sys
+import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from enum import IntEnum
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TextIO
 
 import click
 
 from hipest import render
-from hipest.cli import streams
 from hipest.errors import HipestError
 from hipest.model import Result
 from hipest.render.redact import without_snippets
 from hipest.util.files import is_standard_output, write_atomically
+from hipest.util.forks import ENDING_SIGNALS
 from hipest.util.words import count, printable
 
 if TYPE_CHECKING:
@@ -39,7 +45,7 @@ def say(message: str) -> None:
     try:
         click.echo(f"hipest: {printable(message)}", err=True)
     except OSError:
-        streams.drop(sys.stderr)
+        drop(sys.stderr)
 
 
 def warn_of_unread_lines(file: Path, numbers: Sequence[int]) -> None:
@@ -100,3 +106,53 @@ def progress_bar(label: str) -> Iterator[Callable[[int, int], None] | None]:
         yield lambda done, total: bar.update(
             task, completed=done, total=total, refresh=done == total or done % (total // 50 + 1) == 0
         )
+
+
+def prepare() -> None:
+    if sys.stdout is None:  # it is closed: one that is open for reading makes each write the error that it is
+        sys.stdout = os.fdopen(os.open(os.devnull, os.O_RDONLY), "w")
+    if sys.stderr is None:
+        sys.stderr = os.fdopen(os.open(os.devnull, os.O_WRONLY), "w")
+    if isinstance(getattr(sys.stdout, "buffer", None), io.RawIOBase):
+        # Under PYTHONUNBUFFERED, nothing repeats a write that a full disk took only in part.
+        sys.stdout = os.fdopen(sys.stdout.fileno(), "w", encoding=sys.stdout.encoding, closefd=False)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")
+
+
+@contextmanager
+def tidy_on_termination() -> Iterator[None]:
+    """A cancelled job or a closed terminal unwinds as Ctrl-C does, and so removes drafts and locks.
+
+    No second signal cuts that short. One that is ignored, as under `nohup`, stays so.
+    """
+
+    def unwind(number: int, _: object) -> None:
+        for each in previous:
+            signal.signal(each, signal.SIG_IGN)
+        raise KeyboardInterrupt if number == signal.SIGINT else SystemExit(128 + number)
+
+    is_main = threading.current_thread() is threading.main_thread()
+    wanted = [each for each in ENDING_SIGNALS if is_main and signal.getsignal(each) != signal.SIG_IGN]
+    previous = {each: signal.getsignal(each) for each in wanted}
+    try:
+        for each in previous:
+            signal.signal(each, unwind)
+        yield
+    finally:
+        for each, handler in previous.items():
+            signal.signal(each, handler)
+
+
+def is_stdout_broken() -> bool:
+    """If it is, what it still holds is dropped, or Python would fail on that again as it exits."""
+    try:
+        sys.stdout.flush()
+    except OSError:
+        drop(sys.stdout)
+        return True
+    return False
+
+
+def drop(stream: TextIO) -> None:
+    os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())

@@ -1,13 +1,42 @@
-"""`hipest rules` and `hipest schema`."""
+"""`hipest explain`, `hipest rules` and `hipest schema`: what hipest knows."""
 
+import textwrap
 from pathlib import Path
+from typing import Any
 
 import click
 
-from hipest.cli.options import PATH
-from hipest.cli.output import ExitCode
+from hipest.cli.options import PATH, config_option, settings_from, yardstick_options
+from hipest.cli.output import ExitCode, screen
 from hipest.errors import HipestError
 from hipest.util.words import count, printable
+
+_INDENT = " " * 10
+
+
+@click.command()
+@click.argument("name", metavar="NAME|RULE")
+@yardstick_options
+@config_option
+def explain(name: str, **flags: Any) -> None:
+    """Say what becomes of a CUDA name, header, PTX instruction, library or package, or what a rule means."""
+    from hipest.classify.explain import explanation
+    from hipest.classify.judge import Judge
+    from hipest.rules.load import load_rules
+
+    settings = settings_from(flags, Path.cwd())
+    rules = load_rules([Path(path) for path in settings.rules])
+    judge = Judge(rules, rules.target(settings.target), rules.release(settings.rocm))
+    wrapper = textwrap.TextWrapper(
+        screen()[0], subsequent_indent=_INDENT, break_long_words=False, break_on_hyphens=False
+    )
+    for label, text, is_code in explanation(name, judge):
+        heading = f"{label}:".ljust(len(_INDENT))
+        if is_code:
+            click.echo(heading + f"\n{_INDENT}".join(map(printable, text.expandtabs(4).splitlines())))
+        else:
+            click.echo(wrapper.fill(heading + printable(text)))
+
 
 _rules_option = click.option(
     "--rules", "extra", type=PATH, multiple=True, help="Rule file or folder to lay over the shipped rules."

@@ -8,9 +8,9 @@ from msgspec.structs import replace
 
 from hipest import render
 from hipest.cli.gates import conclude, gate_options, judged
-from hipest.cli.history import points_to_extend
 from hipest.cli.options import PATH, output_options, overrides_from, scan_options, settings_from
 from hipest.cli.output import emit, progress_bar, protect, protect_sources, say, warn_of_unread_lines
+from hipest.cli.trend import points_to_extend
 from hipest.errors import HipestError, NothingToScanError
 from hipest.model import Result
 

@@ -3,11 +3,10 @@
 from collections.abc import Sequence
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from hipest.cli.history import points_to_extend
 from hipest.cli.options import PATH, outputs_option, scan_options, settings_from
 from hipest.cli.output import ExitCode, progress_bar, protect, protect_sources, say, warn_of_unread_lines
 from hipest.errors import HipestError
@@ -117,4 +116,26 @@ def _back_fill(
                 history.record(file, batch)
             if progress:
                 progress(len(points), len(commits))
+    return points
+
+
+if TYPE_CHECKING:
+    from hipest.inputs.repository import Repository
+
+
+def points_to_extend(file: Path, repository: "Repository") -> tuple[Point, ...]:
+    """The file's points, unless they are another repository's. A rebase also leaves a few unknown."""
+    from hipest.inputs.git import refuse_links_out
+    from hipest.tracking import history
+
+    refuse_links_out(file)
+    points = history.read(file).points
+    unknown = sum(not repository.has_commit(point.revision.commit) for point in points)
+    if unknown and not repository.is_shallow:
+        if unknown == len(points):
+            raise HipestError(
+                f"{file} seems to be another repository's history, since none of its commits is known "
+                "here: fetch them, or record in a new file"
+            )
+        say(f"{file}: {count(unknown, 'commit')} unknown here, so the trend may mix repositories")
     return points

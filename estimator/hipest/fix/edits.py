@@ -3,12 +3,11 @@
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 
-from hipest.fix.layout import FileLayout
-from hipest.fix.text import Change, StoredText
+from hipest.fix.text import Change, FileLayout, StoredText
 from hipest.model import Site
 from hipest.rules.fixes import Edit
 from hipest.rules.ruleset import RuleSet
-from hipest.util.ptx import twin_statement
+from hipest.util.ptx import as_statement
 
 
 class FileEdits:
@@ -67,8 +66,8 @@ class FileEdits:
     def _guard(self, site: Site) -> None:
         lines = self._file.lines
         line, in_macro = lines[site.line - 1], site.line > 1 and lines[site.line - 2].rstrip().endswith("\\")
-        twin = self._rules.rules[site.rule].replacement_for(site.cause)
-        statement = twin and twin_statement(line, twin.code)
+        replacement = self._rules.rules[site.rule].replacement_for(site.cause)
+        statement = replacement and as_statement(line, replacement.code)
         if in_macro or not statement:
             return
         indent = line[: len(line) - len(line.lstrip())]

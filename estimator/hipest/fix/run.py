@@ -9,12 +9,10 @@ from pathlib import Path
 from hipest.config import Settings
 from hipest.errors import HipestError
 from hipest.fix.builds import LIBRARIES, build_switch, libraries
-from hipest.fix.choice import Choice
-from hipest.fix.contents import Chooser
+from hipest.fix.contents import Choice, Chooser, by_pytorch, read_usage
 from hipest.fix.edits import FileEdits
 from hipest.fix.headers import headers
 from hipest.fix.patch import FileChange
-from hipest.fix.usage import by_pytorch, read_usage
 from hipest.inputs.disk import DiskTree
 from hipest.model import Result, Site
 from hipest.model.compat import FOLDER, is_generated

@@ -9,14 +9,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from hipest.errors import HipestError, UnreadableError
-from hipest.inputs import limits, litter
-from hipest.inputs.git import Checkout
-from hipest.inputs.ignores import Ignores
+from hipest.inputs import limits, stray
+from hipest.inputs.git import Checkout, Ignores
 from hipest.model import Revision, Skipped
 from hipest.model.tree import OUTSIDE, Listing
 from hipest.util.boundary import Boundary
 from hipest.util.files import checkout_of, is_inside, shown, up_to_repository
-from hipest.util.patterns import exclusions
+from hipest.util.paths import exclusions
 
 
 def common_folder(paths: Sequence[Path]) -> Path:
@@ -89,9 +88,9 @@ class DiskTree:
                 data = opened.read()
         except OSError as error:
             is_dangling = os.path.islink(file) and not isinstance(error, PermissionError)  # noqa: PTH114
-            raise UnreadableError(litter.BROKEN_LINK if is_dangling else error.strerror) from error
-        if litter.lfs_object(data):
-            raise UnreadableError(litter.LFS_POINTER)
+            raise UnreadableError(stray.BROKEN_LINK if is_dangling else error.strerror) from error
+        if stray.lfs_object(data):
+            raise UnreadableError(stray.LFS_POINTER)
         return data
 
     def listing(self) -> Listing:
@@ -101,7 +100,7 @@ class DiskTree:
         for start in self._starts:
             ignores = Ignores.at(start) if os.path.isdir(start) else None  # noqa: PTH112
             path = self._relative(start)
-            entry = _Entry(path + "/" * bool(path and ignores), os.path.realpath(start), ignores)
+            entry = _Entry(f"{path}/" if path and ignores else path, os.path.realpath(start), ignores)
             self._visit(entry, listing, seen, links)
         while links:  # last, so that a file is listed under its own name and only once
             self._visit(links.popleft(), listing, seen, links)
@@ -127,7 +126,7 @@ class DiskTree:
                     (links if is_link else pending).append(child)
                 limits.check_listed(len(seen) + len(pending))
                 continue
-            litter.add_file(listing, name := shown(path))
+            stray.add_file(listing, name := shown(path))
             if name != path:
                 self._real_names[name] = path
 
@@ -144,7 +143,7 @@ class DiskTree:
         for entry in (entry for entry in entries if entry.name != ".git"):
             is_link = entry.is_symlink()
             is_folder = os.path.isdir(entry) if is_link else entry.is_dir()  # noqa: PTH112
-            name = entry.name + "/" * is_folder
+            name = f"{entry.name}/" if is_folder else entry.name
             if self._exclude.match_file(shown(folder + name)):
                 listing.excluded.append(shown(folder + name))
             elif ignores.hide(name) and (not is_link or ignores.hide(entry.name)):

@@ -3,25 +3,153 @@
 import hashlib
 import os
 import posixpath
+import shlex
 import threading
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+from typing import Literal, cast
 
 import pygit2
+from pygit2.enums import FileMode
 
 from hipest.errors import UnreadableError
-from hipest.inputs import limits, litter
+from hipest.inputs import limits, stray
 from hipest.inputs.disk import DiskTree
-from hipest.inputs.git import revision_of
+from hipest.inputs.git import git_errors, open_repository, revision_of
 from hipest.inputs.repository import Repository
-from hipest.inputs.snapshot import GitEntry, Snapshot
 from hipest.model import Revision, Skipped
 from hipest.model.tree import NOT_FETCHED, Listing
 from hipest.util.files import shown
-from hipest.util.patterns import exclusions
+from hipest.util.paths import exclusions
+
+_MOST_LINKS = 40  # as Linux
+
+
+@dataclass(eq=False)
+class GitEntry:
+    """A file, folder or link at its real path."""
+
+    path: Path
+    kind: Literal["file", "folder", "link"]
+    parent: "GitEntry | None"
+    stored: pygit2.Object | None = None
+    """None for what is on the disk."""
+    entries: "dict[str, GitEntry] | None" = field(default=None, repr=False)
+
+
+class Snapshot:
+    """The file system as it would be with one commit checked out. Outside the repository it is the disk."""
+
+    def __init__(self, repository: Repository, commit: pygit2.Commit) -> None:
+        self._repository, self._commit = repository, commit
+        self._top = Path(os.path.realpath(repository.top))
+        self._system_root = self._on_disk(Path(self._top.anchor), None)
+        self._disk: dict[Path, GitEntry | None] = {}
+        self.top = self.find(self._system_root, str(self._top))
+
+    def find(self, start: GitEntry | None, path: str) -> GitEntry | None:
+        """What a path leads to from a folder, through any links. Raises `UnreadableError`."""
+        node, pending, links = start, list(reversed(Path(path).parts)), 0
+        while node and pending:
+            name = pending.pop()
+            if Path(name).anchor:
+                node = self._on_disk(Path(name), None)
+            elif node.kind != "folder":
+                return None
+            elif name == "..":
+                node = node.parent or node
+            elif (child := self._child(node, name)) and child.kind == "link":
+                if (links := links + 1) > _MOST_LINKS:
+                    return None
+                target = (
+                    Path(os.fsdecode(self.data(child))) if child.stored is not None else child.path.readlink()
+                )
+                pending += reversed(target.parts)
+            else:
+                node = child
+        return node
+
+    def entries(self, folder: GitEntry) -> dict[str, GitEntry]:
+        """Raises `UnreadableError`."""
+        if folder.entries is None:
+            with self._reading():
+                folder.entries = self._entries(folder)
+        return folder.entries
+
+    def data(self, file: GitEntry) -> bytes:
+        """Raises `UnreadableError`."""
+        with self._reading():
+            return file.stored.read_raw() if file.stored is not None else file.path.read_bytes()
+
+    @contextmanager
+    def _reading(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            raise UnreadableError(str(error.strerror or error)) from error
+        except (KeyError, pygit2.GitError) as error:
+            # To count changed lines, git downloads in one go what a partial clone lacks of them.
+            command = f"git diff --shortstat --no-renames {self._commit.id} HEAD"
+            raise UnreadableError(
+                f"{NOT_FETCHED}; run `{command}` first, or clone without --filter"
+            ) from error
+
+    def _entries(self, folder: GitEntry) -> dict[str, GitEntry]:
+        if folder.stored is None:
+            found = {path.name: self._child(folder, path.name) for path in folder.path.iterdir()}
+            return {name: node for name, node in found.items() if node}
+        is_submodule = folder.path != self._top and folder.stored.filemode == FileMode.COMMIT
+        entries = {}
+        for entry in self._submodule(folder.path, folder.stored.id) if is_submodule else _tree(folder.stored):
+            name = os.fsdecode(entry.raw_name or b"")
+            node = GitEntry(folder.path / name, "file", folder, entry)
+            if entry.filemode in (FileMode.TREE, FileMode.COMMIT):
+                node.kind = "folder"
+            elif entry.filemode == FileMode.LINK:
+                node.kind = "link"
+            entries[name] = node
+        return entries
+
+    def _submodule(self, path: Path, commit: pygit2.Oid) -> list[pygit2.Object]:
+        """One that is not checked out is empty, as it is for a scan of the disk. It may have moved since."""
+        is_here = (path / ".git").exists()
+        if not is_here and path.is_dir() and not any(path.iterdir()):
+            return []
+        today = self._repository.submodules()
+        for place in [path, *today.values()]:
+            with suppress(*git_errors()):
+                return _tree(open_repository(place)[commit])
+        if home := path if is_here else today.get(path.relative_to(self._top).as_posix()):
+            command = f"git -C {shlex.quote(str(home))} fetch --depth 1 origin {commit}"
+            raise UnreadableError(f"{NOT_FETCHED}: the submodule lacks commit {commit}; run `{command}`")
+        return []
+
+    def _child(self, folder: GitEntry, name: str) -> GitEntry | None:
+        if folder.stored is not None:
+            return self.entries(folder).get(name)
+        path = folder.path / name
+        if path not in self._disk:
+            self._disk[path] = self._on_disk(path, folder)
+        return self._disk[path]
+
+    def _on_disk(self, path: Path, parent: GitEntry | None) -> GitEntry | None:
+        if path == self._top:
+            return GitEntry(path, "folder", parent, cast(pygit2.Object, self._commit))
+        # These never raise, unlike those of Path.
+        if os.path.islink(path):  # noqa: PTH114
+            return GitEntry(path, "link", parent)
+        if os.path.isdir(path):  # noqa: PTH112
+            return GitEntry(path, "folder", parent)
+        return GitEntry(path, "file", parent) if os.path.isfile(path) else None  # noqa: PTH113
+
+
+def _tree(stored: pygit2.Object) -> list[pygit2.Object]:
+    return list(stored.peel(pygit2.Tree))
+
 
 _Entry = tuple[str, GitEntry | None]
 """A path from the root and what it leads to: nothing, for a broken link."""
@@ -62,13 +190,13 @@ class GitTree:
             self._consulted.add(path)
             node = self._find(path)
             if node is None and not self._is_build_product(path):
-                raise UnreadableError(litter.BROKEN_LINK)
+                raise UnreadableError(stray.BROKEN_LINK)
             if node is None:
                 return self._disk.read(path)
             if node.kind != "file":
                 raise UnreadableError("it is not a regular file")
             data = self._snapshot.data(node)
-            if digest := litter.lfs_object(data):
+            if digest := stray.lfs_object(data):
                 data = self._from_lfs(path, digest)
         limits.check_size(len(data))
         return data
@@ -78,7 +206,7 @@ class GitTree:
         try:
             today = self._disk.read(self.name_today(path) or path)
         except UnreadableError as error:
-            raise UnreadableError(litter.LFS_POINTER) from error
+            raise UnreadableError(stray.LFS_POINTER) from error
         if hashlib.sha256(today).hexdigest() == digest:
             return today
         with suppress(OSError):
@@ -159,7 +287,7 @@ class GitTree:
             if node:
                 seen.add(node.path)
             if node is None or node.kind == "file":
-                litter.add_file(listing, shown(path))
+                stray.add_file(listing, shown(path))
                 self._real_names[shown(path)] = path
                 continue
             for is_link, child in self._children(f"{path}/".lstrip("/"), node, listing):
@@ -177,7 +305,7 @@ class GitTree:
                 continue
             is_link = entries[name].kind == "link"
             target = self._from_top(self._base + folder + name) if is_link else entries[name]
-            path = folder + name + "/" * (target is not None and target.kind == "folder")
+            path = folder + name + ("/" if target and target.kind == "folder" else "")
             if self._exclude.match_file(shown(path)):
                 listing.excluded.append(shown(path))
             elif node.stored is None and shown(path) in self._ignored_on_disk:

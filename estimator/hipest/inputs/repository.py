@@ -130,7 +130,7 @@ class Repository:
             f"refs/heads/{branch}"
         ):
             return None
-        options = ["--unshallow"] * self.is_shallow
+        options = ["--unshallow"] if self.is_shallow else []
         return shlex.join(["git", "fetch", *options, remote, f"{branch}:refs/remotes/{ref}"])
 
     def _not_found(self, what: str, advice: str) -> HipestError:

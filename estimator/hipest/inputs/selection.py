@@ -3,21 +3,24 @@
 import os
 import posixpath
 import re
+from collections import defaultdict
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from pathlib import Path
 
 from hipest.config import Settings
 from hipest.errors import HipestError, NothingToScanError, UnreadableError
-from hipest.inputs import limits, litter
+from hipest.inputs import limits, stray
 from hipest.inputs.compile_commands import Build, read_build
 from hipest.inputs.git import is_tracked
 from hipest.model import Hint, NotSized, Skipped
+from hipest.model.compat import FOLDER, Compat, is_generated
 from hipest.model.tree import Listing, Tree
+from hipest.rules.fixes import MAIN_HEADER
 from hipest.rules.ruleset import RuleSet
 from hipest.util.boundary import Boundary
-from hipest.util.files import checkout_of, extension_of, relative, shown
-from hipest.util.patterns import exclusions
+from hipest.util.files import checkout_of, decode, extension_of, relative, shown
+from hipest.util.paths import exclusions
 from hipest.util.words import some
 
 _LINK_OUT = "A link that leads out of the project, which a scan does not follow."
@@ -113,15 +116,15 @@ class Inputs:
     ) -> tuple[list[Skipped], list[NotSized]]:
         """The files that leave a scan incomplete, and those that it passes over by design."""
         unparsed = (entry for entry in skipped if not self.is_c_family(entry.file))
-        stray = [entry for entry in listing.litter if self._is_input(entry.file)]
-        stray += litter.by_reason(skipped) + litter.templates(tree, unparsed)
+        strays = [entry for entry in listing.stray if self._is_input(entry.file)]
+        strays += stray.by_reason(skipped) + stray.templates(tree, unparsed)
         absent = (path for path in listing.absent if path.endswith("/") or self._is_input(path))
         links = (
             p for p in listing.links_out if p.endswith("/") or self._is_input(p) or self._is_other_code(p)
         )
-        names = {entry.file for entry in stray}
+        names = {entry.file for entry in strays}
         return [entry for entry in skipped if entry.file not in names], [
-            *(NotSized("litter", entry.file, f"Passed over: {entry.reason}.") for entry in stray),
+            *(NotSized("litter", entry.file, f"Passed over: {entry.reason}.") for entry in strays),
             *(NotSized("sparse", path, "Outside the sparse checkout.") for path in absent),
             *(NotSized("link", path, _LINK_OUT, route=_NAME_THE_TARGET, sites=1) for path in links),
         ]
@@ -153,5 +156,25 @@ def nothing_found(tree: Tree, listing: Listing) -> str:
     left_out = len(listing.excluded) + len(listing.ignored)
     note = f" ({left_out} left out by --exclude or .gitignore)" if left_out else ""
     places = ", ".join(str(tree.root / start) for start in tree.starts)
-    note += " (this is a sparse checkout)" * bool(listing.absent)
+    if listing.absent:
+        note += " (this is a sparse checkout)"
     return f"no CUDA, C, C++, HIP or Python sources in {places}{note}"
+
+
+def take_compat(tree: Tree, listing: Listing, rules: RuleSet) -> dict[str, Compat]:
+    """Takes what `hipest fix` wrote out of the listing: it is not sized, and what it cures is credited.
+
+    Each key is a folder that was fixed: empty, or ending in `/`.
+    """
+    found: dict[str, Compat] = defaultdict(Compat)
+    taken = set()
+    for path in listing.files:
+        above, marker, inside = f"/{path}".partition(f"/{FOLDER}/")
+        if marker and extension_of(path) not in rules.data.extensions["source"]:  # it writes no source
+            with suppress(UnreadableError):  # extraction will say why
+                if is_generated(text := decode(tree.read(path))):
+                    found[f"{above}/"[1:]].add(inside, text)
+                    taken.add(path)
+    if taken:
+        listing.files = [path for path in listing.files if path not in taken]
+    return {folder: compat for folder, compat in found.items() if MAIN_HEADER in compat.files}

@@ -24,7 +24,7 @@ class Listing:
     """Tracked, but outside a sparse checkout."""
     links_out: list[str] = field(default_factory=list)
     """Links that lead past the tree's boundary, and are not followed."""
-    litter: list[Skipped] = field(default_factory=list)
+    stray: list[Skipped] = field(default_factory=list)
     skipped: list[Skipped] = field(default_factory=list)
 
 

@@ -9,8 +9,7 @@ from hipest.extract.other_files import extract_other_files
 from hipest.extract.pool import Extractor
 from hipest.extract.setup_files import SetupFiles
 from hipest.extract.sources import Sources, extract_sources
-from hipest.inputs.compat import take_compat
-from hipest.inputs.selection import Inputs
+from hipest.inputs.selection import Inputs, take_compat
 from hipest.model import NotSized, Skipped
 from hipest.model.amd_build import BuildSigns
 from hipest.model.compat import Compat

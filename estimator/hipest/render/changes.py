@@ -35,10 +35,9 @@ def lines(result: Result, most: int | None = 3) -> list[str]:
     text = [headline(result), *notes(result)]
     for title, rows in groups(result.changes):
         text.append(f"{title} ({len(rows):,}):")
-        text += [
-            "  " + f"{row.place}: " * bool(row.place) + row.name + f" ({row.note})" * bool(row.note)
-            for row in rows[:most]
-        ]
+        for row in rows[:most]:
+            named = f"{row.place}: {row.name}" if row.place else row.name
+            text.append(f"  {named} ({row.note})" if row.note else f"  {named}")
         if most is not None and len(rows) > most:
             text.append(and_more(" ", len(rows) - most))
     return [printable(line) for line in text]
@@ -59,8 +58,8 @@ def headline(result: Result) -> str:
     return f"Since {base}: {signed(changes.minutes)}{span if changes.minutes else ' in the estimate'}."
 
 
-def notes(result: Result) -> Iterator[str]:
-    """What a reader must know to trust the headline, then the counts."""
+def caveats(result: Result) -> Iterator[str]:
+    """What a reader must know to trust the headline."""
     changes = result.changes
     assert changes
     if settings := "; ".join(str(d) for d in changes.differences if not d.is_rate):
@@ -74,6 +73,17 @@ def notes(result: Result) -> Iterator[str]:
             yield f"{side} is incomplete ({count(len(skipped), 'file')}), so the change is not reliable."
     if changes.unread_minutes:
         yield f"Of the change, {signed(changes.unread_minutes)} lies in files that only one side could read."
+    if any(gap.sites for gap in changes.new_not_sized):
+        yield "The change adds code that is not sized, and so is in none of these figures."
+    if changes.hidden_sites or changes.hidden_not_sized:
+        yield "The change's own settings or rules hide work, which these figures leave out on both sides."
+
+
+def notes(result: Result) -> Iterator[str]:
+    """The caveats, then the counts."""
+    changes = result.changes
+    assert changes
+    yield from caveats(result)
     new = Counter(site.verdict for site in changes.new_sites)
     resolved = Counter(site.verdict for site in changes.resolved_sites)
     counts = [
@@ -99,7 +109,7 @@ def groups(changes: Changes) -> list[Group]:
         Group("New advisories", [advisory_row(advisory) for advisory in changes.new_advisories]),
         Group(
             "New CUDA that converts automatically",
-            _sites(changes.new_sites, "auto") * _is_failed(changes, "fail-on-new-cuda"),
+            _sites(changes.new_sites, "auto") if _is_failed(changes, "fail-on-new-cuda") else [],
         ),
         Group("New excludes", _exemptions(changes, "exclude")),
         Group("New suppressions in the settings", _exemptions(changes, "ignore")),
@@ -152,7 +162,9 @@ def _gap(gap: NotSized) -> ChangeRow:
 
 
 def _library(library: Library) -> ChangeRow:
-    note = "no HIP equivalent" if library.missing else f"becomes {library.counterpart or 'its HIP twin'}"
+    note = (
+        "no HIP equivalent" if library.missing else f"becomes {library.counterpart or 'its HIP counterpart'}"
+    )
     return ChangeRow(
         f"{library.file}:{library.line}", library.name, note, library.fix if library.missing else ""
     )

@@ -13,7 +13,7 @@ from hipest.plan.breakdown import Breakdown
 from hipest.plan.figures import Figures
 from hipest.plan.rollups import Rollups
 from hipest.plan.what_if import WhatIfs
-from hipest.render import pictures, templating, trend
+from hipest.render import changes, pictures, templating, trend
 from hipest.util import words
 
 _MOST_FOLDERS = 40
@@ -78,6 +78,7 @@ def render(result: Result) -> str:
         strips=pictures.treemap(folders),
         picture=pictures.include_graph(result),
         site_data=_site_data(result, breakdown),
+        change_caveats=list(changes.caveats(result)) if result.changes else [],
         trend_section=trend.section(result.history) if result.history else None,
     )
 
@@ -113,8 +114,8 @@ def _site_data(result: Result, breakdown: Breakdown) -> Markup:
     texts, findings = _Pool({"": 0}), _Pool()
     cause, bar, titles = breakdown.cause_of, breakdown.bar_of, breakdown.titles
     items = {index: number for number, item in enumerate(result.work_items, 1) for index in item.site_indexes}
-    changes = result.changes
-    new = {_identity(site) for site in changes.new_sites} if changes else set()
+    since = result.changes
+    new = {_identity(site) for site in since.new_sites} if since else set()
 
     def row(site: Site, item: int, change: str) -> tuple[int, ...]:
         priced = site.verdict in ("auto", "manual") and change != "resolved"
@@ -132,7 +133,7 @@ def _site_data(result: Result, breakdown: Breakdown) -> Markup:
         row(site, items.get(index, 0), "new" if _identity(site) in new else "")
         for index, site in sorted(enumerate(result.sites), key=lambda pair: _ORDER[pair[1].verdict])
     ]
-    resolved = sorted(changes.resolved_sites if changes else (), key=lambda site: _ORDER[site.verdict])
+    resolved = sorted(since.resolved_sites if since else (), key=lambda site: _ORDER[site.verdict])
     data = {
         "sites": rows,
         "resolved": [row(site, 0, "resolved") for site in resolved],

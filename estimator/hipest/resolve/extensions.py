@@ -9,7 +9,7 @@ from hipest.errors import UnreadableError
 from hipest.model.notes import UNKNOWN, Extension, ExtensionCall, Notes
 from hipest.model.tree import Tree
 from hipest.rules.ecosystem import PythonWords
-from hipest.util.globs import glob_pattern
+from hipest.util.paths import glob_pattern
 
 
 def find_extensions(notes: Mapping[str, Notes], candidates: Sequence[str]) -> list[Extension]:

@@ -17,8 +17,8 @@ from msgspec.structs import replace
 from hipest.config import Settings, config_places, find_config, settings_for, settings_of, table_of
 from hipest.errors import HipestError, NothingToScanError, UnreadableError
 from hipest.inputs.disk import DiskTree
+from hipest.inputs.git_tree import GitEntry, Snapshot
 from hipest.inputs.repository import Repository
-from hipest.inputs.snapshot import GitEntry, Snapshot
 from hipest.model import Result, Site
 from hipest.model.price import default_rates
 from hipest.model.result import Changes, Exemption

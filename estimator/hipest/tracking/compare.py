@@ -9,8 +9,7 @@ from hipest.model import Advisory, Library, NotSized, Result, Site, Yardstick
 from hipest.model.result import Changes, Difference, Exemption
 from hipest.plan import pricing
 from hipest.plan.estimate import priced
-from hipest.tracking.matching import converted, match, named, remnants, standing
-from hipest.tracking.unread import Unread
+from hipest.tracking.matching import converted, includers, match, named, remnants, standing
 from hipest.tracking.yardsticks import comparable, differences
 
 _OF_COMPONENTS = ("entry", "optional", "required")
@@ -21,6 +20,27 @@ _ADVISORY_KEYS: tuple[Callable[[Advisory], Hashable], ...] = (
     lambda a: (a.rule, a.message),
     lambda a: (a.rule, a.file),
 )
+
+
+class Unread:
+    """What a scan skipped, passed over as stray, or found to be outside its sparse checkout.
+
+    What only one of two scans could read is no change of the code.
+    """
+
+    def __init__(self, result: Result) -> None:
+        self._paths = {entry.file for entry in result.skipped}
+        self._paths |= {gap.path for gap in result.not_sized if gap.kind in ("litter", "sparse")}
+
+    def __contains__(self, path: str) -> bool:
+        if not self._paths:
+            return False
+        folders = (path[: at + 1] for at, character in enumerate(path) if character == "/")
+        return path in self._paths or "/" in self._paths or not self._paths.isdisjoint(folders)
+
+    def includers(self, result: Result) -> set[str]:
+        """The files of the other scan whose verdicts may hang on what this one did not read."""
+        return includers(result)(file.path for file in result.files if file.path in self)
 
 
 def yardstick_differences(old: Yardstick, new: Yardstick) -> tuple[Difference, ...]:
@@ -166,11 +186,11 @@ def _unmatched(old: Sequence[Advisory], new: Sequence[Advisory]) -> tuple[list[A
             waiting.setdefault(key(advisory), []).append(advisory)
         unpaired = []
         for advisory in added:
-            if twins := waiting.get(key(advisory)):
-                twin = twins.pop()
-                if twin.suppressed is None or advisory.suppressed is not None:
+            if alike := waiting.get(key(advisory)):
+                earlier = alike.pop()
+                if earlier.suppressed is None or advisory.suppressed is not None:
                     continue
-                twins.insert(0, twin)  # its suppression was lifted, so it is new
+                alike.insert(0, earlier)  # its suppression was lifted, so it is new
             unpaired.append(advisory)
-        gone, added = [advisory for twins in waiting.values() for advisory in twins], unpaired
+        gone, added = [advisory for alike in waiting.values() for advisory in alike], unpaired
     return gone, added

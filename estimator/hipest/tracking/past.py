@@ -62,7 +62,7 @@ def back_fill(
     sound = {
         point.revision.commit: point
         for point in known
-        if point.yardstick == yardstick and point.project and not (point.dirty or point.skipped_files)
+        if point.yardstick == yardstick and not (point.dirty or point.skipped_files)
     }
     last: tuple[GitTree, Result] | None = None
     for commit in commits:

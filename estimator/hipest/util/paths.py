@@ -1,6 +1,13 @@
-"""Paths of a scan, which have `/` between their parts."""
+"""Paths of a scan, which have `/` between their parts, and the patterns that match them."""
 
+import os
+import re
+from collections.abc import Sequence
 from functools import lru_cache
+
+from pathspec import GitIgnoreSpec
+
+from hipest.errors import HipestError
 
 
 def folder_of(path: str) -> str:
@@ -15,3 +22,25 @@ def folders_above(path: str) -> tuple[str, ...]:
     while path:
         folders.append(path := folder_of(path.rstrip("/")))
     return tuple(folders)
+
+
+@lru_cache(maxsize=4096)
+def glob_pattern(glob: str) -> re.Pattern[str]:
+    """`*` stands for part of a name, and `**` for any folders."""
+    # Each wildcard multiplies the time that a failing match takes, so the middle ones become one.
+    parts = re.split(r"((?:\*\*+/?)+|\*)", glob)
+    parts = parts if len(parts) <= 9 else [*parts[:7], "**", parts[-1]]
+    wild = ["[^/]*" if part == "*" else "(?:.*/)?" if part.endswith("/") else ".*" for part in parts]
+    return re.compile("".join(wild[n] if n % 2 else re.escape(part) for n, part in enumerate(parts)))
+
+
+def matches(glob: str, path: str) -> bool:
+    return glob_pattern(glob).fullmatch(path) is not None if "*" in glob else glob == path
+
+
+def exclusions(patterns: Sequence[str]) -> GitIgnoreSpec:
+    """Patterns in the syntax of `.gitignore`. The system's own separator will do for `/`."""
+    try:
+        return GitIgnoreSpec.from_lines(text.replace(os.sep, "/").removeprefix("./") for text in patterns)
+    except ValueError as error:
+        raise HipestError(f"bad exclude pattern: {error}") from error

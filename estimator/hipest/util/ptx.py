@@ -11,7 +11,7 @@ _HAS_EFFECT = re.compile(r"\+\+|--|=|\w\s*\(")
 _ROLE = re.compile(r"(?<![\w.])[dabc]\b")
 
 
-def twin_statement(line: str, code: str) -> str | None:
+def as_statement(line: str, code: str) -> str | None:
     """`code` with the statement's operands for its `d`, `a`, `b` and `c`. None if it is not so plain."""
     statement = _STATEMENT.fullmatch(line.strip())
     if statement is None or not code:

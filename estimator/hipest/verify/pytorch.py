@@ -11,7 +11,7 @@ from typing import NamedTuple
 from hipest.errors import HipestError
 from hipest.model.notes import Extension
 from hipest.rules.ruleset import RuleSet
-from hipest.util.globs import matches
+from hipest.util.paths import matches
 from hipest.verify.conversion import Converted, split_added_line
 from hipest.verify.sources import SourceTexts, mirrored
 from hipest.verify.tools import Finished, Runner

@@ -12,8 +12,8 @@ from msgspec.structs import replace
 
 from hipest.config import Settings
 from hipest.errors import HipestError
-from hipest.inputs.compat import take_compat
 from hipest.inputs.disk import DiskTree
+from hipest.inputs.selection import take_compat
 from hipest.model import Hint, Result
 from hipest.pipeline import Scan, Scanner
 from hipest.util.files import shown

@@ -10,8 +10,7 @@ from msgspec.structs import replace
 from hipest.model.amd_build import AmdSupport, BuildSigns, Converter, Switch
 from hipest.model.project import AmdBuild, LeftOut, Project, Source
 from hipest.resolve.build_files import BuildFiles
-from hipest.util.globs import matches
-from hipest.util.paths import folder_of
+from hipest.util.paths import folder_of, matches
 from hipest.util.words import place, some
 
 _CONVERTERS = {"hipify": "conversion by HIPIFY", "pytorch": "conversion by PyTorch"}

@@ -15,8 +15,7 @@ from hipest.resolve.components.files import FileParts, Targets
 from hipest.resolve.components.graph import Graph
 from hipest.resolve.components.labels import ROLES, Labels
 from hipest.util.graph import reached
-from hipest.util.paths import folder_of, folders_above
-from hipest.util.patterns import exclusions
+from hipest.util.paths import exclusions, folder_of, folders_above
 from hipest.util.words import some
 
 FALLBACK = "the components come from includes, main functions, macros and folder names."

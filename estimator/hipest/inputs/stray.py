@@ -26,7 +26,7 @@ def lfs_object(data: bytes) -> str | None:
 
 def add_file(listing: Listing, path: str) -> None:
     if reason := _BY_PREFIX.get(posixpath.basename(path)[:2]):
-        listing.litter.append(Skipped(path, reason))
+        listing.stray.append(Skipped(path, reason))
     else:
         listing.files.append(path)
 
