@@ -7,6 +7,7 @@ import subprocess
 
 import pytest
 
+from hipest.builds.setup_py import find_extensions
 from hipest.errors import UnreadableError
 from hipest.extract.cache import Cache
 from hipest.extract.notes import read_notes
@@ -14,7 +15,6 @@ from hipest.extract.pool import Extractor
 from hipest.inputs.disk import DiskTree
 from hipest.model.facts import Facts
 from hipest.model.notes import Notes
-from hipest.resolve.extensions import find_extensions
 from hipest.rules.load import load_rules
 from hipest.util import bundled
 

@@ -10,6 +10,7 @@ from hipest.builds.interpreter import Context, TooLargeError
 from hipest.builds.make.goals import evaluate_make
 from hipest.builds.record import EvaluatedBuild
 from hipest.builds.scripts import Scripts
+from hipest.builds.setup_py import Setup
 from hipest.builds.switches import amd_switches, cuda_switches, toolkit_switches, without_cuda
 from hipest.model.notes import UNKNOWN, Notes
 from hipest.model.project import Project
@@ -130,8 +131,10 @@ class Builds:
         amd = self._rules.data.amd_build
         context = Context(self._scripts, self._files, self._words, amd, own, so_far.files, share)
         try:
-            if top.endswith((".txt", ".py")):
+            if top.endswith(".txt"):
                 CMake(context, top).evaluate()
+            elif top.endswith(".py"):
+                Setup(context, top).evaluate()
             else:
                 evaluate_make(context, top)
         except RecursionError:

@@ -21,7 +21,7 @@ class Scripts:
         self.outside: dict[str, tuple[Command, ...]] = {}
         """The files outside the scan that have been read."""
         self._starts = tuple(f"{start}/".lstrip("/") for start in tree.starts)
-        self._commands = {path: _commands(file) for path, file in notes.items()}
+        self._commands = {path: file.commands for path, file in notes.items()}
         self.prefix = tree.prefix or f"{tree.root.name}/"
         inside = [path for path, commands in self._commands.items() if commands and _is_top(path)]
         inside.sort(key=lambda path: (path.count("/"), path))
@@ -34,7 +34,7 @@ class Scripts:
     def _other_makefiles(self) -> list[str]:
         """Those for `make -f`: they have a rule, and no file includes them."""
         others = {path: file for path, file in self._commands.items() if re.search(_OTHER_MAKEFILE, path)}
-        every = (command for file in self._commands.values() for command in _all(file)) if others else ()
+        every = (command for file in self._commands.values() for command in nested(file)) if others else ()
         names = (
             name
             for each in every
@@ -45,7 +45,7 @@ class Scripts:
         return sorted(
             path
             for path, file in others.items()
-            if {command.name for command in _all(file)} & {"rule", UNREADABLE} == {"rule"}
+            if {command.name for command in nested(file)} & {"rule", UNREADABLE} == {"rule"}
             and posixpath.basename(path) not in included
         )
 
@@ -74,7 +74,7 @@ class Scripts:
             is_beside = name in _MAIN_FILES and not leads_in
             if is_beside or len(self.outside) >= _MOST_OUTSIDE or not self._may_read(path):
                 return ()
-            self.outside[path] = _commands(file) if (file := self._read(path)) else ()
+            self.outside[path] = file.commands if (file := self._read(path)) else ()
         return self.outside.get(path, ())
 
     def _may_read(self, path: str) -> bool:
@@ -84,20 +84,13 @@ class Scripts:
         return tree.has(path) and (is_near or name == path or tree.boundary.holds(tree.root / path))
 
 
-def _all(commands: Iterable[Command]) -> Iterator[Command]:
+def nested(commands: Iterable[Command]) -> Iterator[Command]:
+    """These, and all that they hold."""
     for command in commands:
         yield command
-        yield from _all(command.body)
+        yield from nested(command.body)
 
 
 def _is_top(path: str) -> bool:
     name = posixpath.basename(path)
     return name in _MAIN_FILES or name.endswith(".py")
-
-
-def _commands(file: Notes) -> tuple[Command, ...]:
-    """Any Python file can have PyTorch build an extension when it is imported."""
-    return file.commands or tuple(
-        Command("add_library", (f'"extension {number}', *(f'"{source}' for source in call.sources)), 1)
-        for number, call in enumerate(file.extensions, 1)
-    )

@@ -42,6 +42,6 @@ def amd_switches(build: EvaluatedBuild, rules: RuleSet) -> dict[str, str]:
             switches[option.name] = "ON"
         elif value := next(filter(is_amd, option.choices), None):
             switches[option.name] = value
-    if any(top.endswith("setup.py") for top in build.tops):
+    if any(top.endswith(".py") for top in build.tops):
         switches |= words.python_on_rocm
     return switches

@@ -27,7 +27,7 @@ class BuildSignFiles:
         A file that cannot be read shows no AMD build, which errs on the side of more work.
         """
         tree = self._tree
-        loaders = [path for path, file in notes.items() if file.extensions or file.inline_extension]
+        loaders = [path for path, file in notes.items() if file.builds_with_pytorch and file.commands]
         folders = ["../" * depth for depth in range(tree.starts == [""], tree.prefix.count("/") + 1)]
         above = filter(tree.has, (folder + name for folder in folders for name in self._words.main_files))
         more = self._extractor.read(tree, dict.fromkeys([*loaders, *above], KIND), BuildSigns)

@@ -74,18 +74,8 @@ class Requirement(Fact, frozen=True):
     optional: bool = False
 
 
-class ExtensionCall(Fact, frozen=True):
-    """A call that makes PyTorch build an extension. Paths are glob patterns from the file's folder."""
-
-    sources: tuple[str, ...] = (UNKNOWN,)
-    include_dirs: tuple[str, ...] = ()
-    options: tuple[str, ...] = ()
-    """Its `-D` and `-U` options."""
-    at_run_time: bool = False
-
-
 class Extension(NamedTuple):
-    """What an `ExtensionCall` builds, with its paths resolved from the scanned folder."""
+    """What one call has PyTorch build, with its paths resolved from the scanned folder."""
 
     folder: str | None
     """Where `setup.py` runs. None where PyTorch builds it at run time, in a folder of its own."""
@@ -111,8 +101,8 @@ class Notes(Struct):
     rocm_branch: bool = False
     cuda_index: bool = False
     other_index: bool = False
-    extensions: list[ExtensionCall] = []
-    inline_extension: bool = False
+    builds_with_pytorch: bool = False
+    """It uses PyTorch's module for extensions."""
     unparsed: bool = False
     """It is Python that may concern a GPU, and that the parser refused, whole or in one cell."""
     commands: tuple[Command, ...] = ()

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from hipest.builds.evaluate import Builds
 from hipest.builds.record import EvaluatedBuild
+from hipest.builds.setup_py import find_extensions, has_extension_script
 from hipest.checks.build_settings import harmless_registers, settings_advisories
 from hipest.checks.cuda_build import beside_amd_build
 from hipest.checks.hazards import finding_hazards, require_rules
@@ -38,7 +39,6 @@ from hipest.resolve.amd.switches import macro_hints
 from hipest.resolve.build_files import BuildFiles
 from hipest.resolve.components import find_components
 from hipest.resolve.conditions.macros import fixed_macros
-from hipest.resolve.extensions import find_extensions, is_inside_extension
 from hipest.resolve.names import References
 from hipest.resolve.project import resolve_project
 from hipest.util.forks import MOST_FORKED_SOURCES, jobs_for
@@ -162,7 +162,7 @@ def _divide(job: Job, resolved: _Resolved, found: Found) -> Partition:
 def _routes(job: Job, project: Project) -> Routes:
     sources = list(filter(job.inputs.is_c_family, job.files.listing.files))
     extensions = find_extensions(job.files.notes, sources)
-    declared = bool(extensions) or is_inside_extension(job.tree, project.rules.ecosystem.python)
+    declared = bool(extensions) or has_extension_script(job.tree, job.files.notes, job.outside)
     return Routes(project, job.settings.route, extensions, declared)
 
 

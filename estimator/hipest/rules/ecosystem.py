@@ -53,6 +53,8 @@ class PythonWords(Record, frozen=True):
     extension_calls: tuple[str, ...]
     run_time_calls: tuple[str, ...]
     inline_calls: tuple[str, ...]
+    setting_keywords: dict[str, str]
+    rocm_names: tuple[str, ...]
     requirement_keywords: tuple[str, ...]
     optional_keywords: tuple[str, ...]
     prose_calls: tuple[str, ...]

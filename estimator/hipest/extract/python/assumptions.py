@@ -101,9 +101,9 @@ class _Finder:
                     left is node and getattr(right, "value", "") is not None
                 ):
                     yield node
-                case _, ast.Assert(test) if self._flow.guards.value(test) is False:
+                case _, ast.Assert(test) if self._flow.conditions.on_rocm(test) is False:
                     yield node
-                case _, ast.If(test, [*_, ast.Raise()]) if self._flow.guards.value(test):
+                case _, ast.If(test, [*_, ast.Raise()]) if self._flow.conditions.on_rocm(test):
                     yield node
 
     def _compared(self, value: ast.expr) -> Iterator[ast.expr]:

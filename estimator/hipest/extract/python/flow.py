@@ -6,9 +6,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property
 
-from hipest.extract.python.guards import RocmGuards
+from hipest.python.conditions import Conditions
 from hipest.python.module import Module, last_name, variable
-from hipest.rules.ecosystem import PythonWords
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 Holder = tuple[str, Function | None]
@@ -19,8 +18,8 @@ _MOST_PARTS = 12
 
 
 class Flow:
-    def __init__(self, module: Module, words: PythonWords) -> None:
-        self.module, self.guards = module, RocmGuards(module, words)
+    def __init__(self, module: Module, conditions: Conditions) -> None:
+        self.module, self.conditions = module, conditions
         self.parents = module.parents
         self._makers: dict[str, str] = {}
 
@@ -64,16 +63,18 @@ class Flow:
 
     def runs_on_rocm(self, node: ast.expr) -> bool:
         """False where a test for ROCm skips it, or decides the `and` or `or` that it is part of."""
-        if node.lineno in self.guards.lines_off:
+        if node.lineno in self.conditions.lines_off_on_rocm:
             return False
         inner: ast.AST = node
         for outer in self.ancestors(node):
             match outer:
                 case ast.IfExp(test, body, orelse) if inner is not test:
-                    if inner is {True: orelse, False: body, None: None}[self.guards.value(test)]:
+                    if inner is {True: orelse, False: body, None: None}[self.conditions.on_rocm(test)]:
                         return False
                 case ast.BoolOp(operator, operands):
-                    others = (self.guards.value(operand) for operand in operands if operand is not inner)
+                    others = (
+                        self.conditions.on_rocm(operand) for operand in operands if operand is not inner
+                    )
                     if isinstance(operator, ast.Or) in others:
                         return False
                 case ast.stmt():

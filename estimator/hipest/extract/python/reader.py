@@ -4,16 +4,16 @@ import ast
 import re
 from collections.abc import Iterable, Iterator
 
-from hipest.builds.setup_py import SetupScript
+from hipest.builds.setup_py import unparsed_commands
 from hipest.errors import UnreadableError
 from hipest.extract.build import scripts
 from hipest.extract.python import kernels
 from hipest.extract.python.assumptions import find_assumptions
 from hipest.extract.python.flow import Flow
-from hipest.extract.python.guards import lines_off_on_rocm
 from hipest.extract.python.kernel_faults import find_kernel_faults
 from hipest.extract.python.setup import read_setup
-from hipest.model.notes import Embed, ExtensionCall, Mark, Notes, Piece, Use
+from hipest.model.notes import Embed, Mark, Notes, Piece, Use
+from hipest.python.conditions import Conditions
 from hipest.python.module import Module, arguments, last_name
 from hipest.rules.ruleset import RuleSet
 
@@ -43,6 +43,8 @@ class PythonReader:
         shows_gpu = self._marks.search(text) or any(
             n.partition(".")[0] in known.package_roots for n, _ in names
         )
+        package, _, module = known.python.extension_calls[0].rpartition(".")[0].rpartition(".")
+        self._notes.builds_with_pytorch = package.partition(".")[0] in text and module in text
         worth_parsing = (
             is_setup
             or self._assumptions
@@ -68,22 +70,19 @@ class PythonReader:
         spelt = [(name[0], line_at(name.start())) for name in re.finditer(r"\b\w+(?:\.\w+)+", code)]
         self._mark(spelt, builds=False)
         names = {name for name, _ in (*imported, *spelt)}
-        notes.inline_extension = not names.isdisjoint(words.inline_calls)
-        if not names.isdisjoint(words.extension_calls):
-            notes.extensions.append(ExtensionCall())
+        notes.commands = unparsed_commands(names, words)
         for pieces in kernels.in_unparsed(self._text, self._marks):
             self._add_code(pieces, certain=False)
 
     def _read_module(self, module: Module, is_setup: bool) -> None:
-        notes, words = self._notes, self._known.python
+        words = self._known.python
         calls = [(module.resolve(node.func), node) for node in module.nodes if isinstance(node, ast.Call)]
-        notes.inline_extension = any(name in words.inline_calls for name, _ in calls)
-        builds = is_setup or notes.inline_extension or any(name in words.extension_calls for name, _ in calls)
-        names = list(_names(module))
-        self._read_imports(module, names)
+        names, conditions = list(_names(module)), Conditions(module, words)
+        builds = is_setup or any(name in (*words.extension_calls, *words.inline_calls) for name, _ in names)
+        self._read_imports(module, conditions, names)
         self._mark(names, builds)
         self._count_kernels(module)
-        self._find_assumptions(module, builds)
+        self._find_assumptions(module, conditions, builds)
 
         strings = kernels.Strings(module, self._lines)
         for name, call in sorted(calls, key=lambda pair: pair[1].lineno):
@@ -94,12 +93,11 @@ class PythonReader:
             for pieces in strings.others(self._marks):
                 self._add_code(pieces, certain=False)
         if builds:
-            read_setup(module, calls, self._text, notes, self._known)
-            notes.commands = SetupScript(module).commands()
+            read_setup(module, conditions, self._text, self._notes, self._known)
 
-    def _read_imports(self, module: Module, names: list[tuple[str, int]]) -> None:
+    def _read_imports(self, module: Module, conditions: Conditions, names: list[tuple[str, int]]) -> None:
         known, optional = self._known, module.optional_imports()
-        off = lines_off_on_rocm(module, known.python) if self._imports_a_package(module) else set()
+        off = conditions.lines_off_on_rocm if self._imports_a_package(module) else set()
         uses = [
             Use(listed, node.lineno, node in optional or node.lineno in off)
             for name, node in module.imports
@@ -121,12 +119,12 @@ class PythonReader:
             Mark(rule, name, line) for name, line in names for rule in self._known.triggered_by(name, builds)
         ]
 
-    def _find_assumptions(self, module: Module, builds: bool) -> None:
+    def _find_assumptions(self, module: Module, conditions: Conditions, builds: bool) -> None:
         words, roots = self._known.python, {name.partition(".")[0] for name, _ in module.imports}
         entries = [advice for advice in self._assumptions if not builds or "setup" in advice.kinds]
         has_kernels = not roots.isdisjoint(words.kernels.packages)
         if entries or has_kernels:
-            flow = Flow(module, words)
+            flow = Flow(module, conditions)
             self._notes.marks += find_assumptions(flow, self._lines, entries)
             self._notes.kernel_faults += (
                 find_kernel_faults(flow, self._lines, words.kernels) if has_kernels else ()

@@ -1,28 +1,23 @@
-"""Reads what a Python build script asks for: extensions, flags, libraries and requirements."""
+"""Reads what a Python build script asks for: flags, libraries and requirements."""
 
 import ast
-import re
 from collections.abc import Iterator, Sequence
 
+from hipest.builds.setup_py import SetupScript
 from hipest.extract.build import scripts
 from hipest.extract.build.manifests import requirement
-from hipest.extract.python.guards import RocmGuards
-from hipest.model.notes import UNKNOWN, ExtensionCall, Notes, Use
+from hipest.model.notes import Notes, Use
+from hipest.python.conditions import Conditions
 from hipest.python.module import Module, arguments, last_name
 from hipest.python.values import Evaluator
 from hipest.rules.ecosystem import Ecosystem
 
 
-def read_setup(
-    module: Module, calls: Sequence[tuple[str, ast.Call]], text: str, notes: Notes, known: Ecosystem
-) -> None:
-    evaluator = Evaluator(module)
-    words, guards = known.python, RocmGuards(module, known.python)
-    off = guards.lines_off
+def read_setup(module: Module, conditions: Conditions, text: str, notes: Notes, known: Ecosystem) -> None:
+    evaluator, words, off = Evaluator(module), known.python, conditions.lines_off_on_rocm
+    notes.commands = SetupScript(module, conditions, words).commands()
     notes.rocm_branch = bool(known.pattern("rocm_branch").search(scripts.without_comments(text)))
-    for name, call in calls:
-        if name in words.extension_calls:
-            notes.extensions.append(_extension(call, evaluator, name in words.run_time_calls))
+    for call in (node for node in module.nodes if isinstance(node, ast.Call)):
         if last_name(call.func) == "setup":
             notes.provides += [s for node in arguments(call, "name") for s in evaluator.value(node).strings]
         for keyword in call.keywords:
@@ -35,23 +30,11 @@ def read_setup(
                 notes.requirements += filter(None, entries)
     _search_strings(module, notes, known)
     # What only a CUDA build runs needs no edit, and neither does the test that says so.
-    settled = off | {node.test.lineno for node in guards.tests if not isinstance(node.body[-1], ast.Raise)}
+    settled = off | {
+        node.test.lineno for node in conditions.rocm_tests if not isinstance(node.body[-1], ast.Raise)
+    }
     causes = {advice.id for advice in known.advice if advice.family != "python"}
     notes.marks = [mark for mark in notes.marks if mark.line not in settled or mark.rule not in causes]
-
-
-def _extension(call: ast.Call, evaluator: Evaluator, at_run_time: bool) -> ExtensionCall:
-    def strings(*places: int | str) -> tuple[str, ...]:
-        return tuple(string for node in arguments(call, *places) for string in evaluator.value(node).strings)
-
-    unseen = [UNKNOWN] * any(keyword.arg is None for keyword in call.keywords)  # **options may hold more
-    flags = strings("extra_compile_args", "extra_cflags", "extra_cuda_cflags")
-    return ExtensionCall(
-        sources=strings(1, "sources") or (UNKNOWN,),
-        include_dirs=(*strings("include_dirs", "extra_include_paths"), *unseen),
-        options=tuple(flag for flag in flags if re.fullmatch(r"-[DU]\w+(?:=[^*]*)?", flag)),
-        at_run_time=at_run_time,
-    )
 
 
 def _listed(module: Module, start: ast.expr) -> Iterator[tuple[str, int]]:

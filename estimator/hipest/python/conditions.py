@@ -1,0 +1,229 @@
+"""The tests in a Python file: which statements they guard, which switches they read, and their value on ROCm.
+
+A condition is written with each operator before its operands:
+
+    yes    no    ?    not A    and A B    or A B    set NAME    is NAME VALUE    rocm A
+
+A switch is an environment variable or a command-line flag. `rocm A` is true on ROCm by its name, as `IS_ROCM`
+is, and A is what the file itself sets it to.
+"""
+
+import ast
+import re
+from collections.abc import Iterable, Iterator
+from functools import cached_property, reduce
+
+from hipest.python.module import Module, last_name, variable
+from hipest.rules.ecosystem import PythonWords
+
+Condition = tuple[str, ...]
+Test = tuple[ast.expr, bool]
+"""An expression, and the outcome under which something holds."""
+OPEN: Condition = ("?",)
+DEEPEST = 30
+_ROCM: Condition = ("rocm", "?")
+_LONGEST = 200
+_KEEPING = {"lower", "upper", "strip", "int", "bool", "str", "strtobool"}
+
+
+def negated(condition: Condition, outcome: bool = False) -> Condition:
+    return condition if outcome else ("not", *condition)
+
+
+def joined(operator: str, conditions: Iterable[Condition]) -> Condition:
+    parts = list(conditions)
+    if sum(map(len, parts)) > _LONGEST:
+        return OPEN
+    return (
+        reduce(lambda a, b: (operator, *a, *b), parts) if parts else ("yes" if operator == "and" else "no",)
+    )
+
+
+class Conditions:
+    def __init__(self, module: Module, words: PythonWords) -> None:
+        self._module, self._words = module, words
+        self._known: dict[ast.expr, Condition] = {}
+        self._depth = 0
+        self.switches: dict[str, tuple[str, int]] = {}
+        """Those of the conditions so far, each with its default and its line."""
+
+    @cached_property
+    def around(self) -> dict[ast.AST, tuple[Test, ...]]:
+        """The tests that each node stands under. What follows `if a: return` stands under `not a`."""
+        tests: dict[ast.AST, tuple[Test, ...]] = {self._module.tree: ()}
+        for node in self._module.nodes:  # parents come first
+            tests |= dict.fromkeys(ast.iter_child_nodes(node), outer := tests[node])
+            is_test = isinstance(node, ast.If | ast.IfExp)
+            for outcome, field in ((True, "body"), (False, "orelse")):
+                block = getattr(node, field, [])
+                inner = (*outer, (node.test, outcome)) if is_test else outer  # type: ignore[attr-defined]
+                for child in block if isinstance(block, list) else [block]:
+                    tests[child] = inner = inner[:DEEPEST]
+                    if isinstance(child, ast.If):
+                        arms = ((False, child.body), (True, child.orelse))
+                        inner += tuple((child.test, rest) for rest, arm in arms if _returns(arm))
+        return tests
+
+    def on_rocm(self, node: ast.expr) -> bool | None:
+        """Whether an expression is true on ROCm, or None if that is not known or it does not ask."""
+        return _on_rocm(iter(condition)) if "rocm" in (condition := self.of(node)) else None
+
+    @cached_property
+    def rocm_tests(self) -> dict[ast.If, bool]:
+        ifs = (node for node in self._module.nodes if isinstance(node, ast.If))
+        return {node: value for node in ifs if (value := self.on_rocm(node.test)) is not None}
+
+    @cached_property
+    def lines_off_on_rocm(self) -> set[int]:
+        """A `raise` is no guard."""
+        never = {(node.test, not value) for node, value in self.rocm_tests.items()}
+        return {
+            line
+            for node in (self._module.nodes if never else [])
+            if isinstance(node, ast.stmt) and not never.isdisjoint(self.around[node])
+            if never.isdisjoint(self.around[self._module.parents[node]])
+            for line in range(node.lineno, (node.end_lineno or node.lineno) + 1)
+        }
+
+    def of(self, node: ast.expr) -> Condition:
+        if node not in self._known and self._depth < DEEPEST:
+            self._known[node] = OPEN  # what a variable that is set from itself finds
+            self._depth += 1
+            self._known[node] = self._translated(node)
+            self._depth -= 1
+        return self._known.get(node, OPEN)
+
+    def of_all(self, tests: Iterable[Test]) -> Condition:
+        return joined("and", (negated(self.of(test), outcome) for test, outcome in tests))
+
+    def _translated(self, node: ast.expr) -> Condition:
+        match node:
+            case ast.BoolOp(operator, operands):
+                return joined("and" if isinstance(operator, ast.And) else "or", map(self.of, operands))
+            case ast.UnaryOp(ast.Not(), operand):
+                return negated(self.of(operand))
+            case ast.Compare(left, [operator], [right]):
+                holds = not isinstance(operator, ast.NotEq | ast.NotIn | ast.IsNot)
+                return negated(self._comparison(left, operator, right), holds)
+            case ast.Constant(bool() as constant):
+                return ("yes" if constant else "no",)
+            case ast.IfExp(test, first, second):
+                return joined(
+                    "or",
+                    (
+                        self.of_all([(test, True), (first, True)]),
+                        self.of_all([(test, False), (second, True)]),
+                    ),
+                )
+            case ast.Call(ast.Name("bool"), [inner]):
+                return self.of(inner)
+            case ast.Call(ast.Name("getattr"), [owner, ast.Constant(str() as name), *_]):
+                return self._named(ast.Attribute(owner, name))
+            case ast.Call(ast.Name("hasattr"), [owner, ast.Constant(str() as name)]):
+                return joined("or", [self._named(ast.Attribute(owner, name)), OPEN])
+            case ast.Call(function, []) if re.fullmatch(self._words.false_calls_on_rocm, last_name(function)):
+                return negated(_ROCM)
+        return self._named(node)
+
+    def _named(self, node: ast.expr) -> Condition:
+        named = node.func if isinstance(node, ast.Call) and not node.args else node
+        name = self._module.resolve(named) or variable(named) or last_name(named)
+        if re.fullmatch(self._words.false_on_rocm, name):
+            return negated(_ROCM)
+        given, own = self._module.assigned(node), OPEN
+        if len(given) == 1:
+            own = self.of(given[0])
+        elif given and all(
+            isinstance(value, ast.Constant) and isinstance(value.value, bool) for value in given
+        ):
+            own = self._flag(given)
+        elif switch := self._switch(node):
+            own = "set", switch
+        return ("rocm", *own) if re.fullmatch(self._words.true_on_rocm, name) else own
+
+    def _flag(self, given: list[ast.expr]) -> Condition:
+        """A variable that is set to True in some arms and to False in others, or before them."""
+        if len({self.around[value] for value in given}) < len(given):  # as in `try` and `except`
+            return OPEN
+        usual = any(ast.literal_eval(value) for value in given if not self.around[value])
+        changes = (self.of_all(self.around[value]) for value in given if ast.literal_eval(value) != usual)
+        return negated(joined("or", changes), not usual)
+
+    def _comparison(self, left: ast.expr, operator: ast.cmpop, right: ast.expr) -> Condition:
+        is_equality = isinstance(operator, ast.Is | ast.IsNot | ast.Eq | ast.NotEq)
+        is_search = isinstance(operator, ast.In | ast.NotIn)
+        match left, right:
+            case ast.Constant(str() as name), _ if is_search and variable(right) in (
+                "sys.argv",
+                "os.environ",
+            ):
+                return "set", self._declared(name, "", left.lineno)
+            case _, ast.Constant(None) if is_equality:
+                return negated(self.of(left))
+            case ast.Attribute(_, "backend"), ast.Constant("hip" | "cuda" as name) if is_equality:
+                return negated(_ROCM, name == "hip")  # of Triton's target
+            case _, ast.Constant() if is_equality:
+                values = [right]
+            case _, ast.List(values) | ast.Tuple(values) | ast.Set(values) if is_search:
+                pass
+            case _:
+                return OPEN
+        switch = self._switch(left)
+        each = (
+            ("is", switch, str(v.value)) if switch and isinstance(v, ast.Constant) else OPEN for v in values
+        )
+        return joined("or", each)
+
+    def _switch(self, node: ast.expr) -> str:
+        """The switch whose value an expression has, if any."""
+        for _ in range(DEEPEST):
+            match node:
+                case ast.Call(function, [ast.Constant(str() as name), *rest]) if _reads_switch(function):
+                    given = [*rest, *(keyword.value for keyword in node.keywords)]
+                    is_flag = name.startswith("--")  # what follows is then its environment variable
+                    default = given[0] if given and not is_flag else ast.Constant(None)
+                    if not isinstance(default, ast.Constant):
+                        break
+                    return self._declared(
+                        name, "" if default.value is None else str(default.value), node.lineno
+                    )
+                case ast.Call(ast.Attribute(inner, name), []) | ast.Call(ast.Name(name), [inner]) if (
+                    name in _KEEPING
+                ):
+                    node = inner
+                case ast.Name() if len(given := self._module.assigned(node)) == 1:
+                    node = given[0]
+                case _:
+                    break
+        return ""
+
+    def _declared(self, name: str, default: str, line: int) -> str:
+        self.switches.setdefault(name, (default, line))
+        return name
+
+
+def _on_rocm(condition: Iterator[str]) -> bool | None:
+    match operator := next(condition):
+        case "and" | "or":
+            values, decisive = {_on_rocm(condition), _on_rocm(condition)}, operator == "or"
+            return decisive if decisive in values else None if None in values else not decisive
+        case "not":
+            value = _on_rocm(condition)
+            return None if value is None else not value
+        case "rocm":
+            _on_rocm(condition)
+            return True
+    for _ in range({"set": 1, "is": 2}.get(operator, 0)):
+        next(condition)
+    return {"yes": True, "no": False}.get(operator)
+
+
+def _returns(block: list[ast.stmt]) -> bool:
+    return bool(block) and isinstance(block[-1], ast.Return)
+
+
+def _reads_switch(function: ast.expr) -> bool:
+    name = last_name(function).lower()
+    if name == "get":
+        return isinstance(function, ast.Attribute) and last_name(function.value) == "environ"
+    return "env" in name or "flag" in name
