@@ -1,4 +1,4 @@
-"""Breaks the detectors in `hipest/checks/cpp` on purpose, and counts the faults that the tests catch.
+"""Breaks the detectors in `hipest/checks` on purpose, and counts the faults that the tests catch.
 
     python benchmarks/broken_checks.py [--sample N] [--survivors]
 
@@ -25,16 +25,16 @@ from unittest import mock
 import pytest
 from _pytest.runner import runtestprotocol
 
-from hipest.checks import cpp
-from hipest.checks.cpp.check import CHECKS
-from hipest.checks.hazards import check_files
+from hipest import checks
+from hipest.checks.check import CHECKS
+from hipest.checks.hazards import FAMILIES, check_files
 from hipest.config import load_settings
 from hipest.pipeline import Scanner
 from hipest.rules.examples import Case, cases
 from hipest.verify.examples import ExampleRunner
 
 ROOT = Path(__file__).parents[1]
-FOLDER = str(Path(cpp.__file__).parent)
+FOLDER = str(Path(checks.__file__).parent)
 MOST_TESTS = 30
 SECONDS_PER_TEST = 30
 OPPOSITES = {
@@ -68,13 +68,14 @@ def changes(node: ast.AST) -> Iterator[tuple[str, str, Any]]:
 
 
 def faults() -> Iterator[Fault]:
-    modules = [m for name, m in sys.modules.items() if name.startswith(f"{cpp.__name__}.")]
+    families = tuple(family.__name__ for family in FAMILIES)
+    modules = [module for name, module in sys.modules.items() if name.startswith(families)]
     for module in sorted(modules, key=lambda module: module.__name__):
         for tree in ast.parse(inspect.getsource(module)).body:
-            if not isinstance(tree, ast.FunctionDef) or module.__name__.endswith(".check"):
+            if not isinstance(tree, ast.FunctionDef):
                 continue
             function = inspect.unwrap(getattr(module, tree.name))
-            if function in CHECKS:
+            if function in map(inspect.unwrap, CHECKS):
                 empty = copy.copy(tree)
                 empty.body = ast.parse("return ()").body
                 yield Fault("a detector switched off", function, _lines(tree), empty)

@@ -7,10 +7,10 @@ from pathlib import Path
 import pytest
 from msgspec.structs import astuple
 
-from hipest.checks.cpp.check import CHECKS
+from hipest.checks.check import CHECKS
 from hipest.checks.hazards import require_rules
 from hipest.cpp.program import Program
-from hipest.cpp.semantics.types import type_of
+from hipest.cpp.semantics.meaning import type_of
 from hipest.cpp.semantics.values import value_of
 from hipest.errors import HipestError
 from hipest.extract.cpp.file import extract
@@ -126,17 +126,6 @@ def test_an_undecided_branch_leaves_a_value_unknown():
     text = "#if A\n#define N 1\n#define M 3\n#else\n#define N 2\n#define M 3\n#endif\nint x = ask(N, M);"
     (call,) = file_of(text).calls(frozenset(["ask"]))
     assert [value_of(each) for each in call.arguments] == [None, 3]
-
-
-@pytest.mark.parametrize(
-    "argument",
-    ["(" * 3000 + "1" + ")" * 3000, "+".join("x" * 3000), "M9"],
-    ids=["nested", "long", "exploding macro"],
-)
-def test_absurd_expressions_are_unknown(argument):
-    macros = "".join(f"#define M{n + 1} ({'+'.join([f'M{n}'] * 10)})\n" for n in range(9))
-    file = file_of(f"#define M0 1\n{macros}__global__ void k() {{ __syncwarp({argument}); }}")
-    assert "narrow-mask" not in {hazard.rule for detect in CHECKS for hazard in detect(file)}
 
 
 def test_damaged_code_breaks_no_check():

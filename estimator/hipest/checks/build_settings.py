@@ -10,10 +10,9 @@ from itertools import chain
 from pyroaring import BitMap
 
 from hipest.checks.advice import advisory, by_line, listed
-from hipest.checks.cpp.sources import gpu_sources
-from hipest.cpp.file import CppFile
-from hipest.cpp.program import Program
-from hipest.cpp.semantics.functions import specifiers_of
+from hipest.checks.check import gpu_sources
+from hipest.cpp.program import CppFile, Program, file_of
+from hipest.cpp.semantics.spaces import space_at, specifiers_of
 from hipest.cpp.syntax.nodes import Block, DeclGroup, VarDecl
 from hipest.model import Advisory
 from hipest.model.facts import Finding
@@ -26,9 +25,7 @@ from hipest.rules.schema import Target
 from hipest.util.words import fill
 
 _RUNTIME_CALL = re.compile(r"(?:cuda|cu|hip)[A-Z]")
-_ON_DEVICE = frozenset(["__device__", "__constant__", "__managed__"])
 _REGISTER, _OLD_STANDARD = "register", "cxx-standard"
-_MOST_SPECIFIERS = 20  # tokens
 
 
 def settings_advisories(
@@ -115,8 +112,12 @@ class _Sources:
             return ""
         key = (advice.id, id(built))  # `built_by` gives one object for each folder
         if key not in self._proofs:
-            name, place = next(self._signs(evidence, built), ("", ""))
-            self._proofs[key] = name and fill(evidence.message, {"name": name, "place": place})
+            name = place = ""
+            with self._program.budgeted() as budget:
+                with budget.attempt():
+                    name, place = next(self._signs(evidence, built), ("", ""))
+                doubt = budget.shortfall and f"The sources were not fully analysed: {budget.shortfall}."
+            self._proofs[key] = fill(evidence.message, {"name": name, "place": place}) if name else doubt
         return self._proofs[key]
 
     def _signs(self, evidence: Evidence, built: Units) -> Iterator[tuple[str, str]]:
@@ -150,18 +151,20 @@ def _dropped_results(program: Program, built: Units) -> _Tokens:
         names = frozenset(filter(_RUNTIME_CALL.match, program.project.units[number].facts.names))
         for call in program.file(number).calls(program.with_hip_names(names)) if names else ():
             if isinstance(call.parent, Block):
-                yield call.file, call.first
+                yield file_of(call), call.first
 
 
 def _uses_across_files(program: Program, built: Units) -> _Tokens:
     """Device code that names a function, or an `extern` variable, which only another source defines."""
-    attributes = _ON_DEVICE | program.macros_using(_ON_DEVICE)
-    for file, at in _words(program, built, frozenset(["extern"])):
-        near = file.text[max(at - _MOST_SPECIFIERS, 0) : file.text.index(";", at)]
-        group = None if attributes.isdisjoint(near) else file.node_at(at)
-        for declared in getattr(group and (group.enclosing(DeclGroup) or group), "declared", ()):
-            is_variable = isinstance(declared, VarDecl) and file.text[declared.at + 1] in (";", ",", "[")
-            if is_variable and not specifiers_of(declared).isdisjoint(_ON_DEVICE):
+    on_device = program.rules.words["memory_qualifiers"]
+    for file in map(program.file, program.words["extern"] & built):
+        groups = (written.parent for written in file.nodes({"extern"}))
+        for declared in (each for group in groups if isinstance(group, DeclGroup) for each in group.declared):
+            if (
+                isinstance(declared, VarDecl)
+                and not declared.value
+                and not on_device.isdisjoint(specifiers_of(declared))
+            ):
                 yield file, declared.at
     project, definers = program.project, defaultdict[str, BitMap](BitMap)
     for number in built:
@@ -176,7 +179,11 @@ def _uses_across_files(program: Program, built: Units) -> _Tokens:
                 program.declared.with_any(name.split("::"))
             ):
                 file = program.file(number)
-                yield from ((file, at) for at in file.find(word) if file.space_at(at) in ("device", "both"))
+                yield from (
+                    (file, at)
+                    for at in file.find(word)
+                    if (use := file.node_at(at)) and space_at(use) in ("device", "both")
+                )
 
 
 _CODE = {"dropped-result": _dropped_results, "use-across-files": _uses_across_files}

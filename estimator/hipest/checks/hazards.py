@@ -10,13 +10,11 @@ from importlib import import_module
 from itertools import accumulate
 from typing import NamedTuple
 
-from hipest.checks import cpp
-from hipest.checks.cpp.check import CHECKS, Detector, Hazard
-from hipest.checks.cpp.wavefront import is_chosen_by_wave_size
+from hipest.checks import dialect, guards, lanes, libraries
+from hipest.checks.check import CHECKS, Detector, Hazard
 from hipest.checks.guards.harmless import is_passed_by
-from hipest.cpp.file import CppFile
-from hipest.cpp.macros import position, written
-from hipest.cpp.program import Program
+from hipest.cpp.macros import is_live, written
+from hipest.cpp.program import CppFile, Program, file_of
 from hipest.cpp.syntax.nodes import (
     Call,
     Chevrons,
@@ -47,8 +45,11 @@ _RUNS = 8
 _OTHER_WORK = 0.2
 """What the scan's own process does meanwhile, as a share of the time of all checks."""
 
-for _module in pkgutil.iter_modules(cpp.__path__):
-    import_module(f"{cpp.__name__}.{_module.name}")
+FAMILIES = (dialect, guards, lanes, libraries)
+
+for _family in FAMILIES:
+    for _module in pkgutil.iter_modules(_family.__path__):
+        import_module(f"{_family.__name__}.{_module.name}")
 
 
 def require_rules(rules: RuleSet) -> None:
@@ -60,7 +61,7 @@ def require_rules(rules: RuleSet) -> None:
 
 
 Hazards = tuple[list[tuple[Unit, Finding]], list[Skipped]]
-"""Each finding with the file where its fix belongs, and the files on which a check failed."""
+"""Each finding with the file where its fix belongs, and the files that were not fully analysed."""
 
 
 class _Checked(NamedTuple):
@@ -121,37 +122,33 @@ def check_files(program: Program, numbers: list[int]) -> dict[int, _Checked]:
 
 def _check(file: CppFile) -> _Checked:
     findings, failure = list[tuple[int, Finding]](), ""
-    for detect in CHECKS:
-        try:
-            for hazard in detect(file):
-                findings += _placed(hazard, detect, file)
-        except Exception as error:
-            failure = f"the check {detect.__name__} failed on it ({error!r}); please report this"
-    return _Checked(findings, failure)
+    with file.budgeted() as budget:
+        for detect in CHECKS:
+            try:
+                with budget.attempt():
+                    for hazard in detect(file):
+                        findings += _placed(hazard, detect, file)
+            except Exception as error:
+                failure = f"the check {detect.__name__} failed on it ({error!r}); please report this"
+        return _Checked(findings, failure or (budget.shortfall and f"not fully analysed: {budget.shortfall}"))
 
 
 def _placed(hazard: Hazard, detect: Detector, file: CppFile) -> Iterator[tuple[int, Finding]]:
     rule, at, symbol, size, bypassed = hazard
     assert rule in CHECKS[detect] or not CHECKS[detect], f"it does not list {rule}"
     home, place = _locate(at) if isinstance(at, Node) else (file, at)
-    if home.unit.sized and _holds(hazard, home, place):
+    if home.unit.sized and not _is_in_skipped_use(at):
         yield home.unit.number, Finding(rule, symbol, place, size, home.lines.snippet(place.line), bypassed)
 
 
-def _holds(hazard: Hazard, home: CppFile, place: Place) -> bool:
-    """A macro is not at fault for a use that the AMD build skips, nor code that asks for the wave size."""
-    if not isinstance(hazard.at, Node):
-        return True
-    user, at = hazard.at.file, position(hazard.at)
-    if hazard.at.run is not user and (not user.is_live(at) or is_passed_by(user, at)):
-        return False
-    is_for_64_lanes = "wave_size" in home.rules.rules[hazard.rule].when
-    return not (is_for_64_lanes and is_chosen_by_wave_size(hazard.at))
+def _is_in_skipped_use(at: Node | Place) -> bool:
+    """A macro's definition is no site for a use of the macro that the AMD build skips."""
+    return isinstance(at, Node) and at.is_expanded and (not is_live(at) or is_passed_by(at))
 
 
 def _locate(node: Node) -> tuple[CppFile, Place]:
-    if isinstance(node, MacroDecl) and node.place:
-        return node.file, node.place
+    if isinstance(node, MacroDecl):
+        return file_of(node), node.place
     if isinstance(node, Call | Chevrons):
         file, first, last = written(node.run, _name_token(node), node.stop - 1)
         return file, file.place(first, last, call=True)

@@ -4,7 +4,7 @@ The command writes what `Site.cures` names, and a later scan credits a site by t
 """
 
 import re
-from bisect import bisect_left
+from bisect import bisect_right
 from collections.abc import Iterator, Mapping
 from functools import cache
 from typing import NamedTuple
@@ -15,6 +15,7 @@ from pyroaring import BitMap
 from hipest.classify.credit import Credit
 from hipest.classify.judge import Judge, PyTorchJudge
 from hipest.classify.sites import Folded, Part
+from hipest.cpp.macros import quoted_spans
 from hipest.cpp.program import Program
 from hipest.model import Hint, Site
 from hipest.model.compat import ALIASES, SHADOW, Compat
@@ -43,7 +44,7 @@ class Cures:
         self, program: Program, credit: Credit, installed: Mapping[str, Compat], release: str, pytorch: bool
     ) -> None:
         """`installed` holds what earlier runs wrote, by folder. `pytorch`: it converts some of the files."""
-        self._program, self._credit, project = program, credit, program.project
+        self._credit, project = credit, program.project
         self._project, self._rules, self._fixes = project, project.rules, project.rules.fixes
         self._installed = sorted(installed.items(), reverse=True)  # the innermost folder first
         self._amd = _AmdCode(project)
@@ -51,6 +52,7 @@ class Cures:
         self._limits = Limits(self._fixes, release, project.numbers, bool(self._wavefront_code))
         self._in_use = bool(installed)
         self._edits = cache(self._fixes.edits_for)
+        self._quoted_spans = cache(lambda number: quoted_spans(program.file(number)))
         self._by_header = cache(self._header_cure)
         self._completing = cache(self._completing_shims)
         self._needs = cache(lambda shim: self._fixes.with_needs([shim]))
@@ -172,9 +174,17 @@ class Cures:
             applies = self._can_replace(rule.replacement_for(symbol), line) and not _is_in_macro(unit, part)
         else:
             applies = edit.within == "site" or any(find.search(line) for find, _ in edit.changes_for(symbol))
-        if applies and not edit.widens and _is_quoted(self._program, unit, part.place):
+        if applies and not edit.widens and self._is_quoted(unit, part.place):
             return None  # the edit would change the string, and with it the CUDA build
         return Cure(edit.id, edit.is_safe(rule, symbol)) if applies else None
+
+    def _is_quoted(self, unit: Unit, place: Place) -> bool:
+        """Whether the spelling of device code may end up in the program, as in an `assert`."""
+        if not unit.facts.code or place.function < 0 or unit.facts.functions[place.function].space == "host":
+            return False
+        spans = self._quoted_spans(unit.number)
+        before = bisect_right(spans, place.offset, key=lambda span: span.start) - 1
+        return before >= 0 and place.offset in spans[before]
 
     def _can_replace(self, ptx: Replacement | None, line: str) -> bool:
         if ptx is None or (self._wavefront_code and re.search(self._fixes.fix.lane_twin, ptx.code)):
@@ -218,26 +228,6 @@ def _is_in_macro(unit: Unit, part: Part) -> bool:
     """No directive can stand there."""
     function = unit.facts.functions[part.place.function] if part.place.function >= 0 else None
     return function is None or (function.space == "unknown" and function.name.isupper())
-
-
-def _is_quoted(program: Program, unit: Unit, place: Place) -> bool:
-    """Whether a macro around the place may make a string of it. One that the project lacks may."""
-    if unit.facts.code is None:
-        return False
-    file = program.file(unit.number)
-    at = bisect_left(file.start, place.offset, hi=file.code.code_end)
-    if place.function < 0 or unit.facts.functions[place.function].space == "host":
-        return False
-    if at == file.code.code_end or file.start[at] != place.offset:  # in a macro's definition
-        at = next((n for n in range(at, len(file.start)) if file.start[n] == place.offset), 0)
-    quoting = program.rules.words["quoting"]
-    openings = file.positions(["("], file.heads[place.function], at)
-    return any(
-        name in quoting
-        or name in program.macros_using(quoting)
-        or (name.isupper() and name not in program.defined)
-        for name in (file.text[n - 1] for n in openings if file.partner[n] > at)
-    )
 
 
 def _is_hip(unit: Unit, words: Mapping[str, frozenset[str]]) -> bool:

@@ -1,4 +1,4 @@
-"""C++ as the checks see it: packed by extraction, then parsed statement by statement, on demand.
+"""C++ as the checks see it: a syntax tree for each file, and what can be asked about its nodes.
 
-`docs/checks.md` lists what can be asked.
+`program` is the place to start. `syntax` knows nothing of the project, and `semantics` builds on both.
 """

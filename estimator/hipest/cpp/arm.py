@@ -3,13 +3,17 @@
 from __future__ import annotations
 
 from bisect import bisect_left
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
+from typing import TypeVar
 
-from hipest.cpp.file import CppFile
-from hipest.cpp.semantics.types import is_type
+from hipest.cpp.budget import TOKENS_IN_A_STEP
+from hipest.cpp.program import CppFile
+from hipest.cpp.semantics.meaning import is_type
 from hipest.cpp.syntax.nodes import Call, DeclGroup, Identifier, MacroDecl, Member, Node
-from hipest.cpp.syntax.tokens import PADDING
+from hipest.model.facts import Definition, Include
+
+_Directive = TypeVar("_Directive", Definition, Include)
 
 
 class Arm:
@@ -24,32 +28,35 @@ class Arm:
         branches, stop = self.file.unit.facts.branches, self.number + 1
         while stop < len(branches) and branches[stop].parent >= self.number:
             stop += 1
+        self.file.budget.spend(stop - self.number)
         return range(self.number, stop)
 
     @cached_property
     def tokens(self) -> range:
         """Outside directives."""
-        file, end = self.file, self.file.code.code_end
-        first = stop = bisect_left(file.start, self.own.place.offset, lo=PADDING, hi=end)
-        while stop < end and file.branch(stop) in self.branches:
-            stop += 1
-        return range(first, stop)
+        rest = range(self.file.token_at(self.own.place), self.file.code.code_end)
+        return rest[: bisect_left(rest, True, key=lambda at: self.file.branch(at) not in self.branches)]
+
+    def _own(self, directives: Sequence[_Directive]) -> Sequence[_Directive]:
+        """Its part of those of the file, which are in order."""
+        first = bisect_left(directives, self.own.place.offset, key=lambda each: each.place.offset)
+        stop = bisect_left(directives, True, first, key=lambda each: each.place.branch not in self.branches)
+        self.file.budget.spend(stop - first)
+        return directives[first:stop]
 
     @cached_property
     def macros(self) -> list[MacroDecl]:
-        names = {
-            each.name: 0 for each in self.file.unit.facts.definitions if each.place.branch in self.branches
-        }
-        found = (macro for name in names for macro in self.file.macros(name))
-        return [macro for macro in found if macro.place and macro.place.branch in self.branches]
+        definitions = self._own(self.file.unit.facts.definitions)
+        return [self.file.macro(each) for each in definitions if each.value is not None]
 
     @property
     def includes(self) -> bool:
-        return any(include.place.branch in self.branches for include in self.file.unit.facts.includes)
+        return bool(self._own(self.file.unit.facts.includes))
 
     @cached_property
     def words(self) -> list[str]:
         """Its code, and then the body of each macro as a statement."""
+        self.file.budget.spend(len(self.tokens) // TOKENS_IN_A_STEP)
         code = self.file.text[self.tokens.start : self.tokens.stop]
         return code + [
             word for macro in self.macros if macro.replacement for word in (*macro.replacement, ";")

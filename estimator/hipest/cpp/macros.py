@@ -3,21 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Container, Iterator
-from typing import TYPE_CHECKING, NamedTuple
+from itertools import pairwise
+from typing import NamedTuple, cast
 
-from hipest.cpp.syntax.nodes import Call, Identifier, MacroDecl, Node, remembered
-from hipest.cpp.syntax.parse import parse_replacement
+from hipest.cpp.program import CppFile, file_of, global_calls
+from hipest.cpp.syntax.nodes import Call, FunctionDecl, Identifier, MacroDecl, Node, Unparsed, remembered
+from hipest.cpp.syntax.statements import parse_replacement
 from hipest.cpp.syntax.tokens import CLOSING, OPENING, PADDING, TokenRun
 from hipest.model.project import State
 
-if TYPE_CHECKING:
-    from hipest.cpp.file import CppFile
-
-_MOST_MEANINGS = 4
-_MOST_EXPANSIONS = 200
-_LONGEST_EXPANSION = 4000
-MOST_FILES = 40
-"""Of those that declare one name. With more, a look-up would cost as much as the project is large."""
+_STEPS_FOR_EACH_TOKEN = 4
+"""To copy and parse it."""
 
 
 class _Token(NamedTuple):
@@ -31,14 +27,13 @@ class _Token(NamedTuple):
 class Expansion(TokenRun):
     def __init__(self, use: Node, macro: MacroDecl, tokens: list[_Token]) -> None:
         padding = [_Token(";", 0, 0)] * PADDING
-        self.use, self.macro, self.file, self.tokens = use, macro, use.file, [*padding, *tokens, *padding]
+        self.use, self.macro, self.tokens = use, macro, [*padding, *tokens, *padding]
+        self.file, self.rules, self.budget = use.run.file, use.rules, use.run.budget
         self.text = [token.word for token in self.tokens]
         self.partner = partner = list(range(len(self.text)))
         self.brought_in = [(at, token.word) for at, token in enumerate(tokens, PADDING) if not token.in_use]
         """The tokens that are the macro's own, and no argument's."""
         self.outermost: Expansion = use.run.outermost if isinstance(use.run, Expansion) else self
-        self.count = 0
-        self.outermost.count += 1
         stack: list[int] = []
         for at, word in enumerate(self.text):
             if word in OPENING:
@@ -47,52 +42,62 @@ class Expansion(TokenRun):
                 partner[at] = opening = stack.pop()
                 partner[opening] = at
 
-    def is_same(self, other: object) -> bool:
-        return other is self
-
-    def are_joined(self, first: int, stop: int) -> bool:
-        return True  # spacing is judged where it is written
-
 
 def position(node: Node) -> int:
-    """The token of `node.file` at which a node takes effect: its own first, or that of the macro's use."""
+    """The token of its file at which a node takes effect: its own first, or that of the macro's use."""
     return node.run.outermost.use.first if isinstance(node.run, Expansion) else node.first
 
 
-def written(run: CppFile | Expansion, first: int, last: int) -> tuple[CppFile, int, int]:
+def is_live(node: Node) -> bool:
+    """Whether the AMD build may compile it."""
+    return file_of(node).is_live(position(node))
+
+
+def branch_of(node: Node) -> int:
+    """The arm of an `#if` that it stands in."""
+    return node.run.file.branch(position(node))
+
+
+def written(run: TokenRun, first: int, last: int) -> tuple[CppFile, int, int]:
     """Where some tokens are written, and so where an edit goes: in a macro, or in an argument of its use."""
     while isinstance(run, Expansion):
         start, end = run.tokens[first], run.tokens[last]
         if start.in_use and end.in_use and start.in_macro == end.in_macro:
             run, first, last = run.use.run, start.in_use, end.in_use
-        elif start.in_macro and end.in_macro and run.macro.file.unit.sized:
-            return run.macro.file, start.in_macro, end.in_macro
+        elif start.in_macro and end.in_macro and file_of(run.macro).unit.sized:
+            return file_of(run.macro), start.in_macro, end.in_macro
         else:
             first, last, run = run.use.first, run.use.stop - 1, run.use.run
-    return run, first, last
+    return cast(CppFile, run), first, last
 
 
 def macros_named(name: Identifier) -> list[MacroDecl]:
     """The definitions that may hold here in the AMD build. There are several where an `#if` is undecided."""
-    file = name.file
+    file = file_of(name)
     if name.scope or name.name not in file.program.defined or _is_hidden(name):
         return []
     at = position(name)
     offset = (
         file.start[at] if at < file.code.code_end else file.start[file.code.code_end - 1] + file.start[at]
     )
-    own = [
-        m for m in file.macros(name.name) if m.place and m.place.offset < offset and not 0 < m.until < offset
-    ]
-    if found := _latest(own):
-        return found
-    holders, visible = file.program.defined[name.name], file.program.project.possible
-    for ring in (visible.closure, visible.sometimes):
-        numbers = (holders & ring[file.unit.number])[:MOST_FILES]
-        others = (file.program.file(n) for n in numbers if n != file.unit.number)
-        if found := [
-            m for other in others for m in _latest([m for m in other.macros(name.name) if not m.until])
-        ]:
+    own = file.macros(name.name)
+    file.budget.spend(len(own) // 4)
+    earlier = [m for m in own if m.place.offset < offset and not 0 < m.until < offset]
+    return _latest(earlier) or file.budget.answer(_included_macros, (file, name.name), [])
+
+
+def _included_macros(wanted: tuple[CppFile, str]) -> list[MacroDecl]:
+    """In what a file includes, else in what its includers see."""
+    file, name = wanted
+    holders, visible = file.program.defined[name], file.program.project.possible
+    for units in (visible.closure, visible.sometimes):
+        others = [
+            file.program.file(n).macros(name)
+            for n in holders & units[file.unit.number]
+            if n != file.unit.number
+        ]
+        file.budget.spend(sum(map(len, others)))
+        if found := [m for macros in others for m in _latest([m for m in macros if not m.until])]:
             return found
     return []
 
@@ -100,7 +105,7 @@ def macros_named(name: Identifier) -> list[MacroDecl]:
 def _latest(macros: list[MacroDecl]) -> list[MacroDecl]:
     found = []
     for macro in reversed(macros):
-        state = macro.file.unit.state(macro.place.branch if macro.place else 0)
+        state = file_of(macro).unit.state(macro.place.branch)
         found += [macro] if state < State.BYPASSED else []
         if state == State.ON:
             break
@@ -111,11 +116,12 @@ def _is_hidden(name: Identifier) -> bool:
     """A macro does not expand inside itself, and its parameters hide other macros."""
     run, at = name.run, name.at
     while isinstance(run, Expansion):
+        run.budget.spend(1)
         token = run.tokens[at]
         if not token.in_use and run.macro.name == name.name:
             return True
         at, run = token.in_use or run.use.first, run.use.run
-    macro = run.macro_at(at) if at >= run.code.code_end else None
+    macro = file_of(name).macro_at(at)
     return macro is not None and name.name in (macro.name, *(p.name for p in macro.parameters or ()))
 
 
@@ -125,12 +131,10 @@ def expansions(use: Node) -> list[Node]:
     name = use.callee if isinstance(use, Call) else use
     if not isinstance(name, Identifier):
         return []
-    if isinstance(use.run, Expansion) and use.run.outermost.count > _MOST_EXPANSIONS:
-        return []
     found = []
-    for macro in macros_named(name)[:_MOST_MEANINGS]:
+    for macro in macros_named(name):
         if macro.parameters is None or isinstance(use, Call):
-            run = Expansion(use, macro, _replaced(use, name, macro)[:_LONGEST_EXPANSION])
+            run = Expansion(use, macro, _replaced(use, name, macro))
             found.append(parse_replacement(run, PADDING, len(run.text) - PADDING))
             found[-1].parent = use
     return found
@@ -151,8 +155,7 @@ def _replaced(use: Node, name: Identifier, macro: MacroDecl) -> list[_Token]:
             if tokens and new and tokens[-1].word != ",":
                 new[0] = _Token(tokens[-1].word + new[0].word, tokens.pop().in_macro, 0)
         tokens += new
-        if len(tokens) > _LONGEST_EXPANSION:
-            break
+        use.run.budget.spend(_STEPS_FOR_EACH_TOKEN * len(new))
     rest = range(name.at + 1, use.stop) if macro.parameters is None else ()
     return tokens + [_Token(text[n], 0, n) for n in rest]
 
@@ -178,7 +181,7 @@ def _arguments(use: Node, name: Identifier, macro: MacroDecl) -> dict[str, range
     return found
 
 
-def nodes_in_expansions(name: Identifier, words: Container[str], macros: Container[str]) -> Iterator[Node]:
+def _nodes_in_expansions(name: Identifier, words: Container[str], macros: Container[str]) -> Iterator[Node]:
     """The nodes of `words` that a macro brings in, itself or through one of `macros`."""
     use = name.parent if isinstance(name.parent, Call) and name.parent.callee is name else name
     for root in expansions(use):
@@ -187,7 +190,48 @@ def nodes_in_expansions(name: Identifier, words: Container[str], macros: Contain
             if word in words:
                 yield root.node_at(at)
             if word in macros and isinstance(inner := root.node_at(at), Identifier):
-                yield from nodes_in_expansions(inner, words, macros)
+                yield from _nodes_in_expansions(inner, words, macros)
+
+
+def brought_in(file: CppFile, words: frozenset[str], macros: frozenset[str]) -> Iterator[Node]:
+    """The nodes of the words in the expansions of some macros, without those that are written in the file."""
+    for at in file.find_any(macros):
+        if at < file.code.code_end and isinstance(use := file.node_at(at), Identifier):
+            yield from _nodes_in_expansions(use, words, macros)
+
+
+def expanded_nodes(file: CppFile, words: frozenset[str]) -> Iterator[Node]:
+    """The node of each token that is one of the words, as written and in the expansions of macros."""
+    yield from file.nodes(words)
+    yield from brought_in(file, words, file.program.macros_using(words))
+
+
+def expanded_calls(file: CppFile, words: frozenset[str]) -> Iterator[Call]:
+    return global_calls(expanded_nodes(file, words))
+
+
+def nodes_in(part: Node, words: frozenset[str]) -> Iterator[Node]:
+    """Like `expanded_nodes`, within one function or statement."""
+    yield from _nodes_written_in(part, words)
+    for use in _macro_uses(part):
+        yield from _nodes_in_expansions(use, words, file_of(part).program.defined)
+
+
+def _nodes_written_in(part: Node, words: Container[str]) -> Iterator[Node]:
+    first = part.body.first if isinstance(part, FunctionDecl) and part.body else part.first
+    for at in part.run.positions(words, first, part.stop):
+        node = part.node_at(at)
+        yield (
+            (file_of(part).node_at(at) or node)
+            if isinstance(node, Unparsed) and not node.is_expanded
+            else node
+        )
+
+
+@remembered(list[Identifier]())
+def _macro_uses(part: Node) -> list[Identifier]:
+    found = _nodes_written_in(part, file_of(part).program.defined.lists)
+    return [node for node in found if isinstance(node, Identifier)]
 
 
 def meanings(node: Node) -> list[Node]:
@@ -200,3 +244,27 @@ def as_written(node: Node) -> Node:
     while node.parent and node.parent.run is not node.run:
         node = node.parent
     return node
+
+
+def pastings(macro: MacroDecl) -> list[tuple[int, list[str]]]:
+    """Each run of `a ## b ## c` in a definition: its first token and its pieces."""
+    runs: list[tuple[int, list[str]]] = []
+    for at, (before, word) in enumerate(pairwise(["", *macro.replacement]), macro.body_at):
+        if before == "##" and runs:
+            runs[-1][1].append(word)
+        elif word != "##":
+            runs.append((at, [word]))
+    return [(at, pieces) for at, pieces in runs if len(pieces) > 1]
+
+
+def quoted_spans(file: CppFile) -> list[range]:
+    """The offsets of the arguments that a macro may make a string of. One that the project lacks may."""
+    program, quoting = file.program, file.rules.words["quoting"]
+    known = quoting | program.macros_using(quoting)
+    names = {word for word in file.words if word in known or (word.isupper() and word not in program.defined)}
+    openings = (at + 1 for at in file.find_any(names) if file.text[at + 1] == "(")
+    spans: list[range] = []
+    for first, stop in sorted((file.start[at], file.start[file.partner[at]]) for at in openings):
+        if not spans or first >= spans[-1].stop:
+            spans.append(range(first, stop))
+    return spans

@@ -1,14 +1,15 @@
 """Tests of NVIDIA's macros that send the AMD build another way than CUDA's."""
 
-from collections.abc import Iterator
+from bisect import bisect_left
+from collections.abc import Iterator, Mapping, Sequence
 
-from hipest.checks.cpp.check import Hazard, check
+from hipest.checks.check import Hazard, check
 from hipest.checks.guards.harmless import harmless_tests
 from hipest.cpp.arm import Arm
-from hipest.cpp.file import CppFile
-from hipest.cpp.macros import position
+from hipest.cpp.macros import branch_of
+from hipest.cpp.program import CppFile, file_of
 from hipest.cpp.semantics.functions import callers
-from hipest.cpp.syntax.nodes import FunctionDecl, VarDecl
+from hipest.cpp.syntax.nodes import FunctionDecl, Jump, VarDecl
 from hipest.model.place import Place
 from hipest.model.project import Effect, NvidiaTest
 from hipest.rules.schema import KnownLibrary
@@ -25,8 +26,11 @@ _HARMLESS_RULES: dict[Effect, str] = {"host-code": "portable-branch", "lost-code
 
 @check(*_RULES.values(), *_HARMLESS_RULES.values())
 def nvidia_tests(file: CppFile) -> Iterator[Hazard]:
+    harmless: Mapping[int, Sequence[int]] = {}
+    with file.budget.attempt():  # if the arms cannot all be read, each test is still a site
+        harmless = harmless_tests(file)
     for test in file.unit.nvidia_tests:
-        if (bypassed := harmless_tests(file).get(test.branch)) is None:
+        if (bypassed := harmless.get(test.branch)) is None:
             yield Hazard(_RULES[test.effect], _place(file, test), test.name)
         else:
             yield Hazard(
@@ -42,10 +46,12 @@ def _place(file: CppFile, test: NvidiaTest) -> Place:
 def calls_past_a_guard(file: CppFile) -> Iterator[Hazard]:
     """The first call from another file into code for nvcc alone. It is where the compiler stops."""
     for test in (test for test in file.unit.nvidia_tests if test.effect == "no-kernels"):
-        closes = (at for at in file.closes if file.branch(at) == test.branch)
+        arm = Arm(file, test.branch).tokens
+        inside = file.closes[bisect_left(file.closes, arm.start) : bisect_left(file.closes, arm.stop)]
+        closes = (at for at in inside if file.branch(at) == test.branch)
         functions = (each for each in map(file.function_at, closes) if isinstance(each, FunctionDecl))
         for call in (call for function in functions for call in callers(function)):
-            if not call.file.is_same(file) and not call.file.branch(position(call)):
+            if file_of(call) is not file and not branch_of(call):
                 yield Hazard("compiler-guard", call, test.name)
                 break
 
@@ -57,21 +63,27 @@ def under_include_guards(file: CppFile) -> Iterator[Hazard]:
     tests = [test for test in unit.nvidia_tests if test.name in libraries and test.effect == "lost-code"]
     arms = {test: Arm(file, unit.conditional_of[test.branch].numbers[0]) for test in tests}
     guarded = {branch for arm in arms.values() for branch in arm.branches}
+    used = {name for name in {test.name for test in tests} if _is_used(libraries[name], file, guarded)}
     for test, arm in arms.items():
-        if not (
-            _is_used(libraries[test.name], file, guarded) or _is_missed(arm, guarded) or _runs_unasked(arm)
-        ):
+        if not (test.name in used or _is_missed(arm, guarded) or _runs_unasked(arm)):
             rule, names = "unused-guarded-code", frozenset(arm.words)
             yield Hazard(rule, _place(file, test), test.name)
         else:
             rule = "guarded-error-name"
-            names = frozenset(file.text[at + 1] for at in file.find("case") if at in arm.tokens)
+            names = frozenset(_case_labels(arm))
             known = (file.rules.names.get(name) for name in sorted(names))
             if lacking := next((row.name for row in known if row and not row.hip), None):
                 yield Hazard("guarded-error-switch", _place(file, test), lacking)
-        for name in sorted(names.intersection(file.unit.facts.names)):
+        for name in sorted(filter(unit.facts.names.__contains__, names)):
             places = file.unit.facts.names[name]
+            file.budget.spend(len(places))
             yield from (Hazard(rule, place, name) for place in places if place.branch in arm.branches)
+
+
+def _case_labels(arm: Arm) -> Iterator[str]:
+    for node in arm.nodes():
+        if isinstance(node, Jump) and node.keyword == "case" and node.value:
+            yield node.value.words[0]
 
 
 def _is_used(library: KnownLibrary, file: CppFile, guarded: set[int]) -> bool:
@@ -95,9 +107,10 @@ def _is_missed(arm: Arm, guarded: set[int]) -> bool:
         if stop < file.code.code_end
     ]
     homes += [(macro.name, macro.place.branch) for macro in file.unit.facts.definitions]
+    file.budget.spend(len(homes))
     elsewhere = {name for name, branch in homes if branch not in arm.branches}
     names = frozenset(name for name, _ in homes) - elsewhere
-    users = program.holders(names) & program.project.possible.sometimes[file.unit.number]
+    users = program.words.with_any(names) & program.project.possible.sometimes[file.unit.number]
     return len(users) > 1 or any(file.branch(at) not in guarded for at in file.find_any(names))
 
 

@@ -3,16 +3,14 @@
 The conditions alone make such a test manual. Here the code in its arms is read.
 """
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import cache
-from typing import NamedTuple
+from collections.abc import Iterator, Mapping, Sequence
 
-from hipest.checks.cpp.check import once
 from hipest.cpp.arm import Arm
-from hipest.cpp.file import CppFile
-from hipest.cpp.program import Program
-from hipest.cpp.semantics.functions import callees, space_at, space_of, specifiers_of
-from hipest.cpp.semantics.types import is_type, type_of
+from hipest.cpp.budget import TOKENS_IN_A_STEP
+from hipest.cpp.macros import branch_of
+from hipest.cpp.program import CppFile, file_of
+from hipest.cpp.semantics.meaning import callees, is_type, type_of
+from hipest.cpp.semantics.spaces import space_at, space_of, specifiers_of, written_specifiers
 from hipest.cpp.semantics.variables import changes, uses, variable_of
 from hipest.cpp.syntax.nodes import (
     ASSIGNMENTS,
@@ -37,35 +35,29 @@ _LONGEST_ARM = 1500  # tokens. A longer one is not read, and its test stays manu
 
 def harmless_tests(file: CppFile) -> Mapping[int, Sequence[int]]:
     """By the branch of each harmless test: the branches that the AMD build does without."""
-    return _judged(file.program)(file.unit.number).tests
+    return file.budget.answer(_harmless_tests, file, dict[int, list[int]]())
 
 
-def is_passed_by(file: CppFile, at: int) -> bool:
-    """Whether the token lies in one of those."""
-    return (
-        bool(file.unit.nvidia_tests) and file.branch(at) in _judged(file.program)(file.unit.number).branches
+def is_passed_by(node: Node) -> bool:
+    """Whether it lies in one of those."""
+    file = file_of(node)
+    return bool(file.unit.nvidia_tests) and branch_of(node) in file.budget.answer(
+        _passed_by, file, set[int]()
     )
 
 
-class _Harmless(NamedTuple):
-    tests: dict[int, list[int]]
-    branches: set[int]
+def _harmless_tests(file: CppFile) -> dict[int, list[int]]:
+    harmless = (test for test in file.unit.nvidia_tests if _is_harmless(file, test))
+    return {test.branch: [n for arm in test.lost for n in Arm(file, arm).branches] for test in harmless}
 
 
-@once
-def _judged(program: Program) -> Callable[[int], _Harmless]:
-    @cache
-    def judged(number: int) -> _Harmless:
-        file = program.file(number)
-        harmless = (test for test in file.unit.nvidia_tests if _is_harmless(file, test))
-        tests = {test.branch: [n for arm in test.lost for n in Arm(file, arm).branches] for test in harmless}
-        return _Harmless(tests, set().union(*tests.values()))
-
-    return judged
+def _passed_by(file: CppFile) -> set[int]:
+    return set().union(*harmless_tests(file).values())
 
 
 def _is_harmless(file: CppFile, test: NvidiaTest) -> bool:
     chain = file.unit.conditional_of[test.branch]
+    file.budget.spend(len(chain.arms))
     if (
         test.effect not in ("host-code", "lost-code")
         or test.name in file.rules.libraries.by_guard
@@ -114,16 +106,14 @@ def _is_host_code(lost: Sequence[Arm], hip: Sequence[Arm]) -> bool:
 
 
 def _is_in_host_function(arm: Arm) -> bool:
-    """Surely so: no attribute stands before it, and no word that may be a macro for one."""
-    file = arm.file
-    node = file.node_at(arm.tokens.start) if arm.is_in_function else None
+    """Surely so: clang compiles a `constexpr` one for both sides, and a macro may have other definitions."""
+    node = arm.file.node_at(arm.tokens.start) if arm.is_in_function else None
     function = node.enclosing(FunctionDecl) if node else None
-    if not (node and function and space_at(node) == file.space_at(arm.tokens.start) == "host"):
+    if not (node and function and space_at(node) == "host"):
         return False
-    head = file.text[file.heads[file.body_number(arm.tokens.start)] : function.at]
     return not any(
-        word == "constexpr" or word in file.program.defined or (word.isupper() and len(word) > 1)
-        for word in head
+        word == "constexpr" or word in arm.file.program.defined or (word.isupper() and len(word) > 1)
+        for word in written_specifiers(function)
     )
 
 
@@ -155,7 +145,7 @@ def _declared(group: DeclGroup) -> list[Decl]:
 def _does_the_job(general: Decl, special: Arm) -> bool:
     body: Node | None = general.body if isinstance(general, ClassDecl | FunctionDecl) else None
     words = [word for word in body.words if word not in ("{", "}")] if body else []
-    patterns = general.file.rules.patterns
+    patterns = general.rules.patterns
     meets_threads = patterns["meets_threads"].search
     return (
         ("(" in words if isinstance(general, ClassDecl) else bool(words))
@@ -184,13 +174,14 @@ def _is_only_bypassed(name: str, arm: Arm) -> bool:
         (file, at)
         for file in map(program.file, program.words[name])
         for at in file.find(name)
-        if not (file.is_same(arm.file) and at in arm.tokens)
+        if not (file is arm.file and at in arm.tokens)
     ]
     return bool(uses) and all(_has_fallback(file, file.branch(at)) for file, at in uses)
 
 
 def _has_fallback(file: CppFile, branch: int) -> bool:
     unit = file.unit
+    file.budget.spend(1 + len(unit.nvidia_tests) // TOKENS_IN_A_STEP)
     return unit.state(branch) == State.BYPASSED and any(
         test.effect == "fallback" and test.branch in unit.conditional_of[branch].numbers
         for test in unit.nvidia_tests
@@ -218,6 +209,7 @@ def _has_intrinsic(arm: Arm) -> bool:
 
 
 def _stands_in(host: Arm, device: Arm) -> bool:
+    host.file.budget.spend((len(host.words) + len(device.words)) // TOKENS_IN_A_STEP)
     words, patterns = host.file.rules.words, host.file.rules.patterns
     calls = {call.name for call in device.calls} - words["asm"] - {*host.words}
     return (
@@ -261,7 +253,7 @@ def _bodies(arm: Arm) -> list[str]:
 
 def _operands(arm: Arm) -> Iterator[str]:
     """The names of the values that it takes from outside."""
-    keywords = arm.file.rules.words["asm"] | {"volatile", "__volatile__"}
+    keywords = arm.file.rules.words["asm"] | arm.file.rules.words["asm_qualifiers"]
     for node in arm.nodes():
         if isinstance(node, Identifier) and not (node.called or node.name in keywords or node.scope):
             variable = variable_of(node)
@@ -282,7 +274,7 @@ def _runs_on_device(function: FunctionDecl) -> bool:
 def _is_portable_call(call: Call) -> bool:
     if found := callees(call):
         return all(map(_runs_on_device, found))
-    return call.file.rules.patterns["portable_function"].fullmatch(call.name) is not None
+    return call.rules.patterns["portable_function"].fullmatch(call.name) is not None
 
 
 def _only_asks(arm: Arm) -> bool:
@@ -296,7 +288,7 @@ def _only_asks(arm: Arm) -> bool:
 
 
 def _is_optional_call(call: Call) -> bool:
-    patterns = call.file.rules.patterns
+    patterns = call.rules.patterns
     return bool(patterns["optional_call"].fullmatch(call.name)) or (
         bool(patterns["result_check"].fullmatch(call.name)) and _takes_a_result(call)
     )

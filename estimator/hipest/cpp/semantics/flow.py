@@ -1,10 +1,13 @@
 """Where a value goes: what it is converted to, and where it turns up again."""
 
+from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator
 
 from hipest.cpp.macros import as_written
-from hipest.cpp.semantics import functions, types, variables
+from hipest.cpp.semantics.functions import callers, definitions
+from hipest.cpp.semantics.meaning import callees, declared_type, is_type, returning_function, type_of
 from hipest.cpp.semantics.type import UNKNOWN, Type
+from hipest.cpp.semantics.variables import initial_value, is_local, uses, variable_of
 from hipest.cpp.syntax.nodes import (
     ASSIGNMENTS,
     Binary,
@@ -25,27 +28,20 @@ from hipest.cpp.syntax.nodes import (
     remembered,
 )
 
-_MOST_PLACES = 500
-_MOST_EXITS = 50
-
 
 def receiving_type(value: Node) -> Type:
     """What a value is converted to by the cast, initialisation, assignment, `return` or call around it."""
     user = value.parent
     if variable := initialised_by(value):
-        declared = types.declared_type(variable)
+        declared = declared_type(variable)
         return Type(declared.name, declared.pointers) if variable.bounds else declared
-    if isinstance(user, Cast) or (isinstance(user, Call) and types.is_type(user.callee)):
-        return types.type_of(user)
+    if isinstance(user, Cast) or (isinstance(user, Call) and is_type(user.callee)):
+        return type_of(user)
     if isinstance(user, Binary) and user.sign in ASSIGNMENTS and user.right is value:
-        return types.type_of(user.left)
-    if (
-        isinstance(user, Jump)
-        and user.keyword == "return"
-        and (function := functions.returning_function(user))
-    ):
-        return types.declared_type(function)
-    found = {types.declared_type(parameter) for parameter in parameters_for(value)}
+        return type_of(user.left)
+    if isinstance(user, Jump) and user.keyword == "return" and (function := returning_function(user)):
+        return declared_type(function)
+    found = {declared_type(parameter) for parameter in parameters_for(value)}
     return found.pop() if len(found) == 1 else UNKNOWN
 
 
@@ -54,7 +50,7 @@ def initialised_by(value: Node) -> VarDecl | None:
     if not isinstance(holder, VarDecl):
         return None
     is_element = bool(holder.bounds) and value.parent is holder.value
-    return holder if is_element or variables.initial_value(holder) is value else None
+    return holder if is_element or initial_value(holder) is value else None
 
 
 def parameters_for(argument: Node) -> list[VarDecl]:
@@ -62,8 +58,8 @@ def parameters_for(argument: Node) -> list[VarDecl]:
     call = argument.parent
     if not isinstance(call, Call) or argument not in call.arguments:
         return []
-    number, found = call.arguments.index(argument), functions.callees(call)
-    return [f.parameters[number] for f in functions.definitions(found) or found if number < len(f.parameters)]
+    number, found = call.arguments.index(argument), callees(call)
+    return [f.parameters[number] for f in definitions(found) or found if number < len(f.parameters)]
 
 
 def reappearances(value: Node) -> Iterator[Node]:
@@ -73,8 +69,8 @@ def reappearances(value: Node) -> Iterator[Node]:
         yield from _reads(variable)
     elif isinstance(user, Binary) and user.sign in ASSIGNMENTS and user.right is value:
         yield from _after_store(user)
-    elif isinstance(user, Jump) and (function := functions.returning_function(user)):
-        yield from functions.callers(function)
+    elif isinstance(user, Jump) and (function := returning_function(user)):
+        yield from callers(function)
     for parameter in parameters_for(value):
         yield from _reads(parameter)
 
@@ -83,12 +79,12 @@ def _after_store(store: Binary) -> Iterator[Node]:
     target = store.left
     while isinstance(target, Subscript | Unary):
         target = target.array if isinstance(target, Subscript) else target.operand
-    if variable := variables.variable_of(target):
-        is_near = variables.is_local(variable) and variable.run is store.run
+    if variable := variable_of(target):
+        is_near = is_local(variable) and variable.run is store.run
         yield from _reads(variable, store.stop if is_near else 0)
         function = variable.parent
         if isinstance(function, FunctionDecl) and (variable.is_reference or target is not store.left):
-            for call in functions.callers(function):
+            for call in callers(function):
                 yield from reads_after(call, call.argument(function.parameters.index(variable)))
 
 
@@ -96,21 +92,21 @@ def reads_after(call: Call, output: Node | None) -> Iterator[Node]:
     """The reads of what a call stores through one of its arguments, such as `&count`."""
     while isinstance(output, Unary | Cast):
         output = output.operand
-    if output and (variable := variables.variable_of(output)):
-        is_near = variables.is_local(variable) and variable.run is call.run
+    if output and (variable := variable_of(output)):
+        is_near = is_local(variable) and variable.run is call.run
         yield from _reads(variable, call.stop if is_near else 0)
 
 
 def _reads(variable: VarDecl, after: int = 0) -> Iterator[Node]:
     """For an array or pointer, of its elements."""
-    for read in variables.uses(variable, after):
+    for read in uses(variable, after):
         while (isinstance(read.parent, Subscript) and read.parent.array is read) or (
             isinstance(read.parent, Unary) and read.parent.sign == "*"
         ):
             read = read.parent
         user = read.parent
         is_written = isinstance(user, Binary) and user.sign == "=" and user.left is read
-        if not is_written and not types.type_of(read).is_pointer:
+        if not is_written and not type_of(read).is_pointer:
             yield read
 
 
@@ -119,7 +115,8 @@ def follow(
 ) -> Iterator[Node]:
     """The sources and each expression that holds their values. `carries` says if a node's parent does too."""
     pending, seen = [*sources][::-1], set[Node]()
-    while pending and len(seen) < _MOST_PLACES:
+    while pending:
+        pending[-1].run.budget.spend(1)
         if (node := as_written(pending.pop())) not in seen:
             seen.add(node)
             yield node
@@ -142,14 +139,17 @@ def conditions_of(node: Node, *, early_exits: bool = True) -> Iterator[Node]:
 
 
 def _exits_before(block: Block, statement: Node) -> list[Node]:
-    return [test for test in _early_exits(block) if test.stop <= statement.first]
+    exits = _early_exits(block)
+    before = exits[: bisect_right(exits, statement.first, key=lambda test: test.stop)]
+    block.run.budget.spend(len(before))
+    return before
 
 
 @remembered(list[Node]())
 def _early_exits(block: Block) -> list[Node]:
-    """The tests of its first `if` statements that end in a jump."""
+    """The tests of its `if` statements that end in a jump."""
     numbers = [number for number, start in enumerate(block.starts) if block.run.text[start] == "if"]
-    tests = (test for test in map(block.statement, numbers[:_MOST_EXITS]) if isinstance(test, If))
+    tests = (test for test in map(block.statement, numbers) if isinstance(test, If))
     return [
         test.condition
         for test in tests

@@ -1,10 +1,10 @@
-"""Functions: where they run, what they return, which one a call means, and who calls them."""
+"""Which declarations are one function, where it is defined, who calls it, and what they pass."""
 
-from collections.abc import Iterator
+from collections.abc import Mapping
 from posixpath import commonprefix
 
-from hipest.cpp.macros import MOST_FILES, macros_named, meanings
-from hipest.cpp.semantics import lookup
+from hipest.cpp.program import file_of
+from hipest.cpp.semantics.meaning import declared_type, functions_named, owner_of
 from hipest.cpp.syntax.nodes import (
     Call,
     Chevrons,
@@ -12,68 +12,13 @@ from hipest.cpp.syntax.nodes import (
     DeclGroup,
     FunctionDecl,
     Identifier,
-    Jump,
-    Lambda,
     MacroDecl,
     Member,
     Node,
     VarDecl,
     remembered,
 )
-from hipest.model.facts import Space
-
-_DEEPEST_MACRO = 4
-_UNKNOWN_SPACE: Space = "unknown"
-_WITH_BODY = (FunctionDecl, Lambda)
-_MOST_CALLERS = 200
-
-
-@remembered(frozenset[str]())
-def specifiers_of(declared: Decl) -> frozenset[str]:
-    """The specifiers and attributes before a declaration, with what the project's macros stand for."""
-    written = declared.parent.written if isinstance(declared.parent, DeclGroup) else declared.written
-    words = [*written.specifiers, *([written.name.name] if written.name else [])] if written else []
-    return frozenset(_expanded(words, declared, _DEEPEST_MACRO))
-
-
-def _expanded(words: list[str], near: Node, depth: int) -> Iterator[str]:
-    for word in words:
-        name = Identifier(word, near.first)
-        name.run, name.first = near.run, near.first
-        found = macros_named(name) if depth else []
-        yield from _expanded([w for m in found for w in m.replacement], near, depth - 1) if found else [word]
-
-
-@remembered(_UNKNOWN_SPACE)
-def space_of(function: FunctionDecl | Lambda) -> Space:
-    """From this declaration's own attributes; `unknown` behind a macro that the project lacks."""
-    if isinstance(function, Lambda):
-        words = frozenset(_expanded(function.specifiers, function, _DEEPEST_MACRO))
-        others = words
-    else:
-        words = specifiers_of(function)
-        others = words - {function.written.name.name} if function.written and function.written.name else words
-    lists = function.file.rules.words
-    if not words.isdisjoint(lists["device_qualifiers"]):
-        return "device" if words.isdisjoint(lists["host_qualifiers"]) else "both"
-    if any(word.isupper() and len(word) > 1 for word in others):
-        return "unknown"
-    return space_at(function) or "host" if isinstance(function, Lambda) else "host"
-
-
-def space_at(node: Node) -> Space | None:
-    """Where the code around a node runs. None outside functions; `unknown` in a macro's definition."""
-    for around in node.ancestors():
-        if isinstance(around, MacroDecl):
-            return "unknown"
-        if isinstance(around, _WITH_BODY) and node is around.body:
-            return space_of(around)
-        node = around
-    return None
-
-
-def is_kernel(function: FunctionDecl) -> bool:
-    return "__global__" in specifiers_of(function)
+from hipest.model.project import State
 
 
 def function_of(node: Node) -> FunctionDecl | MacroDecl | None:
@@ -81,47 +26,19 @@ def function_of(node: Node) -> FunctionDecl | MacroDecl | None:
     return node.enclosing(FunctionDecl) or node.enclosing(MacroDecl)
 
 
-def results(function: FunctionDecl) -> list[Node]:
-    """The values of its `return` statements."""
-    body = function.body
-    jumps = map(body.node_at, body.run.positions({"return"}, body.first, body.stop)) if body else ()
-    return [j.value for j in jumps if isinstance(j, Jump) and j.value and returning_function(j) is function]
-
-
-def returning_function(jump: Jump) -> FunctionDecl | None:
-    """None for a `return` in a lambda."""
-    found = next((each for each in jump.ancestors() if isinstance(each, FunctionDecl | Lambda)), None)
-    return found if isinstance(found, FunctionDecl) else None
-
-
-def functions_named(node: Node) -> list[FunctionDecl]:
-    return [d for meant in meanings(node) for d in lookup.declarations(meant) if isinstance(d, FunctionDecl)]
-
-
-def callees(call: Call) -> list[FunctionDecl]:
-    """The project's declarations that a call or launch may mean, by name and number of arguments."""
-    found = functions_named(call.callee.kernel if isinstance(call.callee, Chevrons) else call.callee)
-    return [function for function in found if _takes(function, len(call.arguments))]
-
-
-def _takes(function: FunctionDecl, count: int) -> bool:
-    is_variadic = any("..." in parameter.words for parameter in function.parameters[-1:])
-    needed = sum(parameter.value is None for parameter in function.parameters)
-    return is_variadic or needed <= count <= len(function.parameters)
-
-
 def definitions(found: list[FunctionDecl]) -> list[FunctionDecl]:
     """Those with a body. For a prototype alone, that of its name in the nearest file."""
     if (defined := [function for function in found if function.body]) or not found:
         return defined
-    first, program = found[0], found[0].file.program
-    path, units = first.file.unit.path, program.project.units
-    holders = program.declared[first.name][:MOST_FILES]
+    first, program = found[0], file_of(found[0]).program
+    path, units = file_of(first).unit.path, program.project.units
+    holders = program.declared[first.name]
+    first.run.budget.spend(len(holders))
     for number in sorted(holders, key=lambda n: -len(commonprefix([units[n].path, path]))):
         others = (
             each for each in program.file(number).declared(first.name) if isinstance(each, FunctionDecl)
         )
-        is_member = lookup.owner_of(first) is not None
+        is_member = owner_of(first) is not None
         if defined := [
             f
             for f in others
@@ -134,16 +51,17 @@ def definitions(found: list[FunctionDecl]) -> list[FunctionDecl]:
 @remembered(list[Node]())
 def references(function: FunctionDecl) -> list[Node]:
     """The names and members, in any file, that refer to a function or to its prototype."""
-    program, found = function.file.program, list[Node]()
-    number, visible = function.file.unit.number, program.project.possible.sometimes
+    program, found = file_of(function).program, list[Node]()
+    number, visible = file_of(function).unit.number, program.project.possible.sometimes
     holders = program.words[function.name]
-    seeing = (n for n in holders[:_MOST_CALLERS] if number in visible[n] or len(holders) <= MOST_FILES)
+    function.run.budget.spend(len(holders))
+    # A file that sees neither this definition nor another of its name may have a prototype of its own.
+    definers = program.definers[function.name]
+    seeing = (n for n in holders if number in visible[n] or not visible[n].intersect(definers))
     for other in dict.fromkeys([number, *seeing]):
-        file = function.file if other == number else program.file(other)
-        for node in map(file.node_at, file.find(function.name)[:_MOST_CALLERS]):
-            if isinstance(node, Identifier | Member) and any(
-                map(function.is_same, definitions(functions_named(node)))
-            ):
+        file = file_of(function) if other == number else program.file(other)
+        for node in map(file.node_at, file.find(function.name)):
+            if isinstance(node, Identifier | Member) and function in definitions(functions_named(node)):
                 found.append(node)
     return found
 
@@ -172,3 +90,34 @@ def passed_values(parameter: VarDecl) -> list[Node]:
             return []
         found += given[number : number + 1] or [parameter.value or name]
     return found
+
+
+def compile_together(one: Decl, other: Decl) -> bool:
+    """Two undecided branches of one file may exclude each other."""
+    file = file_of(other)
+    if file is not file_of(one):
+        visible = file.program.project.possible.sometimes[file_of(one).unit.number]
+        return file.unit.number in visible and file.is_live(other.at)
+    branches = {file.branch(one.at), file.branch(other.at)}
+    is_undecided = len(branches) == 2 and all(file.unit.state(each) == State.MAYBE for each in branches)
+    return file.is_live(other.at) and not is_undecided
+
+
+def signature(function: FunctionDecl, renames: Mapping[str, str] = {}) -> tuple[object, ...]:
+    """What tells it from its overloads, after some types are renamed."""
+    parameters = (_parameter_type(parameter, renames) for parameter in function.parameters)
+    return (function.name, "const" in function.trailing[:1], *parameters)
+
+
+def _parameter_type(parameter: VarDecl, renames: Mapping[str, str]) -> tuple[object, ...]:
+    kind, written = declared_type(parameter).decayed(), parameter.written
+    spelt = written.name.name if written and written.name and not kind.parameter else ""
+    is_const = (kind.is_pointer or parameter.is_reference) and parameter.says("const")
+    arguments = [argument.spelling for argument in kind.arguments]
+    return (
+        renames.get(kind.name, kind.name) or spelt,
+        *arguments,
+        kind.pointers,
+        parameter.is_reference,
+        is_const,
+    )

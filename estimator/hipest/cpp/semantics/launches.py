@@ -4,8 +4,9 @@ from collections.abc import Callable, Iterator
 from math import prod
 from typing import NamedTuple
 
-from hipest.cpp.file import CppFile
-from hipest.cpp.semantics.functions import definitions, functions_named, references
+from hipest.cpp.program import CppFile
+from hipest.cpp.semantics.functions import definitions, references
+from hipest.cpp.semantics.meaning import functions_named
 from hipest.cpp.semantics.values import value_of
 from hipest.cpp.semantics.variables import dimension
 from hipest.cpp.syntax.nodes import Call, Cast, Chevrons, FunctionDecl, Node, Subscript, Unary
@@ -39,11 +40,7 @@ def as_launch(node: Node | None) -> Launch | None:
     if isinstance(node, Chevrons) and len(node.configuration) > 1:
         whole = node.parent if isinstance(node.parent, Call) and node.parent.callee is node else node
         return Launch(whole, _bare(node.kernel), *node.configuration[:2])
-    if (
-        isinstance(node, Call)
-        and node.name in node.file.rules.words["launch_calls"]
-        and len(node.arguments) > 2
-    ):
+    if isinstance(node, Call) and node.name in node.rules.words["launch_calls"] and len(node.arguments) > 2:
         return Launch(node, _bare(node.arguments[0]), *node.arguments[1:3])
     return None
 
@@ -58,7 +55,9 @@ def launch_symbol(chevrons: Chevrons) -> str:
 def _bare(kernel: Node) -> Node:
     while isinstance(kernel, Cast | Unary):
         kernel = kernel.operand
-    is_wrapped = isinstance(kernel, Call) and kernel.name == "HIP_KERNEL_NAME" and kernel.arguments
+    is_wrapped = (
+        isinstance(kernel, Call) and kernel.name in kernel.rules.words["kernel_wrappers"] and kernel.arguments
+    )
     return kernel.arguments[0] if isinstance(kernel, Call) and is_wrapped else kernel
 
 

@@ -31,7 +31,8 @@ class Type(Struct, frozen=True):
     name: str
     """Without aliases and pointers: `unsigned long`, a class of the project's, or a library's name."""
     pointers: int = 0
-    bounds: tuple[int | None, ...] = ()
+    bounds: tuple[Node | None, ...] = ()
+    """Of an array. `value_of` gives their numbers."""
     aliases: tuple[str, ...] = ()
     """The names that led to it, such as `size_t`."""
     arguments: tuple[Node, ...] = ()

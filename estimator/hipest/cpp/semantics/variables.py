@@ -1,32 +1,41 @@
 """Where a variable is used, and which values it is given."""
 
-from bisect import bisect_left
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
-from hipest.cpp.macros import Expansion, meanings
-from hipest.cpp.semantics import lookup, types
+from pyroaring import BitMap
+
+from hipest.cpp.macros import meanings
+from hipest.cpp.program import CppFile, Program, file_of
+from hipest.cpp.semantics.meaning import declaration, declarations, owner_of, type_of
 from hipest.cpp.syntax.nodes import (
     ASSIGNMENTS,
     Binary,
     Block,
     Call,
     ClassDecl,
+    Decl,
     DeclGroup,
     Identifier,
     InitList,
+    Member,
     Node,
     Subscript,
+    TypedefDecl,
+    TypeName,
+    Unary,
     VarDecl,
     remembered,
 )
 
+AXES = ("x", "y", "z")
 _CHANGES = ASSIGNMENTS | {"++", "--"}
-_MOST_COPIES = 6
+_Axes = Sequence[Node | int | None]
+_UNKNOWN_AXES: _Axes = (None, None, None)
 
 
 def variable_of(node: Node) -> VarDecl | None:
     """The variable or field that a name or member refers to."""
-    declared = lookup.declaration(node)
+    declared = declaration(node)
     return declared if isinstance(declared, VarDecl) else None
 
 
@@ -60,18 +69,14 @@ def is_indexed_at_run_time(array: VarDecl) -> bool:
     return any(not isinstance(use.parent, Subscript) or varies(use.parent.index) for use in uses(array))
 
 
-def _spellings(variable: VarDecl) -> list[int]:
+def _spellings(variable: VarDecl, after: int = 0) -> list[int]:
     """The tokens that spell its name: in its scope if it is local, and else in its file."""
-    run, scope = variable.run, _scope(variable)
-    if isinstance(run, Expansion):
-        return run.positions({variable.name}, variable.at + 1, scope.stop)
-    found = run.find(variable.name)
-    return found[bisect_left(found, variable.at + 1) : bisect_left(found, scope.stop)]
+    return variable.run.positions({variable.name}, max(after, variable.at + 1), _scope(variable).stop)
 
 
 def _scope(variable: VarDecl) -> Node:
     if not is_local(variable):
-        return variable.file.root
+        return file_of(variable).root
     scope = variable.parent or variable
     if isinstance(scope, DeclGroup) and scope.parent and not variable.is_template_parameter:
         return scope.parent
@@ -80,12 +85,12 @@ def _scope(variable: VarDecl) -> Node:
 
 def _use_at(variable: VarDecl, at: int) -> Node | None:
     node = _scope(variable).node_at(at)
-    return node if any(each is variable for each in lookup.declarations(node)) else None
+    return node if any(each is variable for each in declarations(node)) else None
 
 
 def uses(variable: VarDecl, after: int = 0) -> Iterator[Node]:
     """The names and members in its own file that refer to it, from the token `after` on."""
-    return filter(None, (_use_at(variable, at) for at in _spellings(variable) if at >= after))
+    return filter(None, (_use_at(variable, at) for at in _spellings(variable, after)))
 
 
 @remembered(list[Node]())
@@ -106,7 +111,7 @@ def changes(variable: VarDecl) -> list[Node]:
 
 
 def _is_input(node: Binary) -> bool:
-    return node.sign == ">>" and not types.type_of(node.left).is_integer
+    return node.sign == ">>" and not type_of(node.left).is_integer
 
 
 def initial_value(variable: VarDecl) -> Node | None:
@@ -116,6 +121,7 @@ def initial_value(variable: VarDecl) -> Node | None:
     return value.items[0] if isinstance(value, InitList) and is_single and not variable.bounds else value
 
 
+@remembered(list[Node]())
 def given_values(variable: VarDecl) -> list[Node]:
     """Its initial value, and the right side of each plain assignment to it."""
     assigned = (c.right for c in changes(variable) if isinstance(c, Binary) and c.sign == "=")
@@ -128,7 +134,7 @@ def only_value(variable: VarDecl) -> Node | None:
         return None
     if variable.is_const:
         return initial_value(variable)
-    if not is_local(variable) and (lookup.owner_of(variable) or _is_shared(variable)):
+    if not is_local(variable) and (owner_of(variable) or _is_shared(variable)):
         return None
     if variable.value is not None:
         return None if changes(variable) else initial_value(variable)
@@ -138,53 +144,103 @@ def only_value(variable: VarDecl) -> Node | None:
 
 def _is_shared(variable: VarDecl) -> bool:
     """Whether other files may change a global."""
-    return not variable.says("static") and len(variable.file.program.declared[variable.name]) > 1
+    return not variable.says("static") and len(file_of(variable).program.declared[variable.name]) > 1
 
 
-def dimension(extent: Node, axis: int, depth: int = _MOST_COPIES) -> Node | int | None:
+def dimension(extent: Node, axis: int) -> Node | int | None:
     """One axis (0 is x) of a `dim3`, or of a number in its place: an expression, or 1 if left out."""
+    return _dimensions(extent)[axis]
+
+
+@remembered(_UNKNOWN_AXES)
+def _dimensions(extent: Node) -> _Axes:
     node, *others = meanings(extent)
-    if others or not depth:
-        return None
-    if isinstance(node, InitList) or (isinstance(node, Call) and node.name == "dim3"):
+    extents = node.rules.words["extent_types"]
+    if others:
+        return _UNKNOWN_AXES
+    if isinstance(node, InitList) or (isinstance(node, Call) and node.name in extents):
         items = node.arguments if isinstance(node, Call) else node.items
-        return (
-            dimension(items[0], axis, depth - 1)
-            if len(items) == 1
-            else items[axis]
-            if axis < len(items)
-            else 1
-        )
-    kind = types.type_of(node)
-    if kind.name != "dim3":
-        return node if axis == 0 else 1 if kind.bits or isinstance(node, Binary) else None
+        return _dimensions(items[0]) if len(items) == 1 else [*items, 1, 1, 1]
+    kind = type_of(node)
+    if kind.name not in extents:
+        return [node, 1, 1] if kind.bits or isinstance(node, Binary) else [node, None, None]
     variable = variable_of(node)
-    if variable is None or not isinstance(variable.parent, DeclGroup) or lookup.owner_of(variable):
-        return None
-    if stores := _stores(variable, "xyz"[axis]):
-        change = stores[0]
-        is_only = len(stores) == 1 and variable.value is None and not changes(variable)
-        return change.right if is_only and isinstance(change, Binary) and change.sign == "=" else None
-    if value := only_value(variable):
-        return dimension(value, axis, depth - 1)
-    return 1 if axis and variable.value is None and not changes(variable) else None
+    if variable is None or not isinstance(variable.parent, DeclGroup) or owner_of(variable):
+        return _UNKNOWN_AXES
+    return _dimensions_held(variable)
 
 
-def _stores(variable: VarDecl, field: str) -> list[Node | None]:
-    text = variable.run.text
-    near = (
-        at
-        for at in _spellings(variable)
-        if text[at + 1 : at + 3] == [".", field] and text[at + 3] in _CHANGES
-    )
-    return [use.parent.parent for use in (_use_at(variable, at) for at in near) if use and use.parent]
+@remembered(_UNKNOWN_AXES)
+def _dimensions_held(variable: VarDecl) -> _Axes:
+    is_blank, value = variable.value is None and not changes(variable), only_value(variable)
+    axes = list(_dimensions(value) if value else [None, 1, 1] if is_blank else _UNKNOWN_AXES)
+    fields = [use.parent for use in uses(variable) if isinstance(use.parent, Member)]
+    for axis, name in enumerate(AXES):
+        match [field.parent for field in fields if field.name == name and _is_changed(field)]:
+            case [Binary("=", _, given)] if is_blank:
+                axes[axis] = given
+            case [_, *_]:
+                axes[axis] = None
+    return axes
+
+
+def _is_changed(target: Node) -> bool:
+    user = target.parent
+    return isinstance(user, Binary | Unary) and user.sign in _CHANGES and user.parts[0] is target
 
 
 def is_global_name(node: Node, names: frozenset[str]) -> bool:
     """Whether a node is one of these names, and the project declares nothing by it."""
-    return (
-        isinstance(node, Identifier)
-        and node.name in names
-        and not node.scope
-        and not lookup.declarations(node)
-    )
+    return isinstance(node, Identifier) and node.name in names and not node.scope and not declarations(node)
+
+
+def names_of_type(file: CppFile, types: frozenset[str]) -> set[str]:
+    """The names in a file that may have one of these types, or point to one. `type_of` tells for sure.
+
+    A check that starts from them need not ask for the type of every expression.
+    """
+    if not file.sees(types):
+        return set()
+    program = file.program
+    visible = program.project.possible.sometimes[file.unit.number]
+    outer = program.shared(_outer_names_of_type, program, types)
+    found = {name for name in file.among(outer.keys()) if outer[name].intersect(visible)}
+    fresh = types | aliases_of(program, types)
+    while declared := list(declared_with(file.nodes(fresh))):
+        fresh = frozenset(each.name for each in declared if isinstance(each, TypedefDecl)) - found - fresh
+        found.update(each.name for each in declared)
+    return found - {""}
+
+
+def _outer_names_of_type(program: Program, types: frozenset[str]) -> dict[str, BitMap]:
+    """Of fields and globals, each with the files that declare it."""
+    found, spellings = dict[str, BitMap](), types | aliases_of(program, types)
+    for number in program.holders(spellings):
+        for declared in declared_with(program.file(number).outer_nodes(spellings)):
+            if isinstance(declared, VarDecl) and not is_parameter(declared):
+                found.setdefault(declared.name, BitMap()).add(number)
+    return found
+
+
+def aliases_of(program: Program, types: frozenset[str]) -> frozenset[str]:
+    """The names that a `typedef` or `using` outside functions gives to these types, or makes from them."""
+    return program.shared(_aliases_of, program, types)
+
+
+def _aliases_of(program: Program, types: frozenset[str]) -> frozenset[str]:
+    files = map(program.file, program.holders(types) & program.words.with_any(["typedef", "using"]))
+    declared = (each for file in files for each in declared_with(file.outer_nodes(types)))
+    return frozenset(each.name for each in declared if isinstance(each, TypedefDecl))
+
+
+def declared_with(type_names: Iterable[Node]) -> Iterator[Decl]:
+    """The declarations whose types are written with these names."""
+    for name in type_names:
+        while isinstance(name.parent, Identifier):
+            name = name.parent
+        if isinstance(written := name.parent, TypeName):
+            holder = written.parent
+            if isinstance(holder, DeclGroup):
+                yield from holder.declared
+            elif isinstance(holder, Decl):
+                yield holder

@@ -7,25 +7,24 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, wraps
 from operator import attrgetter
-from typing import TYPE_CHECKING, Literal, TypeVar
+from typing import Literal, TypeVar
 
-from hipest.cpp.syntax.outline import declared_names, statement_starts
+from hipest.cpp.budget import TOKENS_IN_A_STEP, TOO_DEEP
+from hipest.cpp.syntax.tokens import TokenRun
 from hipest.model.place import Place
-
-if TYPE_CHECKING:
-    from hipest.cpp.file import CppFile
-    from hipest.cpp.macros import Expansion
+from hipest.rules.ruleset import RuleSet
 
 _Kind = TypeVar("_Kind", bound="Node")
 _Answer = TypeVar("_Answer")
 _FIRST = attrgetter("first")
+BlockKind = Literal["code", "class", "namespace"]
 ASSIGNMENTS = frozenset(["=", "+=", "-=", "*=", "/=", "%=", "&=", "|=", "^=", "<<=", ">>="])
 COMPARISONS = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "==": "==", "!=": "!="}
 """Each with its mirror image."""
 
 
 class Node:
-    run: CppFile | Expansion
+    run: TokenRun
     first: int
     stop: int
     parent: Node | None = None
@@ -33,24 +32,17 @@ class Node:
     parts: Sequence[Node] = ()
 
     @property
-    def file(self) -> CppFile:
-        return self.run.file
+    def rules(self) -> RuleSet:
+        return self.run.rules
 
     @property
     def words(self) -> list[str]:
+        self.run.budget.spend(1 + (self.stop - self.first) // TOKENS_IN_A_STEP)
         return self.run.text[self.first : self.stop]
 
     @property
     def spelling(self) -> str:
         return "".join(self.words)
-
-    @property
-    def line(self) -> int:
-        """In `file`: its own, or that of the macro's use."""
-        node = self
-        while node.run is not node.file and node.parent:
-            node = node.parent
-        return self.file.lines.line(self.file.start[node.first])
 
     @property
     def call(self) -> Call | None:
@@ -66,6 +58,19 @@ class Node:
     def is_statement(self) -> bool:
         return isinstance(self.parent, Block)
 
+    @property
+    def is_expanded(self) -> bool:
+        """Whether a macro brings it in."""
+        return self.run is not self.run.file
+
+    @property
+    def namespace(self) -> tuple[str, ...]:
+        """The names of the namespaces around it."""
+        node = self.parent
+        while node and not isinstance(node, NamespaceDecl):
+            node = node.parent
+        return node.path if isinstance(node, NamespaceDecl) else ()
+
     def children(self) -> Sequence[Node]:
         return self.parts
 
@@ -76,28 +81,32 @@ class Node:
 
     def node_at(self, at: int) -> Node:
         """The innermost node that holds a token. Only the statements on the way to it are parsed."""
-        node = self
+        node, depth = self, 1
         while child := node.child_at(at):
-            node = child
+            node, depth = child, depth + 1
+        self.run.budget.spend(depth)
         return node
 
     def walk(self) -> Iterator[Node]:
         """This node and all below it, in the order of the source. That parses every statement in it."""
-        pending = [self]
+        pending, spend = [self], self.run.budget.spend
         while pending:
+            spend(1)
             yield (node := pending.pop())
             pending += reversed(node.children())
 
     def ancestors(self) -> Iterator[Node]:
-        node = self.parent
+        node, spend = self.parent, self.run.budget.spend
         while node:
+            spend(1)
             yield node
             node = node.parent
 
     def enclosing(self, kind: type[_Kind]) -> _Kind | None:
-        node = self.parent
+        node, height = self.parent, 1
         while node and not isinstance(node, kind):
-            node = node.parent
+            node, height = node.parent, height + 1
+        self.run.budget.spend(height)
         return node if isinstance(node, kind) else None
 
     def holds(self, other: Node) -> bool:
@@ -105,21 +114,12 @@ class Node:
 
 
 def remembered(unknown: _Answer) -> Callable[[Callable[[_Kind], _Answer]], Callable[[_Kind], _Answer]]:
-    """Asks a question once of each node. One that depends on itself, or lies too deep, is `unknown`."""
+    """Asks a question once of each node. To one that depends on itself, its own answer is `unknown`."""
 
     def decorate(ask: Callable[[_Kind], _Answer]) -> Callable[[_Kind], _Answer]:
-        key = f"{ask.__module__}.{ask.__name__}"
-
         @wraps(ask)
         def answer(node: _Kind) -> _Answer:
-            known: dict[str, _Answer] = node.__dict__
-            if key not in known:
-                known[key] = unknown
-                try:
-                    known[key] = ask(node)
-                except RecursionError:
-                    return unknown
-            return known[key]
+            return node.run.budget.answer(ask, node, unknown)
 
         return answer
 
@@ -128,6 +128,10 @@ def remembered(unknown: _Answer) -> Callable[[Callable[[_Kind], _Answer]], Calla
 
 class Unparsed(Node):
     """Tokens that made no sense as a whole. Its parts are the pieces that did."""
+
+
+class Abandoned(Unparsed):
+    """A statement on which the parser met one of its limits. Whoever asks for it gets a partial answer."""
 
 
 @dataclass(eq=False)
@@ -162,6 +166,10 @@ class Member(Node):
     at: int
     arguments: list[Node] | None
     says_template: bool
+
+    @property
+    def is_through_pointer(self) -> bool:
+        return self.run.text[self.at - 1 - self.says_template] == "->"
 
 
 @dataclass(eq=False)
@@ -257,32 +265,62 @@ class Lambda(Node):
 
 @dataclass(eq=False)
 class Block(Node):
-    """Statements, each parsed when first asked for. The body of a loop or `if` is one, braces or not."""
+    """Statements, each parsed once. The body of a loop or `if` is a block, braces or not.
 
-    kind: Literal["code", "class", "namespace"]
+    A statement is parsed when it is first asked for, so that host code and headers cost only what is read.
+    """
+
+    kind: BlockKind
+    depth: int
+    """How many blocks lie around it. An `else if` adds none."""
+    split: Callable[[Block], list[int]]
     parse: Callable[[Block, int, int], Node]
-    _parsed: dict[int, Node] = field(default_factory=dict, repr=False)
 
     @cached_property
     def starts(self) -> list[int]:
-        return statement_starts(self.run, self.first, self.stop)
+        return self.split(self)
 
     @cached_property
-    def names(self) -> dict[str, list[int]]:
-        return declared_names(self.run, self.first, self.stop)
+    def _parsed(self) -> list[Node | None]:
+        return [None] * len(self.starts)
+
+    def _parse(self, number: int) -> Node:
+        stop = self.starts[number + 1] if number + 1 < len(self.starts) else self.stop
+        node = self._parsed[number] = self.parse(self, self.starts[number], stop)
+        return node
+
+    def statements(self) -> list[Node]:
+        """All of them at no cost in steps, for an index that is made once."""
+        return [node or self._parse(number) for number, node in enumerate(self._parsed)]
 
     def statement(self, number: int) -> Node:
-        if number not in self._parsed:
-            stop = self.starts[number + 1] if number + 1 < len(self.starts) else self.stop
-            self._parsed[number] = self.parse(self, self.starts[number], stop)
-        return self._parsed[number]
+        node = self._parsed[number] or self._parse(number)
+        if type(node) is Abandoned:
+            self.run.budget.fall_short(TOO_DEEP)
+        return node
 
     def children(self) -> Sequence[Node]:
+        self.run.budget.spend(len(self.starts))
         return [self.statement(number) for number in range(len(self.starts))]
 
     def child_at(self, at: int) -> Node | None:
         number = bisect_right(self.starts, at) - 1
         return self.statement(number) if number >= 0 else None
+
+    @cached_property
+    def names(self) -> dict[str, list[Decl]]:
+        """What it declares, also in its namespaces and unnamed classes. Each operator is an `operator`."""
+        found: dict[str, list[Decl]] = {}
+        pending = self.statements()[::-1]
+        while pending:
+            node = pending.pop()
+            if isinstance(node, Decl) and not isinstance(node, NamespaceDecl) and node.name:
+                found.setdefault(node.plain_name, []).append(node)
+            pending += reversed(_visible_parts(node))
+        return found
+
+    def declared(self, name: str) -> list[Decl]:
+        return self.names.get(name, [])
 
 
 @dataclass(eq=False)
@@ -320,6 +358,10 @@ class DeclGroup(Node):
     template: list[Decl] | None
     written: TypeName | None
     declared: list[Decl]
+    is_explicit: bool = False
+    """It is an explicit specialisation or instantiation."""
+    used: Identifier | None = None
+    """The name or namespace that a `using` brings in."""
 
 
 @dataclass(eq=False)
@@ -338,6 +380,11 @@ class Decl(Node):
     """The `<short>` of `widen<short>`."""
 
     @property
+    def plain_name(self) -> str:
+        """The token that names it: `operator` for each operator, and the class for a destructor."""
+        return "operator" if self.run.text[self.at] == "operator" else self.name.lstrip("~")
+
+    @property
     def template(self) -> list[Decl] | None:
         """Its own template parameters: empty for `template <>`, and None if it is no template."""
         group = self.parent.parent if isinstance(self.parent, TypeName) else self.parent
@@ -348,12 +395,8 @@ class Decl(Node):
         return isinstance(self.parent, DeclGroup) and self in (self.parent.template or ())
 
     def says(self, *specifiers: str) -> bool:
-        """Whether one of these words is written before it. `functions.specifiers_of` sees through macros."""
+        """Whether one of these words is written before it. `specifiers_of` sees through macros."""
         return self.written is not None and any(word in self.written.specifiers for word in specifiers)
-
-    def is_same(self, other: Decl) -> bool:
-        """A file may be parsed more than once in a large project, so `is` does not tell."""
-        return self is other or (self.at == other.at and self.run.is_same(other.run))
 
 
 @dataclass(eq=False)
@@ -362,6 +405,11 @@ class VarDecl(Decl):
 
     value: Node | None = None
     """The initialiser, or a parameter's default."""
+
+    @property
+    def is_direct(self) -> bool:
+        """Whether it is initialised without `=`."""
+        return self.value is not None and self.run.text[self.value.first - 1] != "="
 
     @property
     def is_const(self) -> bool:
@@ -394,16 +442,22 @@ class ClassDecl(Decl):
     bases: list[TypeName] = field(default_factory=list)
     body: Block | None = None
     enumerators: list[VarDecl] = field(default_factory=list)
+    is_scoped: bool = False
+    """It is an `enum class`."""
 
 
 @dataclass(eq=False)
 class NamespaceDecl(Decl):
     """An `extern "C"` block is one without a name."""
 
+    @cached_property
+    def path(self) -> tuple[str, ...]:
+        return (*self.namespace, *filter(None, self.name.split("::")))
+
 
 @dataclass(eq=False)
 class MacroDecl(Decl):
-    place: Place | None = None
+    place: Place = field(kw_only=True)
     parameters: list[VarDecl] | None = None
     replacement: list[str] = field(default_factory=list)
     body_at: int = 0
@@ -412,11 +466,17 @@ class MacroDecl(Decl):
     """The offset of its `#undef`, if it has one."""
 
 
-def declared_in(block: Block, name: str) -> list[Decl]:
-    """What the statements of a block declare by a name. All operators are found as `operator`."""
-    found = ((at, block.node_at(at)) for at in block.names.get(name, ()))
-    return [
-        node
-        for at, node in found
-        if isinstance(node, Decl) and node.at == at and not node.is_template_parameter
-    ]
+def _visible_parts(node: Node) -> Sequence[Node]:
+    """Those whose declarations are seen beside the node."""
+    match node:
+        case DeclGroup(_, TypeName(defined=ClassDecl() as defined), declared):
+            return [defined, *declared]
+        case DeclGroup(_, _, declared):
+            return declared
+        case NamespaceDecl(parts=[Block() as body]) | ClassDecl("", body=Block() as body):
+            return body.statements()
+        case ClassDecl(is_scoped=False):
+            return node.enumerators
+        case Unparsed():
+            return node.parts
+    return ()

@@ -1,12 +1,15 @@
 """A run of tokens with its brackets matched, and the places of a file's tokens."""
 
+import re
 import zlib
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections.abc import Container, Sequence, Set
 from itertools import compress
 
+from hipest.cpp.budget import TOKENS_IN_A_STEP, Budget
 from hipest.model.packed import Lines
 from hipest.model.place import Place
+from hipest.rules.ruleset import RuleSet
 
 PADDING = 4
 """So many `;` stand at each end, and a pattern may look that far without a bounds check."""
@@ -15,8 +18,21 @@ CLOSING = {")": "(", "]": "[", "}": "{"}
 _LONGEST_TEMPLATE = 400
 _ANGLES = {"<": 1, ">": -1, ">>": -2}
 _CHECKED_TOKENS = 200
+RAW_STRING = re.compile(r'\w*R"([^(\s]*)\((.*)\)\1"', re.DOTALL)
+_ESCAPES = {"n": "\n", "t": " ", "r": " "}
+_LONG_SEARCH = 30
+"""Looking a word up in the index costs as much as reading so many tokens."""
 _MOST_SEARCHES = 100
 """For more words than this, one pass over the tokens is quicker than a search for each."""
+
+
+def string_content(literal: str) -> str:
+    if literal[0] != '"' and (raw := RAW_STRING.fullmatch(literal)):
+        return raw[2]
+    inside = literal[literal.find('"') + 1 : -1]
+    return (
+        re.sub(r"\\(.)", lambda match: _ESCAPES.get(match[1], match[1]), inside) if "\\" in inside else inside
+    )
 
 
 def checksum(tokens: list[str]) -> int:
@@ -24,9 +40,18 @@ def checksum(tokens: list[str]) -> int:
 
 
 class TokenRun:
+    """A file, or the expansion of a macro."""
+
     text: list[str]
     partner: Sequence[int]
     """For each token, its matching bracket, or else the token itself."""
+    file: "FileTokens"
+    rules: RuleSet
+    budget: Budget
+
+    def are_joined(self, first: int, stop: int) -> bool:
+        """Whether no space stands between these tokens. In an expansion none does."""
+        return True
 
     def is_paired(self, at: int) -> bool:
         return self.partner[at] != at
@@ -60,6 +85,7 @@ class TokenRun:
         return at if self.text[at] == "(" and self.is_paired(at) else None
 
     def positions(self, words: Container[str], first: int, stop: int) -> list[int]:
+        self.budget.spend(1 + (stop - first) // TOKENS_IN_A_STEP)
         return list(compress(range(first, stop), map(words.__contains__, self.text[first:stop])))
 
     def opens_launch(self, at: int) -> bool:
@@ -81,8 +107,12 @@ class FileTokens(TokenRun):
     characters: str
     """One for each token."""
 
-    def __init__(self) -> None:
+    def __init__(self, budget: Budget) -> None:
+        self.file, self.budget = self, budget
         self._found: dict[str, list[int]] = {}
+
+    def are_joined(self, first: int, stop: int) -> bool:
+        return self.start[stop - 1] - self.start[first] == len("".join(self.text[first : stop - 1]))
 
     def find(self, *tokens: str) -> list[int]:
         """Where a token stands, or a sequence of them starts."""
@@ -98,13 +128,23 @@ class FileTokens(TokenRun):
                 found.append(at)
         return found
 
+    def positions(self, words: Container[str], first: int, stop: int) -> list[int]:
+        if not isinstance(words, Set) or len(words) * _LONG_SEARCH > stop - first:
+            return super().positions(words, first, stop)
+        found: list[int] = []
+        for places in map(self.find, words):
+            found += places[bisect_left(places, first) : bisect_left(places, stop)]
+        self.budget.spend(len(words) + len(found) // TOKENS_IN_A_STEP)
+        return sorted(found)
+
     def find_any(self, words: Set[str]) -> list[int]:
         held = self.among(words)
         if len(held) > _MOST_SEARCHES:
-            return self.positions(held, 0, len(self.text))
+            return super().positions(held, 0, len(self.text))
         found: list[int] = []
         for word in held:
             found += self._search(self.words[word])
+        self.budget.spend(1 + (min(len(words), len(self.words)) + len(found)) // TOKENS_IN_A_STEP)
         return sorted(found)
 
     def among(self, words: Set[str]) -> set[str]:

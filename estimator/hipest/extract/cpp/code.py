@@ -12,7 +12,6 @@ from hipest.extract.cpp.stream import Stream
 from hipest.extract.cpp.vocabulary import Vocabulary
 from hipest.model.facts import Tokens
 
-KEYWORDS = SPECIFIERS | BUILT_IN_TYPES | NOT_A_TYPE
 _AFTER_DECLARED_NAME = frozenset("(;=,)[{:")
 
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from hipest.cpp.syntax.strings import RAW, content
+from hipest.cpp.syntax.tokens import RAW_STRING, string_content
 from hipest.extract.cpp.code import Code
 from hipest.extract.cpp.source import Source
 
@@ -25,12 +25,12 @@ def as_source(code: Code, run: range) -> Source:
     places: list[tuple[int, int]] = []
     for at in run:
         literal = code.text[at]
-        raw = RAW.fullmatch(literal)
+        raw = RAW_STRING.fullmatch(literal)
         first = raw.start(2) if raw else literal.find('"') + 1
         offset = code.start[at] + first
         lines = re.findall(r".*\n|.+", raw[2]) if raw else _PIECE.findall(literal, first, len(literal) - 1)
         for piece in lines:
-            pieces.append(piece if raw else content(f'"{piece}"'))
+            pieces.append(piece if raw else string_content(f'"{piece}"'))
             places.append(code.source.locate(offset))
             offset += len(piece)
     pieces[-1] += "\n"

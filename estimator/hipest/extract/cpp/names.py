@@ -4,7 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterable
 from itertools import groupby
 
-from hipest.extract.cpp.code import KEYWORDS, Code
+from hipest.cpp.syntax.keywords import KEYWORDS
+from hipest.extract.cpp.code import Code
 from hipest.extract.cpp.declarators import declared_in, statement_in_doubt
 from hipest.model.facts import Alias, Declaration, Place
 

@@ -6,6 +6,7 @@ from collections import defaultdict
 from itertools import compress
 from operator import itemgetter
 
+from hipest.cpp.budget import Budget
 from hipest.cpp.syntax.tokens import CLOSING, OPENING, PADDING, FileTokens
 from hipest.errors import UnreadableError
 from hipest.extract.cpp.directives import Layout, Macro
@@ -26,7 +27,7 @@ class Stream(FileTokens):
     """Code comes first, then each macro's definition, then the `#if` conditions."""
 
     def __init__(self, lexed: Lexed, layout: Layout) -> None:
-        super().__init__()
+        super().__init__(Budget())
         self.text: list[str] = [";"] * PADDING
         self.start: array[int] = array("I", [0] * PADDING)
         self.borders, self.owners = layout.borders, layout.owners

@@ -1,0 +1,1 @@
+"""Checks of C++ that nvcc accepts and clang refuses or compiles otherwise."""

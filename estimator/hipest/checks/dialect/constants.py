@@ -1,0 +1,83 @@
+"""Constants of a class that are named through a reference, which clang does not take for constants."""
+
+from collections.abc import Iterator
+
+from hipest.checks.check import Hazard, check, gpu_files, is_gpu_source, once
+from hipest.cpp.program import CppFile, Program
+from hipest.cpp.semantics.flow import initialised_by
+from hipest.cpp.semantics.meaning import owner_of
+from hipest.cpp.semantics.variables import is_local, uses, variable_of
+from hipest.cpp.syntax.nodes import (
+    Call,
+    Identifier,
+    If,
+    Jump,
+    Member,
+    Node,
+    TypeName,
+    Unary,
+    VarDecl,
+    remembered,
+)
+
+
+@remembered(False)
+def must_be_constant(part: Node) -> bool:
+    for user in part.ancestors():
+        if isinstance(user, VarDecl):
+            if part in user.bounds:
+                return user.says("static", *user.rules.words["shared_qualifiers"]) or not is_local(user)
+            is_passed_on = user.is_const and initialised_by(part) and any(map(must_be_constant, uses(user)))
+            return (
+                user.says("constexpr")
+                or user.is_template_parameter
+                or user.written is None
+                or bool(is_passed_on)
+            )
+        if isinstance(user, Identifier | Member) and part in (user.arguments or ()):
+            return True
+        if isinstance(user, Call) and user.name in user.rules.words["constant_takers"]:
+            return True
+        if isinstance(user, Jump | If):
+            return "constexpr" in user.words[:2] or user.keyword == "case"
+        if part.is_statement:
+            return False
+        part = user
+    return False
+
+
+@once
+def _class_constants(program: Program) -> set[str]:
+    """The names of the static constants and enumerators."""
+    declared = (each for file in gpu_files(program) for each in file.outer_declarations)
+    constants = (each for each in declared if isinstance(each, VarDecl) and each.is_const)
+    return {each.name for each in constants if each.says("static") or not each.written}
+
+
+@check("constant-through-reference")
+def constants_through_references(file: CppFile) -> Iterator[Hazard]:
+    if not is_gpu_source(file):
+        return
+    for member in file.members(_class_constants(file.program)):
+        if _is_evaluated(member) and _is_at_run_time(member.owner):
+            constant = variable_of(member)
+            if constant and (constant.says("static") or not constant.written) and must_be_constant(member):
+                yield Hazard("constant-through-reference", member, member.spelling)
+
+
+def _is_at_run_time(owner: Node) -> bool:
+    """A reference in a function, or a field, which is read through `this`."""
+    variable = variable_of(owner) if isinstance(owner, Identifier) else None
+    if variable is None or variable.says("static", "constexpr") or variable.is_template_parameter:
+        return False
+    bound = variable_of(variable.value) if variable.value else None
+    is_to_a_global = bound is not None and not is_local(bound) and owner_of(bound) is None
+    return owner_of(variable) is not None or (
+        variable.is_reference and is_local(variable) and not is_to_a_global
+    )
+
+
+def _is_evaluated(member: Member) -> bool:
+    user = member.parent
+    is_measured = isinstance(user, TypeName) or (isinstance(user, Unary) and user.sign == "sizeof")
+    return not (is_measured or member.is_through_pointer or member.called)

@@ -1,0 +1,174 @@
+"""What host code gets from nvcc unasked: some device maths, and a few headers of the C library."""
+
+from collections.abc import Iterator
+
+from pyroaring import BitMap
+
+from hipest.checks.check import Hazard, check, is_gpu_source, is_gpu_unit, once
+from hipest.cpp.macros import expanded_calls, is_live
+from hipest.cpp.program import CppFile, Program, file_of
+from hipest.cpp.semantics.functions import callers
+from hipest.cpp.semantics.meaning import declarations, declared_type, owner_of
+from hipest.cpp.semantics.spaces import side_of, specifiers_of
+from hipest.cpp.syntax.nodes import (
+    Call,
+    DeclGroup,
+    FunctionDecl,
+    Identifier,
+    MacroDecl,
+    NamespaceDecl,
+    Node,
+    remembered,
+)
+from hipest.model.project import State, Unit
+from hipest.model.units import NO_UNITS, Units, union
+
+_HEADERS = ("float", "string", "math")
+
+
+@check("host-maths")
+def host_maths(file: CppFile) -> Iterator[Hazard]:
+    if not is_gpu_source(file):
+        return
+    for call in expanded_calls(file, file.rules.words["device_maths"]):
+        if side_of(call) != "device" and is_toolkit_call(call) and _is_compiled_for_host(call):
+            yield Hazard("host-maths", call, call.name)
+
+
+@check(*(f"implicit-{header}-header" for header in _HEADERS))
+def implicit_headers(file: CppFile) -> Iterator[Hazard]:
+    """One include cures a file, so only the first use of each name is a site."""
+    if not is_gpu_source(file):
+        return
+    for header in _HEADERS:
+        names = file.rules.words[f"names_of_{header}_h"]
+        if file.has(names) and file.unit.number in _compiled_without(file.program)[header]:
+            first_uses: dict[str, Identifier] = {}
+            for name in file.nodes(names):
+                if (
+                    isinstance(name, Identifier)
+                    and name.name not in first_uses
+                    and _needs_header(name, header)
+                ):
+                    first_uses[name.name] = name
+            yield from (Hazard(f"implicit-{header}-header", use, name) for name, use in first_uses.items())
+
+
+def _needs_header(name: Identifier, header: str) -> bool:
+    if name.scope or declarations(name) or not is_live(name):
+        return False
+    if header == "float":
+        return name.name not in file_of(name).program.defined
+    is_from_std = header == "math" and sees_std(name)
+    return name.called is not None and not is_from_std and _is_compiled_for_host(name)
+
+
+@once
+def _compiled_without(program: Program) -> dict[str, Units]:
+    """For each header, the files of the sources that surely do not include it."""
+    units, visible = program.project.units, program.project.possible
+    sources = [unit.number for unit in units if is_gpu_unit(unit, program)]
+    outside = [_outside_includes(unit) - program.rules.words["plain_headers"] for unit in units]
+    found: dict[str, Units] = {}
+    for header in _HEADERS:
+        without = program.rules.words[f"headers_without_{header}_h"]
+        includers = BitMap(number for number, paths in enumerate(outside) if paths - without)
+        found[header] = union(
+            visible.closure[n] for n in sources if not visible.sometimes[n].intersect(includers)
+        )
+    return found
+
+
+def _outside_includes(unit: Unit) -> set[str]:
+    absent = (include for include, target in unit.includes() if target is None)
+    return {include.path for include in absent if unit.state(include.place.branch) < State.BYPASSED}
+
+
+def runs_on_host(node: Node) -> bool:
+    """Code for both sides counts if the host is seen to call it."""
+    side, function = side_of(node), node.enclosing(FunctionDecl)
+    if side != "both" or function is None:
+        return side == "host"
+    return _is_called_on_host(function)
+
+
+@remembered(False)
+def _is_called_on_host(function: FunctionDecl) -> bool:
+    if len(file_of(function).declared(function.name)) > 2 or function.name.startswith("operator"):
+        return False  # a call does not tell which overload it means
+    return any(map(runs_on_host, callers(function)))
+
+
+def _is_compiled_for_host(node: Node) -> bool:
+    """Of code for both sides, clang checks only what it emits, and so no unused inline function."""
+    function = node.enclosing(FunctionDecl)
+    if side_of(node) == "both" and function and function.template is None:
+        is_inline = not specifiers_of(function).isdisjoint(node.rules.words["inline_specifiers"])
+        if (
+            not is_inline
+            and "" not in _namespaces(function)
+            and (function.qualifier or not owner_of(function))
+        ):
+            return True
+    return runs_on_host(node)
+
+
+def _namespaces(function: FunctionDecl) -> list[str]:
+    return [each.name for each in function.ancestors() if isinstance(each, NamespaceDecl)]
+
+
+def is_toolkit_call(call: Call) -> bool:
+    """The project's overloads for vectors or classes leave the toolkit's for numbers in force."""
+    for own in declarations(call.callee):
+        if not isinstance(own, MacroDecl) and not is_live(own):
+            continue
+        if not isinstance(own, FunctionDecl) or own.template or owner_of(own) or own.namespace:
+            return False
+        kinds = [declared_type(parameter) for parameter in own.parameters]
+        if all(kind.bits or not kind for kind in kinds):
+            return False
+    return True
+
+
+def sees_std(name: Node) -> bool:
+    """Whether a name may mean `std`'s. `::min` sees through `using std::min` only."""
+    if not isinstance(name, Identifier):
+        return False
+    return is_opened(file_of(name), f"std::{name.name}") or (
+        not name.is_global and is_opened(file_of(name), "std")
+    )
+
+
+def is_opened(file: CppFile, target: str) -> bool:
+    """By a `using` anywhere in what is compiled with a file."""
+    seen = file.program.project.possible.sometimes[file.unit.number]
+    return seen.intersect(_openers(file.program).get(target, NO_UNITS))
+
+
+@once
+def _openers(program: Program) -> dict[str, BitMap]:
+    found: dict[str, BitMap] = {}
+    for file in map(program.file, program.words["using"] & program.words["std"]):
+        for statement in file.nodes({"using"}):
+            if isinstance(statement, DeclGroup) and statement.used:
+                found.setdefault(statement.used.qualified, BitMap()).add(file.unit.number)
+    return found
+
+
+def lacks_headers(file: CppFile) -> bool:
+    """Whether a header of the project's own is missing, which might declare anything."""
+    return file.program.project.possible.sometimes[file.unit.number].intersect(_incomplete(file.program))
+
+
+@once
+def _incomplete(program: Program) -> Units:
+    rules = program.rules
+    return BitMap(
+        unit.number
+        for unit in program.project.units
+        for include, target in unit.includes()
+        if target is None
+        and not include.angled
+        and unit.state(include.place.branch) == State.ON
+        and not (include.path in rules.headers or rules.patterns["system_header"].fullmatch(include.path))
+    )

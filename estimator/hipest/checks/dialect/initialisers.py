@@ -1,0 +1,120 @@
+"""Variables in GPU memory whose type has a constructor with work to do. Nothing can run it there."""
+
+from collections.abc import Iterator
+
+from hipest.checks.check import Hazard, check, is_gpu_source, once, written_name
+from hipest.cpp.macros import is_live
+from hipest.cpp.program import CppFile, Program, file_of
+from hipest.cpp.semantics.functions import definitions
+from hipest.cpp.semantics.meaning import declared_type, named_type
+from hipest.cpp.semantics.spaces import is_in_shared_memory, space_of, specifiers_of
+from hipest.cpp.semantics.type import Type
+from hipest.cpp.semantics.variables import is_local
+from hipest.cpp.syntax.nodes import (
+    ClassDecl,
+    Decl,
+    DeclGroup,
+    FunctionDecl,
+    InitList,
+    Unparsed,
+    VarDecl,
+    remembered,
+)
+
+
+@check("shared-initialiser")
+def shared_initialisers(file: CppFile) -> Iterator[Hazard]:
+    """nvcc warns and skips the constructor."""
+    for variable in _variables(file, file.rules.words["shared_qualifiers"]):
+        kind = declared_type(variable)
+        if _is_constructed(kind, file):
+            yield Hazard("shared-initialiser", variable, written_name(kind))
+
+
+@check("device-initialiser")
+def device_initialisers(file: CppFile) -> Iterator[Hazard]:
+    """nvcc refuses constructors here too, so only the types that gain one under HIP matter."""
+    if not file.program.holders(state_types(file.program)):
+        return
+    for variable in _variables(file, file.rules.words["memory_qualifiers"]):
+        kind = declared_type(variable)
+        if _is_or_holds_a_state(kind, file) and not is_local(variable) and not is_in_shared_memory(variable):
+            yield Hazard("device-initialiser", variable, written_name(kind))
+
+
+@once
+def state_types(program: Program) -> frozenset[str]:
+    return program.with_hip_names(program.rules.words["random_states"])
+
+
+def _variables(file: CppFile, attributes: frozenset[str]) -> Iterator[VarDecl]:
+    """The definitions with one of these attributes."""
+    if not is_gpu_source(file):
+        return
+    for attribute in file.nodes(attributes | file.program.macros_using(attributes)):
+        group = attribute.enclosing(DeclGroup)
+        if group and group.written and group.written.holds(attribute):
+            variables = (
+                each for each in group.declared if isinstance(each, VarDecl) and not each.says("extern")
+            )
+            yield from (each for each in variables if not attributes.isdisjoint(specifiers_of(each)))
+
+
+def _is_constructed(kind: Type, file: CppFile) -> bool:
+    if kind.pointers:
+        return False
+    if kind.declaration:
+        return _has_work(kind.declaration)
+    return kind.name in state_types(file.program) or kind.name in file.rules.words["constructed_types"]
+
+
+@remembered(False)
+def _has_work(declared: ClassDecl) -> bool:
+    """Whether its default constructor or its destructor does anything."""
+    members = [m for m in _members(declared) if not m.says("static", "friend")]
+    fields = [m for m in members if isinstance(m, VarDecl)]
+    functions = [m for m in members if isinstance(m, FunctionDecl)]
+    parts = [] if declared.key == "union" else [*map(declared_type, fields), *map(named_type, declared.bases)]
+    return (
+        any(field.value and not isinstance(field.value, Unparsed) for field in fields)
+        or any(function.says("virtual") or _runs_unasked(function, declared) for function in functions)
+        or any(_is_constructed(part, file_of(declared)) for part in parts)
+    )
+
+
+def _members(declared: ClassDecl) -> Iterator[Decl]:
+    """With those of its anonymous unions and structs."""
+    for group in declared.body.children() if declared.body else ():
+        if isinstance(group, DeclGroup) and is_live(group):
+            inner = group.written.defined if group.written and not group.declared else None
+            yield from _members(inner) if inner and not inner.name else group.declared
+
+
+def _runs_unasked(function: FunctionDecl, owner: ClassDecl) -> bool:
+    if function.name.lstrip("~") != owner.name or function.template or "default" in function.trailing:
+        return False
+    if function.parameters:
+        return all(parameter.value for parameter in function.parameters)
+    if space_of(function) == "host" and not function.says("constexpr") and function.name == owner.name:
+        return "delete" not in function.trailing
+    return any(map(_does_something, definitions([function])))
+
+
+def _does_something(function: FunctionDecl) -> bool:
+    statements = function.body.children() if function.body else ()
+    initialisers = (part for part in function.parts if isinstance(part, InitList))
+    return any(each.items for each in initialisers) or any(
+        each.words != [";"] and is_live(each) and "static_assert" not in each.words for each in statements
+    )
+
+
+def _is_or_holds_a_state(kind: Type, file: CppFile) -> bool:
+    if kind.pointers:
+        return False
+    return _holds_a_state(kind.declaration) if kind.declaration else kind.name in state_types(file.program)
+
+
+@remembered(False)
+def _holds_a_state(declared: ClassDecl) -> bool:
+    fields = (m for m in _members(declared) if isinstance(m, VarDecl) and not m.says("static"))
+    return any(_is_or_holds_a_state(declared_type(field), file_of(declared)) for field in fields)

@@ -1,0 +1,38 @@
+"""Kernel launches, and what a kernel asks of the runtime."""
+
+from collections.abc import Iterator
+
+from hipest.checks.check import Hazard, check, is_gpu_source, once
+from hipest.cpp.program import CppFile, Program
+from hipest.cpp.semantics.launches import launch_symbol
+from hipest.cpp.semantics.spaces import space_at
+from hipest.cpp.syntax.nodes import Call
+
+
+@check("launch", "spaced-chevrons", "dynamic-parallelism")
+def launches(file: CppFile) -> Iterator[Hazard]:
+    for chevrons in file.chevrons():
+        launch = chevrons.parent if isinstance(chevrons.parent, Call) else chevrons
+        symbol = launch_symbol(chevrons)
+        yield Hazard("launch", launch, symbol)
+        if chevrons.is_spaced:
+            yield Hazard("spaced-chevrons", launch, symbol)
+        if space_at(chevrons) == "device":
+            yield Hazard("dynamic-parallelism", launch, symbol)
+
+
+@once
+def _host_only_calls(program: Program) -> frozenset[str]:
+    rules, runtime = program.rules, program.rules.rules["dynamic-parallelism"].library
+    used = {name for name, row in rules.names.items() if row.library == runtime and row.hip not in ("", name)}
+    calls = {name for name in used - rules.words["device_runtime_calls"] if not name.endswith("_t")}
+    return frozenset(name for name in program.with_hip_names(calls) if name in program.words)
+
+
+@check("dynamic-parallelism")
+def runtime_calls_on_the_device(file: CppFile) -> Iterator[Hazard]:
+    if not (is_gpu_source(file) or file.unit.facts.has_gpu_code):
+        return
+    for call in file.calls(_host_only_calls(file.program)):
+        if space_at(call) == "device":
+            yield Hazard("dynamic-parallelism", call, call.name)

@@ -1,0 +1,220 @@
+"""Blocks, grids, tiles and stack frames whose sizes suit 32 lanes and not 64."""
+
+from collections.abc import Iterator
+
+from hipest.checks.check import Hazard, is_gpu_source, once
+from hipest.checks.lanes.threads import (
+    LANE_BITS,
+    WARP,
+    WAVEFRONT,
+    is_wave_size,
+    sources,
+    usual_value,
+    value_on,
+)
+from hipest.checks.lanes.wavefront import Width, lane_check, width_used
+from hipest.cpp.macros import as_written, nodes_in
+from hipest.cpp.program import CppFile, Program, file_of
+from hipest.cpp.semantics.flow import conditions_of
+from hipest.cpp.semantics.functions import passed_values
+from hipest.cpp.semantics.launches import Launch, launches_in
+from hipest.cpp.semantics.meaning import declarations, declared_type
+from hipest.cpp.semantics.spaces import device_functions, device_functions_using, space_at, specifiers_of
+from hipest.cpp.semantics.values import is_step, size_of, value_of
+from hipest.cpp.semantics.variables import (
+    aliases_of,
+    dimension,
+    is_indexed_at_run_time,
+    only_value,
+    variable_of,
+)
+from hipest.cpp.syntax.nodes import (
+    COMPARISONS,
+    Binary,
+    Call,
+    ClassDecl,
+    DeclGroup,
+    FunctionDecl,
+    Identifier,
+    Node,
+    VarDecl,
+)
+
+_DEEPEST = 5
+_DEEPEST_TEMPLATE = 6
+_THREADS, _METHOD = 1, 3
+"""Among the template arguments of `BlockLoad` and `BlockStore`. The other axes follow the method."""
+
+
+@once
+def _kernels_by_wave_size(program: Program) -> frozenset[str]:
+    words = program.rules.words["wave_size"]
+    return device_functions_using(program, words | program.macros_using(words), kernels=True)
+
+
+@lane_check("block-of-32-lanes", "grid-for-32-lanes")
+def launches_for_32_lanes(file: CppFile) -> Iterator[Hazard]:
+    names = _kernels_by_wave_size(file.program)
+    for launch in launches_in(file) if file.has(names) else ():
+        if not names.isdisjoint(launch.kernel.words):
+            operations = [each for kernel in launch.kernels() for each in _operations_on_wave_size(kernel)]
+            if _is_one_warp_wide(launch) and any(map(_covers_a_wavefront, operations)):
+                yield Hazard("block-of-32-lanes", launch.node, launch.symbol)
+            elif any(map(_shares_out_the_grid, operations)) and _counts_warps(launch):
+                yield Hazard("grid-for-32-lanes", launch.node, launch.symbol)
+
+
+@once
+def _kernels_with_warp_classes(program: Program) -> frozenset[str]:
+    words = program.rules.words["warp_classes"]
+    return device_functions_using(program, words | aliases_of(program, words), kernels=True)
+
+
+@lane_check("cub-warp-width")
+def rows_of_32(file: CppFile) -> Iterator[Hazard]:
+    """Each row of such a block is one warp for CUB, and two rows are one for hipCUB."""
+    names = _kernels_with_warp_classes(file.program)
+    for launch in launches_in(file) if file.has(names) else ():
+        if not names.isdisjoint(launch.kernel.words) and _is_one_warp_wide(launch):
+            rows, width = dimension(launch.block, 1), dimension(launch.block, 0)
+            kernels = [kernel for kernel in launch.kernels() if width_used(kernel) == Width.LIBRARY]
+            if kernels and isinstance(width, Node) and isinstance(rows, Node) and value_of(rows) != 1:
+                yield Hazard("cub-warp-width", width, f"block {WARP} wide")
+
+
+def _operations_on_wave_size(kernel: FunctionDecl) -> Iterator[Binary]:
+    for size in filter(is_wave_size, nodes_in(kernel, kernel.rules.words["wave_size"])):
+        if isinstance(user := as_written(size).parent, Binary) and user.sign not in COMPARISONS:
+            yield user
+
+
+def _is_one_warp_wide(launch: Launch) -> bool:
+    width = dimension(launch.block, 0)
+    return isinstance(width, Node) and value_on(WAVEFRONT)(width) == WARP
+
+
+def _covers_a_wavefront(operation: Binary) -> bool:
+    """A stride of the wave size, or a reduction that starts at half of it."""
+    return is_step(operation) or (operation.sign in ("/", ">>") and is_wave_size(operation.left))
+
+
+def _shares_out_the_grid(operation: Binary) -> bool:
+    """Whether the wave size decides which data a block gets."""
+    whole: Node = operation
+    while isinstance(whole.parent, Binary) and whole.parent.sign in ("+", "*"):
+        whole = whole.parent
+    return operation.sign in ("*", "/") and any(
+        isinstance(part, Identifier) and part.name in part.rules.words["block_index"]
+        for part in _inputs(whole)
+    )
+
+
+def _counts_warps(launch: Launch) -> bool:
+    """Whether the size of the grid is worked out with a 32 and without the real wave size."""
+    size = dimension(launch.grid, 0)
+    parts = list(_inputs(size)) if isinstance(size, Node) else []
+    scaled = (p for p in parts if isinstance(p, Call) or (isinstance(p, Binary) and p.sign in ("*", "/")))
+    has_32 = any(value_on(WAVEFRONT)(operand) == WARP for each in scaled for operand in each.parts) or any(
+        isinstance(part, Binary) and part.sign in ("<<", ">>") and value_of(part.right) == LANE_BITS
+        for part in parts
+    )
+    return has_32 and not any(map(is_wave_size, parts))
+
+
+def _inputs(node: Node, depth: int = _DEEPEST) -> Iterator[Node]:
+    """The parts of an expression, and of those that its variables are given."""
+    for part in node.walk():
+        yield part
+        for source in sources(part)[:1] if depth and isinstance(part, Identifier) else ():
+            yield from _inputs(source, depth - 1)
+
+
+@lane_check("cub-warp-transpose")
+def warp_transposes(file: CppFile) -> Iterator[Hazard]:
+    """CUB's loads and stores that transpose within a warp, in blocks that are no whole number of wavefronts.
+
+    The site is where the number is written, which may be in a caller of the template.
+    """
+    for method in file.nodes(file.rules.words["warp_transposes"]):
+        users = (each for each in method.ancestors() if isinstance(each, Identifier) and each.arguments)
+        arguments = next((each.arguments for each in users), None) or []
+        if len(arguments) == _METHOD + 1 and arguments[_METHOD].holds(method):
+            for threads in _numbers(arguments[_THREADS]):
+                count = value_of(threads) or 0
+                if count % WAVEFRONT == WARP and not _is_for_one_wave_size(threads):
+                    yield Hazard("cub-warp-transpose", threads, f"block of {count}")
+
+
+def _numbers(node: Node, depth: int = _DEEPEST_TEMPLATE) -> Iterator[Node]:
+    """The constants that get to a template argument, through other templates and their members."""
+    variable = variable_of(node)
+    if variable is None or value_of(node) is not None:
+        yield node
+    elif depth:
+        given = _arguments_for(variable) if variable.is_template_parameter else [only_value(variable)]
+        for each in filter(None, given):
+            yield from _numbers(each, depth - 1)
+
+
+def _arguments_for(parameter: VarDecl) -> list[Node]:
+    group, program = parameter.parent, file_of(parameter).program
+    owner = group.written.defined if isinstance(group, DeclGroup) and group.written else None
+    if not isinstance(owner, ClassDecl):
+        return passed_values(parameter)
+    number, visible = (owner.template or []).index(parameter), program.project.possible.sometimes
+    seeing = [n for n in program.words[owner.name] if file_of(owner).unit.number in visible[n]]
+    files = map(program.file, seeing)
+    names = (file.node_at(at) for file in files for at in file.find(owner.name, "<"))
+    lists = (name.arguments or [] for name in names if isinstance(name, Identifier))
+    return [each[number] for each in lists if number < len(each)]
+
+
+def _is_for_one_wave_size(node: Node) -> bool:
+    names = file_of(node).program.matching("warp_constant")
+    return any(not names.isdisjoint(test.words) for test in conditions_of(node))
+
+
+@lane_check("too-many-threads")
+def threads_in_a_block(file: CppFile) -> Iterator[Hazard]:
+    """So many warps fit in a block; so many wavefronts do not."""
+    program, words = file.program, file.rules.words
+    sizes = words["wave_size"] | program.with_hip_names(words["wave_size_attributes"])
+    most = file.rules.data.syntax.sizes["threads_in_block"]
+    if file.sees(sizes):
+        for launch in launches_in(file):
+            if (launch.threads(value_on(WAVEFRONT)) or 0) > most >= (launch.threads(value_on(WARP)) or 0):
+                yield Hazard("too-many-threads", launch.node, launch.symbol)
+
+
+@lane_check("tile-over-64", "tile-over-32")
+def tile_widths(file: CppFile) -> Iterator[Hazard]:
+    for name in file.nodes(file.rules.words["tiles"]):
+        if isinstance(name, Identifier) and not declarations(name):
+            call = name.called
+            width = name.arguments[0] if name.arguments else call.argument(1) if call else None
+            lanes = (usual_value(width) if width else None) or 0
+            if lanes > WARP:
+                yield Hazard("tile-over-64" if lanes > WAVEFRONT else "tile-over-32", call or name, name.name)
+
+
+@lane_check("stack-over-128k", "stack-over-256k")
+def stack_frames(file: CppFile) -> Iterator[Hazard]:
+    if not (is_gpu_source(file) or file.unit.facts.has_gpu_code):
+        return
+    sizes = file.rules.data.syntax.sizes
+    parts = (node for function in device_functions(file) for node in function.walk())
+    for array in (node for node in parts if isinstance(node, VarDecl) and _is_array_on_the_stack(node)):
+        size = size_of(declared_type(array), array) or 0
+        if size > sizes["stack_of_64_lanes"] and is_indexed_at_run_time(array):
+            yield Hazard("stack-over-128k", array, array.name)
+            if size > sizes["stack_of_32_lanes"]:
+                yield Hazard("stack-over-256k", array, array.name)
+
+
+def _is_array_on_the_stack(variable: VarDecl) -> bool:
+    return (
+        bool(variable.bounds)
+        and isinstance(variable.parent, DeclGroup)
+        and space_at(variable) == "device"
+        and variable.rules.words["off_the_stack"].isdisjoint(specifiers_of(variable))
+    )

@@ -1,0 +1,223 @@
+"""The project's own definitions that clash under HIP: with HIP's, or with one another."""
+
+from collections.abc import Iterator
+
+from hipest.checks.check import Hazard, check, once
+from hipest.cpp.macros import is_live
+from hipest.cpp.program import CppFile, Program, file_of
+from hipest.cpp.semantics.functions import compile_together, signature
+from hipest.cpp.semantics.meaning import declared_type, named_type, owner_of, type_of
+from hipest.cpp.semantics.spaces import space_of
+from hipest.cpp.semantics.type import Type
+from hipest.cpp.semantics.variables import aliases_of
+from hipest.cpp.syntax.nodes import Binary, Block, ClassDecl, Decl, FunctionDecl, Identifier, Jump, Node
+from hipest.model.packed import SEPARATOR
+from hipest.model.project import Unit
+
+
+def _free_functions(file: CppFile, name: str) -> list[FunctionDecl]:
+    """Without templates."""
+    found = file.declared(name) if file.unit.number in file.program.declared[name] else []
+    return [f for f in found if isinstance(f, FunctionDecl) and f.template is None and not f.qualifier]
+
+
+def _shown(kind: Type, file: CppFile) -> str:
+    """A library's type by the name that the source gives it."""
+    return next((name for name in kind.aliases if name in file.rules.data.syntax.typedefs), kind.name)
+
+
+@check("operator-clash", "possible-operator-clash", "redefinition")
+def operator_clashes(file: CppFile) -> Iterator[Hazard]:
+    """Clang prefers a device-only or host-only operator to HIP's, so only those for both sides clash.
+
+    A prototype clashes as its definition does, and needs the same change.
+    """
+    patterns, signs = file.rules.patterns, file.rules.words["clashing_operators"]
+    halves = file.rules.words["half_types"]
+    for function in _free_functions(file, "operator"):
+        if function.name.removeprefix("operator") not in signs and not file.has(halves):
+            continue
+        operands = [declared_type(parameter) for parameter in function.parameters]
+        if len(operands) != 2 or operands[0].name != operands[1].name or operands[0].declaration:
+            continue
+        sign, name = function.name.removeprefix("operator"), _shown(operands[0], file)
+        symbol = f"{function.name}({name}, {name})"
+        if name in halves:
+            yield Hazard("redefinition", function, symbol)
+        elif (
+            sign in signs
+            and patterns["vector_type"].fullmatch(name)
+            and space_of(function) in ("both", "unknown")
+        ):
+            yield Hazard(
+                "operator-clash" if _is_applied(file, sign, name) else "possible-operator-clash",
+                function,
+                symbol,
+            )
+
+
+def _is_applied(home: CppFile, sign: str, vector: str) -> bool:
+    """Whether a file that sees the operator applies it to two such vectors."""
+    program = home.program
+    users = program.words[vector] & program.words[sign] & program.project.possible.sometimes[home.unit.number]
+    return any(program.shared(_applies, program.file(number), sign, vector) for number in users)
+
+
+def _applies(file: CppFile, sign: str, vector: str) -> bool:
+    """A field or an alias may carry the type into any function."""
+    naming = {file.body_number(at) for at in file.find(vector)}
+    places = (
+        at
+        for at in file.find(sign)
+        if (number := file.body_number(at)) >= 0 and not naming.isdisjoint([-1, number])
+    )
+    return any(
+        isinstance(node, Binary)
+        and all(kind.name == vector and not kind.is_pointer for kind in map(type_of, node.parts))
+        for node in map(file.node_at, places)
+    )
+
+
+@once
+def _reserved(program: Program) -> tuple[frozenset[str], dict[str, str]]:
+    rules = program.rules
+    return frozenset(rules.reserved), {text: rule.id for rule in rules.data.rule for text in rule.definitions}
+
+
+@check()
+def redefinitions(file: CppFile) -> Iterator[Hazard]:
+    names, rule_of = _reserved(file.program)
+    for function in (each for name in sorted(file.among(names)) for each in _free_functions(file, name)):
+        kinds = [declared_type(parameter) for parameter in function.parameters]
+        if not function.body or function.namespace or any(kind.declaration for kind in kinds):
+            continue
+        for spelt in ([kind.name for kind in kinds], [_shown(kind, file) for kind in kinds]):
+            parameters = (name + "*" * kind.pointers for name, kind in zip(spelt, kinds, strict=True))
+            if (signature := f"{function.name}({', '.join(parameters)})") in rule_of:
+                yield Hazard(rule_of[signature], function, signature)
+                break
+
+
+@check("merged-types")
+def merged_types(file: CppFile) -> Iterator[Hazard]:
+    """Two library types that are one under HIP, so that what is defined for each is defined twice."""
+    return iter(_merged_definitions(file.program).get(file.unit.number, ()))
+
+
+@once
+def _merged_definitions(program: Program) -> dict[int, list[Hazard]]:
+    rules, found = program.rules, dict[int, list[Hazard]]()
+    merged = dict.fromkeys(rules.words["untyped_handles"], "void*")
+    merged |= {name: rules.names[name].hip for name in rules.words["twinned_types"]}
+    used = [hip for name, hip in merged.items() if name in program.words]
+    merged = {name: hip for name, hip in merged.items() if used.count(hip) > 1}
+    spellings = frozenset(merged) | aliases_of(program, frozenset(merged))
+    earlier: dict[tuple[object, ...], list[tuple[Decl, list[str]]]] = {}
+    closure = program.project.possible.closure
+    for file in map(program.file, sorted(program.words.with_any(spellings), key=lambda n: len(closure[n]))):
+        for definition, names in _definitions_for(file, spellings).items():
+            namesakes = earlier.setdefault(_identity(definition, merged), [])
+            file.budget.spend(len(namesakes))
+            together = (others for each, others in namesakes if compile_together(definition, each))
+            pairs = (pair for others in together for pair in zip(names, others, strict=False))
+            if symbol := next((f"{name} and {other}" for name, other in pairs if name != other), None):
+                found.setdefault(file.unit.number, []).append(Hazard("merged-types", definition, symbol))
+            namesakes.append((definition, names))
+    return found
+
+
+def _definitions_for(file: CppFile, types: frozenset[str]) -> dict[Decl, list[str]]:
+    """The functions and specialisations whose heads name some of the types, each with those names."""
+    found: dict[Decl, list[str]] = {}
+    for node in file.nodes(types):
+        if isinstance(node, Identifier) and is_live(node):
+            around = next((e for e in node.ancestors() if isinstance(e, FunctionDecl | ClassDecl)), None)
+            is_overloaded = around and (around.specialised or isinstance(around, FunctionDecl))
+            if around and is_overloaded and around.body and node.at < around.body.first:
+                found.setdefault(around, []).append(named_type(node).name or node.name)
+    return found
+
+
+def _identity(definition: Decl, merged: dict[str, str]) -> tuple[object, ...]:
+    owner = owner_of(definition)
+    arguments = [merged.get(word, word) for each in definition.specialised or () for word in each.words]
+    parts = signature(definition, merged) if isinstance(definition, FunctionDecl) else (definition.name,)
+    scope = (file_of(owner).unit.number, owner.at) if owner else definition.namespace
+    return (scope, definition.qualifier and definition.qualifier.spelling, *arguments, *parts)
+
+
+@check("merged-cases")
+def merged_cases(file: CppFile) -> Iterator[Hazard]:
+    """Two constants that get one HIP name, as labels of one `switch`."""
+    names = file.rules.names
+    for label in file.nodes(file.rules.words["merged_constants"]):
+        if not (
+            _is_case(label.parent) and isinstance(label, Identifier) and (block := label.enclosing(Block))
+        ):
+            continue
+        for other in (each.parts[0].spelling for each in block.children() if _is_case(each)):
+            if other != label.name and other in names and names[other].hip == names[label.name].hip:
+                yield Hazard("merged-cases", label, f"{label.name} and {other}")
+
+
+def _is_case(node: Node | None) -> bool:
+    return isinstance(node, Jump) and node.keyword == "case" and node.value is not None
+
+
+@check("replaced-header")
+def replaced_headers(file: CppFile) -> Iterator[Hazard]:
+    """HIPIFY puts a header of HIP's in the place of some of NVIDIA's helpers, even of the project's copy."""
+    spare, unit = _spare_headers(file.program), file.unit
+    for include, target in unit.includes() if spare else ():
+        if target in spare:
+            yield Hazard("replaced-header", include.place, include.path)
+    if unit.number in spare and not file.program.project.amd.roots:
+        for operator in _free_functions(file, "operator"):
+            if operator.name.removeprefix("operator") in file.rules.words["clashing_operators"]:
+                yield Hazard("replaced-header", operator, unit.path.rpartition("/")[2])
+
+
+@once
+def _spare_headers(program: Program) -> set[int]:
+    """Those that HIPIFY replaces at every include, and that give their users only operators and overloads."""
+    project, headers = program.project, program.rules.headers
+    named = {unit.number for unit in project.units if unit.path.rpartition("/")[2] in headers}
+    torch = tuple(program.rules.data.pytorch.torch_headers)
+    users = {number: list[int]() for number in named}
+    for unit in project.units if named else ():
+        for include, target in unit.includes():
+            if target in named:
+                users[target] += [unit.number]
+                named -= set() if include.path in headers else {target}
+
+    def is_converted(number: int) -> bool:
+        seen = (project.units[n] for n in project.possible.sometimes[number])
+        return not any(include.path.startswith(torch) for unit in seen for include in unit.facts.includes)
+
+    return {n for n in named if users[n] and not _is_needed(project.units[n], program) and is_converted(n)}
+
+
+def _is_needed(header: Unit, program: Program) -> bool:
+    project, rules, code = program.project, program.rules, header.facts.code
+    libraries = (rules.libraries.of_header(include.path) for include in header.facts.includes)
+    if (
+        not code
+        or len(project.possible.closure[header.number]) > 1
+        or any(each and not each.core for each in libraries)
+    ):
+        return True
+    offered = {*code.declared.split(SEPARATOR), *code.defined.split(SEPARATOR)}
+    own = frozenset(
+        name for name in offered if name.isidentifier() and not rules.patterns["in_hip_too"].fullmatch(name)
+    )
+    makers = frozenset(
+        name for name in offered if rules.patterns["vector_maker"].match(name) and name[-1].isdigit()
+    )
+    others = project.possible.sometimes[header.number] - project.possible.closure[header.number]
+    files = list(map(program.file, others & (program.holders(own) | program.words.with_any(makers))))
+    return any(file.has(own) or _spreads_a_number(file, makers) for file in files)
+
+
+def _spreads_a_number(file: CppFile, makers: frozenset[str]) -> bool:
+    """As in `make_float3(0)`. HIP's takes one argument for each element."""
+    return any(len(call.arguments) != int(call.name[-1]) for call in file.calls(makers))

@@ -1,0 +1,131 @@
+"""Host or device: the execution space of a function, and so of the code in it."""
+
+from collections.abc import Iterator, Set
+
+from hipest.cpp.macros import branch_of, macros_named
+from hipest.cpp.program import CppFile, Program, file_of
+from hipest.cpp.semantics.meaning import owner_of
+from hipest.cpp.syntax.keywords import KEYWORDS, space_from
+from hipest.cpp.syntax.nodes import (
+    Block,
+    Decl,
+    DeclGroup,
+    FunctionDecl,
+    Identifier,
+    Lambda,
+    MacroDecl,
+    Node,
+    VarDecl,
+    remembered,
+)
+from hipest.model.facts import Space
+
+_UNKNOWN: Space = "unknown"
+
+
+def written_specifiers(declared: Decl) -> list[str]:
+    """The specifiers, attributes and names before a declaration. Any of them may be a macro."""
+    group = declared.parent if isinstance(declared.parent, DeclGroup) else None
+    written = group.written if group else declared.written
+    words = [*written.specifiers, *([written.name.name] if written.name else [])] if written else []
+    return words + _before_its_if(group) if group else words
+
+
+@remembered(frozenset[str]())
+def specifiers_of(declared: Decl) -> frozenset[str]:
+    """Those, with what the project's macros stand for."""
+    return frozenset(_expanded(written_specifiers(declared), declared))
+
+
+def _before_its_if(group: DeclGroup) -> list[str]:
+    """Specifiers before an `#if` belong to the declaration in each arm, but are parsed with the first."""
+    file, block = file_of(group), group.parent
+    number = 0 if group.is_expanded else file.branch(group.first)
+    if (
+        not file.unit.facts.branches[number].previous
+        or number == file.branch(group.first - 1)
+        or not isinstance(block, Block)
+    ):
+        return []
+    branches = file.unit.facts.branches
+    while branches[number].previous:
+        number = branches[number].previous
+        file.budget.spend(1)
+    start = file.token_at(branches[number].place)
+    first = block.child_at(start)
+    written = first.written if isinstance(first, DeclGroup) and first is not group else None
+    return (
+        [word for word in written.specifiers if word in file.text[written.first : start]] if written else []
+    )
+
+
+def _expanded(words: list[str], near: Node) -> Iterator[str]:
+    pending, seen = [*words], set(words)
+    while pending:
+        name = Identifier(pending.pop(), near.first)
+        name.run, name.first = near.run, near.first
+        if not (found := macros_named(name)):
+            yield name.name
+        fresh = {word for macro in found for word in macro.replacement} - seen
+        near.run.budget.spend(1 + len(fresh))
+        seen |= fresh
+        pending += fresh
+
+
+@remembered(_UNKNOWN)
+def space_of(function: FunctionDecl | Lambda) -> Space:
+    """From this declaration's own attributes; `unknown` behind a macro that the project lacks."""
+    if isinstance(function, Lambda):
+        words = frozenset(_expanded(function.specifiers, function))
+        space = space_from(words - KEYWORDS, function.rules)
+        return space_at(function) or "host" if space == "host" else space
+    words, result = specifiers_of(function), function.written and function.written.name
+    if result and function.plain_name != getattr(owner_of(function), "name", None):
+        words -= {result.name}  # before a constructor, that name is a macro too
+    return space_from(words, function.rules)
+
+
+def space_at(node: Node) -> Space | None:
+    """Where the code around a node runs. None outside functions; `unknown` in a macro's definition."""
+    for around in node.ancestors():
+        if isinstance(around, MacroDecl):
+            return "unknown"
+        if isinstance(around, FunctionDecl) or (isinstance(around, Lambda) and node is around.body):
+            return space_of(around)
+        node = around
+    return None
+
+
+def side_of(node: Node) -> Space:
+    """Like `space_at`, but for which side it is compiled. An `#if` may keep code for both sides to one."""
+    space, function = space_at(node) or "host", node.enclosing(FunctionDecl)
+    return "unknown" if space == "both" and function and branch_of(node) != branch_of(function) else space
+
+
+def is_kernel(function: FunctionDecl) -> bool:
+    return not function.rules.words["kernel_qualifiers"].isdisjoint(specifiers_of(function))
+
+
+def is_in_shared_memory(variable: VarDecl) -> bool:
+    return not variable.rules.words["shared_qualifiers"].isdisjoint(specifiers_of(variable))
+
+
+def device_functions(file: CppFile) -> Iterator[FunctionDecl]:
+    """The definitions of those that surely run on the device, with those for both sides."""
+    defined = (each for each in file.outer_declarations if isinstance(each, FunctionDecl) and each.body)
+    return (function for function in defined if space_of(function) in ("device", "both"))
+
+
+def device_functions_with(file: CppFile, words: Set[str]) -> Iterator[FunctionDecl | MacroDecl]:
+    """The functions and macros that hold one of the words and are not for the host alone."""
+    return (
+        each for each in file.functions_with(words) if isinstance(each, MacroDecl) or space_of(each) != "host"
+    )
+
+
+def device_functions_using(program: Program, words: Set[str], *, kernels: bool = False) -> frozenset[str]:
+    """The names of all those in the project, with or without the kernels."""
+    files = map(program.file, program.words.with_any(words))
+    found = (function for file in files for function in device_functions_with(file, words))
+    wanted = (each for each in found if kernels or isinstance(each, MacroDecl) or not is_kernel(each))
+    return frozenset(each.name for each in wanted if each.name.isidentifier())
