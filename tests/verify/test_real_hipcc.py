@@ -42,3 +42,16 @@ def test_a_fixed_project_is_compiled_with_its_header(cli, write):
     assert cli("fix", root, "--write", "--allow-no-vcs").exit_code == 0
     found = json.loads(cli("verify", root, "--compiler", HIPCC, "--format", "json").stdout)
     assert (found["compilations"][0]["outcome"], found["rewrites"]["files"]) == ("clean", 0)
+
+
+def test_nothing_is_quoted_from_a_file_outside_the_checkout(cli, write, tmp_path):
+    private = write({"key.h": "s3cret:x;\n#error s3cret\n"}, tmp_path / "private")
+    files = {
+        ".git/HEAD": "",
+        "hipest.toml": 'include_dirs = ["../private"]',
+        "a.cu": f'#include "{private}/key.h"\n',
+        "b.cu": f"#define FAR <..{'/..' * 20}{private}/key.h>\n#include FAR\n",
+        "c.cu": '#include "key.h"\n',
+    }
+    run = cli("verify", write(files), "--compiler", HIPCC, "--rocm", "7.2")
+    assert "s3cret" not in run.output and run.stdout.count("includes a file outside the project") == 2

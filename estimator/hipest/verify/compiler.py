@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from hipest.rules.ruleset import RuleSet
+from hipest.util.boundary import Boundary
 from hipest.util.progress import Progress
 from hipest.verify.tools import Finished, Runner
 
@@ -107,6 +108,10 @@ def trouble(run: Finished) -> str:
 
 _PROBE = "#include <hip/hip_runtime.h>\n__global__ void probe(int *out) { *out = threadIdx.x; }\n"
 _RUNTIME_HEADER = re.compile(r"^\. (.*)[/\\]hip[/\\]hip_runtime\.h$", re.MULTILINE)
+_SEARCHED = re.compile(r"^ (/\S*)$", re.MULTILINE)
+_OPENED = re.compile(r"^(\.+) (.*)\n", re.MULTILINE)
+"""What `-H` prints of each header, with a dot for each level."""
+_FOLDER_OPTION = re.compile(r"-(?:I|isystem|iquote|idirafter)(.+)")
 
 
 class Compiler:
@@ -119,14 +124,17 @@ class Compiler:
         self.command = [*words, *flags.split()] if self.is_hipcc else [*words]
         self.library_options: list[str] = []
         """They lead to `hipblas.h` and its kin, which the converters include without their folder."""
+        self.own_folders: list[str] = []
+        """Where it looks for headers by itself."""
 
     def probe(self, runner: Runner, rules: RuleSet) -> str | None:
         """Why it cannot be used, if so. It would look like a scan that missed everything."""
         source = runner.folder / "probe.cu"
         source.write_text(_PROBE)
-        plain, listing = runner.run([[*self.command, str(source)], [*self.command, "-H", str(source)]])
+        plain, listing = runner.run([[*self.command, str(source)], [*self.command, "-H", "-v", str(source)]])
         if plain.code != 0:
             return f"On a minimal HIP file, the compiler {trouble(plain)}"
+        self.own_folders = _SEARCHED.findall(listing.output)
         if match := _RUNTIME_HEADER.search(listing.output):
             headers = {row.hip for row in (*rules.headers.values(), *rules.later.values())}
             root = Path(match[1])  # which the compiler searches by itself only for HIP sources
@@ -175,18 +183,19 @@ def compile_all(
     compiler: Compiler,
     runner: Runner,
     rules: RuleSet,
+    inside: Boundary,
     progress: Progress | None,
 ) -> dict[str, Attempt]:
-    """Each command ends in its source."""
+    """Each command ends in its source. `inside` has the project and its copy."""
 
     def run(attempts: list[Attempt], commands: list[list[str]], progress: Progress | None = None) -> None:
         for attempt, finished in zip(attempts, runner.run(commands, progress), strict=True):
-            attempt.run = finished
+            attempt.run = _kept_inside(finished, attempt, compiler, inside)
 
     attempts = {}
     for number, (source, (*options, path)) in enumerate(commands.items()):
         folder = runner.folder / "stand-ins" / str(number)
-        attempts[source] = Attempt([*options, f"-idirafter{folder / _DEEP}", path], folder)
+        attempts[source] = Attempt([*options, "-H", f"-idirafter{folder / _DEEP}", path], folder)
     everything = pending = list(attempts.values())
     while pending:
         run(pending, [attempt.command for attempt in pending], progress)
@@ -199,8 +208,24 @@ def compile_all(
     halved = [a for a in everything if compiler.is_hipcc and _DEVICE_SIDE_FAILED in a.run.output]
     hosts = runner.run([compiler.host_side(attempt.command) for attempt in halved], progress)
     for attempt, host in zip(halved, hosts, strict=True):
-        attempt.run = attempt.run._replace(output=attempt.run.output + host.output)
+        output = _kept_inside(host, attempt, compiler, inside).output
+        attempt.run = attempt.run._replace(output=attempt.run.output + output)
     return attempts
+
+
+def _kept_inside(run: Finished, attempt: Attempt, compiler: Compiler, inside: Boundary) -> Finished:
+    """Errors quote names, so none is kept if the project's code led the compiler to a file outside."""
+    given = (match[1] for word in attempt.command if (match := _FOLDER_OPTION.fullmatch(word)))
+    installed = [f"{folder}/" for folder in (*compiler.own_folders, *given) if not inside.holds(folder)]
+    trusted_below = None
+    for dots, path in _OPENED.findall(run.output):
+        if trusted_below is not None and len(dots) > trusted_below:
+            continue
+        names = (path.removeprefix(folder) for folder in installed if path.startswith(folder))
+        trusted_below = len(dots) if any(".." not in name for name in names) else None
+        if trusted_below is None and not inside.holds(attempt.folder.parents[1] / path):
+            return Finished(1, "it includes a file outside the project, so its errors are not shown")
+    return run._replace(output=_OPENED.sub("", run.output))
 
 
 def _add_stand_in(attempt: Attempt, rules: RuleSet) -> bool:

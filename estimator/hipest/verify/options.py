@@ -37,7 +37,8 @@ class Copy:
         for option, folder in sources.searches(source):
             yield f"{option}{self.path(folder)}"
         # Headers that no plain `#include` names were not copied. Those of other projects work as they are.
-        yield from (f"-I{sources.absolute(f)}" for f in sources.include_dirs if f.startswith(".."))
+        others = (sources.absolute(folder) for folder in sources.include_dirs if folder.startswith(".."))
+        yield from (f"-I{folder}" for folder in others if sources.boundary.holds(folder))
 
 
 class ProjectOptions:

@@ -16,6 +16,7 @@ from hipest.inputs.disk import DiskTree
 from hipest.inputs.selection import take_compat
 from hipest.model import Hint, Result
 from hipest.pipeline import Scan, Scanner
+from hipest.util.boundary import Boundary
 from hipest.util.files import shown
 from hipest.util.progress import Progress
 from hipest.verify.builds import BuildComparison
@@ -47,6 +48,9 @@ class Check:
         result, routes, self._rules = scan.result, scan.routes, scanner.rules
         self._result, self._routes, self._runner, self._torch = result, routes, runner, torch
         self._extensions = torch and ExtensionBuild(torch, routes.extensions, runner, scanner.rules)
+        self._inside = Boundary(
+            [tree.root / start for start in tree.starts], [*scanner.inputs.named, runner.folder]
+        )
         self._sources = read_sources(tree, result, scanner)
         self._selection = Selection(self._sources, result, scanner.inputs.build, scanner.rules, sample)
         self._fixed = take_compat(tree, tree.listing(), scanner.rules)
@@ -108,7 +112,7 @@ class Check:
             self._extensions.make_headers()
         wanted = [source for source in self._selection.compiled if source in converted]
         commands = {source: self._command(source, compiler, copy) for source in wanted}
-        attempts = compile_all(commands, compiler, self._runner, self._rules, progress)
+        attempts = compile_all(commands, compiler, self._runner, self._rules, self._inside, progress)
         return BuildComparison(self._sources, copy, self.findings, self._rules).compare(attempts)
 
     def _command(self, source: str, compiler: Compiler, copy: Copy) -> list[str]:

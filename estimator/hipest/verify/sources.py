@@ -40,6 +40,7 @@ class SourceTexts:
         self._tree, self._rules = tree, rules
         self.scanned = {file.path: file.includes for file in files}
         """Each scanned file, with the scanned files that it includes."""
+        self.boundary = tree.boundary
         self.include_dirs = [folder for folder in include_dirs if not self._is_toolkit(folder)]
         depths = range(1, max(2, len(up_to_repository(tree.root))))
         self._nearby = [posixpath.join(*[".."] * depth, name) for depth in depths for name in ("", "include")]
