@@ -2,7 +2,7 @@
 
     python benchmarks/accuracy.py FOLDER... [--hipify-perl FILE] [--compiler COMMAND]
 
-Each folder is one project. The output is a Markdown table; docs/verify.md defines its columns.
+Each folder is one project. The output is a Markdown table; docs/measurements.md defines its columns.
 """
 
 import argparse

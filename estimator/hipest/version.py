@@ -1,3 +1,3 @@
 """The release number, apart so that any layer may read it."""
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"

@@ -12,11 +12,6 @@ import platformdirs
 
 _KEPT_SECONDS = 30 * 24 * 3600
 _PREFIX = "facts-"
-_CODE = (
-    "*.py",
-    *(f"{part}/**/*.py" for part in ("extract", "builds", "python", "cpp", "model", "rules", "util")),
-)
-"""All that extraction may import, since no stage imports another."""
 
 
 def default_folder() -> Path:
@@ -31,7 +26,7 @@ class Cache:
 
         key = hashlib.sha256(f"{rules_digest} {version('libclang')} {version('charset-normalizer')}".encode())
         package = Path(__file__).parent.parent
-        for module in sorted((path for part in _CODE for path in package.glob(part)), key=str):
+        for module in sorted(package.rglob("*.py"), key=str):
             key.update(module.read_bytes())
         self._folder = folder / f"{_PREFIX}{key.hexdigest()[:16]}"
         with contextlib.suppress(OSError):

@@ -72,7 +72,7 @@ def headers(contents: Contents, fixes: Fixes, existing: Mapping[str, str]) -> di
 
 
 def _leading_on(text: str, path: str) -> str:
-    """A shadow header that gives the CUDA build the real one. Those of release 0.2 gain these lines too."""
+    """A shadow header that gives the CUDA build the real one. One that lacks these lines gains them."""
     if path == MAIN_HEADER or "#include_next" in text:
         return text
     newline = line_end(text)
