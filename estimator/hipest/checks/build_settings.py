@@ -1,7 +1,6 @@
 """Build settings whose effect on a port hangs on what the sources hold."""
 
 import posixpath
-import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from functools import cached_property
@@ -24,7 +23,6 @@ from hipest.rules.ruleset import release_key
 from hipest.rules.schema import Target
 from hipest.util.words import fill
 
-_RUNTIME_CALL = re.compile(r"(?:cuda|cu|hip)[A-Z]")
 _REGISTER, _OLD_STANDARD = "register", "cxx-standard"
 
 
@@ -147,8 +145,9 @@ def _words(program: Program, built: Units, words: frozenset[str]) -> _Tokens:
 
 def _dropped_results(program: Program, built: Units) -> _Tokens:
     """Calls of the runtime that are whole statements."""
+    is_api_call = program.rules.patterns["api_call"].match
     for number in built:
-        names = frozenset(filter(_RUNTIME_CALL.match, program.project.units[number].facts.names))
+        names = frozenset(filter(is_api_call, program.project.units[number].facts.names))
         for call in program.file(number).calls(program.with_hip_names(names)) if names else ():
             if isinstance(call.parent, Block):
                 yield file_of(call), call.first
