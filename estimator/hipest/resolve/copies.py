@@ -110,7 +110,7 @@ def _declared_library(path: str, facts: Facts, rules: RuleSet) -> KnownLibrary |
 def outside_copies(
     files: Mapping[str, Facts], copies: Mapping[str, KnownLibrary], rules: RuleSet
 ) -> dict[str, Facts]:
-    """With the GPU code that lies in a copy's folder, and that nothing ties to the library."""
+    """With the code that lies in a copy's folder, and that nothing ties to the library."""
     copied = set[str]()
     for top, library in copies.items():
         inside = {path: facts for path, facts in files.items() if path == top or is_inside(path, top)}
@@ -123,16 +123,16 @@ def outside_copies(
             path
             for path, facts in inside.items()
             if is_checkout
-            or not gpu_sites(facts, rules)
+            or not _places(facts, rules)
             or posixpath.basename(path) in included
             or _is_code_of(facts, library, rules)
         )
     return {path: facts for path, facts in files.items() if path not in copied}
 
 
-def gpu_sites(facts: Facts, rules: RuleSet) -> int:
-    """A file's device functions and `asm` statements: a measure of its GPU code that needs no checks."""
-    functions = sum(function.space in ("device", "both") for function in facts.functions)
+def _places(facts: Facts, rules: RuleSet) -> int:
+    """A file's functions and `asm` statements: a measure of its code that needs no checks."""
+    functions = len(facts.functions)  # a library's own macros hide which are for the device
     if facts.code is None or rules.words["asm"].isdisjoint(words := facts.code.words.split(SEPARATOR)):
         return functions
     return functions + sum(map(rules.words["asm"].__contains__, spelt(facts.code.tokens, words)))
@@ -144,7 +144,7 @@ def copy_gaps(
     """`files` are those that count as a library. Their sites show a gate when someone adds to a copy."""
     languages = rules.data.languages.values()
     for top, library in copies.items():
-        sites = sum(gpu_sites(facts, rules) for path, facts in files.items() if path.startswith(top))
+        sites = sum(_places(facts, rules) for path, facts in files.items() if path.startswith(top))
         sites += sum(each.is_whole(path) for path in listed if path.startswith(top) for each in languages)
         yield NotSized(
             "library-copy", top, f"A copy of {library.name}. It counts as that library.", sites=sites
