@@ -123,6 +123,6 @@ def test_outside_the_checks_only_those_who_raise_a_rule_name_it():
         "classify/credit.py",
         "classify/judge.py",
         "classify/routes.py",
-        "extract/python/kernel_faults.py",
+        "extract/python/kernels.py",
         "model/findings.py",
     }

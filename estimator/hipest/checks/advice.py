@@ -1,4 +1,4 @@
-"""Advisories about build files, containers and run-time traps."""
+"""Advisories about build files, containers, Python that assumes NVIDIA, and run-time traps."""
 
 from collections import defaultdict
 from collections.abc import Container, Iterable, Iterator, Mapping
@@ -18,7 +18,7 @@ def listed(words: Iterable[str]) -> str:
 
 
 def elsewhere(files: int) -> str:
-    return f" The same holds for {files - 1} other file{'s' * (files > 2)}." if files > 1 else ""
+    return f" The same holds for {files - 1} other file{'s' if files > 2 else ''}." if files > 1 else ""
 
 
 def prominence(path: str, known: Ecosystem) -> tuple[bool, int, str]:
@@ -56,7 +56,7 @@ def for_build(
         line,
         values,
         needs_edit=advice.needs_edit and not done,
-        more=f" {known.rocm_branch_note}" * done,
+        more=f" {known.rocm_branch_note}" if done else "",
     )
 
 
@@ -108,3 +108,18 @@ def trap_advisories(
             found = {"found": listed(mark.text for mark in uses[path])}
             line, more = uses[path][0].line, elsewhere(len(uses))
             yield advisory(trap, path, line, values | found, needs_edit=False, more=more)
+
+
+def python_advisories(notes: Mapping[str, Notes], known: Ecosystem, target: Target) -> Iterator[Advisory]:
+    """Each line has its own advisory, because each is a decision of its own."""
+    entries = {advice.id: advice for advice in known.family("python") if advice.holds_on(target)}
+    for path, file in notes.items():
+        # A build script's first look at CUDA's version has an advisory already.
+        shown = min((mark.line for mark in file.marks if mark.rule == "cuda-toolchain"), default=0)
+        for (rule, line), marks in by_line(file, entries).items():
+            if line == shown:
+                continue
+            advice, values = entries[rule], {"found": listed(m.text for m in marks), "target": target.name}
+            caught = advice.needs_edit and all(mark.caught for mark in marks)
+            more = f" {known.caught_note}" if caught else ""
+            yield advisory(advice, path, line, values, needs_edit=advice.needs_edit and not caught, more=more)

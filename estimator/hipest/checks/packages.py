@@ -55,7 +55,7 @@ class Packages:
         if not (package.missing and package.imports):
             return needs
         if not all(need.required for need in needs):
-            return _behind_probes(needs)
+            return _behind_tried_imports(needs)
         return [
             need._replace(optional=True, asks_for_cuda=False)
             if self._known.kind_of(need.file) == "conda"
@@ -91,9 +91,9 @@ class Packages:
     def libraries(self, rules: RuleSet) -> Iterator[Library]:
         """Each use of one with no equivalent that the project cannot do without, the main use first."""
         for package, needs in self._needs.items():
-            firm = (need for need in needs if package.missing and not need.optional)
+            required = (need for need in needs if package.missing and not need.optional)
             in_cpp = rules.libraries.by_name.get(package.name)
-            for need in sorted(firm, key=lambda need: prominence(need.file, self._known)):
+            for need in sorted(required, key=lambda need: prominence(need.file, self._known)):
                 yield Library(
                     name=package.name,
                     relation="none" if package.relation == "none" else "different-api",
@@ -138,10 +138,10 @@ class Packages:
             yield advisory(advice, path, *unpinned[path], needs_edit=False, more=elsewhere(len(unpinned)))
 
 
-def _behind_probes(needs: list[_Need]) -> list[_Need]:
+def _behind_tried_imports(needs: list[_Need]) -> list[_Need]:
     """A subpackage whose `__init__.py` tries an import loads the modules that need it only if that works."""
-    probes = (need.file for need in needs if need.optional and need.file.endswith("/__init__.py"))
-    folders = tuple(path.removesuffix("__init__.py") for path in probes)
+    trying = (need.file for need in needs if need.optional and need.file.endswith("/__init__.py"))
+    folders = tuple(path.removesuffix("__init__.py") for path in trying)
     return [need._replace(optional=True) if need.file.startswith(folders) else need for need in needs]
 
 

@@ -2,10 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 
-from hipest.checks.advice import build_advisories, trap_advisories
+from hipest.checks.advice import build_advisories, python_advisories, trap_advisories
 from hipest.checks.links import linked
 from hipest.checks.packages import Packages
-from hipest.checks.python import python_advisories
 from hipest.model import Advisory, Library
 from hipest.model.notes import Notes
 from hipest.rules.ruleset import RuleSet

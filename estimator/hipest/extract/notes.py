@@ -1,10 +1,19 @@
 """Turns the text of a Python, build or container file into notes. This runs in the workers."""
 
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
 from hipest.builds.parse import PARSERS, parse_commands
 from hipest.extract.build import manifests, scripts
+from hipest.extract.cpp.file import extract_embedded
+from hipest.extract.cpp.source import Source
+from hipest.extract.cpp.vocabulary import Vocabulary
 from hipest.extract.python.notebook import read_notebook
 from hipest.extract.python.reader import PythonReader
-from hipest.model.notes import Embed, Notes
+from hipest.model.facts import Facts
+from hipest.model.notes import Embed, Notes, Piece
+from hipest.model.packed import Storage
 from hipest.rules.ruleset import RuleSet
 
 _MANIFESTS = {
@@ -38,3 +47,19 @@ def read_notes(text: str, kind: str, rules: RuleSet, embed: Embed) -> Notes:
         notes.cuda_index = bool(known.pattern("cuda_index").search(code))
         notes.other_index = bool(known.pattern("other_index").search(code))
     return notes
+
+
+def extract_notes(
+    text: str, kind: str, vocabulary: Vocabulary, use_parser: bool = True, storage: Storage | None = None
+) -> Notes:
+    """With the facts of the CUDA code that stands in the file's strings."""
+    written = None if kind == "notebook" else storage  # a cell's lines are not the file's
+
+    def embed(pieces: Sequence[Piece], lines: Sequence[str], certain: bool) -> Facts:
+        texts, numbers, columns = zip(*pieces, pieces[-1]._replace(text="\n"), strict=True)
+        facts = extract_embedded(
+            Source.of_pieces(texts, numbers, columns, lines, written), vocabulary, use_parser
+        )
+        return replace(facts, doubtful=False) if certain else facts
+
+    return read_notes(text, kind, vocabulary.rules, embed)

@@ -1,17 +1,87 @@
-"""Extracts what little is known of a tree's files in other languages: their size, and their GPU lines."""
+"""Has the workers read the files that are not C++: Python, package, build and container files, and GPU code
+in other languages.
+"""
 
 import posixpath
 import re
-from collections.abc import Iterable
+import zlib
+from collections.abc import Iterable, Iterator, Mapping, Set
 
 from msgspec.structs import replace
 
 from hipest.extract.languages import KIND
 from hipest.extract.pool import Extractor
 from hipest.model import Skipped
-from hipest.model.facts import Facts
+from hipest.model.facts import Branch, Facts, Finding, Function, Place
+from hipest.model.notes import Notes
 from hipest.model.tree import Tree
+from hipest.rules.ecosystem import Ecosystem
 from hipest.rules.ruleset import RuleSet
+
+
+class SetupFiles:
+    """The workers start to read these files at once, and `notes` waits for them."""
+
+    def __init__(self, tree: Tree, files: Iterable[str], extractor: Extractor, known: Ecosystem) -> None:
+        self._tree, self._extractor = tree, extractor
+        self._found = extractor.read(tree, {p: kind for p in files if (kind := known.kind_of(p))}, Notes)
+
+    def notes(self, files: Set[str]) -> tuple[dict[str, Notes], list[Skipped]]:
+        """Of those among `files`, and of the lists of requirements that they lead to."""
+        replies = dict[str, Notes | str]()
+        fresh = {path: reply for path, reply in self._found if path in files}
+        while fresh:
+            replies |= fresh
+            wanted = sorted(path for path in set(_named_lists(fresh)) - replies.keys() if path in files)
+            fresh = dict(self._extractor.read(self._tree, dict.fromkeys(wanted, "requirements"), Notes))
+        return (
+            {path: reply for path, reply in replies.items() if isinstance(reply, Notes)},
+            [Skipped(path, reply) for path, reply in replies.items() if isinstance(reply, str)],
+        )
+
+
+def _named_lists(replies: Mapping[str, Notes | str]) -> Iterator[str]:
+    """The files that `-r` and `-c` lead to."""
+    for path, file in replies.items():
+        if isinstance(file, Notes):
+            yield from (
+                posixpath.normpath(posixpath.join(posixpath.dirname(path), name))
+                for name in file.more_requirements
+            )
+
+
+def as_sources(notes: Mapping[str, Notes]) -> dict[str, Facts]:
+    """The files with CUDA in their strings, faulty kernels or suppressions, as if they were C++ files."""
+    return {
+        path: _as_facts(file)
+        for path, file in notes.items()
+        if file.embedded or file.kernel_faults or file.suppressions
+    }
+
+
+def _as_facts(file: Notes) -> Facts:
+    functions, findings = dict[str, int](), list[Finding]()
+    for order, fault in enumerate(sorted(set(file.kernel_faults), key=lambda f: (f.line, f.column, f.rule))):
+        function = functions.setdefault(fault.function, len(functions)) if fault.function else -1
+        content = zlib.crc32(fault.code.encode(errors="replace"))
+        place = Place(order, fault.line, fault.column, fault.line, 0, function, content=content)
+        findings.append(Finding(fault.rule, fault.symbol, place, snippet=fault.snippet))
+    return Facts(
+        lines=file.lines,
+        branches=(Branch(0, 0, (), Place(0, 1, 1, 1, 0)),) if findings else (),
+        functions=tuple(Function(name, "device") for name in functions),
+        findings=tuple(findings),
+        suppressions=tuple(file.suppressions),
+        embedded=tuple(file.embedded),
+    )
+
+
+def read_outside(tree: Tree, extractor: Extractor, known: Ecosystem, path: str) -> Notes | None:
+    """Of a build file above the scanned folder. None if it cannot be read, which leaves nothing unsized."""
+    kinds = {path: kind} if (kind := known.kind_of(path)) else {}
+    found = dict(extractor.read(tree, kinds, Notes)).get(path)
+    extractor.rest()  # or its threads would keep the later stages from forking
+    return found if isinstance(found, Notes) else None
 
 
 def extract_other_files(
@@ -32,7 +102,7 @@ def extract_other_files(
     for path, facts in extractor.read(tree, {p: KIND + "+".join(keys) for p, keys in wanted.items()}, Facts):
         whole = [key for key in wanted[path] if languages[key].is_whole(path)]
         if isinstance(facts, str):
-            skipped += [Skipped(path, facts)] * bool(whole)
+            skipped += [Skipped(path, facts)] if whole else []
         elif facts.lines and (whole or facts.languages):
             found[path] = replace(facts, languages=dict.fromkeys(whole, 0) | dict(facts.languages))
     return found, skipped

@@ -29,7 +29,7 @@ def _extract(data: bytes, kind: str, vocabulary: Vocabulary, use_parser: bool) -
         return languages.read_other_language(text, kind, vocabulary.rules)
     if kind == "build-signs":
         return read_signs(text, vocabulary.rules)
-    from hipest.extract.embedded import extract_notes  # a scan of C++ alone does not pay for the import
+    from hipest.extract.notes import extract_notes  # a scan of C++ alone does not pay for the import
 
     return extract_notes(text, kind, vocabulary, use_parser, storage)
 

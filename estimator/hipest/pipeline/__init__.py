@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple, Self
 from hipest.classify.judge import Judge
 from hipest.config import Settings
 from hipest.extract import cache
-from hipest.extract.build.outside import read_outside
+from hipest.extract.other_files import read_outside
 from hipest.extract.pool import Extractor
 from hipest.inputs.disk import DiskTree
 from hipest.inputs.selection import Inputs

@@ -18,7 +18,7 @@ from hipest.classify.routes import Routes
 from hipest.config import Settings
 from hipest.cpp.program import Program
 from hipest.errors import NothingToScanError
-from hipest.extract.setup_files import as_sources
+from hipest.extract.other_files import as_sources
 from hipest.inputs.selection import Inputs, nothing_found
 from hipest.model import (
     NotSized,

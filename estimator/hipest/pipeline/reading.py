@@ -5,9 +5,8 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from hipest.extract.build_signs import BuildSignFiles
-from hipest.extract.other_files import extract_other_files
+from hipest.extract.other_files import SetupFiles, extract_other_files
 from hipest.extract.pool import Extractor
-from hipest.extract.setup_files import SetupFiles
 from hipest.extract.sources import Sources, extract_sources
 from hipest.inputs.selection import Inputs, take_compat
 from hipest.model import NotSized, Skipped

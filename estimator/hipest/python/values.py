@@ -100,7 +100,7 @@ def _call(name: str, owner: list[Value], given: list[Value]) -> Value:
     if not operands:
         return Value((".",)) if name in ("getcwd", "cwd", "Path") else Value()
     if owner and name in ("glob", "rglob"):
-        return _joined([*owner, *[Value()] * (name == "rglob"), *given], "/", True)
+        return _joined([*owner, Value(), *given] if name == "rglob" else operands, "/", True)
     if name in ("Path", "PurePath", "joinpath") or (name == "join" and not owner):
         return _joined(operands, "/")
     if name == "dirname":

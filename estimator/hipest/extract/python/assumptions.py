@@ -4,8 +4,8 @@ import ast
 import re
 from collections.abc import Iterator, Sequence
 
-from hipest.extract.python.flow import Flow, Holder
 from hipest.model.notes import Mark
+from hipest.python.flow import Flow, Holder
 from hipest.python.module import last_name
 from hipest.python.values import Evaluator
 from hipest.rules.ecosystem import Advice
@@ -13,18 +13,8 @@ from hipest.rules.ecosystem import Advice
 _ORDERINGS = (ast.Lt, ast.LtE, ast.Gt, ast.GtE)
 _PARSERS = re.compile(r"(?i)int|float|tuple|len|match|search|findall|split|.*(?:parse|version).*")
 _CONVERTERS = {
-    "int",
-    "float",
-    "str",
-    "tuple",
-    "list",
-    "map",
-    "join",
-    "format",
-    "min",
-    "max",
-    "lower",
-    "upper",
+    *("int", "float", "str", "tuple", "list", "map"),
+    *("join", "format", "min", "max", "lower", "upper"),
 }
 
 
@@ -90,7 +80,8 @@ class _Finder:
                     yield node
                 case ast.Compare(_, [operator, *_], [right, *_]):
                     is_searched = isinstance(operator, ast.In | ast.NotIn) and right is node
-                    yield from [node] * (isinstance(operator, _ORDERINGS) or is_searched)
+                    if isinstance(operator, _ORDERINGS) or is_searched:
+                        yield node
 
     def _required(self, value: ast.expr) -> Iterator[ast.expr]:
         """Where it must be there, or equal some release, for the program to go on."""
@@ -121,7 +112,7 @@ class _Finder:
                     pending.append(parent)
                 else:
                     escapes |= isinstance(parent, ast.Return)
-        return iter(decisions or [value] * escapes)
+        return iter([value] if escapes and not decisions else decisions)
 
     def _wrappers(self, call: ast.expr) -> list[ast.expr]:
         """The calls of the function around it, if that passes a parameter of its own on."""

@@ -1,140 +1,123 @@
-"""Finds the CUDA code in a Python file's strings."""
+"""Finds PTX and 32-lane logic in Triton and Numba kernels."""
 
 import ast
 import re
 from collections.abc import Iterator, Sequence
 
-from hipest.extract.python import literals
-from hipest.model.notes import Piece
-from hipest.python.module import Module, last_name
+from hipest.model.notes import KernelFault
+from hipest.python.flow import Flow, Function
+from hipest.python.module import arguments, last_name
+from hipest.python.values import Evaluator
+from hipest.rules.ecosystem import KernelWords
 
-_KEEPING = {"strip", "lstrip", "rstrip", "encode", "replace", "render"}
-_TEMPLATES = {
-    "format": literals.FORMAT,
-    "substitute": literals.TEMPLATE,
-    "safe_substitute": literals.TEMPLATE,
-}
+_Found = Iterator[tuple[str, str, ast.expr]]
+"""Rules, each with its symbol and place."""
+_BY_32 = {ast.Mod: 32, ast.FloorDiv: 32, ast.BitAnd: 31, ast.RShift: 5}
 
 
-class Strings:
-    """Each literal is given out once, because a site is counted once, where it is written."""
+def find_kernel_faults(flow: Flow, lines: Sequence[str], words: KernelWords) -> Iterator[KernelFault]:
+    finder = _Finder(flow, words)
+    for rule, symbol, node in (*finder.by_name(), *finder.assembly(), *finder.options(), *finder.lanes()):
+        if flow.runs_on_rocm(node):
+            function, line = flow.function_of(node), lines[node.lineno - 1]
+            column = len(line.encode()[: node.col_offset].decode(errors="replace")) + 1
+            name, code = function.name if function else "", ast.unparse(node)
+            yield KernelFault(rule, symbol, node.lineno, column, name, line.strip()[:200], code[:200])
 
-    def __init__(self, module: Module, lines: Sequence[str]) -> None:
-        self._module, self._lines = module, lines
-        self._taken: set[ast.AST] = set()
 
-    def take(self, node: ast.expr) -> list[Piece]:
-        """The text that an expression builds, following variables."""
-        return list(self._pieces(node))
+class _Finder:
+    def __init__(self, flow: Flow, words: KernelWords) -> None:
+        self._flow, self._module, self._words = flow, flow.module, words
+        self._evaluator = Evaluator(flow.module)
 
-    def others(self, marks: re.Pattern[str]) -> Iterator[list[Piece]]:
-        """The strings not yet taken that look like kernels, each with what it is joined to."""
-        nodes = self._module.nodes
-        self._taken.update(
-            node.value for node in nodes if isinstance(node, ast.Expr) and _is_literal(node.value)
+    def by_name(self) -> _Found:
+        """The names that only NVIDIA's back end has."""
+        for rule, pattern in self._words.names.items():
+            for name, node in self._flow.named(pattern):
+                if not isinstance(self._flow.parents[node], ast.Attribute):
+                    yield rule, name, node
+
+    def assembly(self) -> _Found:
+        for name, node in self._flow.named("|".join(map(re.escape, self._words.assembly))):
+            if isinstance(call := self._flow.parents[node], ast.Call):
+                given = arguments(call, *self._words.assembly[name])
+                code = "\n".join(text for part in given for text in self._evaluator.value(part).strings)
+                if code.strip() and not re.search(self._words.amd_assembly, code):
+                    instruction = re.search(r"(?<![.\w])[a-z]\w*(?:\.\w+)+", code)
+                    yield "python-inline-ptx", f"asm {instruction[0]}" if instruction else "asm", call
+
+    def options(self) -> _Found:
+        """Of a Triton launch or tuning configuration."""
+        warps, most = self._words.warps_option, self._words.most_warps
+        if not any(name.partition(".")[0] == self._words.triton for name, _ in self._module.imports):
+            return
+        options = {warps, *self._words.nvidia_options}
+        for node in self._module.nodes:
+            if (
+                isinstance(node, ast.keyword)
+                and node.arg in options
+                and self._is_tritons(self._flow.parents[node])
+            ):
+                values = self._evaluator.value(node.value).strings
+                wrong = self._words.nvidia_options.get(node.arg)
+                if wrong and any(re.fullmatch(wrong, value) for value in values):
+                    yield "triton-nvidia-only", node.arg, node.value
+                if node.arg == warps and any(v.isdecimal() and int(v) > most for v in values):
+                    # The autotuner skips a configuration that is too large.
+                    is_launch = isinstance(getattr(self._flow.parents[node], "func", None), ast.Subscript)
+                    yield "triton-too-many-warps" if is_launch else "triton-warp-size", node.arg, node.value
+            elif isinstance(node, ast.BinOp) and self._counts_threads(node):
+                yield "triton-warp-size", f"{warps} * 32", node
+            elif isinstance(node, ast.Assign):
+                name = last_name(node.targets[0])
+                if re.search(self._words.warp_size, name) and self._is(node.value, 32):
+                    yield "triton-warp-size", name, node.value
+
+    def _is_tritons(self, call: ast.AST) -> bool:
+        return isinstance(call, ast.Call) and (
+            isinstance(call.func, ast.Subscript)
+            or self._module.resolve(call.func).startswith(f"{self._words.triton}.")
         )
-        parents = self._module.parents
-        constants = (node for node in nodes if isinstance(node, ast.Constant) and _is_literal(node))
-        marked = (node for node in constants if marks.search(str(node.value)))
-        for literal in marked:
-            node: ast.expr = literal
-            while isinstance(parent := parents[node], ast.expr) and _builds_on(parent, node):
-                node = parent
-            # Starting from the variable also finds what `+=` adds to it.
-            match parent:
-                case ast.Assign([ast.Name() as target]) | ast.AugAssign(ast.Name() as target):
-                    starts = [target, node] if len(self._module.assigned(target)) == 1 else [node]
-                case _:
-                    starts = [node]
-            yield from filter(None, map(self.take, starts))
 
-    def _pieces(self, start: ast.expr) -> Iterator[Piece]:
-        """Without recursion, since a text may be built through any number of variables."""
-        pending: list[tuple[ast.expr | Piece, str]] = [(start, "")]
-        while pending:
-            node, fields = pending.pop()
-            if isinstance(node, Piece):
-                yield node
-            elif node not in self._taken and _is_literal(node):
-                self._taken.update([node, *getattr(node, "values", ())])
-                yield from self._literal(node, fields)
-            elif node not in self._taken:
-                self._taken.add(node)
-                parts, fields, separator = self._parts(node, fields)
-                if not parts:
-                    yield Piece(literals.PLACEHOLDER, node.lineno, 1)
-                for part in reversed(parts):
-                    if separator:
-                        pending.append((Piece(separator, part.end_lineno or part.lineno, 1), ""))
-                    pending.append((part, fields))
+    def _counts_threads(self, node: ast.BinOp) -> bool:
+        """A number of warps times 32, or one that is worked out by dividing by 32."""
 
-    def _parts(self, node: ast.expr, fields: str) -> tuple[list[ast.expr], str, str]:
-        """The expressions whose texts make up this one's, the kind of their fields, and what follows each."""
-        match node:
-            case ast.BinOp(op=ast.Add()):
-                parts: list[ast.expr] = []
-                while isinstance(node, ast.BinOp) and isinstance(node.op, ast.Add):
-                    parts.append(node.right)
-                    self._taken.add(node)
-                    node = node.left
-                return [node, *reversed(parts)], fields, ""
-            case ast.BinOp(template, ast.Mod()):
-                return [template], literals.PERCENT, ""
-            case ast.List(items) | ast.Tuple(items):
-                return items, fields, "\n"
-            case ast.IfExp(_, first, second):
-                return [first, second], fields, "\n"
-            case ast.Call(ast.Attribute(owner, name)) if name in _TEMPLATES or name in _KEEPING:
-                return [owner], _TEMPLATES.get(name, fields), ""
-            case ast.Call(function, [text]) if last_name(function) in ("join", "dedent", "Template"):
-                return [text], fields, ""
-        # Of several assignments, the nearest one above is the likeliest; the others are found on their own.
-        given = sorted(self._module.assigned(node), key=lambda value: value.lineno)
-        above = [value for value in given if value.lineno <= node.lineno]
-        return [*(above[-1:] or given[:1]), *self._module.added(node)], fields, ""
-
-    def _literal(self, node: ast.expr, fields: str) -> Iterator[Piece]:
-        rows = [line.encode() for line in self._lines[node.lineno - 1 : node.end_lineno]]
-        rows[-1] = rows[-1][: node.end_col_offset]  # the parser counts bytes
-        column = len(rows[0][: node.col_offset].decode(errors="replace")) + 1
-        rows[0] = rows[0][node.col_offset :]
-        text = b"\n".join(rows).decode(errors="replace")
-        return literals.pieces(text, node.lineno, column, fields, self._constant)
-
-    def _constant(self, name: str) -> str:
-        """A number or word that an f-string takes from a variable, such as the width of a warp."""
-        match self._module.values.get(name.strip()):
-            case [ast.Constant(int() | str() as value)] if isinstance(value, str) or abs(value) < 2**64:
-                return str(value) if re.fullmatch(r"\w+", str(value)) else literals.PLACEHOLDER
-        return literals.PLACEHOLDER
-
-
-def _is_literal(node: ast.AST) -> bool:
-    return isinstance(node, ast.JoinedStr) or (
-        isinstance(node, ast.Constant) and isinstance(node.value, str | bytes)
-    )
-
-
-def _builds_on(parent: ast.expr, node: ast.expr) -> bool:
-    match parent:
-        case ast.JoinedStr() | ast.BinOp(op=ast.Add()):
-            return True
-        case ast.BinOp(left, ast.Mod()):
-            return left is node
-        case ast.Attribute(attr=name):
-            return name in _TEMPLATES or name in _KEEPING
-        case ast.Call(function):
-            return function is node or last_name(function) in ("dedent", "Template")
-    return False
-
-
-def in_unparsed(text: str, marks: re.Pattern[str]) -> Iterator[list[Piece]]:
-    """The kernels in the triple-quoted strings of a file that does not parse."""
-    strings = r"""#.*|[A-Za-z]{0,2}(?:(?P<long>'''|\"\"\")[\s\S]*?(?:(?P=long)|\Z)|"[^"\n]*"|'[^'\n]*')"""
-    for string in re.finditer(strings, text):
-        if string["long"] and marks.search(string[0]):
-            line, column = (
-                text.count("\n", 0, string.start()),
-                string.start() - text.rfind("\n", 0, string.start()),
+        def is_warps(other: ast.AST) -> bool:
+            return (
+                re.search(self._words.warp_count, getattr(other, "arg", None) or last_name(other)) is not None
             )
-            yield list(literals.pieces(string[0], line + 1, column, "", lambda _: literals.PLACEHOLDER))
+
+        if isinstance(node.op, ast.Mult):
+            return any(
+                is_warps(a) and self._is(b, 32) for a, b in ((node.left, node.right), (node.right, node.left))
+            )
+        parent = self._flow.parents[node]
+        divides = isinstance(node.op, ast.FloorDiv) and self._is(node.right, 32)
+        return divides and any(map(is_warps, getattr(parent, "targets", [parent])))
+
+    def lanes(self) -> _Found:
+        """Groups of 32 are a fault only in a function that also uses the real warp."""
+        uses = (node for _, node in self._flow.named(self._words.numba_warp))
+        functions: dict[Function | None, None] = dict.fromkeys(map(self._flow.function_of, uses))
+        for node in (node for function in functions if function for node in ast.walk(function)):
+            match node:
+                case ast.BinOp(left, operator, right) if type(operator) in _BY_32:
+                    if self._is(right, _BY_32[type(operator)]) and self._is_thread(left):
+                        yield "numba-lanes", "lane arithmetic", node
+                case ast.Compare(left, [ast.Eq() | ast.NotEq()], [right]):
+                    for a, b in ((left, right), (right, left)):
+                        name = self._flow.dotted(a).rpartition(".")[2]
+                        if name in self._words.numba_limits and self._is(b, self._words.numba_limits[name]):
+                            yield "numba-lanes", name, node
+
+    def _is(self, node: ast.expr, number: int) -> bool:
+        return self._evaluator.value(node).strings == (str(number),)
+
+    def _is_thread(self, node: ast.expr) -> bool:
+        parts = [
+            value for n in ast.walk(node) if isinstance(n, ast.Name) for value in self._module.assigned(n)
+        ]
+        names = (
+            self._flow.dotted(n) for part in (node, *parts) for n in ast.walk(part) if isinstance(n, ast.expr)
+        )
+        return any(re.fullmatch(self._words.numba_thread, name) for name in names)
