@@ -150,7 +150,7 @@ def test_setup_script(text, expected):
     ("name", "text", "problem"),
     [
         ("CMakeLists.txt", "set(a x)\n" + "set(a x ${a} ${a})\n" * 60, "too many steps"),
-        ("CMakeLists.txt", "function(f)\n" + "f()\n" * 9 + "endfunction()\nf()", "too many steps"),
+        ("CMakeLists.txt", "function(f)\n" + "f()\n" * 9 + "endfunction()\nf()", "called too deeply"),
         ("CMakeLists.txt", "if(A)\n" * 50 + "endif()\n" * 50, "nests more"),
         ("CMakeLists.txt", "add_library(l a.cu\nif(", "cannot be parsed at line 1"),
         ("Makefile", "".join(f"V{n} = $(V{n + 1}) $(V{n + 1})\n" for n in range(24)), "too many steps"),
@@ -158,7 +158,8 @@ def test_setup_script(text, expected):
 )
 def test_a_build_that_cannot_be_evaluated_says_why(name, text, problem, monkeypatch):
     monkeypatch.setattr("hipest.builds.evaluate.SHARED_STEPS", 40_000)
-    assert problem in evaluated({name: text}).tops[name]
+    build = evaluated({name: text})
+    assert problem in " ".join([build.tops[name] or "", *build.not_understood.values()])
 
 
 def test_long_lists_cost_steps_in_proportion(monkeypatch):

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from hipest.builds.files import Files
 from hipest.builds.record import EvaluatedBuild, Off, Option, Reason, Refusal, Word
@@ -42,6 +43,19 @@ class Context:
         return self.build.switches.get(name)
 
 
+class Jump(NamedTuple):
+    """A `return`, `break` or `continue`, on its way out of the blocks around it."""
+
+    kinds: frozenset[str]
+    """Empty for a fatal error. That ends only its own block, so that the rest of the build is still seen."""
+    happens: bool | None
+    """Once the present block runs. False if it stands in an arm that is off, None in an undecided one."""
+    reason: Reason | None = None
+    """What would change that."""
+    is_silent: bool = False
+    """What it skips has nothing new to tell."""
+
+
 class Interpreter:
     """Evaluates one top build file, and those that it leads to."""
 
@@ -59,6 +73,7 @@ class Interpreter:
         self.sure = True
         self.is_whole = True
         """False if a file that the scan lacks may set any variable."""
+        self.jump: Jump | None = None
         self._unless: Reason | None = None
         self._open: list[str] = []
         self._deciding: tuple[str, ...] = ()
@@ -85,6 +100,9 @@ class Interpreter:
         if not self.off:
             self.build.not_understood.setdefault((self.file, self.line), what)
 
+    def is_open(self, path: str) -> bool:
+        return path in self._open
+
     def run_file(self, path: str) -> None:
         if path in self._open or not (commands := self.context.scripts.get(path)):
             return
@@ -101,28 +119,50 @@ class Interpreter:
         self.file, self.line = outer
 
     def run(self, commands: Sequence[Command]) -> None:
+        """Leaves in `jump` how the commands may have been left early."""
+        unless, passed = self._unless, None
         for number, command in enumerate(commands):
             self.spend(3 + len(command.arguments))
-            self.line = command.line
+            self.line, self.jump = command.line, None
             if command.name == UNREADABLE:
                 self.build.tops[self.top] = f"{self.file} {command.arguments[0]}"
-            elif command.name != "if":
+            elif command.name == "if":
+                self._choose(command.body)
+            else:
                 if self._unless and not self.off:
                     self.build.while_off[self.file, self.line] = self._unless
                 self.execute(command)
-            elif _returns_early(command) and (rest := tuple(commands[number + 1 :])):
-                self.spend(len(rest))
-                self._choose((*command.body, Command("arm", (), command.line, rest[-1].end_line, rest)))
-                return
-            else:
-                self._choose(command.body)
+            if not self.jump:
+                continue
+            jump, rest = self.jump, number + 1 < len(commands)
+            off = (jump.reason or Reason("", "", self.file, command.line),) if jump.happens else ()
+            if rest and not jump.is_silent:
+                self._note_arm(commands[number + 1].line, commands[-1].end_line, off)
+            if jump.happens is False:
+                passed = jump
+                self._unless = (jump.reason and self._option_that_stops([jump.reason[:2]])) or self._unless
+                continue
+            if rest and not jump.is_silent:
+                self.spend((len(commands) - number) // 8)
+                with self.branch(off, bool(off)):
+                    self.run(commands[number + 1 :])
+                if not off and self.jump and self.jump.happens is not False:
+                    jump = jump._replace(kinds=jump.kinds | self.jump.kinds)
+            passed = jump if jump.kinds else None
+            break
+        self._unless, self.jump = unless, passed
+
+    def _note_arm(self, line: int, end_line: int, off: Off) -> None:
+        lines = self.build.arms.setdefault(self.file, {})
+        if lines.get((line, end_line)) != ():  # a function's arm may be taken in another call
+            lines[line, end_line] = off
 
     def _choose(self, arms: Sequence[Command]) -> None:
         outcomes: list[tuple[dict[str, SharedList | None], Off, bool]] = []
         taken: tuple[Truth, int] | None = None
         undecided = False
         flips: tuple[Flip, ...] = ()
-        deciding = self._deciding
+        deciding, jumps = self._deciding, []
         for arm in arms:
             self.line = arm.line
             truth = self.test(arm.arguments) if arm.arguments else Truth(True)
@@ -135,9 +175,7 @@ class Interpreter:
             elif truth.value:
                 taken = truth, arm.line
             undecided |= truth.value is None and not off
-            lines = self.build.arms.setdefault(self.file, {})
-            if lines.get((arm.line, arm.end_line)) != ():  # a function's arm may be taken in another call
-                lines[arm.line, arm.end_line] = off
+            self._note_arm(arm.line, arm.end_line, off)
             outer, flips = self._unless, (*flips[-1:], *truth.flips[:1])
             if not (off or undecided or self.off):
                 self._unless = self._option_that_stops(flips) or outer
@@ -145,8 +183,18 @@ class Interpreter:
                 self.run(arm.body)
             self._unless = outer
             outcomes.append((changes, off, not (off or undecided)))
+            if self.jump:
+                here = Reason(*(flips[-1] if flips else ("", "")), self.file, arm.line)
+                happens = (
+                    False if off or self.jump.happens is False else None if undecided else self.jump.happens
+                )
+                reason = off[0] if off else self.jump.reason or (here if flips else None)
+                jumps.append(self.jump._replace(happens=happens, reason=reason))
         self._deciding = deciding
         self.variables.merge(outcomes)
+        possible = [jump for jump in jumps if jump.happens is not False]
+        kinds = frozenset(kind for jump in possible for kind in jump.kinds)
+        self.jump = possible[0]._replace(kinds=kinds) if possible else jumps[0] if jumps else None
 
     def _option_that_stops(self, flips: Iterable[Flip]) -> Reason | None:
         options = (
@@ -167,6 +215,13 @@ class Interpreter:
         self.off, self.sure = self.off + off, self.sure and sure
         yield
         self.off, self.sure = outer
+
+    @contextmanager
+    def branch(self, off: Off, sure: bool) -> Iterator[None]:
+        """For what runs like an arm that is off or undecided."""
+        with self.under(off, sure), self.variables.apart() as changes:
+            yield
+        self.variables.merge([(changes, off, sure and not off)])
 
     def word(self, text: str, sure: bool = True) -> Word:
         return Word(text if len(text) <= LONGEST_WORD else UNKNOWN, self.file, self.line, (), sure)
@@ -214,6 +269,7 @@ class Interpreter:
         if any(not word.sure or UNKNOWN in word.text for word in live):
             return UNDECIDED
         text = ";".join(word.text for word in live)
+        self.spend(len(words) // 4)
         value = holds(text)
         if wanted and (option := self.build.options.get(name)) and wanted not in option.choices[:50]:
             option.choices.append(wanted)
@@ -227,7 +283,3 @@ class Interpreter:
 
 def count_commands(commands: Sequence[Command]) -> int:
     return len(commands) + sum(count_commands(command.body) for command in commands if command.body)
-
-
-def _returns_early(command: Command) -> bool:
-    return len(command.body) == 1 and any(last.name == "return" for last in command.body[0].body[-1:])

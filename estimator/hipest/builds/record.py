@@ -116,6 +116,12 @@ class EvaluatedBuild:
     refusals: list[Refusal] = field(default_factory=list)
     not_understood: dict[tuple[str, int], str] = field(default_factory=dict)
     """By file and line: what may change the sources or flags in a way that is not followed."""
+    links: list[Word] = field(default_factory=list)
+    """The libraries and packages that it asks for outside any known target."""
+    templates: list[Word] = field(default_factory=list)
+    """The files from which it makes headers, and through which its variables may become macros."""
+    absent: list[Word] = field(default_factory=list)
+    """The GPU sources that it names and the scan lacks."""
     named: list[Word] = field(default_factory=list)
     """Paths of the scan that the build names outside any target's sources."""
     run_time_loaders: list[str] = field(default_factory=list)

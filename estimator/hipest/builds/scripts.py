@@ -3,6 +3,7 @@
 import posixpath
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import cached_property
 
 from hipest.builds.record import is_whole_project
 from hipest.model.notes import UNREADABLE, Command, Notes
@@ -48,6 +49,13 @@ class Scripts:
             if {command.name for command in nested(file)} & {"rule", UNREADABLE} == {"rule"}
             and posixpath.basename(path) not in included
         )
+
+    @cached_property
+    def properties(self) -> set[str]:
+        """The last word of each `get_property` and its like, which names the property."""
+        commands = (command for commands in self._commands.values() for command in nested(commands))
+        asking = (command for command in commands if command.name.startswith("get_"))
+        return {word.removeprefix('"') for command in asking for word in command.arguments[-1:]}
 
     def _above(self, inside: list[str]) -> list[str]:
         """The nearest whole build, up to the top of the checkout, or outside one in the parent folder."""

@@ -35,6 +35,11 @@ def _extended(before: SharedList | None, words: Sequence[Word], alternatives: in
     return SharedList(words, before, is_filled, alternatives or (before.alternatives if before else 0))
 
 
+def _is_another_value(fresh: Sequence[Word], words: Sequence[Word]) -> bool:
+    """And not the same list with a few changes."""
+    return 2 * len(fresh) >= sum(bool(word.text) for word in words) > 0
+
+
 def unsure(word: Word) -> Word:
     return Word(word.text, word.file, word.line, word.off, False) if word.sure else word
 
@@ -96,6 +101,14 @@ class Variables:
             self._saved = outer
         self._spend(len(changes) // 2)
 
+    def replaced(self, changes: Changes) -> list[str]:
+        """The variables that these changes do more to than add words."""
+        return [
+            name
+            for name, value in changes.items()
+            if self._values.get(name) is None or not self._since(value, self._values[name])[1]
+        ]
+
     def merge(self, arms: Sequence[tuple[Changes, Off, bool]]) -> None:
         """Each arm has its changes, why it is not taken, and whether it is sure to be."""
         before = {name: self._values.get(name) for changes, _, _ in arms for name in changes}
@@ -106,23 +119,21 @@ class Variables:
                     continue
                 words, is_added = self._since(value, before[name])
                 self._spend(1 + len(words))
+                inner = value.alternatives if value else 0
                 if off:
-                    self._keep_dormant(name, [switched_off(word, off) for word in words], is_added)
+                    self._keep_dormant(name, [switched_off(word, off) for word in words], is_added, inner)
                 elif is_added:
-                    held = self._values.get(name)
-                    self.append(
-                        name, [*map(unsure, words), *([] if held and held.is_filled else [_MAY_BE_EMPTY])]
-                    )
+                    marks = [] if self.is_filled(name) else [_MAY_BE_EMPTY]
+                    self.put(name, _extended(self._values.get(name), [*map(unsure, words), *marks], inner))
                 else:
                     self.may_set(name, words)
 
-    def _keep_dormant(self, name: str, words: list[Word], is_added: bool) -> None:
+    def _keep_dormant(self, name: str, words: list[Word], is_added: bool, alternatives: int = 0) -> None:
         held = self._values.get(name)
-        alternatives = held.alternatives if held else 0
         if not is_added:
-            texts = {word.text for word in self.get(name) or () if not word.off}
-            fresh = [word for word in words if word.text not in texts]
-            alternatives += len(fresh) == len(words)
+            known = {(word.text, word.off[-1:]) for word in self.get(name) or ()}
+            fresh = [w for w in words if (w.text, ()) not in known and (w.text, w.off[-1:]) not in known]
+            alternatives = (held.alternatives if held else 0) + _is_another_value(fresh, words)
             words = fresh if alternatives <= _MOST_ALTERNATIVES else []
         if words:
             self.put(name, _extended(held, words, alternatives))
@@ -133,11 +144,15 @@ class Variables:
         self._spend(len(held))
         if [(w.text, w.off, w.sure) for w in held] == [(w.text, w.off, w.sure) for w in words]:
             return
-        kept = {word.text for word in words if word.sure and not word.off}
+        both = {w.text for w in words if w.sure and not w.off} & {
+            w.text for w in held if w.sure and not w.off
+        }
+        if len({tuple(w.text for w in each if w.text in both and not w.off) for each in (held, words)}) > 1:
+            both = set()  # their order is in doubt
         known = {(word.text, word.off) for word in held}
         fresh = [unsure(word) for word in words if (word.text, word.off) not in known]
-        either = [word if word.off or word.text in kept else unsure(word) for word in held if word.text]
-        alternatives = (value.alternatives if value else 0) + (len(fresh) == len(words) > 0)
+        either = [word if word.off or word.text in both else unsure(word) for word in held if word.text]
+        alternatives = (value.alternatives if value else 0) + _is_another_value(fresh, words)
         if alternatives > _MOST_ALTERNATIVES:
             either, fresh = [], [Word(UNKNOWN, sure=False)]
         self.put(name, _extended(None, [*either, *fresh, _MAY_BE_EMPTY], alternatives))

@@ -16,6 +16,7 @@ class AmdBuildWords(Struct, frozen=True, forbid_unknown_fields=True, dict=True):
     files: str
     main_files: tuple[str, ...]
     toolchain: str
+    hip_word: str
     no_sign: str
     option_use: str
     made_up_macro: str
@@ -97,6 +98,8 @@ class BuildWords(Struct, frozen=True, forbid_unknown_fields=True):
     idle_commands: frozenset[str]
     python_on_rocm: dict[str, str]
     platform: dict[str, str]
+    languages: dict[str, str]
+    flag_variables: dict[str, tuple[str, ...]]
     tools: ToolWords
     make: MakeWords
 

@@ -1,197 +1,636 @@
 """Evaluates a CMake project: its folders, modules, functions and loops."""
 
 import posixpath
-from collections import Counter
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from functools import cache
-from inspect import Parameter, signature
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, nullcontext
+from dataclasses import dataclass, field
+from itertools import pairwise, zip_longest
 from typing import NamedTuple
 
-from hipest.builds.cmake.targets import FLAG_COMMANDS, CMakeTargets
-from hipest.builds.cmake.values import CACHE, PARENT
-from hipest.builds.interpreter import Context
-from hipest.builds.record import Off, Reason, Word, is_whole_project
+from hipest.builds.cmake.computing import COMPUTING, add_to_string
+from hipest.builds.cmake.conditions import Conditions, is_true
+from hipest.builds.cmake.syntax import CMakeSyntaxError, cmake_commands, escaped
+from hipest.builds.cmake.targets import Targets
+from hipest.builds.cmake.values import CACHE, PROPERTY, Call, Values, are_known, items_of, known_text, live
+from hipest.builds.interpreter import Context, Interpreter, Jump
+from hipest.builds.record import ConverterRun, Off, Reason, Word, is_whole_project
+from hipest.builds.truth import Truth, all_of
+from hipest.builds.variables import SharedList, unsure
 from hipest.model.notes import UNKNOWN, Command
 
-_DEEPEST_CALL = 12
-_STEPS_PER_CALL = 30
+_DEEPEST_CALL = 20
+_STEPS_PER_CALL = 10
 _MOST_IDLE_CALLS = 3
+_MOST_WASTED = 15_000
+_MOST_WHILE_OFF, _MOST_FOR_A_LOOP = 20_000, 400_000
+"""Steps. What is off only tells which option a source belongs to, and a large project's tests mostly are."""
+_MOST_TURNS = 1_000
+"""A loop that counts further is evaluated once, for any count."""
+_BOOL = re.compile(r"\$<BOOL:\$\{(\w+)\}>")
+_VALUE = re.compile(r'"?((?:-D)?\w+)=(?:\$<BOOL:)?\$\{(\w+)\}>?')
+_RUNNING = ("add_custom_command", "add_custom_target", "execute_process")
 
 
 class _Function(NamedTuple):
     file: str
     definition: Command
-    takes_more: bool
-    """It looks at the arguments after those that it names."""
+    parameters: list[str]
+    macro_arguments: Mapping[str, Sequence[Word]]
+    """Those of the macro that defined it."""
+    off: Off
+    sure: bool
 
 
-def _names_more_arguments(command: Command) -> bool:
-    return any("ARG" in text for text in command.arguments) or any(map(_names_more_arguments, command.body))
+@dataclass
+class _Past:
+    """Of the calls of one function."""
+
+    useful: int = 0
+    wasted: int = 0
+    while_off: int = 0
+    """All three count steps."""
+    outputs: dict[str, None] = field(default_factory=dict)
+    named: set[int] = field(default_factory=set)
+    """The positions of the arguments that name an output."""
 
 
-@cache
-def _fewest_arguments(method: Callable[..., None]) -> int:
-    return sum(p.kind == Parameter.POSITIONAL_OR_KEYWORD for p in signature(method).parameters.values()) - 1
+def _is_news(value: SharedList) -> bool:
+    return value.is_filled and are_known(value.words)
 
 
-class CMake(CMakeTargets):
-    """A command `name` is evaluated by the method `do_name`, if it has arguments enough."""
-
+class CMake(Interpreter):
     def __init__(self, context: Context, top: str) -> None:
         super().__init__(context, top)
-        self._functions: dict[str, _Function] = {}
+        self._values = Values(self)
+        self._targets = Targets(self._values)
+        self._functions: dict[str, list[_Function]] = {}
+        """The definitions that each may have."""
+        self._conditions = Conditions(self._values, self._functions.__contains__)
+        self._past = defaultdict[str, _Past](_Past)
+        self._loop_steps = Counter[tuple[str, int, bool]]()
+        self._calls: list[str] = []
         self._idle_calls = Counter[tuple[str, Off]]()
-        self._depth = 0
+        self._as_written: dict[str, Callable[[Command], None]] = {
+            "set": self._set,
+            "function": self._define,
+            "macro": self._define,
+            "foreach": self._foreach,
+            "while": self._while,
+            "block": self._block,
+            "message": self._message,
+        }
+        self._expanded: dict[str, Callable[[Call], None]] = {
+            **self._targets.commands,
+            **dict.fromkeys(("return", "break", "continue"), self._leave),
+            **dict.fromkeys(("cmake_minimum_required", "cmake_policy"), self._set_policy),
+            "option": self._option,
+            "cmake_dependent_option": self._dependent_option,
+            "unset": self._unset,
+            "project": self._project,
+            "enable_language": self._enable_language,
+            "find_package": self._find_package,
+            "include": self._include,
+            "include_guard": self._include_guard,
+            "add_subdirectory": self._add_subdirectory,
+            "cmake_language": self._cmake_language,
+        }
 
     def evaluate(self) -> None:
         self.is_whole = is_whole_project(self.context.scripts.get(self.top))
-        here = self.files.absolute(self.folder)
-        self._set_path("CMAKE_SOURCE_DIR", "PROJECT_SOURCE_DIR", path=here if self.is_whole else UNKNOWN)
-        self._set_path("CMAKE_CURRENT_SOURCE_DIR", "CMAKE_CURRENT_LIST_DIR", path=here)
-        self._set_path("CMAKE_BINARY_DIR", "CMAKE_CURRENT_BINARY_DIR", "PROJECT_BINARY_DIR", path="/@build")
-        if not (self.is_whole or self.top.endswith(".py")):
+        for name in ("CMAKE", "PROJECT"):
+            self._values.set_text(
+                f"{name}_SOURCE_DIR", self.files.absolute(self.folder) if self.is_whole else UNKNOWN
+            )
+            self._values.set_text(f"{name}_BINARY_DIR", "/@build")
+        if not self.is_whole:
             self.build.fragments.add(self.top)
-        self.run_file(self.top)
-        off = {
-            (o.file, o.line, o.default): o
-            for o in self.build.options.values()
-            if not self.words.is_true(o.default)
-        }
-        for name in self.variables.names():
+        self._run_folder(self.top)
+        self._note_unset()
+        self._targets.generate()
+        targets = self.build.targets
+        given = [
+            *self.build.all_flags(),
+            *self.build.links,
+            *(link for target in targets for link in target.links),
+        ]
+        self._note_compilers(dict.fromkeys(given))
+
+    def _note_unset(self) -> None:
+        options = self.build.options.values()
+        off = {(o.file, o.line, o.default): o for o in options if not is_true(o.default)}
+        for name in (name for name in self.variables.names() if not name.startswith(PROPERTY)):
             words = self.variables.get(name) or []
             copied = off.get((words[0].file, words[0].line, words[0].text)) if len(words) == 1 else None
             if copied and copied.name not in self.build.switches:
                 self.build.unset.setdefault(name, Reason(copied.name, "ON", copied.file, copied.line))
-            if words and words[-1].off and not any(self.words.is_true(w.text) for w in words if not w.off):
+            if words and words[-1].off and not any(is_true(word.text) for word in live(words)):
                 self.build.unset.setdefault(name.removeprefix(CACHE), words[-1].off[0])
 
-    def _set_path(self, *names: str, path: str) -> None:
-        for name in names:
-            self.variables.set(name, [self.word(path)])
+    def _note_compilers(self, words: Iterable[Word]) -> None:
+        """Of flags, libraries and programs, those that only AMD's toolkit has."""
+        calls_for_hip = re.compile(self.context.amd.hip_word).search
+        self.build.languages += self.here(
+            word._replace(text="HIP") for word in words if calls_for_hip(word.text)
+        )
+
+    def test(self, arguments: Sequence[str]) -> Truth:
+        self.spend(2 * len(arguments))
+        return self._conditions.test(arguments)
 
     def execute(self, command: Command) -> None:
-        name, arguments = command.name, command.arguments
-        if not arguments and name not in self._functions:
-            self.run(command.body)
-        elif name == "set":
-            self.assign(command)
-        elif name == "cmake_parse_arguments" and len(arguments) > 3:
-            self.parse_arguments(arguments)
-        elif name in ("function", "macro"):
-            self.spend(command.end_line - command.line)
-            self._functions[arguments[0].lower()] = _Function(
-                self.file, command, _names_more_arguments(command)
-            )
-        elif name == "foreach":
-            self._loop(command)
-        elif name in ("while", "block"):
-            with self.under((), name == "block"):
-                self.run(command.body)
-        elif name not in self.words.idle_commands:
-            self._call(name, self.switched(arguments))
+        name = command.name
+        if name in self._as_written:
+            self._as_written[name](command)
+        elif name in self._functions or name not in self.words.idle_commands:
+            call = self._values.call(name, command.arguments) if name in COMPUTING else self._call(command)
+            if name == "string" and call.texts[:1] in (["TOUPPER"], ["TOLOWER"]) and command.arguments[1:]:
+                self._values.note_copy(call.texts[-1], command.arguments[1])
+            self._dispatch(call)
 
-    def _call(self, name: str, words: list[Word]) -> None:
-        self.spend(len(words))
-        method = getattr(type(self), f"do_{name}", None)
-        if method:
-            if len(words) >= _fewest_arguments(method):
-                method(self, *words)
-        elif name in self._functions:
-            self._invoke(self._functions[name], words)
-        elif name in FLAG_COMMANDS:
-            self.add_flags(name, words)
-        elif words:
-            self.foreign(name, words)
-
-    @contextmanager
-    def _scope(self) -> Iterator[None]:
-        with self.variables.apart() as changes:
-            yield
-        for name, value in changes.items():
-            if name.startswith(CACHE):
-                self.variables.put(name, value)
-            elif name.startswith(PARENT):
-                self.variables.hand_up(name.removeprefix(PARENT), value)
-
-    def _invoke(self, function: _Function, words: list[Word]) -> None:
-        self.spend(_STEPS_PER_CALL)
-        file, definition, _ = function
-        # Calls that are off, and name no file, soon have nothing new to tell.
-        is_idle = bool(self.off) and not any("." in word.text for word in words)
-        call = definition.arguments[0], self.off[:1]
-        self._idle_calls[call] += is_idle
-        if self._depth > _DEEPEST_CALL or (is_idle and self._idle_calls[call] > _MOST_IDLE_CALLS):
+    def _dispatch(self, call: Call) -> None:
+        self.spend(len(call.texts) // 2)
+        name = call.name
+        if name in self._functions:
+            self._call_function(call)
             return
-        names = [name.removeprefix('"') for name in definition.arguments[1:]]
-        bound = {"ARGV": words, "ARGN": words[len(names) :], "ARGC": [self.word(str(len(words)))]}
-        bound |= {f"ARGV{number}": [word] for number, word in enumerate(words[:10])}
-        bound |= {name: words[number : number + 1] for number, name in enumerate(names)}
-        if len(words) > len(names) > 0 and not function.takes_more:  # it was given a quoted list
-            bound[names[-1]] = words[len(names) - 1 :]
-        outer = self.file, self.line, self.caller
-        self.caller = self.caller or (self.file, self.line)
-        self._depth += 1
-        with self._scope() if definition.name == "function" else self.under(()):
-            for name, value in bound.items():
-                self.variables.set(name, value)
-            self.file = file
-            self.run(definition.body)
-        self._depth -= 1
-        self.file, self.line, self.caller = outer
+        call.name = name = name.removeprefix("_") if name[1:] in self._functions else name  # what it replaced
+        if name in COMPUTING:
+            COMPUTING[name](self._values, call)
+        else:
+            self._expanded.get(name, self._foreign)(call)
 
-    def _loop(self, command: Command) -> None:
-        name, *rest = command.arguments
-        words = self.expand(rest)
-        if rest[:1] == ["RANGE"] or "ZIP_LISTS" in rest:
-            words = [self.word(UNKNOWN)]
-        elif rest[:2] == ["IN", "LISTS"]:
-            words = [item for word in words[2:] for item in self.lookup(word.text) or ()]
-        elif rest[:2] == ["IN", "ITEMS"]:
-            words = words[2:]
-        for word in (word for word in words if word.text):
-            self.spend(3)
-            with self.under(word.off, word.sure), self.variables.apart() as changes:
-                self.variables.set(name, [word._replace(off=(), sure=True)])
-                self.run(command.body)
-            del changes[name]
-            self.variables.merge([(changes, word.off, word.sure and not word.off)])
+    def _call(self, command: Command) -> Call:
+        """Where an argument hangs on an option, that is kept: the option's value alone would not tell."""
+        arguments = []
+        for written in command.arguments:
+            arguments += self._values.expand(
+                _BOOL.sub(self._switched, written) if "$<BOOL" in written else written
+            )
+            if (
+                (macro := _VALUE.fullmatch(written))
+                and (truth := self.test([macro[2]])).flips
+                and not truth.value
+            ):
+                reason = Reason(*truth.flips[0], self.file, self.line)
+                arguments.append(Word(f"{macro[1]}=1", self.file, self.line, (reason,)))
+        return Call(command.name, arguments)
 
-    def do_project(self, name: Word, *words: Word) -> None:
-        self.build.projects.append(name.text)
-        self.variables.set("PROJECT_NAME", [name])
-        self._set_path(
-            "PROJECT_SOURCE_DIR", f"{CACHE}{name.text}_SOURCE_DIR", path=self.files.absolute(self.folder)
-        )
-        self.do_enable_language(*words)
+    def _switched(self, test: re.Match[str]) -> str:
+        truth = Truth(None) if test[1] in self._values.macro_arguments else self.test([test[1]])
+        if truth.flips and re.fullmatch(r"[\w-]*", "".join(truth.flips[0])):
+            return f"$<SWITCH:{int(bool(truth.value))},{','.join(truth.flips[0])}>"
+        return test[0]
 
-    def do_enable_language(self, *words: Word) -> None:
-        self.build.languages += self.here(word for word in words if word.text in ("CUDA", "HIP"))
+    def _foreign(self, call: Call) -> None:
+        """A command that is not followed. It may build the sources given, run a program or set a variable."""
+        name, texts, words = call.name, call.texts, call.items()
+        sources = [word for word in words if word.text.endswith(self.files.source_endings)]
+        self._note_converters(call, words)
+        self._note_compilers([self.word(name), *(words if name in _RUNNING[:2] else ())])
+        self.build.links += self.here(word for word in words if name not in _RUNNING and "::" in word.text)
+        if texts and sources and re.search(self.words.target_command, name):
+            is_program = re.search(self.words.program_command, name)
+            self._targets.add("program" if is_program else "library", call.after("NAME") or texts[0], words)
+            return
+        self._name_sources(sources)
+        self._values.forget(*(text for before, text in pairwise(texts) if before.endswith("VARIABLE")))
+        if name == "configure_file" and texts[1:] and texts[1].lower().endswith(self.files.code_endings):
+            self.build.templates += self.here(self.paths(call.arguments[0]) or [self.word(UNKNOWN)])
+        elif name.startswith(("get_", "try_")):
+            self._values.forget(*texts[:1])
+        elif not name.startswith(("set_", "add_", "target_", "configure_")):
+            ends = (text for text in (*texts[:1], *texts[-1:]) if text.isidentifier())
+            self._values.forget(*(text for text in ends if not self._values.lookup(text)))
 
-    def do_find_package(self, name: Word, *_: Word) -> None:
-        self.do_enable_language(name._replace(text=name.text.upper().removesuffix("TOOLKIT")))
-        self.forget(f"{name.text}_FOUND", f"{name.text.upper()}_FOUND")
+    def _name_sources(self, words: Iterable[Word]) -> None:
+        sources = (word for word in words if word.text.endswith(self.files.source_endings))
+        self.build.named += self.here(path for word in sources for path in self.paths(word))
 
-    def do_include(self, name: Word, *_: Word) -> None:
-        folders = [word.text for word in self.lookup("CMAKE_MODULE_PATH") or ()]
-        for path in (name.text, *(f"{folder}/{name.text}.cmake" for folder in folders)):
-            if self.context.scripts.get(path := self.files.scan_path(self.folder, path)):
-                outer = self.lookup("CMAKE_CURRENT_LIST_DIR") or []
-                self._set_path("CMAKE_CURRENT_LIST_DIR", path=self.files.absolute(posixpath.dirname(path)))
-                self.run_file(path)
-                self.variables.set("CMAKE_CURRENT_LIST_DIR", outer)
-                return
+    def _note_converters(self, call: Call, words: Sequence[Word]) -> None:
+        is_converter = re.compile(self.context.amd.converter).search
+        tools = [word for word in words if call.name in _RUNNING and is_converter(word.text)]
+        for tool in self.here([self.word("")] if is_converter(f"{call.name}(") else tools[:1]):
+            given = [word for word in words if word.text.endswith(self.files.code_endings)]
+            is_known = not any(UNKNOWN in word.text for word in words if word not in tools[:9])
+            sources = self.here(path for word in given for path in self.paths(word)) if is_known else []
+            self.build.converters.append(ConverterRun(tool._replace(text="hipify"), tuple(sources)))
 
-    def do_add_subdirectory(self, folder: Word, *words: Word) -> None:
-        for script in self.scripts(
-            folder._replace(text=posixpath.join(folder.text.replace(UNKNOWN, "*"), "CMakeLists.txt"))
+    def _message(self, command: Command) -> None:
+        if command.arguments[:1] == ("FATAL_ERROR",):
+            self.refuse()
+            self.jump = Jump(frozenset(), True)
+
+    def _leave(self, call: Call) -> None:
+        for name in call.texts[1:] if call.texts[:1] == ["PROPAGATE"] else ():
+            self._values.set_in_parent(name, self._values.lookup(name) or [])
+        self.jump = Jump(frozenset([call.name]), True)
+
+    def _set_policy(self, call: Call) -> None:
+        match call.texts:
+            case ["VERSION", version, *_]:
+                self._values.require_version(version)
+            case ["SET", policy, behaviour]:
+                self._values.set_text(f"policy {policy}", behaviour)
+            case ["GET", _, output, *_]:
+                self._values.forget(output)
+
+    def _set(self, command: Command) -> None:
+        """It is given its arguments as written, because most uses of it add to a list or a string."""
+        values, written = self._values, command.arguments
+        name = known_text(items_of(values.expand(written[0]))) if written else ""
+        own = f"${{{name}}}"
+        if (
+            name not in values.macro_arguments
+            and written[1:]
+            and not {"CACHE", "PARENT_SCOPE"} & set(written)
         ):
-            outer = self.folder, self.by_default, self.caller
-            self.caller = None
-            self.folder = script.text.removesuffix("CMakeLists.txt")
-            self.by_default &= all(word.text != "EXCLUDE_FROM_ALL" for word in words)
-            with self.under(script.off, script.sure), self._scope():
-                here = self.files.absolute(self.folder)
-                self._set_path("CMAKE_CURRENT_SOURCE_DIR", "CMAKE_CURRENT_LIST_DIR", path=here)
-                self.run_file(script.text)
-            self.folder, self.by_default, self.caller = outer
+            if written[1] == own:
+                values.append(name, self._call(Command("set", written[2:])).items())
+                return
+            if written[1].startswith(f'"{own} ') and not written[2:]:
+                add_to_string(values, name, items_of(values.expand(written[1].replace(own, "", 1))))
+                return
+        call = self._call(Command("set", written[1:]))
+        texts = call.texts
+        if "CACHE" in texts[-4:]:
+            at = len(texts) - texts[::-1].index("CACHE") - 1
+            is_forced = "FORCE" in texts[at + 3 :] or texts[at + 1 : at + 2] == ["INTERNAL"]
+            words = call.items(0, at)
+            self._cache(name, words if live(words) else [self.word(""), *words], is_forced, "CMP0126")
+        elif texts[-1:] == ["PARENT_SCOPE"]:
+            values.set_in_parent(name, call.items(0, len(texts) - 1))
+        else:
+            values.set(name, call.items())
+            values.note_copy(name, written[1] if len(written) == 2 else "")
+        if re.fullmatch(r"CMAKE_\w+_COMPILER", name):
+            self._note_compilers(call.items()[:1])
+
+    def _cache(self, name: str, words: Sequence[Word], is_forced: bool, policy: str) -> None:
+        """Under the old behaviour of the `policy`, a new entry takes the place of a variable."""
+        values = self._values
+        is_new = is_forced or not self.variables.is_filled(CACHE + name)
+        if not is_forced:
+            self.declare(name, ";".join(word.text for word in live(words)))
+        if is_forced or (is_new and self.context.switch(name) is None):
+            held = [] if is_forced else live(self.variables.get(CACHE + name) or ())
+            is_same = {word.text for word in held} <= {"", *(word.text for word in words)}
+            values.set(CACHE + name, words if is_same else [*held, *map(unsure, words)])
+        if is_new and values.is_old(policy) and name in self.variables:
+            values.set(name, [])
+
+    def _option(self, call: Call) -> None:
+        if not call.texts:
+            return
+        name, default = call.texts[0], call.items(2, 3) or [self.word("OFF")]
+        if self.variables.is_filled(name) and not self._values.is_old("CMP0077"):
+            return
+        value = known_text(default)
+        if UNKNOWN not in value:
+            default = [self.word("ON" if value.upper() in ("ON", "1", "YES", "TRUE", "Y") else "OFF")]
+        self._cache(name, default, False, "CMP0077")
+
+    def _dependent_option(self, call: Call) -> None:
+        if len(call.texts) < 5:
+            return
+        name, needs = call.texts[0], call.items(3, len(call.texts) - 1)
+        tests = (re.findall(r'[()]|"[^"]*(?=")|[^\s()"]+', word.text) for word in live(needs) if word.text)
+        truth = all_of(map(self.test, tests)) if are_known(needs) else Truth(None)
+        self._option(Call("option", call.arguments[:3]))
+        self._values.needs.pop(name, None)
+        if truth.value is False and is_true(known_text(self._values.lookup(name) or [])):
+            self._values.needs[name] = truth.flips
+        if not truth.value:
+            self._values.set(name, self._values.lookup(name) or [])
+            with self.branch((), truth.value is False):
+                self._values.set(name, call.items(len(call.texts) - 1))
+
+    def _unset(self, call: Call) -> None:
+        match call.texts:
+            case [name, "PARENT_SCOPE"]:
+                self._values.set_in_parent(name, [])
+            case [name, "CACHE"]:
+                self._values.set(CACHE + name, [])
+            case [name]:
+                self._values.set(name, [])
+
+    def _define(self, command: Command) -> None:
+        name, *parameters = self._values.call("", command.arguments).texts or [""]
+        function = _Function(
+            self.file, command, parameters, self._values.macro_arguments, self.off, self.sure
+        )
+        known = self._functions.get(name := name.lower(), [])
+        if self.off and known and not known[0].off:
+            return
+        rivals = [other for other in known if other.definition is not command and not other.off]
+        if rivals and self.sure:
+            self._functions[f"_{name}"] = rivals
+        self._functions[name] = [function] if self.sure else [*rivals[-3:], function]
+
+    def _call_function(self, call: Call) -> None:
+        """One that has taken many steps, to set no property and find no known value, is passed by."""
+        past, definitions = self._past[call.name], self._functions[call.name]
+        if past.wasted > _MOST_WASTED + 4 * past.useful or (self.off and past.while_off > _MOST_WHILE_OFF):
+            self._name_sources(call.items())
+            self.does_not_follow(f"{call.name} takes too many steps")
+            self._values.forget(
+                *past.outputs, *(text for at in past.named for text in call.texts[at : at + 1])
+            )
+            return
+        steps = self.context.steps_left
+        with self.variables.apart() as changes:
+            for function in definitions:
+                with self.branch((), False) if definitions[1:] else nullcontext():
+                    self._invoke(function, call)
+        self.variables.merge([(changes, (), True)])
+        steps -= self.context.steps_left
+        past.while_off += steps if self.off else 0
+        if any(name.startswith(PROPERTY) or (value and _is_news(value)) for name, value in changes.items()):
+            past.useful += max(steps, 0)
+        else:
+            past.wasted += steps
+            past.named |= {at for at, text in enumerate(call.texts) if text in changes}
+            past.outputs |= dict.fromkeys(sorted(changes.keys() - set(call.texts))[:20])
+
+    def _invoke(self, function: _Function, call: Call) -> None:
+        self.spend(_STEPS_PER_CALL + len(call.texts))
+        # Calls that are off, and name no file, soon have nothing new to tell.
+        is_idle = bool(self.off) and not any("." in word.text for word in call.items())
+        self._idle_calls[call.name, self.off[:1]] += is_idle
+        if is_idle and self._idle_calls[call.name, self.off[:1]] > _MOST_IDLE_CALLS:
+            return
+        may_never_end = (self.off or not self.sure) and self._calls.count(call.name) > 1
+        if may_never_end or len(self._calls) > _DEEPEST_CALL:
+            self.does_not_follow(f"{call.name} is called too deeply")
+            return
+        values, count = self._values, len(function.parameters)
+        bound = {f"ARGV{number}": items_of([argument]) for number, argument in enumerate(call.arguments)}
+        bound |= {name: call.items(at, at + 1) for at, name in enumerate(function.parameters)}
+        # What is off comes after the last named argument: `f(name ${SOURCES})` has it among the rest.
+        bound |= {
+            name: items_of(call.arguments[count - 1 : count])
+            for name in function.parameters[-1:]
+            if len(call.texts) >= count
+        }
+        is_counted = are_known(call.arguments)
+        bound |= {
+            "ARGV": call.items(),
+            "ARGN": call.items(count),
+            "ARGC": [self.word(str(len(call.texts)) if is_counted else UNKNOWN)],
+        }
+        bound["ARGN"] = bound["ARGN"] if live(bound["ARGN"]) else [self.word(""), *bound["ARGN"]]
+        outer = self.file, self.line, self._targets.caller, values.macro_arguments
+        self._targets.caller = self._targets.caller or (self.file, self.line)
+        self._calls.append(call.name)
+        self.file = function.file
+        if function.definition.name == "macro":
+            values.macro_arguments = {**bound, **function.macro_arguments}
+            self.run(function.definition.body)
+        else:
+            values.macro_arguments = function.macro_arguments
+            with values.scope():
+                for name, words in bound.items():
+                    values.set(name, words)
+                values.set_text(
+                    "CMAKE_CURRENT_FUNCTION_LIST_DIR", self.files.absolute(posixpath.dirname(self.file))
+                )
+                self.run(function.definition.body)
+            self.jump = None
+        self._calls.pop()
+        self.file, self.line, self._targets.caller, values.macro_arguments = outer
+
+    def _block(self, command: Command) -> None:
+        call = self._values.call("block", command.arguments)
+        has_scope = "SCOPE_FOR" not in call.texts or "VARIABLES" in call.texts
+        with self._values.scope() if has_scope else nullcontext():
+            self.run(command.body)
+            for name in call.texts[call.texts.index("PROPAGATE") + 1 :] if "PROPAGATE" in call.texts else ():
+                self._values.set_in_parent(name, self._values.lookup(name) or [])
+
+    def _foreach(self, command: Command) -> None:
+        call = self._values.call("foreach", command.arguments)
+        turns = self._turns(call) if call.texts else []
+        before = {name: self.variables.get(name) or [] for turn in turns[:1] for name in turn}
+        self._loop(command, self._while_affordable(turns))
+        for name, words in before.items():
+            self._values.set(name, words)
+
+    def _while_affordable(self, turns: list[dict[str, Word]]) -> Iterator[tuple[dict[str, Word], Word]]:
+        """Once the loop has taken its steps, one turn with unknown values stands for the rest."""
+        place, steps = (self.file, self.line, bool(self.off)), self.context.steps_left
+        for number, turn in enumerate(turns):
+            if number and self._loop_steps[place] > (_MOST_WHILE_OFF if place[2] else _MOST_FOR_A_LOOP):
+                self.line = place[1]
+                self.does_not_follow("a loop takes too many steps")
+                self._name_sources(word for rest in turns[number:] for word in rest.values())
+                if not self.off:
+                    yield dict.fromkeys(turn, Word(UNKNOWN)), Word(UNKNOWN)
+                return
+            yield turn, next(iter(turn.values()), Word(UNKNOWN))
+            self._loop_steps[place] += steps - (steps := self.context.steps_left)
+
+    def _turns(self, call: Call) -> list[dict[str, Word]]:
+        """The loop's variables in each."""
+        name, words = call.texts[0], call.items(1)
+        match call.texts:
+            case [_, "RANGE", *limits]:
+                words = [self.word(UNKNOWN)]
+                if (
+                    0 < len(limits) < 4
+                    and are_known(call.arguments)
+                    and all(re.fullmatch(r"\d{1,9}", n) for n in limits)
+                ):
+                    start, stop, step = [*([] if limits[1:] else [0]), *map(int, limits), 1][:3]
+                    if 0 <= stop - start <= _MOST_TURNS * step and step:
+                        words = [self.word(str(number)) for number in range(start, stop + 1, step)]
+            case texts if "ZIP_LISTS" in texts[2:]:
+                at = texts.index("ZIP_LISTS", 2)
+                lists = [live(self._list(each)) for each in texts[at + 1 :]]
+                names = texts[: at - 1] if at > 2 else [f"{name}_{number}" for number in range(len(lists))]
+                if not all(map(are_known, lists)):
+                    lists = [[self.word(UNKNOWN)]] * len(lists)
+                return [
+                    dict(zip(names, turn, strict=False))
+                    for turn in zip_longest(*lists, fillvalue=self.word(""))
+                ]
+            case [_, "IN", *_]:
+                keyword, given, words = "", call.items(2), []
+                for word in given:
+                    if word.text in ("LISTS", "ITEMS"):
+                        keyword = word.text
+                    else:
+                        words += [word] if keyword == "ITEMS" else self._list(word.text)
+        return [{name: word} for word in words]
+
+    def _list(self, name: str) -> list[Word]:
+        words = self._values.lookup(name)
+        if words is None:
+            return [self.word(UNKNOWN)] if UNKNOWN in name or self.words.is_found(name) else []
+        has_several = len(live(words)) > 1
+        return [word for word in words if word.text or (word.sure and has_several)]
+
+    def _while(self, command: Command) -> None:
+        def turns() -> Iterator[tuple[dict[str, Word], Word]]:
+            for _ in range(_MOST_TURNS):
+                self.line = command.line
+                if (holds := self.test(command.arguments).value) is None:
+                    break
+                if not holds:
+                    return
+                yield {}, Word("")
+            yield {}, Word(UNKNOWN)
+
+        self._loop(command, turns())
+
+    def _loop(self, command: Command, turns: Iterable[tuple[Mapping[str, Word], Word]]) -> None:
+        """Each turn has its variables, and a word with its tests. An unknown one stands for many turns."""
+        leaving = None
+        with ExitStack() as stack:
+            for variables, word in turns:
+                self.spend(3)
+                is_sure = word.sure and UNKNOWN not in word.text
+                with nullcontext() if is_sure and not word.off else self.branch(word.off, is_sure):
+                    for name, value in variables.items():
+                        self._values.set(name, [Word(value.text, value.file, value.line)])
+                    (self._repeat if word.text == UNKNOWN and not word.off else self.run)(command.body)
+                jump, self.jump = self.jump, None
+                if not jump or jump.happens is False or word.off or jump.kinds <= {"continue"}:
+                    continue
+                is_final = bool(jump.happens) and is_sure
+                if "return" in jump.kinds:
+                    leaving = jump._replace(
+                        kinds=frozenset(["return"]), happens=(is_final and not leaving) or None
+                    )
+                if is_final:
+                    break
+                stack.enter_context(self.branch((), False))
+                if command.name == "while":  # its end is not known now
+                    self._repeat(command.body)
+                    break
+        self.jump = leaving
+
+    def _repeat(self, body: Sequence[Command]) -> None:
+        """For any number of turns. What one turn sets, an earlier one may have set to anything."""
+        with self.variables.apart() as changes:
+            self.run(body)
+        names = [name for name in self.variables.replaced(changes) if not name.startswith((PROPERTY, "^"))]
+        has_effects = any(name.startswith(PROPERTY) for name in changes)
+        self.variables.merge([(changes, (), True)])
+        for name in names:
+            self.variables.may_set(name, [self.word(UNKNOWN)])
+        if names and has_effects:
+            self.run(body)
+
+    def _project(self, call: Call) -> None:
+        for name in call.texts[:1]:
+            values, here = self._values, self.files.absolute(self.folder)
+            values.set_text("PROJECT_NAME", name)
+            if not self.build.projects and self.is_whole:
+                values.set_text("CMAKE_PROJECT_NAME", name)
+            self.build.projects.append(name)
+            for variable in ("PROJECT_SOURCE_DIR", f"{CACHE}{name}_SOURCE_DIR"):
+                values.set_text(variable, here)
+            self._enable_language(Call("enable_language", call.between(1)))
+
+    def _enable_language(self, call: Call) -> None:
+        asked = (word for word in call.items() if word.text in ("CUDA", "HIP"))
+        self.build.languages += self.here(word._replace(file=self.file, line=self.line) for word in asked)
+
+    def _find_package(self, call: Call) -> None:
+        for name in call.texts[:1]:
+            self._enable_language(Call("", [self.word(name.upper().removesuffix("TOOLKIT"))]))
+            self.build.links += self.here(map(self.word, call.texts))
+            self._values.forget(f"{name}_FOUND", f"{name.upper()}_FOUND")
+
+    def _include(self, call: Call) -> None:
+        values = self._values
+        values.forget(*filter(None, [call.after("RESULT_VARIABLE")]))
+        for name in call.items(0, 1):
+            is_module = not ("/" in name.text or name.text.endswith((".cmake", ".txt")))
+            folders = values.lookup("CMAKE_MODULE_PATH") or [] if is_module else []
+            paths = [name.text, *(f"{folder.text}/{name.text}.cmake" for folder in folders if folder.text)]
+            found = (
+                self.scripts(name._replace(text=path)) for path in paths if not re.fullmatch(r"[*/]*", path)
+            )
+            scripts = next(filter(None, found), [])
+            for script in scripts if len(scripts) < 20 else ():
+                with (
+                    nullcontext() if script.sure and not script.off else self.branch(script.off, script.sure)
+                ):
+                    outer = (
+                        values.lookup("CMAKE_CURRENT_LIST_DIR") or [],
+                        values.lookup("CMAKE_CURRENT_LIST_FILE") or [],
+                    )
+                    self._run_script(script.text)
+                    values.set("CMAKE_CURRENT_LIST_DIR", outer[0])
+                    values.set("CMAKE_CURRENT_LIST_FILE", outer[1])
+            is_lost = not (0 < len(scripts) < 20 or name.off or "OPTIONAL" in call.texts)
+            if is_lost and name.text and (not is_module or UNKNOWN in name.text):
+                self.does_not_follow("it includes a file that was not found")
+
+    def _run_script(self, path: str) -> None:
+        values = self._values
+        outer, values.macro_arguments = values.macro_arguments, {}
+        values.set_text("CMAKE_CURRENT_LIST_DIR", self.files.absolute(posixpath.dirname(path)))
+        values.set_text("CMAKE_CURRENT_LIST_FILE", self.files.absolute(path))
+        self.run_file(path)
+        values.macro_arguments, self.jump = outer, None
+
+    def _include_guard(self, call: Call) -> None:
+        name = f"{PROPERTY if 'GLOBAL' in call.texts else ''}guard {self.file}"
+        if self.variables.is_filled(name):
+            self.jump = Jump(frozenset(["return"]), True, is_silent=True)
+        self._values.set_text(name, "ON")
+
+    def _add_subdirectory(self, call: Call) -> None:
+        for folder in call.items(0, 1):
+            if re.fullmatch(r"[*/.]*\*\*[*/.]*", folder.text):  # mostly that of a download
+                continue
+            path = posixpath.join(folder.text.replace(UNKNOWN, "*"), "CMakeLists.txt")
+            scripts = self.scripts(
+                Word(path, self.file, self.line, folder.off, folder.sure and UNKNOWN not in folder.text)
+            )
+            for script in (script for script in scripts if folder.text and not self.is_open(script.text)):
+                outer, inner = (self.folder, self._targets.caller), script.text.removesuffix("CMakeLists.txt")
+                with (
+                    nullcontext() if script.sure and not script.off else self.branch(script.off, script.sure)
+                ):
+                    self._targets.enter_folder(inner, is_default="EXCLUDE_FROM_ALL" not in call.texts)
+                    self.folder, self._targets.caller = inner, None
+                    with self._values.scope():
+                        self._run_folder(script.text)
+                self.folder, self._targets.caller = outer
+
+    def _run_folder(self, path: str) -> None:
+        self._values.set_text("CMAKE_CURRENT_SOURCE_DIR", self.files.absolute(self.folder))
+        inside = self.files.relative(self.folder, self.top[: self.top.rfind("/") + 1])
+        self._values.set_text("CMAKE_CURRENT_BINARY_DIR", f"/@build/{inside}".rstrip("/"))
+        self._run_script(path)
+        self._targets.leave_folder()
+
+    def _cmake_language(self, call: Call) -> None:
+        match call.texts:
+            case ["CALL", name, *_] if are_known(call.arguments[:2]):
+                written = ('"' + escaped(text) for text in call.texts[2:])
+                if name.lower() in self._as_written or not are_known(call.arguments):
+                    self.does_not_follow("it calls a command by a name that it computes")
+                self.execute(Command(name.lower(), tuple(written), self.line))
+            case ["EVAL", "CODE", *code] if are_known(call.arguments) and len(self._calls) <= _DEEPEST_CALL:
+                try:
+                    commands = [
+                        _at_line(command, self.line) for command in cmake_commands(" ".join(code) + "\n")
+                    ]
+                except CMakeSyntaxError:
+                    commands = []
+                self._calls.append(call.name)
+                self.run(commands)
+                self._calls.pop()
+            case ["CALL" | "EVAL" | "DEFER", *_]:
+                self.does_not_follow("it runs code that it computes or defers")
+
+
+def _at_line(command: Command, line: int) -> Command:
+    return Command(
+        command.name, command.arguments, line, line, tuple(_at_line(inner, line) for inner in command.body)
+    )
