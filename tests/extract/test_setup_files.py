@@ -35,6 +35,7 @@ SEEDS = {
     "conda": "dependencies:\n- pytorch=2\n- pip:\n  - cupy-cuda12x\n",
     "shell": (SAMPLE / "run.sh").read_text(),
     "make": "a:\n\tnvcc -lcudnn \\\n -arch=sm_80 # c\n\techo 'a'\n",
+    "meson": "project('a')\nif get_option('b') # c\n  d += {'e': [f'@g@', -1]}\nendif\n",
     "make_part": "ifdef A\nB += $(call c,d) # e\nendif\ndefine f\ng: h\nendef\n",
     "docker": (SAMPLE / "Dockerfile").read_text(),
 }

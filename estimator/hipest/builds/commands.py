@@ -261,6 +261,8 @@ class Steps:
         """The files of the scan that an input is, or is converted or copied from."""
         found, looked_at = self._files.matching(word.text)
         self._reader.spend(1 + looked_at // 8 + len(found))
+        if not found and word.text not in self._makers:
+            return self._reader.sources(word._replace(text=self._files.absolute(word.text)))
         if found or word.text in chain:
             return [word._replace(text=path, sure=word.sure and UNKNOWN not in word.text) for path in found]
         return [
@@ -278,7 +280,7 @@ class Steps:
     def note(self, step: Step, way_in: Word) -> None:
         """Records the toolkits that a step uses, what it converts, and the files that it names."""
         place, here = under(way_in, step.place), self._reader.here
-        files = [under(place, source) for word in self._code(step.inputs) for source in self.sources(word)]
+        files = [source for word in self._code(step.inputs) for source in self.sources(under(place, word))]
         self._build.named += here(word for word in files if word.text.endswith(self._files.source_endings))
         if step.kind == "compile" and step.inputs and (id(step.options), place) not in self._noted:
             self._noted.add((id(step.options), place))
@@ -334,8 +336,8 @@ class Steps:
                 settings[key] = [tuple(reader.here(under(place, w) for w in each)) for each in step.options]
             inputs = self._code(step.inputs, self._files.source_endings)
             target.opaque |= not place.off and any(_is_open(w.text) and not w.off for w in step.inputs)
-            for source in (source for word in inputs for source in self.sources(word)):
-                target.sources += reader.here([under(place, source)])
+            for source in (source for word in inputs for source in self.sources(under(place, word))):
+                target.sources += reader.here([source])
                 target.compilers.setdefault(source.text, []).extend(under(place, tool) for tool in step.tools)
                 uses.setdefault(source.text, {})[key] = None
         given = dict.fromkeys(option[0] for options in settings.values() for option in options)

@@ -8,6 +8,7 @@ from hipest.builds.cmake.evaluator import CMake
 from hipest.builds.files import Files
 from hipest.builds.interpreter import Context, TooLargeError
 from hipest.builds.make.goals import evaluate_make
+from hipest.builds.meson.evaluator import Meson
 from hipest.builds.record import EvaluatedBuild
 from hipest.builds.scripts import Scripts
 from hipest.builds.setup_py import Setup
@@ -133,6 +134,8 @@ class Builds:
         try:
             if top.endswith(".txt"):
                 CMake(context, top).evaluate()
+            elif top.endswith("meson.build"):
+                Meson(context, top).evaluate()
             elif top.endswith(".py"):
                 Setup(context, top).evaluate()
             else:

@@ -240,6 +240,18 @@ class Interpreter:
         self.spend(1 + looked_at // 8 + len(found))
         return [word._replace(text=path, sure=word.sure and UNKNOWN not in word.text) for path in found]
 
+    def sources(self, word: Word) -> list[Word]:
+        """An absent `a.cu` is a link to the `a.cpp` beside it, or a copy: the listing has the real name."""
+        found = self.paths(word)
+        if found or not word.text.endswith(".cu") or "*" in word.text:
+            return found
+        others = (word.text.removesuffix(".cu") + ending for ending in self.files.source_endings)
+        found = [path for other in others for path in self.paths(word._replace(text=other))]
+        self.build.absent += (
+            [] if found else [word._replace(text=self.files.scan_path(self.folder, word.text))]
+        )
+        return found
+
     def scripts(self, word: Word) -> list[Word]:
         """The build files that a word names, above the scanned folder too."""
         found = self.paths(word) or [word._replace(text=self.files.scan_path(self.folder, word.text))]

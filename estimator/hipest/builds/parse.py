@@ -2,10 +2,16 @@
 
 from hipest.builds.cmake.syntax import CMakeSyntaxError, cmake_commands
 from hipest.builds.make.syntax import MakeSyntaxError, make_statements
+from hipest.builds.meson.syntax import MesonSyntaxError, meson_statements
 from hipest.model.notes import DEEPEST, UNREADABLE, Command
 
 MOST_BYTES = 2 * 2**20
-PARSERS = {"cmake": cmake_commands, "make": make_statements, "make_part": make_statements}
+PARSERS = {
+    "cmake": cmake_commands,
+    "make": make_statements,
+    "make_part": make_statements,
+    "meson": meson_statements,
+}
 """By the kind of file."""
 
 
@@ -18,7 +24,7 @@ def parse_commands(text: str, kind: str) -> tuple[Command, ...]:
         commands.extend(PARSERS[kind](text.replace("\r\n", "\n") + "\n"))
     except RecursionError:
         return _unreadable(f"nests more than {DEEPEST} blocks")
-    except (CMakeSyntaxError, MakeSyntaxError) as error:
+    except (CMakeSyntaxError, MakeSyntaxError, MesonSyntaxError) as error:
         commands += _unreadable(f"cannot be parsed at line {error.line}")
     return tuple(commands)
 

@@ -12,7 +12,7 @@ from hipest.util.paths import folder_of
 
 _MOST_OUTSIDE = 100
 _OTHER_MAKEFILE = r"(?i)(?:makefile[._-][\w.-]+(?<!\.in)(?<!\.am)|\.(?:mk|mak|make))$"
-_MAIN_FILES = ("CMakeLists.txt", "setup.py", "Makefile", "makefile", "GNUmakefile")
+_MAIN_FILES = ("CMakeLists.txt", "meson.build", "setup.py", "Makefile", "makefile", "GNUmakefile")
 
 
 class Scripts:
@@ -25,12 +25,16 @@ class Scripts:
         self._commands = {path: file.commands for path, file in notes.items()}
         self.prefix = tree.prefix or f"{tree.root.name}/"
         inside = [path for path, commands in self._commands.items() if commands and _is_top(path)]
+        inside = [path for path in inside if not path.endswith("meson.build") or self._is_meson_top(path)]
         inside.sort(key=lambda path: (path.count("/"), path))
         self._is_built_from_above = False
         above = self._above(inside)
         self._is_built_from_above = bool(above)
         self.tops = [*above, *inside, *self._other_makefiles()]
         """The files that a build may start from, the outermost first."""
+
+    def _is_meson_top(self, path: str) -> bool:
+        return any(command.name in ("project", UNREADABLE) for command in self._commands[path])
 
     def _other_makefiles(self) -> list[str]:
         """Those for `make -f`: they have a rule, and no file includes them."""
@@ -67,7 +71,9 @@ class Scripts:
 
     def _is_whole(self, path: str) -> bool:
         commands = self.get(path)
-        return bool(commands) and (not path.endswith("CMakeLists.txt") or is_whole_project(commands))
+        return bool(commands) and (
+            not path.endswith(("CMakeLists.txt", "meson.build")) or is_whole_project(commands)
+        )
 
     def get(self, path: str) -> tuple[Command, ...]:
         """Nothing for a file that the scan lacks. Folders beside the scanned one are not built."""

@@ -254,17 +254,10 @@ class Setup(Interpreter):
             if re.fullmatch(r"[*/.]*\*\*(?:\.\w+)?", word.text):
                 target.opaque |= not word.off
             else:
-                found = (self.paths(word._replace(text=path)) for path in self._meanings(word.text))
-                target.sources += next(filter(None, found), [])
-
-    def _meanings(self, path: str) -> Iterator[str]:
-        """A script may run from a folder above its own, and may copy `a.cpp` to the `a.cu` that it names."""
-        yield path
-        if not (self.folder.startswith("../") or path.startswith("../")):
-            yield from map(self.files.absolute, _places(self.folder, path))
-        stem, ending = posixpath.splitext(path)
-        if ending in self.files.source_endings and "*" not in path:
-            yield from (stem + other for other in self.files.source_endings)
+                is_inside = not (self.folder.startswith("../") or word.text.startswith("../"))
+                places = map(self.files.absolute, _places(self.folder, word.text) if is_inside else [])
+                found = (self.paths(word._replace(text=path)) for path in (word.text, *places))
+                target.sources += next(filter(None, found), []) or self.sources(word)
 
     def _extension(self, command: Command) -> None:
         name, kind = command.arguments

@@ -38,7 +38,7 @@ def read_notes(text: str, kind: str, rules: RuleSet, embed: Embed) -> Notes:
         manifests.read_requirements(text, notes, known)
     elif kind in _MANIFESTS:
         _MANIFESTS[kind](text, notes)
-    elif kind != "make_part":
+    elif kind not in ("make_part", "meson"):
         scripts.read_script(text, kind, notes, known)
     if kind in PARSERS:
         notes.commands = parse_commands(text, kind)

@@ -84,6 +84,11 @@ class MakeWords(Struct, frozen=True, forbid_unknown_fields=True):
     rules: str
 
 
+class MesonWords(Struct, frozen=True, forbid_unknown_fields=True):
+    toolkits: dict[str, str]
+    languages: dict[str, str]
+
+
 class BuildWords(Struct, frozen=True, forbid_unknown_fields=True):
     switch: str
     found: str
@@ -102,6 +107,7 @@ class BuildWords(Struct, frozen=True, forbid_unknown_fields=True):
     flag_variables: dict[str, tuple[str, ...]]
     tools: ToolWords
     make: MakeWords
+    meson: MesonWords
 
     def is_true(self, value: str) -> bool:
         return value.lower() not in self.false and not value.endswith("NOTFOUND")

@@ -419,17 +419,7 @@ class Targets:
             languages[path.text] = (known_text(given) if are_known(given) else "") if given else usual or ""
 
     def _paths(self, word: Word) -> list[Word]:
-        """An absent `a.cu` is a link to the `a.cpp` beside it, or a copy: the listing has the real name."""
-        state = self._state
-        found = state.paths(word) if "." in word.text or UNKNOWN in word.text[2:] else []
-        if found or not word.text.endswith(".cu") or "*" in word.text:
-            return found
-        others = (word.text.removesuffix(".cu") + ending for ending in state.files.source_endings)
-        found = [path for other in others for path in state.paths(word._replace(text=other))]
-        state.build.absent += (
-            [] if found else [word._replace(text=state.files.scan_path(state.folder, word.text))]
-        )
-        return found
+        return self._state.sources(word) if "." in word.text or UNKNOWN in word.text[2:] else []
 
     def _items(self, owner: str, name: str, language: str = "") -> list[Word]:
         words = self._get(owner, name)

@@ -188,9 +188,8 @@ class Expander:
 
     def maybe(self, off: Off, step: Callable[[], Text | None]) -> Text:
         """Takes a step that is off for the reason given, or else one that may or may not be taken."""
-        with self._make.under(off, bool(off)), self._variables.apart() as changes:
+        with self._make.branch(off, bool(off)):
             text = step()
-        self._variables.merge([(changes, off, False)])
         return marked(text or [], off, bool(off))
 
     # References

@@ -1,0 +1,1 @@
+"""Meson: its grammar, its values, and what its functions build."""
