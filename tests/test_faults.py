@@ -35,11 +35,13 @@ def first_worker(process):
     pytest.fail("the scan ended before it started a worker")
 
 
-def test_a_file_that_crashes_the_parser_keeps_its_sites(write):
+def test_a_file_that_is_too_deep_for_the_parser_keeps_its_sites(write):
     deep = "enum { cudaMine = " + "~" * 200_000 + "1 };\n"
     result = hipest.scan(write({"deep.cu": deep + GOOD, "good.cu": GOOD}), jobs=1)
     assert [site.file for site in result.sites if site.symbol == "cudaFree"] == ["deep.cu", "good.cu"]
-    assert [(entry.file, "tokens alone" in entry.reason) for entry in result.skipped] == [("deep.cu", True)]
+    assert [(entry.file, "nests more deeply" in entry.reason) for entry in result.skipped] == [
+        ("deep.cu", True)
+    ]
 
 
 def test_a_file_that_takes_too_long_is_skipped(write, monkeypatch):

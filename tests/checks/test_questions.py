@@ -11,6 +11,7 @@ from hipest.checks.check import CHECKS
 from hipest.checks.hazards import require_rules
 from hipest.cpp.program import Program
 from hipest.cpp.semantics.meaning import type_of
+from hipest.cpp.semantics.spaces import space_at
 from hipest.cpp.semantics.values import value_of
 from hipest.errors import HipestError
 from hipest.extract.cpp.file import extract
@@ -126,6 +127,31 @@ def test_an_undecided_branch_leaves_a_value_unknown():
     text = "#if A\n#define N 1\n#define M 3\n#else\n#define N 2\n#define M 3\n#endif\nint x = ask(N, M);"
     (call,) = file_of(text).calls(frozenset(["ask"]))
     assert [value_of(each) for each in call.arguments] == [None, 3]
+
+
+@pytest.mark.parametrize(
+    ("code", "space"),
+    [
+        ("void f() { ask(); }", "host"),
+        ("template <int BLOCK> T f() { ask(); }", "host"),
+        ("static const char* __device__ f() { ask(); }", "device"),
+        ("GPU [[nodiscard]] int f() { ask(); }", "device"),
+        ("GPU ::std::size_t f() { ask(); }", "device"),
+        ("struct S { __host__ GPU S() : n(ask()) {} int n; };", "both"),
+        ("absent void f() { ask(); }", "unknown"),
+        ("void f() { run([=] GPU(int n) -> REAL { ask(); }); }", "device"),
+        ("template <class T> GPU int f(T t) requires requires(T u) { u.x; } { ask(); }", "device"),
+        ("GPU\n#if A\nvoid f(int) {}\n#else\nvoid f(long) { ask(); }\n#endif", "device"),
+        (
+            "#if A\nGPU void f(int)\n#else\ntemplate <int a, int b> GPU void f(long)\n#endif\n{ ask(); }",
+            "device",
+        ),
+        ("int n = ask();", None),
+    ],
+)
+def test_host_or_device(code, space):
+    (call,) = file_of("#define GPU __device__\n", code).calls(frozenset(["ask"]))
+    assert space_at(call) == space
 
 
 def test_damaged_code_breaks_no_check():

@@ -130,7 +130,7 @@ def _check(file: CppFile) -> _Checked:
                         findings += _placed(hazard, detect, file)
             except Exception as error:
                 failure = f"the check {detect.__name__} failed on it ({error!r}); please report this"
-        return _Checked(findings, failure or (budget.shortfall and f"not fully analysed: {budget.shortfall}"))
+        return _Checked(findings, failure or budget.complaint)
 
 
 def _placed(hazard: Hazard, detect: Detector, file: CppFile) -> Iterator[tuple[int, Finding]]:

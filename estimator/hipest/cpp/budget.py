@@ -18,7 +18,7 @@ from typing import Any, NamedTuple, TypeVar
 _Subject = TypeVar("_Subject", bound=Hashable)
 _Answer = TypeVar("_Answer")
 
-_STEPS_FOR_EACH_FILE = 500_000
+_STEPS_FOR_EACH_FILE = 1_000_000
 """A short file may lean on long headers."""
 _STEPS_FOR_EACH_TOKEN = 20
 _RESERVE = 1 / 8
@@ -26,7 +26,9 @@ _RESERVE = 1 / 8
 _DEEPEST_QUESTION = 30
 TOKENS_IN_A_STEP = 16
 """Where tokens are copied or searched in bulk."""
-TOO_DEEP = "its code nests too deeply"
+LEVELS_IN_A_STEP = 4
+"""Where the tree is only climbed or descended."""
+TOO_DEEP = "its code nests more deeply than the limit"
 
 
 class LimitError(Exception):
@@ -75,13 +77,18 @@ class Budget:
         except RecursionError:
             self.fall_short(TOO_DEEP)
 
+    @property
+    def complaint(self) -> str:
+        """What to say of a file whose questions fell short; empty if none did."""
+        return self.shortfall and f"not fully analysed: {self.shortfall}"
+
     def fall_short(self, reason: str) -> None:
         self.shortfall = self.shortfall or reason
 
     def spend(self, steps: int) -> None:
         self._left -= steps
         if self._left < 0:
-            raise LimitError("it takes too many steps for its size")
+            raise LimitError("it takes more steps than the limit for its size")
 
     def answer(self, ask: Callable[[_Subject], _Answer], subject: _Subject, unknown: _Answer) -> _Answer:
         """Asks once. To a question that depends on itself, its own answer is `unknown`."""

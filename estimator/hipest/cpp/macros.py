@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from bisect import bisect_left
 from collections.abc import Container, Iterator
 from itertools import pairwise
+from math import inf
 from typing import NamedTuple, cast
 
 from hipest.cpp.program import CppFile, file_of, global_calls
@@ -11,9 +13,6 @@ from hipest.cpp.syntax.nodes import Call, FunctionDecl, Identifier, MacroDecl, N
 from hipest.cpp.syntax.statements import parse_replacement
 from hipest.cpp.syntax.tokens import CLOSING, OPENING, PADDING, TokenRun
 from hipest.model.project import State
-
-_STEPS_FOR_EACH_TOKEN = 4
-"""To copy and parse it."""
 
 
 class _Token(NamedTuple):
@@ -81,9 +80,8 @@ def macros_named(name: Identifier) -> list[MacroDecl]:
         file.start[at] if at < file.code.code_end else file.start[file.code.code_end - 1] + file.start[at]
     )
     own = file.macros(name.name)
-    file.budget.spend(len(own) // 4)
-    earlier = [m for m in own if m.place.offset < offset and not 0 < m.until < offset]
-    return _latest(earlier) or file.budget.answer(_included_macros, (file, name.name), [])
+    before = bisect_left(own, offset, key=lambda macro: macro.place.offset)
+    return _latest(own, before, offset) or file.budget.answer(_included_macros, (file, name.name), [])
 
 
 def _included_macros(wanted: tuple[CppFile, str]) -> list[MacroDecl]:
@@ -96,17 +94,22 @@ def _included_macros(wanted: tuple[CppFile, str]) -> list[MacroDecl]:
             for n in holders & units[file.unit.number]
             if n != file.unit.number
         ]
-        file.budget.spend(sum(map(len, others)))
-        if found := [m for macros in others for m in _latest([m for m in macros if not m.until])]:
+        file.budget.spend(len(others))
+        if found := [m for macros in others for m in _latest(macros, len(macros), inf)]:
             return found
     return []
 
 
-def _latest(macros: list[MacroDecl]) -> list[MacroDecl]:
+def _latest(macros: list[MacroDecl], count: int, offset: float) -> list[MacroDecl]:
+    """Of the first so many definitions in a file, those that may still hold at an offset."""
     found = []
-    for macro in reversed(macros):
+    for macro in map(macros.__getitem__, reversed(range(count))):
+        if 0 < macro.until < offset:
+            break  # that `#undef` ends the earlier ones too
+        macro.run.budget.spend(1)
         state = file_of(macro).unit.state(macro.place.branch)
-        found += [macro] if state < State.BYPASSED else []
+        if state < State.BYPASSED:
+            found.append(macro)
         if state == State.ON:
             break
     return found
@@ -155,7 +158,7 @@ def _replaced(use: Node, name: Identifier, macro: MacroDecl) -> list[_Token]:
             if tokens and new and tokens[-1].word != ",":
                 new[0] = _Token(tokens[-1].word + new[0].word, tokens.pop().in_macro, 0)
         tokens += new
-        use.run.budget.spend(_STEPS_FOR_EACH_TOKEN * len(new))
+        use.run.budget.spend(1 + len(new))
     rest = range(name.at + 1, use.stop) if macro.parameters is None else ()
     return tokens + [_Token(text[n], 0, n) for n in rest]
 

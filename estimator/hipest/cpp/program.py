@@ -81,16 +81,16 @@ class Program:
         return self.budget.opened(self._tokens)
 
     def shared(self, work: Callable[..., _Answer], *arguments: Hashable) -> _Answer:
-        """What is worked out once for the whole project, at no file's cost."""
+        """What is worked out once for the whole project, at no file's cost. It is never None."""
         key = (work, *arguments)
         if key not in self._shared:
-            with self.budgeted() as budget:
-                with budget.attempt():
-                    self._shared[key] = work(*arguments)
-                self._shared.setdefault(key, LimitError(f"in the project as a whole, {budget.shortfall}"))
-        if isinstance(answer := self._shared[key], LimitError):
-            raise LimitError(*answer.args)
-        return cast(_Answer, answer)
+            answer = None
+            with self.budgeted() as budget, budget.attempt():
+                answer = work(*arguments)
+            self._shared[key] = answer
+        if (known := self._shared[key]) is None:
+            raise LimitError("a question about the whole project goes beyond the limits")
+        return cast(_Answer, known)
 
     def macros_using(self, words: frozenset[str]) -> frozenset[str]:
         """The names of the macros whose expansions may hold one of the words."""

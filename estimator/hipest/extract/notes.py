@@ -49,17 +49,13 @@ def read_notes(text: str, kind: str, rules: RuleSet, embed: Embed) -> Notes:
     return notes
 
 
-def extract_notes(
-    text: str, kind: str, vocabulary: Vocabulary, use_parser: bool = True, storage: Storage | None = None
-) -> Notes:
+def extract_notes(text: str, kind: str, vocabulary: Vocabulary, storage: Storage | None = None) -> Notes:
     """With the facts of the CUDA code that stands in the file's strings."""
     written = None if kind == "notebook" else storage  # a cell's lines are not the file's
 
     def embed(pieces: Sequence[Piece], lines: Sequence[str], certain: bool) -> Facts:
         texts, numbers, columns = zip(*pieces, pieces[-1]._replace(text="\n"), strict=True)
-        facts = extract_embedded(
-            Source.of_pieces(texts, numbers, columns, lines, written), vocabulary, use_parser
-        )
+        facts = extract_embedded(Source.of_pieces(texts, numbers, columns, lines, written), vocabulary)
         return replace(facts, doubtful=False) if certain else facts
 
     return read_notes(text, kind, vocabulary.rules, embed)

@@ -56,9 +56,9 @@ class Worker:
 
         serve(self._rules, requests, replies)
 
-    def ask(self, files: list[File], use_parser: bool) -> list[bytes | str]:
+    def ask(self, files: list[File]) -> list[bytes | str]:
         seconds = SECONDS_PER_FILE + SECONDS_PER_MIB * sum(len(data) for data, _ in files) / 2**20
-        request, started = pickle.dumps((files, use_parser, seconds)), time.monotonic()
+        request, started = pickle.dumps((files, seconds)), time.monotonic()
         if self._owner != os.getpid():  # in a fork, which has none of its parent's pipes
             self._owner, self._process = os.getpid(), None
         if self._process is None:
@@ -103,8 +103,6 @@ _BATCH_FILES = 16
 _BATCH_BYTES = 2**17
 
 _Record = TypeVar("_Record")
-_Answer = tuple[bytes | str, str | None]
-"""A record or the reason why there is none, and what the record lacks."""
 
 
 def _digest(data: bytes, kind: str) -> str:
@@ -207,41 +205,32 @@ class Extractor:
                 files[digest] = tree.read(path), kind  # again, so that waiting files take no memory
             except UnreadableError as error:
                 found[digest] = str(error)
-        for (digest, file), (reply, incomplete) in zip(
-            files.items(), self._ask([*files.values()]), strict=True
-        ):
+        for (digest, file), reply in zip(files.items(), self._ask([*files.values()]), strict=True):
             if isinstance(reply, str):
                 found[digest] = reply
                 continue
-            if self._cache and not incomplete:
+            if self._cache:
                 self._cache.put(_digest(*file), reply)
-            found[digest] = facts = msgspec.msgpack.decode(reply, type=record)
-            if incomplete and isinstance(facts, Facts):
-                found[digest] = msgspec.structs.replace(facts, incomplete=facts.incomplete or incomplete)
+            found[digest] = msgspec.msgpack.decode(reply, type=record)
         return found
 
-    def _ask(self, files: list[File]) -> list[_Answer]:
+    def _ask(self, files: list[File]) -> list[bytes | str]:
         """If a worker dies of several files, each is tried alone, to find the one at fault."""
         worker = self._idle.get()
         try:
             if len(files) > 1 and not self._closed:
                 with contextlib.suppress(WorkerDiedError):
-                    return [(reply, None) for reply in worker.ask(files, True)]
+                    return worker.ask(files)
             return [self._ask_alone(worker, file) for file in files]
         finally:
             self._idle.put(worker)
 
-    def _ask_alone(self, worker: Worker, file: File) -> _Answer:
-        """A death may be no fault of the file's. After two, or a timeout, only its tokens are read."""
-        fault, tries = "was stopped", [True, True, False]
+    def _ask_alone(self, worker: Worker, file: File) -> bytes | str:
+        """A death may be no fault of the file's, so it gets a second try. After a timeout it gets none."""
+        fault, tries = "was stopped", 2
         while tries and not self._closed:
-            use_parser = tries.pop(0)
             try:
-                (reply,) = worker.ask([file], use_parser)
-                return (
-                    reply,
-                    None if use_parser else f"the analysis {fault}; its sites come from its tokens alone",
-                )
+                return worker.ask([file])[0]
             except WorkerDiedError as error:
-                fault, tries = str(error), tries[-1:] if isinstance(error, WorkerLateError) else tries
-        return f"the analysis {fault}", None
+                fault, tries = str(error), 0 if isinstance(error, WorkerLateError) else tries - 1
+        return f"the analysis {fault}"

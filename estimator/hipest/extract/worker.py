@@ -20,23 +20,23 @@ from hipest.util.garbage import rare_collections
 _STDERR = 2
 
 
-def _extract(data: bytes, kind: str, vocabulary: Vocabulary, use_parser: bool) -> msgspec.Struct:
+def _extract(data: bytes, kind: str, vocabulary: Vocabulary) -> msgspec.Struct:
     text, encoding = decode_with_encoding(data)
     storage = Storage.of(data, encoding)
     if kind == "c++":
-        return extract(text, vocabulary, use_parser, storage)
+        return extract(text, vocabulary, storage)
     if kind.startswith(languages.KIND):
         return languages.read_other_language(text, kind, vocabulary.rules)
     if kind == "build-signs":
         return read_signs(text, vocabulary.rules)
     from hipest.extract.notes import extract_notes  # a scan of C++ alone does not pay for the import
 
-    return extract_notes(text, kind, vocabulary, use_parser, storage)
+    return extract_notes(text, kind, vocabulary, storage)
 
 
-def _reply(data: bytes, kind: str, vocabulary: Vocabulary, use_parser: bool) -> bytes | str:
+def _reply(data: bytes, kind: str, vocabulary: Vocabulary) -> bytes | str:
     try:
-        return msgspec.msgpack.encode(_extract(data, kind, vocabulary, use_parser))
+        return msgspec.msgpack.encode(_extract(data, kind, vocabulary))
     except UnreadableError as error:
         return str(error)
     except Exception as error:
@@ -47,12 +47,12 @@ def serve(rules: RuleSet, requests: IO[bytes], replies: IO[bytes]) -> None:
     vocabulary = Vocabulary(rules)
     while True:
         try:
-            files, use_parser, seconds = pickle.load(requests)
+            files, seconds = pickle.load(requests)
         except EOFError:
             return
         # This ends the process even from inside libclang, and even if the parent is gone.
         faulthandler.dump_traceback_later(seconds, file=_STDERR, exit=True)
-        found = [_reply(data, kind, vocabulary, use_parser) for data, kind in files]
+        found = [_reply(data, kind, vocabulary) for data, kind in files]
         faulthandler.cancel_dump_traceback_later()
         pickle.dump(found, replies)
         replies.flush()

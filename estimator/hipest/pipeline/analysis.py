@@ -136,7 +136,7 @@ def _check(job: Job, resolved: _Resolved, errors: Sequence[Site]) -> tuple[Found
     found = Found(
         resolved.sized, program, findings, references, advisories, named, files.copies, files.compat, errors
     )
-    return found, sorted(files.skipped + unchecked)
+    return found, sorted({*files.skipped, *unchecked})
 
 
 def _is_empty(job: Job, found: Found) -> bool:

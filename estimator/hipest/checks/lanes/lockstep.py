@@ -44,8 +44,10 @@ def _in_both_arms(file: CppFile, names: frozenset[str]) -> Iterator[tuple[Node, 
     for at in file.find("else"):
         branch = file.node_at(at) if file.body_number(at) in holders else None
         if isinstance(branch, If) and branch.otherwise and depends_on_thread(branch.condition):
-            first, second = (_calls_in(arm, names) for arm in (branch.then, branch.otherwise))
-            yield from ((branch.condition, first[name], second[name]) for name in first if name in second)
+            for name, first in _calls_in(branch.then, names).items():
+                others = (each.called for each in nodes_in(branch.otherwise, frozenset([name])))
+                if second := next(filter(None, others), None):
+                    yield branch.condition, first, second
 
 
 def _calls_in(part: Node, names: frozenset[str]) -> dict[str, Call]:

@@ -105,6 +105,7 @@ def compile_together(one: Decl, other: Decl) -> bool:
 
 def signature(function: FunctionDecl, renames: Mapping[str, str] = {}) -> tuple[object, ...]:
     """What tells it from its overloads, after some types are renamed."""
+    function.run.budget.spend(1 + 4 * len(function.parameters))
     parameters = (_parameter_type(parameter, renames) for parameter in function.parameters)
     return (function.name, "const" in function.trailing[:1], *parameters)
 

@@ -9,7 +9,7 @@ from typing import cast
 
 from msgspec.structs import replace
 
-from hipest.cpp.budget import TOKENS_IN_A_STEP
+from hipest.cpp.budget import LEVELS_IN_A_STEP, TOKENS_IN_A_STEP
 from hipest.cpp.macros import expansions, is_live, macros_named, meanings, position
 from hipest.cpp.program import CppFile, file_of
 from hipest.cpp.semantics.type import BOOL, DEPENDENT, UNKNOWN, Type, built_in, common, of_constant
@@ -119,7 +119,7 @@ def _local(name: Identifier) -> list[Decl]:
         if isinstance(around, _SCOPES):
             found = _declared_by(around, inner, name.name, at)
         inner, height = around, height + 1
-    name.run.budget.spend(height)
+    name.run.budget.spend(height // LEVELS_IN_A_STEP)
     return found
 
 

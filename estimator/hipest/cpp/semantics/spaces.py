@@ -27,7 +27,14 @@ def written_specifiers(declared: Decl) -> list[str]:
     """The specifiers, attributes and names before a declaration. Any of them may be a macro."""
     group = declared.parent if isinstance(declared.parent, DeclGroup) else None
     written = group.written if group else declared.written
-    words = [*written.specifiers, *([written.name.name] if written.name else [])] if written else []
+    if written is None:
+        return []
+    words = [*written.specifiers, *declared.attributes]
+    if name := written.name:
+        words.append(name.name)
+        start = name.run.text[name.first]
+        if name.scope and start in file_of(name).program.defined:
+            words.append(start)  # `API ::std::size_t` is parsed as one name
     return words + _before_its_if(group) if group else words
 
 
@@ -47,11 +54,7 @@ def _before_its_if(group: DeclGroup) -> list[str]:
         or not isinstance(block, Block)
     ):
         return []
-    branches = file.unit.facts.branches
-    while branches[number].previous:
-        number = branches[number].previous
-        file.budget.spend(1)
-    start = file.token_at(branches[number].place)
+    start = file.token_at(file.unit.conditional_of[number].arms[0].place)
     first = block.child_at(start)
     written = first.written if isinstance(first, DeclGroup) and first is not group else None
     return (

@@ -1,4 +1,4 @@
-"""The keywords of C++, by the part that they play in a declaration."""
+"""The keywords of C++ by their part in a declaration, and what specifiers say of a function."""
 
 from collections.abc import Set
 

@@ -9,7 +9,7 @@ from functools import cached_property, wraps
 from operator import attrgetter
 from typing import Literal, TypeVar
 
-from hipest.cpp.budget import TOKENS_IN_A_STEP, TOO_DEEP
+from hipest.cpp.budget import LEVELS_IN_A_STEP, TOKENS_IN_A_STEP, TOO_DEEP
 from hipest.cpp.syntax.tokens import TokenRun
 from hipest.model.place import Place
 from hipest.rules.ruleset import RuleSet
@@ -84,7 +84,7 @@ class Node:
         node, depth = self, 1
         while child := node.child_at(at):
             node, depth = child, depth + 1
-        self.run.budget.spend(depth)
+        self.run.budget.spend(1 + depth // LEVELS_IN_A_STEP)
         return node
 
     def walk(self) -> Iterator[Node]:
@@ -106,7 +106,7 @@ class Node:
         node, height = self.parent, 1
         while node and not isinstance(node, kind):
             node, height = node.parent, height + 1
-        self.run.budget.spend(height)
+        self.run.budget.spend(1 + height // LEVELS_IN_A_STEP)
         return node if isinstance(node, kind) else None
 
     def holds(self, other: Node) -> bool:
@@ -378,6 +378,8 @@ class Decl(Node):
     """The `Ring<T>` of `Ring<T>::at`."""
     specialised: list[Node] | None = None
     """The `<short>` of `widen<short>`."""
+    attributes: Sequence[str] = field(default=(), kw_only=True)
+    """The attributes and macros between its `*` and its name."""
 
     @property
     def plain_name(self) -> str:

@@ -384,6 +384,7 @@ class Parser:
         text, opening = self.text, self.at
         inside = at = opening + (3 if text[opening : opening + 2] == ["<", "<"] else 2)
         while at < self.stop and text[at] != ";":
+            self._spend()
             end = at
             while end < self.stop and text[end] in (">", ">>"):
                 end += 1
@@ -536,28 +537,36 @@ class Parser:
         first, (pointers, is_reference) = self.at, self.pointers()
         if self.peek() == "(" and self.text[self.at + 1] in ("*", "&"):
             return self._nested(written, first)
-        while self.peek().isidentifier() and self.peek() != "operator" and self._is_before_name():
-            self.at += 1  # a macro such as RESTRICT
-        word = self.peek()
+        attributes = []
+        while (word := self.peek()).isidentifier() and word != "operator" and self._is_before_name():
+            attributes.append(word)
+            self.at = self.run.skip(self.at + 1) if self.text[self.at + 1] == "(" else self.at + 1
         if not (word.isidentifier() or (word == "~" and not in_code)) or word in _NOT_A_NAME:
             return None
         name = self.identifier(is_type=True)
         common = (name.name, name.at, written, pointers, is_reference)
         parts = [name.scope, *(name.arguments or ())]
         if self.peek() == "(" and self._opens_parameters(in_code):
-            return self._function(FunctionDecl(*common, [], name.scope, name.arguments), first, parts)
+            return self._function(
+                FunctionDecl(*common, [], name.scope, name.arguments, attributes=attributes), first, parts
+            )
         if self.peek() not in _AFTER_DECLARATOR and not is_attribute(self.peek()):
             return None
         bounds = self._bounds()
         if written and "typedef" in written.specifiers:
             return self.made(TypedefDecl(*common, bounds), first, *bounds)
         value = self._initialiser()
-        variable = VarDecl(*common, bounds, name.scope, name.arguments, value)
+        variable = VarDecl(*common, bounds, name.scope, name.arguments, value, attributes=attributes)
         return self.made(variable, first, *parts, *bounds, value)
 
     def _is_before_name(self) -> bool:
-        after = self.text[self.at + 1]
-        return self.at + 1 < self.stop and after.isidentifier() and not is_attribute(after)
+        """Whether the word at hand is an attribute or a macro such as RESTRICT, with the name to come."""
+        after = self.at + 1
+        if is_attribute(self.text[self.at]):
+            after = self.run.skip(after) if self.text[after] == "(" else after
+            return after < self.stop and self.text[after].isidentifier()
+        following = self.text[after]
+        return after < self.stop and following.isidentifier() and not is_attribute(following)
 
     def _nested(self, written: TypeName | None, first: int) -> Decl | None:
         """A pointer to a function or to an array, whose type is left unknown."""
@@ -606,10 +615,11 @@ class Parser:
         self.pass_group()
         after, is_initialising = self.at, False
         while (word := self.peek()) not in (";", "") and (word != "," or is_initialising):
-            if word == "{":
+            if word == "{" and not self._opens_requirements(after):
                 function.body = self.block(self.at + 1, self.pass_group(), "code")
                 break
-            self.at = min(self.run.skip(self.at), self.stop)
+            # Template arguments may follow in a constraint, or in the head that another `#if` arm has.
+            self.at = min(max(self.run.skip(self.at), self.run.after_template(self.at)), self.stop)
             is_initialising = is_initialising or word == ":"
             if word == "->" and (result := self.abstract_type()):
                 function.written = result
@@ -618,6 +628,15 @@ class Parser:
                 parts.append(self._member_initialiser())
         function.trailing = self.text[after : function.body.first - 1 if function.body else self.at]
         return self.made(function, first, *parts, function.body)
+
+    def _opens_requirements(self, first: int) -> bool:
+        """Tells the braces of `requires requires (T t) { t.x; }` from the body after them."""
+        after = self.run.skip(self.at)
+        return (
+            after < self.stop
+            and self.text[after] in ("{", "&&", "||")
+            and "requires" in self.text[first : self.at]
+        )
 
     def _member_initialiser(self) -> Node:
         first, name, has_braces = self.at, self.identifier(is_type=True), self.peek() == "{"

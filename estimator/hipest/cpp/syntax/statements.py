@@ -173,7 +173,7 @@ def _simple(parser: Parser, first: int, stop: int, *, in_code: bool = True) -> N
         and word not in OF_EXPRESSION
         and not is_attribute(word)
     )
-    if is_call or (second in _AFTER_NO_TYPE and word not in ("operator", "[")):
+    if is_call or (second in _AFTER_NO_TYPE and word not in ("operator", "[") and not second == third == "["):
         return parser.whole(first, stop)
     parser = Parser(parser.run, first, stop, parser.block)
     if not (group := parser.declaration(in_code=in_code)):

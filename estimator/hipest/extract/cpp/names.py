@@ -4,26 +4,26 @@ from collections import defaultdict
 from collections.abc import Iterable
 from itertools import groupby
 
-from hipest.cpp.syntax.keywords import KEYWORDS
+from hipest.cpp.syntax.keywords import CLASS_KEYS, KEYWORDS
 from hipest.extract.cpp.code import Code
-from hipest.extract.cpp.declarators import declared_in, statement_in_doubt
 from hipest.model.facts import Alias, Declaration, Place
 
-_CLASS_KEYS = ("struct", "class", "union", "enum", "typename")
+_TYPE_KEYS = CLASS_KEYS | {"typename"}
 _READ_TOKENS = 200
 
 
 class NameFinder:
-    def __init__(self, code: Code, use_parser: bool) -> None:
+    def __init__(self, code: Code) -> None:
         self.code, self.vocabulary = code, code.vocabulary
         self.names: dict[str, list[Place]] = defaultdict(list)
         self.declarations: set[Declaration] = set()
         self.aliases: list[Alias] = []
+        self.incomplete = ""
         self._done: set[int] = set()
         self._hip_names = code.vocabulary.kinds["hip_name"]
         self._read_aliases()
         self._read_qualified()
-        self._read_plain(use_parser)
+        self._read_plain()
         self._read_library_scopes()
         for at in code.find_any(self.vocabulary.fields):
             if code.text[at - 1] in (".", "->"):
@@ -87,13 +87,17 @@ class NameFinder:
         )
         return code.place(first, end=last) if is_functor else code.call_place(first, last)
 
-    def _read_plain(self, use_parser: bool) -> None:
+    def _read_plain(self) -> None:
         code = self.code
         imported = {alias.name for alias in self.aliases}
         found = list(filter(self._stands_alone, code.find_any(code.like("suspect") | imported)))
         declaring = set(filter(self._declares, found))
-        if use_parser:
-            declaring |= self._ask_parser([at for at in found if at not in declaring])
+        in_doubt = [at for at in found if at not in declaring and self._is_in_doubt(at)]
+        if in_doubt:
+            with code.budget.opened(len(code.text)) as budget:
+                with budget.attempt():  # beyond a limit, a name in doubt counts as NVIDIA's
+                    declaring.update(filter(code.is_declared_at, in_doubt))
+                self.incomplete = budget.complaint
         word_at = code.text.__getitem__
         for word, places in groupby(sorted(found, key=word_at), word_at):
             self._record(word, places, declaring)
@@ -113,7 +117,7 @@ class NameFinder:
         body = code.body_at(at)
         if body and (body.name_at == at or (body.head >= code.code_end and at < body.open)):
             return True  # a function's or macro's name, or a macro's parameter
-        if text[at - 1] in _CLASS_KEYS and text[at + 1] in ("{", ":", ";", "final"):
+        if text[at - 1] in _TYPE_KEYS and text[at + 1] in ("{", ":", ";", "final"):
             return True
         if text[at - 1] in ("class", "typename", "using") and text[at + 1] in (",", ">", "="):
             return True
@@ -125,20 +129,16 @@ class NameFinder:
             return True
         return code.declared_type(at) is not None
 
-    def _ask_parser(self, places: list[int]) -> set[int]:
-        code = self.code
-        doubts: dict[int, range] = {}
-        statement: range | None = None
-        for at in places:
-            if code.text[at - 1] in (",", "{", "}", "*", "&"):
-                # One enumeration may hold thousands of names: find its ends once.
-                inside = statement and at in statement and code.text[at - 1] == ","
-                if statement := statement if inside else statement_in_doubt(code, at):
-                    doubts[at] = statement
-        if not doubts:
-            return set()
-        declared = declared_in(code, list(dict.fromkeys(doubts.values())))
-        return {at for at, span in doubts.items() if code.text[at] in declared[span]}
+    def _is_in_doubt(self, name: int) -> bool:
+        """It stands as an enumerator would, a later name of `T a, *b;`, or a pointer to a function."""
+        code, text, at = self.code, self.code.text, name
+        while text[at - 1] in ("*", "&"):
+            at -= 1
+        before, after = text[at - 1], text[name + 1]
+        if before == "(":
+            return at < name and text[name + 1 : name + 3] == [")", "("]
+        is_listed = before in (",", "{", "}") and after in (",", ";", "=", "[", "}")
+        return is_listed and text[code.expression_start(name) - 1] not in ("(", "[")
 
     def _record(self, word: str, places: Iterable[int], declaring: set[int]) -> None:
         code = self.code
