@@ -50,6 +50,13 @@ def outputs_option(purpose: str, formats: Iterable[str] = render.FORMATS) -> Cal
     )
 
 
+def format_option(formats: Iterable[str] = ("text", "json")) -> Callable[[Command], Command]:
+    choice = click.Choice(list(formats))
+    return click.option(
+        "--format", "format_name", type=choice, default="text", help="What to print. [default: text]"
+    )
+
+
 config_option = stack(
     click.option(
         "--config", type=PATH, metavar="FILE", help="Settings file. [default: the nearest hipest.toml]"
@@ -115,13 +122,7 @@ scan_options = stack(
     click.option("--cache/--no-cache", default=None, help="Reuse what earlier scans read. [default: on]"),
 )
 output_options = stack(
-    click.option(
-        "--format",
-        "format_name",
-        type=click.Choice(list(render.FORMATS)),
-        default="text",
-        help="What to print. [default: text]",
-    ),
+    format_option(render.FORMATS),
     outputs_option("Also write a file, in the format of its extension. Repeatable."),
     click.option(
         "--snippets/--no-snippets", default=True, help="Put source text in the output. [default: on]"

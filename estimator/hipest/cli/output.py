@@ -79,7 +79,8 @@ def screen() -> tuple[int, bool]:
     return min(shutil.get_terminal_size().columns, _WIDEST), True
 
 
-def emit(result: Result, format_name: str, outputs: Sequence[Path], snippets: bool) -> None:
+def emit(result: Result, format_name: str | None, outputs: Sequence[Path], snippets: bool) -> None:
+    """Writes the files, and prints the format if there is one."""
     result = result if snippets else without_snippets(result)
     for path in outputs:
         write_atomically(path, render.render(result, render.format_of(path)))
@@ -87,8 +88,14 @@ def emit(result: Result, format_name: str, outputs: Sequence[Path], snippets: bo
         from hipest.render import terminal
 
         click.echo(terminal.render(result, *screen()), nl=False)
-    else:
+    elif format_name:
         click.echo(render.render(result, format_name).encode(), nl=False)  # UTF-8 in any locale
+
+
+def exit_if_incomplete(number: int, noun: str) -> None:
+    if number:
+        say(f"incomplete: {count(number, noun)} not fully analysed")
+        raise SystemExit(ExitCode.INCOMPLETE)
 
 
 @contextmanager

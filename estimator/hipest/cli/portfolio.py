@@ -8,13 +8,12 @@ from typing import Any
 import click
 from msgspec.structs import replace
 
-from hipest.cli.options import PATH, RATE_FLAGS, outputs_option, scan_options, settings_from
-from hipest.cli.output import ExitCode, progress_bar, protect, protect_sources, say, screen
+from hipest.cli.options import PATH, RATE_FLAGS, format_option, outputs_option, scan_options, settings_from
+from hipest.cli.output import exit_if_incomplete, progress_bar, protect, protect_sources, say, screen
 from hipest.errors import HipestError
 from hipest.model import Rates, Result
 from hipest.render import format_of
 from hipest.util.files import shown, write_atomically
-from hipest.util.words import count
 
 _FORMATS = ("text", "json", "csv", "html")
 
@@ -25,13 +24,7 @@ class _OutputError(HipestError):
 
 @click.command()
 @click.argument("paths", nargs=-1, required=True, type=PATH)
-@click.option(
-    "--format",
-    "format_name",
-    type=click.Choice(_FORMATS),
-    default="text",
-    help="What to print. [default: text]",
-)
+@format_option(_FORMATS)
 @outputs_option("Also write a file, in the format of its extension. Repeatable.", _FORMATS)
 @scan_options
 def portfolio(paths: tuple[Path, ...], format_name: str, outputs: tuple[Path, ...], **flags: Any) -> None:
@@ -59,9 +52,7 @@ def portfolio(paths: tuple[Path, ...], format_name: str, outputs: tuple[Path, ..
     for path, name in formats.items():
         write_atomically(path, render(ranked, name))
     click.echo(render(ranked, format_name, screen()[0]).encode(), nl=False)
-    if incomplete := len(failed) + sum(bool(result.skipped) for result in results.values()):
-        say(f"incomplete: {count(incomplete, 'project')} not fully analysed")
-        raise SystemExit(ExitCode.INCOMPLETE)
+    exit_if_incomplete(len(failed) + sum(bool(result.skipped) for result in results.values()), "project")
 
 
 def _distinct(paths: Sequence[Path]) -> list[Path]:

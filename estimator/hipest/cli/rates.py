@@ -6,7 +6,7 @@ from typing import Any
 import click
 from msgspec.structs import replace
 
-from hipest.cli.options import PATH, config_option, rate_options, settings_from
+from hipest.cli.options import PATH, config_option, format_option, rate_options, settings_from
 from hipest.cli.output import screen
 from hipest.model import SCHEMA_VERSION, Estimate
 from hipest.model.price import default_rates
@@ -19,9 +19,7 @@ _COUNT = click.IntRange(0, 10**9)
 @click.option("--auto", type=_COUNT, default=0, metavar="N", help="Sites that HIPIFY converts.")
 @click.option("--manual", type=_COUNT, default=0, metavar="N", help="Sites that need a person.")
 @click.option("--libraries", type=_COUNT, default=0, metavar="N", help="Libraries with no HIP equivalent.")
-@click.option(
-    "--format", "format_name", type=click.Choice(["text", "json"]), default="text", help="What to print."
-)
+@format_option()
 @rate_options
 @config_option
 def estimate(auto: int, manual: int, libraries: int, format_name: str, **flags: Any) -> None:
@@ -38,9 +36,7 @@ def estimate(auto: int, manual: int, libraries: int, format_name: str, **flags: 
 
 @click.command()
 @click.argument("sheet", metavar="ACTUALS.csv", type=PATH)
-@click.option(
-    "--format", "format_name", type=click.Choice(["text", "json"]), default="text", help="What to print."
-)
+@format_option()
 @config_option
 def calibrate(sheet: Path, format_name: str, **flags: Any) -> None:
     """Fit the rates to hours really spent.

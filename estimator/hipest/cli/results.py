@@ -7,15 +7,11 @@ import click
 import msgspec
 from msgspec.structs import replace
 
-from hipest import render
 from hipest.cli.gates import conclude, gate_options, judged
 from hipest.cli.options import PATH, config_option, output_options, rate_options, settings_from
-from hipest.cli.output import ExitCode, emit, say
+from hipest.cli.output import emit, exit_if_incomplete
 from hipest.errors import HipestError
 from hipest.model import Rates
-from hipest.render.redact import without_snippets
-from hipest.util.files import write_atomically
-from hipest.util.words import count
 
 
 @click.command()
@@ -34,9 +30,7 @@ def report(
     if rates != result.yardstick.rates:
         result = priced(result, rates)
     emit(result, format_name, outputs, snippets)
-    if result.skipped:
-        say(f"incomplete: {count(len(result.skipped), 'file')} not fully analysed")
-        raise SystemExit(ExitCode.INCOMPLETE)
+    exit_if_incomplete(len(result.skipped), "file")
 
 
 def _overlaid(rates: Rates, flags: dict[str, float | None]) -> Rates:
@@ -68,9 +62,7 @@ def diff(
     baseline, result = load_result(old), load_result(new)
     result, outcomes = judged(replace(result, changes=compare(baseline, result)), gates)
     if format_name == "text":  # the changes alone and in full, where a scan shows its whole screen
-        shared = result if snippets else without_snippets(result)
-        for path in outputs:
-            write_atomically(path, render.render(shared, render.format_of(path)))
+        emit(result, None, outputs, snippets)
         click.echo("\n".join(changes.lines(result, most=None)))
     else:
         emit(result, format_name, outputs, snippets)

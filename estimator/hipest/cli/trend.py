@@ -7,13 +7,23 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from hipest.cli.options import PATH, outputs_option, scan_options, settings_from
-from hipest.cli.output import ExitCode, progress_bar, protect, protect_sources, say, warn_of_unread_lines
+from hipest.cli.options import PATH, format_option, outputs_option, scan_options, settings_from
+from hipest.cli.output import (
+    exit_if_incomplete,
+    progress_bar,
+    protect,
+    protect_sources,
+    say,
+    warn_of_unread_lines,
+)
 from hipest.errors import HipestError
 from hipest.model.result import Point
 from hipest.render import format_of
 from hipest.util.files import write_atomically
 from hipest.util.words import count
+
+if TYPE_CHECKING:
+    from hipest.inputs.repository import Repository
 
 _FORMATS = ("text", "json", "html")
 _POINTS_PER_SAVE = 20  # so that a job that is killed has not worked in vain
@@ -30,13 +40,7 @@ _POINTS_PER_SAVE = 20  # so that a job that is killed has not worked in vain
     help="With --git: one point for each. [default: commit]",
 )
 @click.option("--ref", metavar="REF", help="With --git: the newest commit. [default: HEAD]")
-@click.option(
-    "--format",
-    "format_name",
-    type=click.Choice(_FORMATS),
-    default="text",
-    help="What to print. [default: text]",
-)
+@format_option(_FORMATS)
 @outputs_option("Also write a .html, .json or .txt file. Repeatable.", _FORMATS)
 @scan_options
 def trend(
@@ -67,9 +71,7 @@ def trend(
         write_atomically(path, renderers[format_of(path, _FORMATS)](points))
     page = renderers[format_name](points)
     click.echo(page if format_name == "text" else page.encode(), nl=False)
-    if incomplete:
-        say(f"incomplete: {count(incomplete, 'commit')} not fully analysed")
-        raise SystemExit(ExitCode.INCOMPLETE)
+    exit_if_incomplete(incomplete, "commit")
 
 
 def _check_usage(
@@ -117,10 +119,6 @@ def _back_fill(
             if progress:
                 progress(len(points), len(commits))
     return points
-
-
-if TYPE_CHECKING:
-    from hipest.inputs.repository import Repository
 
 
 def points_to_extend(file: Path, repository: "Repository") -> tuple[Point, ...]:

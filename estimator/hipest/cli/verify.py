@@ -5,11 +5,8 @@ from typing import Any
 
 import click
 
-from hipest import render
-from hipest.cli.options import PATH, outputs_option, scan_options, settings_from
-from hipest.cli.output import progress_bar, protect_sources
-from hipest.render.redact import without_snippets
-from hipest.util.files import write_atomically
+from hipest.cli.options import PATH, format_option, outputs_option, scan_options, settings_from
+from hipest.cli.output import emit, progress_bar, protect_sources
 
 
 @click.command()
@@ -33,9 +30,7 @@ from hipest.util.files import write_atomically
     metavar="SECONDS",
     help="Limit for one run of a tool. [default: 300]",
 )
-@click.option(
-    "--format", "format_name", type=click.Choice(["text", "json"]), default="text", help="What to print."
-)
+@format_option()
 @click.option(
     "--python",
     metavar="PROGRAM",
@@ -80,6 +75,4 @@ def verify(
     else:
         click.echo(report.as_text(found), nl=False)
     if result:
-        result = result if snippets else without_snippets(result)
-        for path in outputs:
-            write_atomically(path, render.render(result, render.format_of(path)))
+        emit(result, None, outputs, snippets)

@@ -2,16 +2,15 @@
 
 import os
 import stat
-from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
-from typing import NamedTuple
 
 from hipest.errors import HipestError, UnreadableError
 from hipest.inputs import limits, stray
 from hipest.inputs.git import Checkout, Ignores
-from hipest.model import Revision, Skipped
+from hipest.inputs.listing import Entry, walk
+from hipest.model import Revision
 from hipest.model.tree import OUTSIDE, Listing
 from hipest.util.boundary import Boundary
 from hipest.util.files import checkout_of, is_inside, shown, up_to_repository
@@ -28,14 +27,6 @@ def common_folder(paths: Sequence[Path]) -> Path:
     if len({path.anchor.lower() for path in absolute}) > 1:
         raise HipestError("the paths of one scan must be on one drive")
     return Path(os.path.commonpath([path if path.is_dir() else path.parent for path in absolute]))
-
-
-class _Entry(NamedTuple):
-    path: str
-    """From the root, as the system spells it, with `/` between its parts and after a folder."""
-    real: str
-    ignores: Ignores | None
-    """None for a file."""
 
 
 class DiskTree:
@@ -95,16 +86,11 @@ class DiskTree:
 
     def listing(self) -> Listing:
         listing = Listing(absent=self.absent())
-        seen: set[str] = set()
-        links: deque[_Entry] = deque()
-        for start in self._starts:
-            ignores = Ignores.at(start) if os.path.isdir(start) else None  # noqa: PTH112
-            path = self._relative(start)
-            entry = _Entry(f"{path}/" if path and ignores else path, os.path.realpath(start), ignores)
-            self._visit(entry, listing, seen, links)
-        while links:  # last, so that a file is listed under its own name and only once
-            self._visit(links.popleft(), listing, seen, links)
-        listing.files.sort()
+        starts = []
+        for path in self._starts:
+            ignores = Ignores.at(path) if os.path.isdir(path) else None  # noqa: PTH112
+            starts.append(Entry(self._relative(path), os.path.realpath(path), ignores))
+        self._real_names = walk(starts, self._children, self._exclude, listing)
         return listing
 
     def absent(self) -> list[str]:
@@ -114,48 +100,26 @@ class DiskTree:
         paths = (shown(path).removeprefix(self.prefix) for path in asked)
         return sorted(path for path in paths if not self._exclude.match_file(path))
 
-    def _visit(self, first: _Entry, listing: Listing, seen: set[str], links: deque[_Entry]) -> None:
-        pending = [first]
-        while pending:
-            path, real, ignores = pending.pop()
-            if real in seen:
-                continue
-            seen.add(real)
-            if ignores:
-                for is_link, child in self._children(path, real, ignores, listing):
-                    (links if is_link else pending).append(child)
-                limits.check_listed(len(seen) + len(pending))
-                continue
-            stray.add_file(listing, name := shown(path))
-            if name != path:
-                self._real_names[name] = path
-
-    def _children(
-        self, folder: str, real: str, ignores: Ignores, listing: Listing
-    ) -> Iterator[tuple[bool, _Entry]]:
+    def _children(self, folder: Entry[Ignores], ignores: Ignores) -> list[Entry[Ignores]]:
         try:
-            limits.check_depth(folder)
-            entries = sorted(os.scandir(self.root / folder), key=lambda entry: entry.name)
-        except (OSError, UnreadableError) as error:
-            listing.skipped.append(Skipped(shown(folder) or "/", str(getattr(error, "strerror", error))))
-            return
-        ignores = ignores.with_own(real, {entry.name for entry in entries})
-        for entry in (entry for entry in entries if entry.name != ".git"):
-            is_link = entry.is_symlink()
-            is_folder = os.path.isdir(entry) if is_link else entry.is_dir()  # noqa: PTH112
-            name = f"{entry.name}/" if is_folder else entry.name
-            if self._exclude.match_file(shown(folder + name)):
-                listing.excluded.append(shown(folder + name))
-            elif ignores.hide(name) and (not is_link or ignores.hide(entry.name)):
-                listing.ignored.append(shown(folder + name))
-            elif is_link and os.path.exists(entry) and not self.boundary.holds(entry.path):  # noqa: PTH110
-                listing.links_out.append(shown(folder + name))
-            else:
-                target = os.path.realpath(entry) if is_link else os.path.join(real, entry.name)  # noqa: PTH118
-                inner = ignores.inside(name) if is_folder else None
-                if inner and is_link:
-                    inner = Ignores.at(Path(target))._replace(specs=inner.specs)
-                yield is_link, _Entry(folder + name, target, inner)
+            found = sorted(os.scandir(self.root / folder.path), key=lambda entry: entry.name)
+        except OSError as error:
+            raise UnreadableError(error.strerror) from error
+        ignores = ignores.with_own(str(folder.real), {entry.name for entry in found})
+        return [self._entry(folder, entry, ignores) for entry in found if entry.name != ".git"]
+
+    def _entry(self, folder: Entry[Ignores], found: os.DirEntry[str], ignores: Ignores) -> Entry[Ignores]:
+        is_link, path = found.is_symlink(), folder.prefix + found.name
+        is_folder = os.path.isdir(found) if is_link else found.is_dir()  # noqa: PTH112
+        name = f"{found.name}/" if is_folder else found.name
+        inner = ignores.inside(name) if is_folder else None
+        if not is_link:
+            return Entry(path, os.path.join(str(folder.real), found.name), inner, False, ignores.hide(name))  # noqa: PTH118
+        real = os.path.realpath(found)
+        leads_out = os.path.exists(real) and not self.boundary.holds_real(real)  # noqa: PTH110
+        if inner and not leads_out:
+            inner = Ignores.at(Path(real))._replace(specs=inner.specs)
+        return Entry(path, real, inner, True, ignores.hide(name) and ignores.hide(found.name), leads_out)
 
     def _relative(self, path: Path) -> str:
         return "/".join(path.relative_to(self.root).parts)

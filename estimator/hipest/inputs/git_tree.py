@@ -20,6 +20,7 @@ from hipest.errors import UnreadableError
 from hipest.inputs import limits, stray
 from hipest.inputs.disk import DiskTree
 from hipest.inputs.git import git_errors, open_repository, revision_of
+from hipest.inputs.listing import Entry, walk
 from hipest.inputs.repository import Repository
 from hipest.model import Revision, Skipped
 from hipest.model.tree import NOT_FETCHED, Listing
@@ -151,10 +152,6 @@ def _tree(stored: pygit2.Object) -> list[pygit2.Object]:
     return list(stored.peel(pygit2.Tree))
 
 
-_Entry = tuple[str, GitEntry | None]
-"""A path from the root and what it leads to: nothing, for a broken link."""
-
-
 class GitTree:
     """What `disk` would hold with `commit` checked out."""
 
@@ -264,56 +261,29 @@ class GitTree:
 
     @cached_property
     def _listing(self) -> Listing:
-        listing = Listing(absent=self._disk.absent())
-        seen: set[Path] = set()
-        links: list[_Entry] = []
+        listing, starts = Listing(absent=self._disk.absent()), []
         for start in self.starts:
             try:
                 if node := self._snapshot.find(self._snapshot.top, self._base + start):
-                    self._visit((start, node), listing, seen, links)
+                    starts.append(Entry(start, node.path, node if node.kind == "folder" else None))
             except UnreadableError as error:
                 listing.skipped.append(Skipped(start, str(error)))
-        while links:  # last, so that a file is listed under its own name and only once
-            self._visit(links.pop(0), listing, seen, links)
-        listing.files.sort()
+        self._real_names = walk(starts, self._children, self._exclude, listing)
         return listing
 
-    def _visit(self, first: _Entry, listing: Listing, seen: set[Path], links: list[_Entry]) -> None:
-        pending = [first]
-        while pending:
-            path, node = pending.pop()
-            if node and node.path in seen:
+    def _children(self, folder: Entry[GitEntry], node: GitEntry) -> list[Entry[GitEntry]]:
+        children = []
+        for name, child in sorted(self._snapshot.entries(node).items()):
+            path, is_link = folder.prefix + name, child.kind == "link"
+            if name == ".git" or self._disk.checkout.is_left_out(self._base + path):
                 continue
-            if node:
-                seen.add(node.path)
-            if node is None or node.kind == "file":
-                stray.add_file(listing, shown(path))
-                self._real_names[shown(path)] = path
-                continue
-            for is_link, child in self._children(f"{path}/".lstrip("/"), node, listing):
-                (links if is_link else pending).append(child)
-
-    def _children(self, folder: str, node: GitEntry, listing: Listing) -> Iterator[tuple[bool, _Entry]]:
-        try:
-            limits.check_depth(folder)
-            entries = self._snapshot.entries(node)
-        except UnreadableError as error:
-            listing.skipped.append(Skipped(shown(folder) or "/", str(error)))
-            return
-        for name in sorted(entries.keys() - {".git"}):
-            if self._disk.checkout.is_left_out(self._base + folder + name):
-                continue
-            is_link = entries[name].kind == "link"
-            target = self._from_top(self._base + folder + name) if is_link else entries[name]
-            path = folder + name + ("/" if target and target.kind == "folder" else "")
-            if self._exclude.match_file(shown(path)):
-                listing.excluded.append(shown(path))
-            elif node.stored is None and shown(path) in self._ignored_on_disk:
-                listing.ignored.append(shown(path))
-            elif self._is_outside(target):
-                listing.links_out.append(shown(path))
-            else:
-                yield is_link, (folder + name, target)
+            target = self._from_top(self._base + path) if is_link else child
+            inner = target if target and target.kind == "folder" else None
+            is_ignored = node.stored is None and shown(f"{path}/" if inner else path) in self._ignored_on_disk
+            children.append(
+                Entry(path, (target or child).path, inner, is_link, is_ignored, self._is_outside(target))
+            )
+        return children
 
     @cached_property
     def _ignored_on_disk(self) -> set[str]:
