@@ -141,3 +141,8 @@ def test_a_type_at_the_end_of_a_declaration_or_file_breaks_no_check(scan, last):
         f"#include <cuda_fp16.h>\n__device__ bool f(__half2* a) {{ return a[0] != a[1]; }}\n{last}\n"
     )
     assert not result.skipped and "pair-comparison" in rules(result)
+
+
+def test_a_file_with_several_faults_is_listed_once(scan):
+    (skipped,) = scan(RUNAWAYS["nested brackets"] + "#if 0\nint a;\n").skipped
+    assert "never closed" in skipped.reason and "nests more deeply" in skipped.reason

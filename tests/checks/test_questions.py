@@ -146,6 +146,7 @@ def test_an_undecided_branch_leaves_a_value_unknown():
             "#if A\nGPU void f(int)\n#else\ntemplate <int a, int b> GPU void f(long)\n#endif\n{ ask(); }",
             "device",
         ),
+        ("__device__ int (&f(int a))[3] { ask(); }", "device"),
         ("int n = ask();", None),
     ],
 )

@@ -6,7 +6,7 @@ from typing import NamedTuple, TypeVar
 
 from hipest.cpp.program import CppFile, Program
 from hipest.cpp.semantics.type import Type
-from hipest.cpp.syntax.nodes import Block, If, Loop, Node
+from hipest.cpp.syntax.nodes import Block, If, Jump, Loop, Node
 from hipest.model.place import Place
 from hipest.model.project import Unit
 from hipest.model.units import Units, union
@@ -71,6 +71,10 @@ def is_gpu_source(file: CppFile) -> bool:
     return file.unit.number in gpu_sources(file.program)
 
 
+def may_hold_device_code(file: CppFile) -> bool:
+    return file.unit.facts.has_gpu_code or is_gpu_source(file)
+
+
 def gpu_files(program: Program) -> list[CppFile]:
     return [
         program.file(number) for number in gpu_sources(program) if program.project.units[number].facts.code
@@ -79,6 +83,11 @@ def gpu_files(program: Program) -> list[CppFile]:
 
 def written_name(kind: Type) -> str:
     return next(iter(kind.aliases), kind.name) or "struct"
+
+
+def case_label(node: Node | None) -> Node | None:
+    """The constant, if the node is a `case`."""
+    return node.value if isinstance(node, Jump) and node.keyword == "case" else None
 
 
 def statement_of(node: Node) -> Node:

@@ -63,6 +63,8 @@ class WordIndex:
 
 
 class Program:
+    """`words`, `declared` and `defined` give the files that hold a word, may declare it, or `#define` it."""
+
     def __init__(self, project: Project) -> None:
         self.project, self.rules = project, project.rules
         codes = [unit.facts.code for unit in project.units]
@@ -74,7 +76,7 @@ class Program:
         self._tokens = sum(len(code.tokens) for code in codes if code)
         self._shared: dict[object, object] = {}
         self.holders, self.matching = cache(self.words.with_any), cache(self._matching)
-        self._with_hip_names: dict[frozenset[str], frozenset[str]] = {}
+        self.with_hip_names = cache(self._with_hip_names)
 
     def budgeted(self) -> AbstractContextManager[Budget]:
         """The budget for one question about all the files."""
@@ -115,14 +117,11 @@ class Program:
         hints = (hint.start() for hint in self.rules.patterns["warp_hint"].finditer(text))
         return [text[text.rfind(" ", 0, at) + 1 : text.find(" ", at)] for at in hints]
 
-    def with_hip_names(self, names: Iterable[str]) -> frozenset[str]:
+    def _with_hip_names(self, names: Iterable[str]) -> frozenset[str]:
         """CUDA's names together with what HIPIFY makes of them."""
-        key = frozenset(names)
-        if key not in self._with_hip_names:
-            self._with_hip_names[key] = key | {
-                self.rules.names[name].hip for name in filter(self.rules.is_renamed, key)
-            }
-        return self._with_hip_names[key]
+        return frozenset(names) | {
+            self.rules.names[name].hip for name in filter(self.rules.is_renamed, names)
+        }
 
     def cuda_name(self, word: str) -> str:
         return self._cuda_names.get(word, word) if word[:3].lower() == "hip" else word
@@ -179,14 +178,17 @@ class CppFile(FileTokens):
         """Whether the AMD build may compile a token."""
         return self.unit.state(self.branch(at)) < State.BYPASSED
 
+    @property
+    def visible(self) -> Units:
+        """The files that may be compiled with this one."""
+        return self.program.project.possible.sometimes[self.unit.number]
+
     def has(self, words: frozenset[str]) -> bool:
         return self.unit.number in self.program.holders(words)
 
     def sees(self, words: frozenset[str]) -> bool:
         """Whether the words are in any file that this one may see."""
-        return self.program.holders(words).intersect(
-            self.program.project.possible.sometimes[self.unit.number]
-        )
+        return self.program.holders(words).intersect(self.visible)
 
     def find_any(self, words: Set[str]) -> list[int]:
         return [] if isinstance(words, frozenset) and not self.has(words) else super().find_any(words)

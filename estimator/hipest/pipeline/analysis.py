@@ -1,6 +1,7 @@
 """The later stages of a scan: resolve, checks, classify and plan. Each takes values and returns new ones."""
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from itertools import groupby
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -8,10 +9,10 @@ from msgspec.structs import replace
 from hipest.builds.evaluate import Builds
 from hipest.builds.record import EvaluatedBuild
 from hipest.builds.setup_py import find_extensions, has_extension_script
-from hipest.checks.build_settings import harmless_registers, settings_advisories
-from hipest.checks.cuda_build import beside_amd_build
 from hipest.checks.hazards import finding_hazards, require_rules
 from hipest.checks.setup import check_setup
+from hipest.checks.setup.build_settings import harmless_registers, settings_advisories
+from hipest.checks.setup.cuda_build import beside_amd_build
 from hipest.classify.judge import Judge
 from hipest.classify.project import Found, classify
 from hipest.classify.routes import Routes
@@ -136,7 +137,12 @@ def _check(job: Job, resolved: _Resolved, errors: Sequence[Site]) -> tuple[Found
     found = Found(
         resolved.sized, program, findings, references, advisories, named, files.copies, files.compat, errors
     )
-    return found, sorted({*files.skipped, *unchecked})
+    return found, _once_each([*files.skipped, *unchecked])
+
+
+def _once_each(skipped: list[Skipped]) -> list[Skipped]:
+    by_file = groupby(sorted(set(skipped)), key=lambda entry: entry.file)
+    return [Skipped(file, "; ".join(entry.reason for entry in entries)) for file, entries in by_file]
 
 
 def _is_empty(job: Job, found: Found) -> bool:

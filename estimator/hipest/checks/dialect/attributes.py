@@ -102,7 +102,7 @@ def _prototypes(program: Program) -> dict[_Shape, dict[_Attributes, list[Functio
 
 
 def _seen_from(file: CppFile, functions: list[FunctionDecl]) -> list[FunctionDecl]:
-    visible = file.program.project.possible.sometimes[file.unit.number]
+    visible = file.visible
     file.budget.spend(1 + len(functions) // TOKENS_IN_A_STEP)
     return [each for each in functions if file_of(each).unit.number in visible]
 
@@ -187,7 +187,7 @@ def _comes_before(first: FunctionDecl, second: FunctionDecl) -> bool:
 
 def _templates(function: FunctionDecl) -> list[FunctionDecl]:
     file, program = file_of(function), file_of(function).program
-    numbers = program.declared[function.name] & program.project.possible.sometimes[file.unit.number]
+    numbers = program.declared[function.name] & file.visible
     found = [each for number in numbers for each in program.file(number).declared(function.name)]
     return [each for each in _of_its_shape(function, found) if each.template and not each.qualifier]
 

@@ -14,7 +14,6 @@ from hipest.cpp.syntax.nodes import (
     Binary,
     Call,
     ClassDecl,
-    DeclGroup,
     FunctionDecl,
     Identifier,
     InitList,
@@ -101,14 +100,13 @@ def _parts_of(declared: ClassDecl, count: int) -> list[VarDecl]:
     """An aggregate's fields, or the parameters of the only constructor that takes so many."""
     if declared.body is None or declared.bases:
         return []
-    groups = [each for each in declared.body.children() if isinstance(each, DeclGroup)]
+    groups, fields = declared.groups(), declared.fields()
     members = [member for group in groups for member in group.declared]
     if constructors := [m for m in members if isinstance(m, FunctionDecl) and m.name == declared.name]:
         fitting = [each for each in constructors if len(each.parameters) >= count]
         return fitting[0].parameters if len(fitting) == 1 else []
     is_regular = len(groups) == sum(not _declares_nothing(each) for each in declared.body.children())
     is_flat = all(group.declared or not (group.written and group.written.defined) for group in groups)
-    fields = [m for m in members if isinstance(m, VarDecl) and not m.says("static")]
     is_in_one_branch = len({file_of(field).branch(field.at) for field in fields}) == 1
     return fields if is_regular and is_flat and is_in_one_branch else []
 
@@ -213,14 +211,17 @@ def _unfilled(braces: InitList, target: Type) -> Iterator[Type]:
     file, items = file_of(braces), braces.items
     if length := _length(target, file):
         is_short = 1 < len(items) < length or (len(items) == 1 and type_of(items[0]).bits)
-        yield from [target] if is_short and items[0].words[0] != "." and "..." not in braces.words else []
+        if is_short and items[0].words[0] != "." and "..." not in braces.words:
+            yield target
         return
     for item, kind in zip(items, _parts(target, len(items)), strict=False):
         if isinstance(item, InitList):
-            yield from [] if item.written else _unfilled(item, kind)
+            if not item.written:
+                yield from _unfilled(item, kind)
         elif not kind.bits and type_of(item).name != kind.name:
             element = Type(kind.name, kind.pointers, aliases=kind.aliases, declaration=kind.declaration)
-            yield from [element] if _length(element, file) and type_of(item).bits else []
+            if _length(element, file) and type_of(item).bits:
+                yield element
             return
 
 

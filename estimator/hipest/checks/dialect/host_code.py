@@ -141,7 +141,7 @@ def sees_std(name: Node) -> bool:
 
 def is_opened(file: CppFile, target: str) -> bool:
     """By a `using` anywhere in what is compiled with a file."""
-    seen = file.program.project.possible.sometimes[file.unit.number]
+    seen = file.visible
     return seen.intersect(_openers(file.program).get(target, NO_UNITS))
 
 
@@ -157,7 +157,7 @@ def _openers(program: Program) -> dict[str, BitMap]:
 
 def lacks_headers(file: CppFile) -> bool:
     """Whether a header of the project's own is missing, which might declare anything."""
-    return file.program.project.possible.sometimes[file.unit.number].intersect(_incomplete(file.program))
+    return file.visible.intersect(_incomplete(file.program))
 
 
 @once

@@ -84,10 +84,9 @@ def _has_work(declared: ClassDecl) -> bool:
 
 def _members(declared: ClassDecl) -> Iterator[Decl]:
     """With those of its anonymous unions and structs."""
-    for group in declared.body.children() if declared.body else ():
-        if isinstance(group, DeclGroup) and is_live(group):
-            inner = group.written.defined if group.written and not group.declared else None
-            yield from _members(inner) if inner and not inner.name else group.declared
+    for group in filter(is_live, declared.groups()):
+        inner = group.written.defined if group.written and not group.declared else None
+        yield from _members(inner) if inner and not inner.name else group.declared
 
 
 def _runs_unasked(function: FunctionDecl, owner: ClassDecl) -> bool:

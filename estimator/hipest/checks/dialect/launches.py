@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from hipest.checks.check import Hazard, check, is_gpu_source, once
+from hipest.checks.check import Hazard, check, may_hold_device_code, once
 from hipest.cpp.program import CppFile, Program
 from hipest.cpp.semantics.launches import launch_symbol
 from hipest.cpp.semantics.spaces import space_at
@@ -25,13 +25,13 @@ def launches(file: CppFile) -> Iterator[Hazard]:
 def _host_only_calls(program: Program) -> frozenset[str]:
     rules, runtime = program.rules, program.rules.rules["dynamic-parallelism"].library
     used = {name for name, row in rules.names.items() if row.library == runtime and row.hip not in ("", name)}
-    calls = {name for name in used - rules.words["device_runtime_calls"] if not name.endswith("_t")}
+    calls = frozenset(name for name in used - rules.words["device_runtime_calls"] if not name.endswith("_t"))
     return frozenset(name for name in program.with_hip_names(calls) if name in program.words)
 
 
 @check("dynamic-parallelism")
 def runtime_calls_on_the_device(file: CppFile) -> Iterator[Hazard]:
-    if not (is_gpu_source(file) or file.unit.facts.has_gpu_code):
+    if not may_hold_device_code(file):
         return
     for call in file.calls(_host_only_calls(file.program)):
         if space_at(call) == "device":

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from hipest.checks.check import Hazard, check, is_gpu_source, once, statement_of
+from hipest.checks.check import Hazard, check, may_hold_device_code, once, statement_of
 from hipest.cpp.macros import is_live
 from hipest.cpp.program import CppFile, Program
 from hipest.cpp.semantics.functions import callers
@@ -104,7 +104,7 @@ def missing_returns(file: CppFile) -> Iterator[Hazard]:
 
     Only those with no way out at all: a path that lacks one may never be taken.
     """
-    if not (is_gpu_source(file) or file.unit.facts.has_gpu_code):
+    if not may_hold_device_code(file):
         return
     exits = _exits(file.program)
     for function in file.outer_declarations:

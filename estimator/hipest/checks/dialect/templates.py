@@ -253,7 +253,7 @@ def _inherited(derived: ClassDecl) -> dict[str, list[Decl]]:
     taken = (
         derived.body.names.keys() | derived.rules.words["standard_functions"] | {each.name for each in seen}
     )
-    taken |= {each.used.name for each in derived.body.children() if isinstance(each, DeclGroup) and each.used}
+    taken |= {each.used.name for each in derived.groups() if each.used}
     return {name: members for name, members in found.items() if name not in taken}
 
 

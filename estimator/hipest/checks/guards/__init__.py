@@ -3,13 +3,13 @@
 from bisect import bisect_left
 from collections.abc import Iterator, Mapping, Sequence
 
-from hipest.checks.check import Hazard, check
+from hipest.checks.check import Hazard, case_label, check
 from hipest.checks.guards.harmless import harmless_tests
 from hipest.cpp.arm import Arm
 from hipest.cpp.macros import branch_of
 from hipest.cpp.program import CppFile, file_of
 from hipest.cpp.semantics.functions import callers
-from hipest.cpp.syntax.nodes import FunctionDecl, Jump, VarDecl
+from hipest.cpp.syntax.nodes import FunctionDecl, VarDecl
 from hipest.model.place import Place
 from hipest.model.project import Effect, NvidiaTest
 from hipest.rules.schema import KnownLibrary
@@ -70,7 +70,7 @@ def under_include_guards(file: CppFile) -> Iterator[Hazard]:
             yield Hazard(rule, _place(file, test), test.name)
         else:
             rule = "guarded-error-name"
-            names = frozenset(_case_labels(arm))
+            names = frozenset(label.spelling for label in map(case_label, arm.nodes()) if label)
             known = (file.rules.names.get(name) for name in sorted(names))
             if lacking := next((row.name for row in known if row and not row.hip), None):
                 yield Hazard("guarded-error-switch", _place(file, test), lacking)
@@ -80,12 +80,6 @@ def under_include_guards(file: CppFile) -> Iterator[Hazard]:
             yield from (Hazard(rule, place, name) for place in places if place.branch in arm.branches)
 
 
-def _case_labels(arm: Arm) -> Iterator[str]:
-    for node in arm.nodes():
-        if isinstance(node, Jump) and node.keyword == "case" and node.value:
-            yield node.value.words[0]
-
-
 def _is_used(library: KnownLibrary, file: CppFile, guarded: set[int]) -> bool:
     """By a file that is compiled with this one, outside the guarded arms."""
     project, rules = file.program.project, file.rules
@@ -93,7 +87,7 @@ def _is_used(library: KnownLibrary, file: CppFile, guarded: set[int]) -> bool:
         name in rules.names
         and rules.names[name].library == library.name
         and (number != file.unit.number or any(place.branch not in guarded for place in places))
-        for number in project.possible.sometimes[file.unit.number]
+        for number in file.visible
         for name, places in project.units[number].facts.names.items()
     )
 
@@ -110,7 +104,7 @@ def _is_missed(arm: Arm, guarded: set[int]) -> bool:
     file.budget.spend(len(homes))
     elsewhere = {name for name, branch in homes if branch not in arm.branches}
     names = frozenset(name for name, _ in homes) - elsewhere
-    users = program.words.with_any(names) & program.project.possible.sometimes[file.unit.number]
+    users = program.words.with_any(names) & file.visible
     return len(users) > 1 or any(file.branch(at) not in guarded for at in file.find_any(names))
 
 

@@ -181,7 +181,9 @@ def _stride(node: Binary) -> Node | None:
     if is_step(node):
         is_stride = node.enclosing(Loop) and usual_value(node.right) == WARP
         return node.right if is_stride and any(map(_starts_at_lane, sources(node.left))) else None
-    for lane in filter(is_wavefront_lane, node.parts) if node.sign == "+" else ():
+    if node.sign != "+":
+        return None
+    for lane in filter(is_wavefront_lane, node.parts):
         product = node.other(lane)
         if isinstance(product, Binary) and product.sign == "*":
             return next((factor for factor in product.parts if usual_value(factor) == WARP), None)
@@ -200,9 +202,11 @@ def _short_arrays(array: Node, depth: int = _DEEPEST_CALL) -> Iterator[Hazard]:
     """Also those passed for a pointer. One more than 32 is the usual padding against bank conflicts."""
     variable = variable_of(array)
     if variable and is_parameter(variable) and not variable.bounds:
-        for passed in passed_values(variable) if depth and not changes(variable) else ():
-            user = passed.enclosing(FunctionDecl)
-            yield from [] if user and runs_as_one_warp(user) else _short_arrays(passed, depth - 1)
+        if not depth or changes(variable):
+            return
+        for passed in passed_values(variable):
+            if not ((user := passed.enclosing(FunctionDecl)) and runs_as_one_warp(user)):
+                yield from _short_arrays(passed, depth - 1)
     elif bounds_of(type_of(array))[:1] in ([WARP], [WARP + 1]):
         yield Hazard("lane-indexed-array", variable or array, variable.name if variable else array.spelling)
 

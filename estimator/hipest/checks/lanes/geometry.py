@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from hipest.checks.check import Hazard, is_gpu_source, once
+from hipest.checks.check import Hazard, may_hold_device_code, once
 from hipest.checks.lanes.threads import (
     LANE_BITS,
     WARP,
@@ -55,7 +55,9 @@ def _kernels_by_wave_size(program: Program) -> frozenset[str]:
 @lane_check("block-of-32-lanes", "grid-for-32-lanes")
 def launches_for_32_lanes(file: CppFile) -> Iterator[Hazard]:
     names = _kernels_by_wave_size(file.program)
-    for launch in launches_in(file) if file.has(names) else ():
+    if not file.has(names):
+        return
+    for launch in launches_in(file):
         if not names.isdisjoint(launch.kernel.words):
             operations = [each for kernel in launch.kernels() for each in _operations_on_wave_size(kernel)]
             if _is_one_warp_wide(launch) and any(map(_covers_a_wavefront, operations)):
@@ -74,7 +76,9 @@ def _kernels_with_warp_classes(program: Program) -> frozenset[str]:
 def rows_of_32(file: CppFile) -> Iterator[Hazard]:
     """Each row of such a block is one warp for CUB, and two rows are one for hipCUB."""
     names = _kernels_with_warp_classes(file.program)
-    for launch in launches_in(file) if file.has(names) else ():
+    if not file.has(names):
+        return
+    for launch in launches_in(file):
         if not names.isdisjoint(launch.kernel.words) and _is_one_warp_wide(launch):
             rows, width = dimension(launch.block, 1), dimension(launch.block, 0)
             kernels = [kernel for kernel in launch.kernels() if width_used(kernel) == Width.LIBRARY]
@@ -125,8 +129,8 @@ def _inputs(node: Node, depth: int = _DEEPEST) -> Iterator[Node]:
     """The parts of an expression, and of those that its variables are given."""
     for part in node.walk():
         yield part
-        for source in sources(part)[:1] if depth and isinstance(part, Identifier) else ():
-            yield from _inputs(source, depth - 1)
+        if depth and isinstance(part, Identifier) and (given := sources(part)):
+            yield from _inputs(given[0], depth - 1)
 
 
 @lane_check("cub-warp-transpose")
@@ -199,7 +203,7 @@ def tile_widths(file: CppFile) -> Iterator[Hazard]:
 
 @lane_check("stack-over-128k", "stack-over-256k")
 def stack_frames(file: CppFile) -> Iterator[Hazard]:
-    if not (is_gpu_source(file) or file.unit.facts.has_gpu_code):
+    if not may_hold_device_code(file):
         return
     sizes = file.rules.data.syntax.sizes
     parts = (node for function in device_functions(file) for node in function.walk())

@@ -99,11 +99,9 @@ def is_wave_size(node: Node) -> bool:
 def _is_queried(variable: VarDecl) -> bool:
     file = file_of(variable)
     attributes = file.program.with_hip_names(file.rules.words["wave_size_attributes"])
-    calls = (
-        (use.parent.call for use in uses(variable) if isinstance(use.parent, Unary))
-        if file.has(attributes)
-        else ()
-    )
+    if not file.has(attributes):
+        return False
+    calls = (use.parent.call for use in uses(variable) if isinstance(use.parent, Unary))
     return any(call and not attributes.isdisjoint(call.words) for call in calls)
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from hipest.checks.check import Hazard, check, is_gpu_source
+from hipest.checks.check import Hazard, check, may_hold_device_code
 from hipest.cpp.program import CppFile
 from hipest.cpp.semantics.functions import definitions
 from hipest.cpp.semantics.meaning import declared_type, own_members, type_of
@@ -27,7 +27,7 @@ def explicit_kernel_types(file: CppFile) -> Iterator[Hazard]:
 @check("checked-element", "possible-checked-element")
 def checked_elements(file: CppFile) -> Iterator[Hazard]:
     """In a function for both sides, clang objects only if device code calls it."""
-    if not file.sees(_ARRAY) or not (is_gpu_source(file) or file.unit.facts.has_gpu_code):
+    if not file.sees(_ARRAY) or not may_hold_device_code(file):
         return
     for at in file.members(_AT):
         if not at.called or (space := space_at(at)) not in _RULES:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from hipest.checks.check import Hazard, check, once
+from hipest.checks.check import Hazard, case_label, check, once
 from hipest.cpp.macros import is_live
 from hipest.cpp.program import CppFile, Program, file_of
 from hipest.cpp.semantics.functions import compile_together, signature
@@ -10,7 +10,7 @@ from hipest.cpp.semantics.meaning import declared_type, named_type, owner_of, ty
 from hipest.cpp.semantics.spaces import space_of
 from hipest.cpp.semantics.type import Type
 from hipest.cpp.semantics.variables import aliases_of
-from hipest.cpp.syntax.nodes import Binary, Block, ClassDecl, Decl, FunctionDecl, Identifier, Jump, Node
+from hipest.cpp.syntax.nodes import Binary, Block, ClassDecl, Decl, FunctionDecl, Identifier
 from hipest.model.packed import SEPARATOR
 from hipest.model.project import Unit
 
@@ -59,7 +59,7 @@ def operator_clashes(file: CppFile) -> Iterator[Hazard]:
 def _is_applied(home: CppFile, sign: str, vector: str) -> bool:
     """Whether a file that sees the operator applies it to two such vectors."""
     program = home.program
-    users = program.words[vector] & program.words[sign] & program.project.possible.sometimes[home.unit.number]
+    users = program.words[vector] & program.words[sign] & home.visible
     return any(program.shared(_applies, program.file(number), sign, vector) for number in users)
 
 
@@ -108,7 +108,7 @@ def merged_types(file: CppFile) -> Iterator[Hazard]:
 def _merged_definitions(program: Program) -> dict[int, list[Hazard]]:
     rules, found = program.rules, dict[int, list[Hazard]]()
     merged = dict.fromkeys(rules.words["untyped_handles"], "void*")
-    merged |= {name: rules.names[name].hip for name in rules.words["twinned_types"]}
+    merged |= {name: rules.names[name].hip for name in rules.words["merged_types"]}
     used = [hip for name, hip in merged.items() if name in program.words]
     merged = {name: hip for name, hip in merged.items() if used.count(hip) > 1}
     spellings = frozenset(merged) | aliases_of(program, frozenset(merged))
@@ -151,24 +151,17 @@ def merged_cases(file: CppFile) -> Iterator[Hazard]:
     """Two constants that get one HIP name, as labels of one `switch`."""
     names = file.rules.names
     for label in file.nodes(file.rules.words["merged_constants"]):
-        if not (
-            _is_case(label.parent) and isinstance(label, Identifier) and (block := label.enclosing(Block))
-        ):
-            continue
-        for other in (each.parts[0].spelling for each in block.children() if _is_case(each)):
-            if other != label.name and other in names and names[other].hip == names[label.name].hip:
-                yield Hazard("merged-cases", label, f"{label.name} and {other}")
-
-
-def _is_case(node: Node | None) -> bool:
-    return isinstance(node, Jump) and node.keyword == "case" and node.value is not None
+        if isinstance(label, Identifier) and case_label(label.parent) and (block := label.enclosing(Block)):
+            for other in (each.spelling for each in map(case_label, block.children()) if each):
+                if other != label.name and other in names and names[other].hip == names[label.name].hip:
+                    yield Hazard("merged-cases", label, f"{label.name} and {other}")
 
 
 @check("replaced-header")
 def replaced_headers(file: CppFile) -> Iterator[Hazard]:
     """HIPIFY puts a header of HIP's in the place of some of NVIDIA's helpers, even of the project's copy."""
     spare, unit = _spare_headers(file.program), file.unit
-    for include, target in unit.includes() if spare else ():
+    for include, target in unit.includes():
         if target in spare:
             yield Hazard("replaced-header", include.place, include.path)
     if unit.number in spare and not file.program.project.amd.roots:
@@ -183,18 +176,18 @@ def _spare_headers(program: Program) -> set[int]:
     project, headers = program.project, program.rules.headers
     named = {unit.number for unit in project.units if unit.path.rpartition("/")[2] in headers}
     torch = tuple(program.rules.data.pytorch.torch_headers)
-    users = {number: list[int]() for number in named}
-    for unit in project.units if named else ():
-        for include, target in unit.includes():
-            if target in named:
-                users[target] += [unit.number]
-                named -= set() if include.path in headers else {target}
+    includes = [pair for unit in project.units for pair in unit.includes() if pair[1] in named]
+    replaced = {target for _, target in includes} - {
+        t for include, t in includes if include.path not in headers
+    }
 
     def is_converted(number: int) -> bool:
         seen = (project.units[n] for n in project.possible.sometimes[number])
         return not any(include.path.startswith(torch) for unit in seen for include in unit.facts.includes)
 
-    return {n for n in named if users[n] and not _is_needed(project.units[n], program) and is_converted(n)}
+    return {
+        n for n in named if n in replaced and not _is_needed(project.units[n], program) and is_converted(n)
+    }
 
 
 def _is_needed(header: Unit, program: Program) -> bool:

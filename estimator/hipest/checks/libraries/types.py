@@ -10,17 +10,7 @@ from hipest.cpp.semantics.flow import receiving_type
 from hipest.cpp.semantics.meaning import callees, is_type, type_of
 from hipest.cpp.semantics.type import Type
 from hipest.cpp.semantics.variables import initial_value, names_of_type
-from hipest.cpp.syntax.nodes import (
-    Binary,
-    Call,
-    Cast,
-    Chevrons,
-    Decl,
-    Node,
-    Subscript,
-    Unary,
-    VarDecl,
-)
+from hipest.cpp.syntax.nodes import Binary, Call, Cast, Chevrons, Decl, Node, Subscript, Unary, VarDecl
 
 _HANDLES = ("texture", "surface", "address", "plan")
 

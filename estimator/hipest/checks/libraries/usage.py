@@ -48,14 +48,14 @@ def argument_rules(file: CppFile) -> Iterator[Hazard]:
             ):
                 yield Hazard(rule.id, call, call.name)
                 if rule.id in file.rules.words["faulty_values"]:
-                    yield from _values_elsewhere(call, call.arguments[rule.argument.index])
+                    # Where a variable is passed, the edit is not in the call.
+                    for value in _values_held(call.arguments[rule.argument.index]):
+                        yield Hazard("refused-value", value, call.name)
 
 
-def _values_elsewhere(call: Call, argument: Node) -> Iterator[Hazard]:
-    """Where a variable is passed, the edit is not in the call."""
+def _values_held(argument: Node) -> list[Node]:
     variable = variable_of(argument)
-    for value in given_values(variable) if variable and not is_parameter(variable) else ():
-        yield Hazard("refused-value", value, call.name)
+    return given_values(variable) if variable and not is_parameter(variable) else []
 
 
 def _passes(call: Call, test: Argument, is_textual: bool) -> bool:
@@ -74,10 +74,9 @@ def _passes(call: Call, test: Argument, is_textual: bool) -> bool:
 
 def _texts(argument: Node) -> list[str]:
     """In CUDA's spelling. A macro or variable is replaced by what it stands for."""
-    variable = variable_of(argument)
-    given = given_values(variable) if variable and not is_parameter(variable) else []
-    is_name = isinstance(argument, Identifier)
-    found = [meant for each in given or [argument] for meant in meanings(each)] if is_name else [argument]
+    found = [argument]
+    if isinstance(argument, Identifier):
+        found = [meant for each in _values_held(argument) or found for meant in meanings(each)]
     return ["".join(map(file_of(argument).program.cuda_name, each.words)) for each in found]
 
 

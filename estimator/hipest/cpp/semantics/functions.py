@@ -1,7 +1,6 @@
 """Which declarations are one function, where it is defined, who calls it, and what they pass."""
 
 from collections.abc import Mapping
-from posixpath import commonprefix
 
 from hipest.cpp.program import file_of
 from hipest.cpp.semantics.meaning import declared_type, functions_named, owner_of
@@ -19,6 +18,7 @@ from hipest.cpp.syntax.nodes import (
     remembered,
 )
 from hipest.model.project import State
+from hipest.util.paths import folders_above
 
 
 def function_of(node: Node) -> FunctionDecl | MacroDecl | None:
@@ -31,10 +31,10 @@ def definitions(found: list[FunctionDecl]) -> list[FunctionDecl]:
     if (defined := [function for function in found if function.body]) or not found:
         return defined
     first, program = found[0], file_of(found[0]).program
-    path, units = file_of(first).unit.path, program.project.units
+    folders, units = set(folders_above(file_of(first).unit.path)), program.project.units
     holders = program.declared[first.name]
     first.run.budget.spend(len(holders))
-    for number in sorted(holders, key=lambda n: -len(commonprefix([units[n].path, path]))):
+    for number in sorted(holders, key=lambda n: -len(folders.intersection(folders_above(units[n].path)))):
         others = (
             each for each in program.file(number).declared(first.name) if isinstance(each, FunctionDecl)
         )
@@ -96,7 +96,7 @@ def compile_together(one: Decl, other: Decl) -> bool:
     """Two undecided branches of one file may exclude each other."""
     file = file_of(other)
     if file is not file_of(one):
-        visible = file.program.project.possible.sometimes[file_of(one).unit.number]
+        visible = file_of(one).visible
         return file.unit.number in visible and file.is_live(other.at)
     branches = {file.branch(one.at), file.branch(other.at)}
     is_undecided = len(branches) == 2 and all(file.unit.state(each) == State.MAYBE for each in branches)

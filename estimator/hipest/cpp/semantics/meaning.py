@@ -147,7 +147,8 @@ def _introduced(node: Node) -> Iterator[Decl]:
         yield from node.template or ()
     elif isinstance(node, Loop | If):
         for part in (node.start, node.condition):
-            yield from part.declared if isinstance(part, DeclGroup) else ()
+            if isinstance(part, DeclGroup):
+                yield from part.declared
 
 
 def _latest(found: list[Decl]) -> list[Decl]:
@@ -383,9 +384,8 @@ def _instance(meant: Type, template: Decl, arguments: list[Node], *, is_speciali
 def _bound(found: Type, owner: Type, template: Decl | None = None) -> Type:
     """A member's type, with the owner's template argument in place of the parameter."""
     template = template or owner.declaration
-    for parameter, argument in zip(
-        template.template or () if template else (), owner.arguments, strict=False
-    ):
+    parameters = template.template if template else None
+    for parameter, argument in zip(parameters or (), owner.arguments, strict=False):
         if parameter is found.parameter:
             given = named_type(argument).pointer_to(found.pointers)
             return replace(given, bounds=(*found.bounds, *given.bounds))
@@ -419,8 +419,7 @@ def _of_member(member: Member) -> Type:
     owner = type_of(member.owner)
     if declared := declarations(member):
         return _bound(
-            _agreed(declared_type(d) if isinstance(d, VarDecl) else UNKNOWN for d in declared),
-            owner,
+            _agreed(declared_type(d) if isinstance(d, VarDecl) else UNKNOWN for d in declared), owner
         )
     if owner.is_dependent or owner.declaration:
         return DEPENDENT if owner.is_dependent else UNKNOWN

@@ -2,12 +2,11 @@
 
 from collections.abc import Iterator, Set
 
-from hipest.cpp.macros import branch_of, macros_named
+from hipest.cpp.macros import branch_of, macros_named, position
 from hipest.cpp.program import CppFile, Program, file_of
 from hipest.cpp.semantics.meaning import owner_of
 from hipest.cpp.syntax.keywords import KEYWORDS, space_from
 from hipest.cpp.syntax.nodes import (
-    Block,
     Decl,
     DeclGroup,
     FunctionDecl,
@@ -46,20 +45,15 @@ def specifiers_of(declared: Decl) -> frozenset[str]:
 
 def _before_its_if(group: DeclGroup) -> list[str]:
     """Specifiers before an `#if` belong to the declaration in each arm, but are parsed with the first."""
-    file, block = file_of(group), group.parent
-    number = 0 if group.is_expanded else file.branch(group.first)
-    if (
-        not file.unit.facts.branches[number].previous
-        or number == file.branch(group.first - 1)
-        or not isinstance(block, Block)
-    ):
+    file, arm = file_of(group), branch_of(group)
+    chain = file.unit.conditional_of[arm]
+    if group.is_expanded or arm in (chain.numbers[0], file.branch(group.first - 1)) or not group.parent:
         return []
-    start = file.token_at(file.unit.conditional_of[number].arms[0].place)
-    first = block.child_at(start)
-    written = first.written if isinstance(first, DeclGroup) and first is not group else None
-    return (
-        [word for word in written.specifiers if word in file.text[written.first : start]] if written else []
-    )
+    start = file.token_at(chain.arms[0].place)
+    first = group.parent.child_at(start)
+    if first is group or not (isinstance(first, DeclGroup) and first.written):
+        return []
+    return [word for word in first.written.specifiers if word in file.text[first.first : start]]
 
 
 def _expanded(words: list[str], near: Node) -> Iterator[str]:
@@ -90,13 +84,16 @@ def space_of(function: FunctionDecl | Lambda) -> Space:
 
 def space_at(node: Node) -> Space | None:
     """Where the code around a node runs. None outside functions; `unknown` in a macro's definition."""
+    inner = node
     for around in node.ancestors():
         if isinstance(around, MacroDecl):
             return "unknown"
-        if isinstance(around, FunctionDecl) or (isinstance(around, Lambda) and node is around.body):
+        if isinstance(around, FunctionDecl) or (isinstance(around, Lambda) and inner is around.body):
             return space_of(around)
-        node = around
-    return None
+        inner = around
+    # A function whose head the parser could not read still has the space of the words in that head.
+    number = node.run.file.body_number(position(node))
+    return file_of(node).unit.facts.functions[number].space if number >= 0 else None
 
 
 def side_of(node: Node) -> Space:

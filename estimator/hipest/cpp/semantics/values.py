@@ -27,7 +27,6 @@ from hipest.cpp.syntax.nodes import (
     ClassDecl,
     Conditional,
     Constant,
-    DeclGroup,
     Identifier,
     InitList,
     Loop,
@@ -170,10 +169,7 @@ def _of_library_type(name: str, near: Node) -> Value:
 def _of_class(declared: ClassDecl) -> Value:
     if declared.body is None:
         return 4 if declared.key == "enum" and not declared.written else None
-    groups = (each for each in declared.body.children() if isinstance(each, DeclGroup))
-    fields = [
-        d for group in groups for d in group.declared if isinstance(d, VarDecl) and not d.says("static")
-    ]
+    fields = declared.fields()
     parts = [*map(declared_type, fields), *map(named_type, declared.bases)]
     sizes = [size_of(part, declared) for part in parts]
     known = [size for size in sizes if size is not None]

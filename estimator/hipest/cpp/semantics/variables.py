@@ -106,7 +106,8 @@ def changes(variable: VarDecl) -> list[Node]:
     for use in filter(None, (_use_at(variable, at) for at in near)):
         around = use.parent
         is_read = isinstance(around, Binary) and around.right is use and not _is_input(around)
-        found += [around] if around and not is_read else []
+        if around and not is_read:
+            found.append(around)
     return found
 
 
@@ -202,7 +203,7 @@ def names_of_type(file: CppFile, types: frozenset[str]) -> set[str]:
     if not file.sees(types):
         return set()
     program = file.program
-    visible = program.project.possible.sometimes[file.unit.number]
+    visible = file.visible
     outer = program.shared(_outer_names_of_type, program, types)
     found = {name for name in file.among(outer.keys()) if outer[name].intersect(visible)}
     fresh = types | aliases_of(program, types)

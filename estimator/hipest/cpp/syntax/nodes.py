@@ -66,10 +66,12 @@ class Node:
     @property
     def namespace(self) -> tuple[str, ...]:
         """The names of the namespaces around it."""
-        node = self.parent
-        while node and not isinstance(node, NamespaceDecl):
+        names, node = list[str](), self.parent
+        while node:
+            if isinstance(node, NamespaceDecl) and node.name:
+                names[:0] = node.name.split("::")
             node = node.parent
-        return node.path if isinstance(node, NamespaceDecl) else ()
+        return tuple(names)
 
     def children(self) -> Sequence[Node]:
         return self.parts
@@ -447,14 +449,18 @@ class ClassDecl(Decl):
     is_scoped: bool = False
     """It is an `enum class`."""
 
+    def groups(self) -> list[DeclGroup]:
+        """The declarations in its body, in every branch."""
+        return [each for each in self.body.children() if isinstance(each, DeclGroup)] if self.body else []
+
+    def fields(self) -> list[VarDecl]:
+        declared = (each for group in self.groups() for each in group.declared)
+        return [each for each in declared if isinstance(each, VarDecl) and not each.says("static")]
+
 
 @dataclass(eq=False)
 class NamespaceDecl(Decl):
     """An `extern "C"` block is one without a name."""
-
-    @cached_property
-    def path(self) -> tuple[str, ...]:
-        return (*self.namespace, *filter(None, self.name.split("::")))
 
 
 @dataclass(eq=False)

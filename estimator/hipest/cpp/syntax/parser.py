@@ -43,12 +43,11 @@ from hipest.cpp.syntax.nodes import (
     Unparsed,
     VarDecl,
 )
-from hipest.cpp.syntax.tokens import CLOSING, TokenRun
+from hipest.cpp.syntax.tokens import ANGLES, CLOSING, TokenRun
 
 _Kind = TypeVar("_Kind", bound=Node)
 _AFTER_TEMPLATE = frozenset([*"(){},;>=?:.*/+|", "::", ">>", "<<", "&&", "||", "==", "!=", "...", "<"])
 _CONTINUES_NAME = frozenset(["::", "<", "##"])
-_ANGLES = {"<": 1, ">": -1, ">>": -2}
 _DEEPEST_BRACKET = 50
 _STEPS_FOR_EACH_TOKEN = 100
 """What may be a type or an expression is read twice, and such things nest."""
@@ -148,7 +147,7 @@ class Parser:
         text, depth, at, is_logic = self.text, 0, self.at, False
         while at <= self.stop and text[at] != ";" and text[at] not in CLOSING:
             self._spend()
-            depth += _ANGLES.get(text[at], 0)
+            depth += ANGLES.get(text[at], 0)
             if at == self.stop:
                 return at if depth < 0 else None
             if depth <= 0:

@@ -16,7 +16,7 @@ PADDING = 4
 OPENING = frozenset("([{")
 CLOSING = {")": "(", "]": "[", "}": "{"}
 _LONGEST_TEMPLATE = 400
-_ANGLES = {"<": 1, ">": -1, ">>": -2}
+ANGLES = {"<": 1, ">": -1, ">>": -2}
 _CHECKED_TOKENS = 200
 RAW_STRING = re.compile(r'\w*R"([^(\s]*)\((.*)\)\1"', re.DOTALL)
 _ESCAPES = {"n": "\n", "t": " ", "r": " "}
@@ -71,7 +71,7 @@ class TokenRun:
         depth, now = 0, at
         while self.text[at] == "<" and now < at + _LONGEST_TEMPLATE:
             token = self.text[now]
-            depth += _ANGLES.get(token, 0)
+            depth += ANGLES.get(token, 0)
             if depth <= 0:
                 return now + 1 if depth == 0 else at
             if token == ";" or token in CLOSING:

@@ -159,8 +159,10 @@ class NameFinder:
         code = self.code
         scope, body = code.scope_at(at), code.body_at(at)
         member = scope is not None and scope.kind == "class"
-        first, stop = (at, body.close) if body else (code.expression_start(at), code.expression_end(at))
-        maps_to_hip = not self._hip_names.isdisjoint(code.text[first : min(stop, first + _READ_TOKENS)])
+        first = at if body else code.expression_start(at)
+        limit = first + _READ_TOKENS
+        stop = min(body.close, limit) if body else code.expression_end(at, limit)
+        maps_to_hip = not self._hip_names.isdisjoint(code.text[first:stop])
         place = code.place(at, declares=True)
         self.declarations.add(
             Declaration(word, place.branch, scope.name if scope else "", member, maps_to_hip)

@@ -7,7 +7,7 @@ from itertools import compress
 from operator import itemgetter
 
 from hipest.cpp.budget import Budget
-from hipest.cpp.syntax.tokens import CLOSING, OPENING, PADDING, FileTokens
+from hipest.cpp.syntax.tokens import ANGLES, CLOSING, OPENING, PADDING, FileTokens
 from hipest.errors import UnreadableError
 from hipest.extract.cpp.directives import Layout, Macro
 from hipest.extract.cpp.lexer import Lexed
@@ -19,8 +19,6 @@ _IS_BRACKET = bytes(byte < len(_BRACKETS) for byte in range(256))
 _BEFORE_EXPRESSION = OPENING | {";", "}"}
 _AFTER_EXPRESSION = frozenset([";", *CLOSING])
 _LONGEST_TEMPLATE = 400
-_SHORT_WALK = 20
-_USUAL_POSITIONS = array("I", range(30_000))  # copying is far quicker than counting
 
 
 class Stream(FileTokens):
@@ -53,8 +51,7 @@ class Stream(FileTokens):
             self._separate(events)
 
         self.words, self.characters = _as_characters(self.text)
-        self._starts: dict[frozenset[str], dict[int, int]] = defaultdict(dict)
-        self._ends: dict[frozenset[str], dict[int, int]] = defaultdict(dict)
+        self._starts: dict[int, int] = {}
         self.partner = self._match_brackets(events)
 
     def _append(self, lexed: Lexed, run: range) -> None:
@@ -68,10 +65,10 @@ class Stream(FileTokens):
 
     def _match_brackets(self, events: list[tuple[int, str]]) -> "array[int]":
         """Each arm of an `#if` starts from the brackets open at the `#if`, as the compiler would see it."""
-        partner = _positions(len(self.text))
+        partner = array("I", range(len(self.text)))
         stack: list[int] = []
         conditionals: list[list[list[int]]] = []
-        twins: list[tuple[int, int]] = []
+        alternatives: list[tuple[int, int]] = []
         brackets, done = self._brackets(), 0
         for position, keyword in events:
             if (stop := bisect_left(brackets, position, done)) > done:
@@ -83,12 +80,12 @@ class Stream(FileTokens):
                 conditionals.append([stack.copy()])
             elif conditionals and keyword == "endif":
                 for earlier in conditionals.pop()[1:]:
-                    twins += [(a, b) for a, b in zip(earlier, stack, strict=False) if a != b]
+                    alternatives += [(a, b) for a, b in zip(earlier, stack, strict=False) if a != b]
             elif conditionals:
                 conditionals[-1].append(stack)
                 stack = conditionals[-1][0].copy()
-        # A bracket that an earlier arm leaves open closes with its twin in the last arm, never before.
-        closes = {a: partner[b] for a, b in twins if partner[a] == a and partner[b] > max(a, b)}
+        # A bracket that an earlier arm leaves open closes with its counterpart in the last arm, never before.
+        closes = {a: partner[b] for a, b in alternatives if partner[a] == a and partner[b] > max(a, b)}
         for opening, close in closes.items():
             partner[opening] = close
         return partner
@@ -119,7 +116,7 @@ class Stream(FileTokens):
         depth, now = 0, at
         while self.text[at] in (">", ">>") and now > at - _LONGEST_TEMPLATE:
             token = self.text[now]
-            depth += {"<": -1, ">": 1, ">>": 2}.get(token, 0)
+            depth -= ANGLES.get(token, 0)
             if depth == 0:
                 return now - 1
             if token == ";" or token in OPENING:
@@ -127,23 +124,21 @@ class Stream(FileTokens):
             now = min(self.partner[now], now) - 1
         return at
 
-    def expression_start(self, at: int, stops: frozenset[str] = frozenset()) -> int:
-        """Back from `at` over whole groups, to just after a `;`, block, open bracket or one of `stops`."""
-        known, path = self._starts[stops], []
-        while (
-            at not in known and self.text[at - 1] not in _BEFORE_EXPRESSION and self.text[at - 1] not in stops
-        ):
+    def expression_start(self, at: int) -> int:
+        """Back from `at` over whole groups, to just after a `;`, block or open bracket."""
+        path = []
+        while at not in self._starts and self.text[at - 1] not in _BEFORE_EXPRESSION:
             path.append(at)
             at = min(self.partner[at - 1], at - 1)
-        return _remember(known, path, at)
+        found = self._starts.get(at, at)
+        self._starts.update(dict.fromkeys(path, found))  # or a long list would be walked for each name in it
+        return found
 
-    def expression_end(self, at: int, stops: frozenset[str] = frozenset()) -> int:
-        """On from `at` over whole groups, to a `;`, a closing bracket or one of `stops`."""
-        known, path = self._ends[stops], []
-        while at not in known and self.text[at] not in _AFTER_EXPRESSION and self.text[at] not in stops:
-            path.append(at)
+    def expression_end(self, at: int, limit: int) -> int:
+        """On from `at` over whole groups, to a `;` or a closing bracket, but no further than `limit`."""
+        while at < limit and self.text[at] not in _AFTER_EXPRESSION:
             at = self.skip(at)
-        return _remember(known, path, at)
+        return min(at, limit)
 
 
 def _as_characters(text: list[str]) -> tuple[dict[str, str], str]:
@@ -155,15 +150,3 @@ def _as_characters(text: list[str]) -> tuple[dict[str, str], str]:
     except StopIteration:
         raise UnreadableError(f"it has more than {len(words):,} distinct tokens") from None
     return dict(words), characters
-
-
-def _positions(count: int) -> "array[int]":
-    return _USUAL_POSITIONS[:count] if count <= len(_USUAL_POSITIONS) else array("I", range(count))
-
-
-def _remember(known: dict[int, int], path: list[int], last: int) -> int:
-    """Without this, an expression with many sites in it would be walked once for each."""
-    found = known.get(last, last)
-    if len(path) > _SHORT_WALK:
-        known.update(dict.fromkeys(path, found))
-    return found

@@ -8,8 +8,8 @@ from itertools import chain
 
 from pyroaring import BitMap
 
-from hipest.checks.advice import advisory, by_line, listed
 from hipest.checks.check import gpu_sources
+from hipest.checks.setup.advice import advisory, by_line, listed
 from hipest.cpp.program import CppFile, Program, file_of
 from hipest.cpp.semantics.spaces import space_at, specifiers_of
 from hipest.cpp.syntax.nodes import Block, DeclGroup, VarDecl

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from hipest.checks.advice import for_build, listed
+from hipest.checks.setup.advice import for_build, listed
 from hipest.model import Advisory, Library
 from hipest.model.findings import library_record
 from hipest.model.notes import Notes

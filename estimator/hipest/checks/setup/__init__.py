@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 
-from hipest.checks.advice import build_advisories, python_advisories, trap_advisories
-from hipest.checks.links import linked
-from hipest.checks.packages import Packages
+from hipest.checks.setup.advice import build_advisories, python_advisories, trap_advisories
+from hipest.checks.setup.links import linked
+from hipest.checks.setup.packages import Packages
 from hipest.model import Advisory, Library
 from hipest.model.notes import Notes
 from hipest.rules.ruleset import RuleSet

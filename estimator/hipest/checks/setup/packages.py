@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from typing import NamedTuple
 
-from hipest.checks.advice import advisory, elsewhere, listed, main_file, prominence
+from hipest.checks.setup.advice import advisory, elsewhere, listed, main_file, prominence
 from hipest.model import Advisory, Library
 from hipest.model.notes import Notes
 from hipest.rules.ecosystem import Ecosystem, Package, package_rule, slug
