@@ -268,7 +268,7 @@ class Values:
                 result = function(*map(plain, choice))
             except (TypeError, ValueError, IndexError, ZeroDivisionError):
                 result = UNKNOWN
-            is_open = any(UNKNOWN in w.text for w in choice) and not (keeps_open and isinstance(result, str))
+            is_open = any(UNKNOWN in w.text for w in choice) and not (keeps_open and UNKNOWN in str(result))
             text = UNKNOWN if is_open or result is NotImplemented else word_of(result).text
             results.append(reduce(lambda word, test: under(test, word), choice, self._meson.word(text)))
         texts = {word.text for word in results if not word.off}
