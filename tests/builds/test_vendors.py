@@ -170,3 +170,9 @@ def test_a_setup_script_builds_for_amd_if_it_acts_on_the_answer(text, is_for_amd
 )
 def test_a_setup_script_may_refuse(text, lines):
     assert [refusal.line for refusal in evaluated(setup(text + EXTENSION), ROCM).refusals] == lines
+
+
+def test_options_for_the_host_compiler_are_taken_apart():
+    text = 'app: a.cu\n\tnvcc -Xcompiler "-DA -DB" -Xcompiler=-DC,-DD $<\n'
+    (app,) = evaluated({"Makefile": text}, {}).targets
+    assert [word.text for word in app.flags if word.text != "-Xcompiler"] == ["-DA", "-DB", "-DC", "-DD"]

@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 
 from hipest.builds.interpreter import Interpreter
 from hipest.builds.record import BuildTarget, ConverterRun, Word
-from hipest.builds.variables import under, unsure
+from hipest.builds.variables import holds, under, unsure
 from hipest.model.notes import UNKNOWN
 
 _QUOTED = r"""\\.|'[^']*'|"(?:[^"\\]|\\.)*+"|`[^`]*`|\$\([^()]*\)?"""
@@ -106,7 +106,7 @@ def _commands(words: Iterable[tuple[Word, bool]]) -> list[_Command]:
             present.append(word)
         elif (text := word.text.lstrip("@+" if present else "@+-")) not in ("", "do"):
             present.append(word._replace(text=text))
-            has_program = word.sure and not word.off
+            has_program = holds(word)
     return [*commands, (present, "")]
 
 
@@ -148,7 +148,7 @@ def _without_preamble(words: list[Word], wrapper: str) -> list[Word]:
     for at, word in enumerate(words):
         if word.text in _KEYWORDS or _ASSIGNMENT.fullmatch(word.text) or re.search(wrapper, word.text):
             words[at] = word._replace(text="")
-        elif word.sure and not word.off:
+        elif holds(word):
             break
     return [word for word in words if word.text]
 
@@ -223,14 +223,24 @@ class Steps:
         """An option that awaits a value goes with each word that may be it."""
         waiting: Word | None = None
         for word in words:
-            if waiting and (not word.text.startswith("-") or waiting.text.startswith("-X")):
+            name, _, value = word.text.partition("=")
+            if name in self._tools.passing_on and value:
+                yield from self._passed_on(word._replace(text=name), word._replace(text=value))
+            elif waiting and waiting.text in self._tools.passing_on:
+                yield from self._passed_on(under(word, waiting), under(waiting, word))
+                waiting = None if word[3:] == waiting[3:] or holds(word) else waiting
+            elif waiting and (not word.text.startswith("-") or waiting.text.startswith("-X")):
                 yield under(word, waiting), under(waiting, word)
-                waiting = None if word[3:] == waiting[3:] or (word.sure and not word.off) else waiting
+                waiting = None if word[3:] == waiting[3:] or holds(word) else waiting
             elif word.text in self._tools.with_value:
                 waiting = word
             else:
                 waiting = waiting if word.off and waiting and not waiting.off else None
                 yield (word,)
+
+    def _passed_on(self, option: Word, value: Word) -> Iterator[_Option]:
+        """Each of the options that a value holds for the host's compiler."""
+        return ((option, value._replace(text=text)) for text in value.text.replace(",", " ").split())
 
     def _with_scan_paths(self, option: tuple[Word, ...], folder: str) -> tuple[Word, ...]:
         if option[1:] and option[0].text in ("-D", "-U", "-I", "-l", "-L"):
@@ -284,20 +294,14 @@ class Steps:
         self._build.named += here(word for word in files if word.text.endswith(self._files.source_endings))
         if step.kind == "compile" and step.inputs and (id(step.options), place) not in self._noted:
             self._noted.add((id(step.options), place))
-            spelt = [
-                *step.tools,
-                *(option[0]._replace(text=" ".join(w.text for w in option)) for option in step.options),
-            ]
-            for word in spelt:
-                if language := self._tools.language_of(word.text):
-                    self._build.languages += here(
-                        [_placed(under(place, word), place)._replace(text=language)]
-                    )
+            options = (each[0]._replace(text=" ".join(word.text for word in each)) for each in step.options)
+            found = ((word, self._tools.language_of(word.text)) for word in (*step.tools, *options))
+            self._build.languages += here(under(place, w._replace(text=name)) for w, name in found if name)
         elif step.kind == "convert":
             given = [word for word in step.inputs if not word.off]
             is_listed = all(self._code([word]) and self.sources(word) for word in given)
             for tool in (word for word in step.tools if re.search(self._tools.converter, word.text)):
-                run = here([_placed(under(place, tool), place)._replace(text="hipify")])[0]
+                run = here([under(place, tool)._replace(text="hipify")])[0]
                 if step.inputs or re.search("inplace", tool.text):
                     self._build.converters.append(ConverterRun(run, tuple(here(files)) if is_listed else ()))
 
@@ -362,8 +366,3 @@ class Steps:
 
 def _is_open(path: str) -> bool:
     return posixpath.splitext(path)[0].endswith(UNKNOWN)
-
-
-def _placed(word: Word, place: Word) -> Word:
-    """A word that make itself supplies is shown at the line that uses it."""
-    return word if word.file else word._replace(file=place.file, line=place.line)

@@ -1,8 +1,9 @@
 """Parses a build file into commands. Nothing is evaluated here."""
 
-from hipest.builds.cmake.syntax import CMakeSyntaxError, cmake_commands
-from hipest.builds.make.syntax import MakeSyntaxError, make_statements
-from hipest.builds.meson.syntax import MesonSyntaxError, meson_statements
+from hipest.builds.cmake.syntax import cmake_commands
+from hipest.builds.make.syntax import make_statements
+from hipest.builds.meson.syntax import meson_statements
+from hipest.builds.record import BuildSyntaxError
 from hipest.model.notes import DEEPEST, UNREADABLE, Command
 
 MOST_BYTES = 2 * 2**20
@@ -24,7 +25,7 @@ def parse_commands(text: str, kind: str) -> tuple[Command, ...]:
         commands.extend(PARSERS[kind](text.replace("\r\n", "\n") + "\n"))
     except RecursionError:
         return _unreadable(f"nests more than {DEEPEST} blocks")
-    except (CMakeSyntaxError, MakeSyntaxError, MesonSyntaxError) as error:
+    except BuildSyntaxError as error:
         commands += _unreadable(f"cannot be parsed at line {error.line}")
     return tuple(commands)
 

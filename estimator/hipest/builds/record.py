@@ -13,6 +13,11 @@ def is_whole_project(commands: Iterable[Command]) -> bool:
     return any(command.name in ("project", "cmake_minimum_required") for command in commands)
 
 
+class BuildSyntaxError(Exception):
+    def __init__(self, line: int) -> None:
+        self.line = line
+
+
 class Reason(NamedTuple):
     """A test that keeps something out of the build, and the value of the switch that would let it in."""
 

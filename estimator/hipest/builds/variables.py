@@ -4,7 +4,7 @@ The value of a variable is its words that are not `off`. If one of them is not `
 known: it has the sure words, and some of the others.
 """
 
-from collections.abc import Callable, Iterator, MutableSet, Sequence
+from collections.abc import Callable, Iterable, Iterator, MutableSet, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
 
@@ -53,6 +53,14 @@ def under(test: Word, word: Word) -> Word:
     """A word that also hangs on what `test` hangs on."""
     word = switched_off(word, test.off) if test.off else word
     return word if test.sure else unsure(word)
+
+
+def holds(word: Word) -> bool:
+    return word.sure and not word.off
+
+
+def likeliest(words: Iterable[Word]) -> Word:
+    return min(words, key=lambda word: (len(word.off), not word.sure), default=Word(""))
 
 
 class Variables:

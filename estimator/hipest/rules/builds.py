@@ -68,6 +68,7 @@ class ToolWords(Struct, frozen=True, forbid_unknown_fields=True):
     idle: str
     objects: tuple[str, ...]
     with_value: frozenset[str]
+    passing_on: frozenset[str]
     not_compiling: frozenset[str]
     languages: dict[str, str]
 

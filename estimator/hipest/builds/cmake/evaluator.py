@@ -11,11 +11,11 @@ from typing import NamedTuple
 
 from hipest.builds.cmake.computing import COMPUTING, add_to_string
 from hipest.builds.cmake.conditions import Conditions, is_true
-from hipest.builds.cmake.syntax import CMakeSyntaxError, cmake_commands, escaped
+from hipest.builds.cmake.syntax import cmake_commands, escaped
 from hipest.builds.cmake.targets import Targets
 from hipest.builds.cmake.values import CACHE, PROPERTY, Call, Values, are_known, items_of, known_text, live
 from hipest.builds.interpreter import Context, Interpreter, Jump
-from hipest.builds.record import ConverterRun, Off, Reason, Word, is_whole_project
+from hipest.builds.record import BuildSyntaxError, ConverterRun, Off, Reason, Word, is_whole_project
 from hipest.builds.truth import Truth, all_of
 from hipest.builds.variables import SharedList, unsure
 from hipest.model.notes import UNKNOWN, Command
@@ -621,7 +621,7 @@ class CMake(Interpreter):
                     commands = [
                         _at_line(command, self.line) for command in cmake_commands(" ".join(code) + "\n")
                     ]
-                except CMakeSyntaxError:
+                except BuildSyntaxError:
                     commands = []
                 self._calls.append(call.name)
                 self.run(commands)

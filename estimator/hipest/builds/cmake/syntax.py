@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
+from hipest.builds.record import BuildSyntaxError
 from hipest.model.notes import DEEPEST, Command
 
 _GAP = r"(?:\s++|#\[(?P<fence>=*)\[(?s:.*?)\](?P=fence)\]|#(?!\[=*\[).*)*+"
@@ -20,11 +21,6 @@ _ARGUMENT = re.compile(
       | (?P<plain>[()] | "(?:[^"\\]++|\\.)*+" | (?!\[=*\[)(?:[^\s()\#"\\]++|\\.)++))"""
 )
 _BLOCKS = ("if", "foreach", "function", "macro", "block", "while")
-
-
-class CMakeSyntaxError(Exception):
-    def __init__(self, line: int) -> None:
-        self.line = line
 
 
 @dataclass
@@ -47,7 +43,7 @@ def cmake_commands(text: str) -> Iterator[Command]:
             arm = blocks.pop()
             blocks[-1].body.append(arm.closed(line - 1))
         elif name in ("else", "elseif"):
-            raise CMakeSyntaxError(line)
+            raise BuildSyntaxError(line)
         if name in _BLOCKS:
             blocks.append(_Open(replace(command, arguments=()) if name == "if" else command))
         if name in ("if", "else", "elseif"):
@@ -61,7 +57,7 @@ def cmake_commands(text: str) -> Iterator[Command]:
         if name in _BLOCKS and sum(block.head.name != "arm" for block in blocks) > DEEPEST:
             raise RecursionError
     if blocks:
-        raise CMakeSyntaxError(blocks[0].head.line)
+        raise BuildSyntaxError(blocks[0].head.line)
 
 
 def escaped(text: str) -> str:
@@ -71,7 +67,7 @@ def escaped(text: str) -> str:
 
 def _ended(blocks: list[_Open], end: Command) -> Command:
     if not blocks or f"end{blocks[-1].head.name}" != end.name:
-        raise CMakeSyntaxError(end.line)
+        raise BuildSyntaxError(end.line)
     return blocks.pop().closed(end.end_line)
 
 
@@ -80,7 +76,7 @@ def _flat(text: str) -> Iterator[Command]:
     while (gap := _SKIPPED.match(text, at)) and gap.end() < len(text):
         line += text.count("\n", at, start := gap.end())
         if not (name := _NAME.match(text, start)) or not (found := _arguments(text, name.end())):
-            raise CMakeSyntaxError(line)
+            raise BuildSyntaxError(line)
         arguments, at = found
         first, line = line, line + text.count("\n", start, at)
         yield Command(name[1].lower(), arguments, first, line)

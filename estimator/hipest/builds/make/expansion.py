@@ -14,7 +14,7 @@ from itertools import groupby, pairwise
 from msgspec.structs import replace
 
 from hipest.builds.interpreter import Interpreter
-from hipest.builds.make.syntax import ARGUMENTS, MakeSyntaxError, Reference, make_statements, pieces
+from hipest.builds.make.syntax import ARGUMENTS, Reference, make_statements, pieces
 from hipest.builds.make.text import (
     LIST_FUNCTIONS,
     PERHAPS,
@@ -32,8 +32,9 @@ from hipest.builds.make.text import (
     substitution,
     words_of,
 )
-from hipest.builds.record import Off, Reason, Word
+from hipest.builds.record import BuildSyntaxError, Off, Reason, Word
 from hipest.builds.truth import UNDECIDED, Truth
+from hipest.builds.variables import holds
 from hipest.model.notes import UNKNOWN, Command
 
 _ONE_VARIABLE = re.compile(r"\s*(?:\$[({]strip\s+)?\$[({](\w+)[)}]+\s*")
@@ -68,9 +69,9 @@ class Expander:
         if origin != "override" and (is_overridden or is_given):
             return
         if origin != "override" and is_overridden is None:
-            self.maybe((), partial(self.assign, name, operator, value, "override"))
+            self.under(PERHAPS, partial(self.assign, name, operator, value, "override"))
             flavour = "simple" if operator.startswith(":") else "recursive"
-            self.maybe((), partial(self._variables.set, f"{name} kind", [Word(f"file {flavour}")]))
+            self.under(PERHAPS, partial(self._variables.set, f"{name} kind", [Word(f"file {flavour}")]))
             return
         if is_given and not is_overridden:
             self._set(name, "override recursive", self.stored(name) or [])
@@ -82,7 +83,7 @@ class Expander:
             self._append(name, value, before, origin)
         elif operator == "?=" and before:
             if not all(kind.sure for kind in before):
-                self.maybe((), lambda: self._set(name, f"{origin} recursive", value))
+                self.under(PERHAPS, lambda: self._set(name, f"{origin} recursive", value))
         elif operator == "!=":
             self._set(name, f"{origin} recursive", self._shell(self.expand_all(value)))
         elif operator.startswith(":"):
@@ -90,16 +91,16 @@ class Expander:
         else:
             self._set(name, f"{origin} recursive", value)
 
-    def assign_for_goal(self, name: str, operator: str, value: Text, is_override: bool) -> None:
+    def assign_for_goal(self, name: str, operator: str, value: Sequence[Word], modifiers: str) -> None:
         """Only the command line beats it. `value` is expanded already if the operator asks for that."""
-        if self._given(name) is not None and not is_override:
+        if self._given(name) is not None and "override" not in modifiers:
             self._variables.set(f"{name} kind", [])
         elif operator == "+=":
             before = self.stored(name) or []
             self._variables.set(name, [*before, *([SPACE] if before else []), *value])
             self._variables.set(f"{name} kind", [Word("override recursive")])
         else:
-            self._set(name, "override recursive", value)
+            self._set(name, "override recursive", [*value])
 
     def _set(self, name: str, kind: str, value: Text) -> None:
         """What arms that are off have added outlives the first assignment, which may be a `+=` or a `?=`."""
@@ -186,11 +187,14 @@ class Expander:
         yield
         self.locals = outer
 
-    def maybe(self, off: Off, step: Callable[[], Text | None]) -> Text:
-        """Takes a step that is off for the reason given, or else one that may or may not be taken."""
-        with self._make.branch(off, bool(off)):
+    def under(self, test: Word, step: Callable[[], Text | None]) -> Text:
+        """Takes a step that hangs on what a word hangs on."""
+        if holds(test):
+            return step() or []
+        sure = test.sure or bool(test.off)
+        with self._make.branch(test.off, sure):
             text = step()
-        return marked(text or [], off, bool(off))
+        return marked(text or [], test.off, sure)
 
     # References
 
@@ -336,13 +340,15 @@ class Expander:
         """The arm that is not taken is expanded only if a switch decides, or a recursion would never end."""
         value = has_text(self.expand(test.strip(), place))
         if value is None:
-            return [word for arm in arms[:2] for word in self.maybe((), partial(self.expand, arm, place))]
+            return [
+                word for arm in arms[:2] for word in self.under(PERHAPS, partial(self.expand, arm, place))
+            ]
         taken, other = arms[:2] if value else (arms[1], arms[0])
         text = self.expand(taken, place)
         names = [name for name in _names_in(test) if self._is_option(name) and name.isupper()]
         if names and other and "$(call" not in other and (flips := self._equal(test, "").flips):
             off = (Reason(*flips[0], self._make.file, self._make.line),)
-            text += self.maybe(off, partial(self.expand, other, place))
+            text += self.under(Word("", off=off), partial(self.expand, other, place))
         return text
 
     def _logical(self, function: str, operands: Sequence[str], place: Word) -> Text:
@@ -352,7 +358,7 @@ class Expander:
             if number == len(operands) or value == (function == "or"):
                 return text
             if value is None:
-                rest = self.maybe((), partial(self._logical, function, operands[number:], place))
+                rest = self.under(PERHAPS, partial(self._logical, function, operands[number:], place))
                 return [*marked(text, (), False), *rest] if function == "or" else rest
         return []
 
@@ -363,7 +369,7 @@ class Expander:
             blank = [] if is_first or item.off else marked([SPACE], (), item.sure)
             with self.bound({name: [item._replace(off=(), sure=True)]}):
                 step = partial(self.expand, body, place)
-                text += [*blank, *(step() if item.sure and not item.off else self.maybe(item.off, step))]
+                text += [*blank, *self.under(item, step)]
             is_first &= bool(item.off)
         return text
 
@@ -407,12 +413,11 @@ class Expander:
         line = make.line
         try:
             commands = _placed(make_statements(source), line)
-        except MakeSyntaxError:
-            return make.does_not_follow("the text that it evaluates cannot be parsed")
-        step = partial(make.run, commands)
-        step() if sure else self.maybe((), step)
+        except BuildSyntaxError:
+            make.does_not_follow("the text that it evaluates cannot be parsed")
+            return
+        self.under(Word("", sure=sure), partial(make.run, commands))
         make.line = line
-        return None
 
     def _wildcard(self, word: Word) -> list[Word]:
         """What the scan lacks may well be there when it is built, unless it is source code."""

@@ -17,9 +17,9 @@ from hipest.builds.commands import Call, Step, Steps, calls_in
 from hipest.builds.interpreter import Context
 from hipest.builds.make.makefile import Makefile, Rule, Setting, plain_path
 from hipest.builds.make.syntax import make_statements
-from hipest.builds.make.text import Text, first_word, marked, spaced, split, stem_of, words_of
+from hipest.builds.make.text import Text, first_word, spaced, split, stem_of, words_of
 from hipest.builds.record import Word
-from hipest.builds.variables import under
+from hipest.builds.variables import holds, likeliest, under
 from hipest.model.notes import UNKNOWN
 
 _NAMES = ("GNUmakefile", "makefile", "Makefile")
@@ -99,7 +99,7 @@ class _Rules:
         for goal, rule in self.patterns:
             key = goal.text, *(word.text for word in words_of(rule.needs) if not word.off)
             earlier = kept.pop(key, [])
-            kept[key] = [*(each for each in earlier if each[0].off or not _holds(goal)), (goal, rule)]
+            kept[key] = [*(each for each in earlier if each[0].off or not holds(goal)), (goal, rule)]
         self.patterns = [each for same in kept.values() for each in same if each[1].recipe]
 
     def ways(self, name: str) -> list[_Way]:
@@ -108,7 +108,7 @@ class _Rules:
         for goal, rule in self.explicit.get(name, ()):
             stem = stem_of(rule.pattern, name) if rule.pattern else posixpath.splitext(name)[0]
             ways.append(self._way(rule, goal, name, stem or "", "" if rule.pattern else None))
-        has_recipe = any(way.rule.recipe and _holds(way.place) for way in ways)
+        has_recipe = any(way.rule.recipe and holds(way.place) for way in ways)
         if has_recipe or name in self._phony or self._is_file(name):
             return ways
         implicit = list(self._implicit(name, ()))
@@ -145,11 +145,8 @@ class _Rules:
             folder = "" if "/" in goal.text else name[: name.rfind("/") + 1]
             if stem := stem_of(goal.text, name[len(folder) :]):
                 ways.append(self._way(rule, goal, name, stem, folder))
-        if (
-            chain
-            or any(way.place.text != "%" for way in ways)
-            or name.endswith(self._make.files.code_endings)
-        ):
+        is_specific = name.endswith(self._make.files.code_endings) or any(w.place.text != "%" for w in ways)
+        if chain or is_specific:
             ways = [way for way in ways if way.place.text != "%" or way.rule.is_double_colon]
         ways.sort(key=lambda way: len(way.stem))
         is_found, sure = False, True
@@ -159,7 +156,7 @@ class _Rules:
                 if (way.place.off or not is_found) and (possible := self._possible(way, inner)):
                     ways.remove(way)
                     yield possible._replace(place=under(Word("", sure=sure), possible.place))
-                    is_found |= _holds(possible.place)
+                    is_found |= holds(possible.place)
                     sure &= bool(way.place.off) or is_found
 
     def _possible(self, way: _Way, chain: tuple[Rule, ...] | None) -> _Way | None:
@@ -173,10 +170,9 @@ class _Rules:
             return bool(chain and len(chain) < _LONGEST_CHAIN and any(self._implicit(name, chain)))
 
         had = [word for word in way.needs if can_be_had(word)]
-        if any(_holds(word) for word in way.needs if word not in had) or (way.needs and not had):
+        if any(holds(word) for word in way.needs if word not in had) or (way.needs and not had):
             return None
-        first = min(had, key=lambda word: (len(word.off), not word.sure), default=Word(""))
-        return way._replace(needs=had, place=under(first, way.place))
+        return way._replace(needs=had, place=under(likeliest(had), way.place))
 
     def _is_file(self, name: str) -> bool:
         return self._make.files.has(self._make.files.scan_path(self._make.folder, name))
@@ -207,10 +203,6 @@ def _built_in(text: str) -> list[tuple[Word, Rule]]:
     ]
 
 
-def _holds(word: Word) -> bool:
-    return word.sure and not word.off
-
-
 class _Goals:
     """What one run of make would do."""
 
@@ -227,14 +219,13 @@ class _Goals:
     def record(self, asked: Sequence[str], by_default: bool, is_alone: bool) -> None:
         """`asked` are the goals on the command line; "" is none. With `is_alone`, no others count."""
         first = self._make.expander.expand("$(.DEFAULT_GOAL)")
-        starts = [Word(name) for name in asked if name] + (
-            [*words_of(first), Word("all", sure=False)] if "" in asked else []
-        )
+        starts = [Word(name) for name in asked if name]
+        starts += [*words_of(first), Word("all", sure=False)] if "" in asked else []
         default = self._reach(((plain_path(word.text), ()), word) for word in starts)
         others: dict[_Key, Word] = {}
-        for find in () if is_alone else (self._other_goals, self._pattern_goals, self._other_steps):
+        for names in [] if is_alone else self._other_goals():
             reached = {name for name, _ in (*default, *others)}
-            others = self._reach(((name, ()), Word("")) for name in find() if name not in reached) | others
+            others = self._reach(((name, ()), Word("")) for name in names if name not in reached) | others
         goals = default | {key: way_in for key, way_in in others.items() if key not in default}
         for key, way_in in goals.items():
             for step in self._goals[key].steps:
@@ -245,11 +236,14 @@ class _Goals:
         self._note_the_rest()
         self._descend(goals, default if by_default else {})
 
-    def _other_goals(self) -> list[str]:
-        return [name for name in self._rules.explicit if not name.endswith(self._step_endings)]
-
-    def _other_steps(self) -> list[str]:
-        return list(self._rules.explicit)
+    def _other_goals(self) -> list[Iterable[str]]:
+        """In rounds, so that a step is a goal of its own only if nothing needs it."""
+        names = self._rules.explicit
+        return [
+            [name for name in names if not name.endswith(self._step_endings)],
+            self._pattern_goals(),
+            names,
+        ]
 
     def _pattern_goals(self) -> Iterator[str]:
         """Programs that only a pattern names, as in `%_hip: %.cu`."""
@@ -279,16 +273,16 @@ class _Goals:
         if key not in self._goals:
             name, inherited = key
             ways, own = self._rules.ways(name), self._settings_of(name)
-            places = [way.place for way in ways if way.place.file]
-            place = min(places, key=lambda word: (len(word.off), not word.sure), default=Word(""))
-            goal = self._goals[key] = _Goal(place)
+            goal = self._goals[key] = _Goal(likeliest(way.place for way in ways if way.place.file))
             passed_on = tuple(dict.fromkeys([*inherited, *(s for s in own if "private" not in s.modifiers)]))
             for way in ways:
                 needs = (under(way.place, word) for word in (*way.needs, *way.order_only))
                 goal.needs += [((word.text, passed_on), word) for word in needs]
             with self._make.variables.apart():
-                for setting in (*inherited, *own) if ways else ():
-                    self._apply(setting)
+                for each in (*inherited, *own):
+                    self._make.spend(3)
+                    step = partial(self._make.expander.assign_for_goal, *each[1:])
+                    self._make.expander.under(each.goal, step)
                 for way, needs_of_way in self._recipes(ways):
                     self._follow(goal, name, (*inherited, *own), way, needs_of_way)
         return self._goals[key]
@@ -299,37 +293,18 @@ class _Goals:
         matching = [each for each in self._settings["%"] if stem_of(plain_path(each.goal.text), name)]
         return [*sorted(matching, key=lambda each: len(each.goal.text)), *self._settings.get(name, ())]
 
-    def _apply(self, setting: Setting) -> None:
-        expander = self._make.expander
-        self._make.spend(3)
-        is_override = "override" in setting.modifiers
-        step = partial(
-            expander.assign_for_goal, setting.name, setting.operator, [*setting.value], is_override
-        )
-        step() if _holds(setting.goal) else expander.maybe(setting.goal.off, step)
-
     def _recipes(self, ways: list[_Way]) -> Iterator[tuple[_Way, list[Word]]]:
         """The last recipe replaces those before it. Its own prerequisites come first."""
-        shared = [under(way.place, word) for way in ways if not way.rule.recipe for word in way.needs]
         is_replaced, sure = False, True
         for way in (way for way in reversed(ways) if way.rule.recipe):
             if way.rule.is_double_colon and "%" not in way.place.text:
                 yield way, way.needs
             elif way.place.off or not is_replaced:
-                others = [
-                    word
-                    for each in ways
-                    if each.rule.recipe
-                    and "%" not in each.place.text
-                    and each is not way
-                    and not each.place.off
-                    for word in marked(each.needs, (), _holds(each.place))
-                ]
-                yield (
-                    way._replace(place=under(Word("", sure=sure), way.place)),
-                    [*way.needs, *words_of(others), *shared],
-                )
-                is_replaced |= _holds(way.place)
+                self._make.spend(len(ways))
+                others = (each for each in ways if each is not way and "%" not in each.place.text)
+                needs = [*way.needs, *(under(each.place, word) for each in others for word in each.needs)]
+                yield way._replace(place=under(Word("", sure=sure), way.place)), needs
+                is_replaced |= holds(way.place)
                 sure &= bool(way.place.off) or is_replaced
 
     def _follow(
@@ -337,14 +312,9 @@ class _Goals:
     ) -> None:
         make = self._make
         files = [path for word in needs for path in self._rules.found(word) or [word]]
-        once = list({(word.text, word.off, word.sure): word for word in files}.values())
-        automatic = {
-            "@": [Word(name)],
-            "*": [Word(way.stem)],
-            "<": list(first_word(files)),
-            "^": spaced(once),
-        }
-        automatic |= {"?": automatic["^"], "+": spaced(files), "|": spaced(way.order_only)}
+        once = spaced({(word.text, word.off, word.sure): word for word in files}.values())
+        automatic = {"@": [Word(name)], "*": [Word(way.stem)], "<": list(first_word(files)), "^": once}
+        automatic |= {"?": once, "+": spaced(files), "|": spaced(way.order_only)}
         for line in (line for line in way.rule.recipe if not _IDLE.fullmatch(line.text)):
             place = under(way.place, line)
             make.file, make.line = (line if line.file else goal.place)[1:3]
@@ -395,18 +365,14 @@ class _Goals:
         for folder in folders or [Word(".")]:
             start = make.files.absolute(call.folder, folder.text)
             paths = (make.scripts(folder._replace(text=posixpath.join(start, name))) for name in names)
-            found = next(filter(None, paths), [])
-            for path in found:
-                inner = (
-                    path.text[: path.text.rfind("/") + 1] if "*" in start else make.files.folder_path(start)
-                )
+            for path in next(filter(None, paths), [folder._replace(text="")]):
+                inner = path.text[: path.text.rfind("/") + 1]
+                inner = inner if "*" in start else make.files.folder_path(start)
                 run = _Run(path.text, inner, tuple(sorted(variables.items())))
                 if run == self._run:
                     goal.needs += [((plain_path(name), ()), place) for name in asked]
                 else:
-                    goal.runs.append((run, asked or [""], under(place, path)))
-            if not found and not folder.off:
-                make.does_not_follow("it runs make on a file that the scan lacks")
+                    goal.runs.append((run, asked or [""], under(path, place)))
 
     def _add_target(self, key: _Key, way_in: Word, is_default: bool) -> None:
         goal = self._goals[key]
@@ -414,7 +380,7 @@ class _Goals:
         steps = [(step, word) for part, word in parts.items() for step in self._goals[part].steps]
         kind: Literal["library", "program"] = "library" if _LIBRARY.search(key[0]) else "program"
         place = under(way_in, goal.place)
-        target = self._steps.target(place._replace(text=key[0]), kind, steps)
+        target = self._steps.target(self._shown(place._replace(text=key[0])), kind, steps)
         for part, word in parts.items():
             if part[0].endswith(self._make.words.tools.objects) and not self._goals[part].steps:
                 target.sources += self._steps.guessed_sources(word._replace(text=part[0]))
@@ -422,10 +388,12 @@ class _Goals:
             target.opaque |= posixpath.splitext(need[0])[0].endswith(UNKNOWN) and not word.off
         if target.sources:
             target.default = is_default
-            target.links += [
-                word for need, word in goal.needs if need not in parts and self._goal(need).steps
-            ]
+            linked = (word for need, word in goal.needs if need not in parts and self._goal(need).steps)
+            target.links += map(self._shown, linked)
             self._make.build.targets.append(target)
+
+    def _shown(self, goal: Word) -> Word:
+        return goal._replace(text=self._make.files.scan_path("", goal.text)) if goal.text[:1] == "/" else goal
 
     def _descend(self, goals: Mapping[_Key, Word], default: Mapping[_Key, Word]) -> None:
         calls: dict[_Run, list[tuple[list[str], Word, bool]]] = defaultdict(list)
@@ -436,25 +404,17 @@ class _Goals:
             if run in self._begun or run.path in self._make.context.taken or self._depth > _DEEPEST_MAKE:
                 continue
             found = [call for call in found if call[2]] or found
-            place = min((place for _, place, _ in found), key=lambda word: (len(word.off), not word.sure))
-            makefile, is_alone = self._inner(run, place), run.path in self._make.build.files
-            makefile.read(run.path, self._exported())
+            outer, place, by_default = self._make, likeliest(place for _, place, _ in found), found[0][2]
+            inner = Makefile(outer.context, outer.top, run.folder, {n: [*text] for n, text in run.variables})
+            inner.file, inner.line, inner.off, inner.sure = outer.here([place])[0][1:]
+            inner.is_whole, is_alone = outer.is_whole, run.path in outer.build.files
             self._begun.add(run)
-            asked = [name for names, _, _ in found for name in names]
-            _Goals(makefile, run, self._begun, self._depth + 1).record(asked, found[0][2], is_alone)
-
-    def _inner(self, run: _Run, place: Word) -> Makefile:
-        outer = self._make
-        inner = Makefile(
-            outer.context, outer.top, run.folder, {name: [*text] for name, text in run.variables}
-        )
-        inner.off, inner.sure, inner.is_whole = (
-            outer.off + place.off,
-            outer.sure and place.sure,
-            outer.is_whole,
-        )
-        inner.file, inner.line = place.file, place.line
-        return inner
+            if run.path:
+                inner.read(run.path, self._exported())
+                asked = [name for names, _, _ in found for name in names]
+                _Goals(inner, run, self._begun, self._depth + 1).record(asked, by_default, is_alone)
+            elif by_default:
+                inner.does_not_follow("it runs make on a file that the scan lacks")
 
     def _exported(self) -> dict[Word, Text]:
         make = self._make

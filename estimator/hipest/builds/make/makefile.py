@@ -66,7 +66,7 @@ class Makefile(Interpreter):
             assign(command.arguments[1], "=", [Word(command.arguments[3])], "default")
         for name, value in environment.items():
             step = partial(assign, name.text, "=", escaped(value), "environment")
-            step() if name.sure else self.expander.maybe((), step)
+            self.expander.under(name._replace(off=()), step)
         self.exported += environment
         assign("CURDIR", ":=", escaped([Word(self.files.absolute(self.folder))]))
         assign("PWD", "=", [Word("$(CURDIR)")], "environment")
@@ -124,7 +124,9 @@ class Makefile(Interpreter):
         for word in (word for word in words_of(expanded) if word.off or name is None):
             if UNKNOWN in word.text:
                 self.does_not_follow("it sets a variable whose name cannot be known")
-            self.expander.maybe(word.off, partial(self.expander.assign, word.text, operator, text, origin))
+            self.expander.under(
+                unsure(word), partial(self.expander.assign, word.text, operator, text, origin)
+            )
 
     def _target_variable(self, goals: str, modifiers: str, name: str, operator: str, value: str) -> None:
         """A `:=` is expanded now, and the rest when the goal is made."""
@@ -178,17 +180,16 @@ class Makefile(Interpreter):
             if re.search(self.words.make.dependency_file, name.text):
                 continue
             found = self.scripts(name)
-            for path in found:
-                if path.sure and not path.off:
-                    self._include_file(path.text)
-                elif not (path.off and path.text in self.build.files):
-                    self.expander.maybe(path.off, partial(self._include_file, path.text))
+            for path in (path for path in found if not (path.off and path.text in self.build.files)):
+                self.expander.under(path, partial(self._include_file, path.text))
             is_needed = not (is_optional or name.off or self.off or name.text in self.expander.probed)
             if is_needed and not found and (name.sure or UNKNOWN in name.text):
                 self.is_whole = False
                 self.does_not_follow(f"it includes {name.text.rpartition('/')[2]}, which the scan lacks")
         for other, off in self.expander.variants(names, self._named_as):
-            self.expander.maybe(off, partial(self._include_file, self.files.scan_path(self.folder, other)))
+            self.expander.under(
+                Word("", off=off), partial(self._include_file, self.files.scan_path(self.folder, other))
+            )
 
     def _named_as(self, pattern: str) -> list[str]:
         return [self.expander.as_written(path.text, pattern) for path in self.scripts(self.word(pattern))]

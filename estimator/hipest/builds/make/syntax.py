@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
+from hipest.builds.record import BuildSyntaxError
 from hipest.model.notes import DEEPEST, Command
 
 _MODIFIERS = r"\s*((?:(?:export|override|private)\s+)*)"
@@ -28,11 +29,6 @@ ARGUMENTS = {
     **dict.fromkeys(("call", "and", "or"), 0),
 }
 """Make's functions, and how many arguments each takes. The last one holds any further commas. 0 is any."""
-
-
-class MakeSyntaxError(Exception):
-    def __init__(self, line: int) -> None:
-        self.line = line
 
 
 class Reference(NamedTuple):
@@ -55,7 +51,7 @@ def make_statements(text: str) -> Iterator[Command]:
     parser = _Parser(text)
     yield from parser.block(0)
     if parser.block_end:
-        raise MakeSyntaxError(parser.line.first)
+        raise BuildSyntaxError(parser.line.first)
 
 
 class _Parser:
@@ -103,7 +99,7 @@ class _Parser:
             condition = _condition(test[2], test[3]) if test[2] else ()
             body = tuple(self.block(depth))
             if self.block_end is None or (arms and not arms[-1].arguments):
-                raise MakeSyntaxError(start)
+                raise BuildSyntaxError(start)
             test, ends_in_rule = self.block_end, ends_in_rule or self._in_rule
             arms.append(Command("arm", condition, line, self.line.first - 1, body))
         self._in_rule = ends_in_rule or (was_in_rule and bool(arms[-1].arguments))
@@ -121,7 +117,7 @@ class _Parser:
                 arguments = modifiers, name, operator or "=", "\n".join(body)
                 return Command("assign", arguments, start, line.last)
             body.append(text)
-        raise MakeSyntaxError(start)
+        raise BuildSyntaxError(start)
 
 
 def statement(text: str) -> tuple[str, ...]:

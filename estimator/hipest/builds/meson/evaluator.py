@@ -207,7 +207,7 @@ class Meson(Interpreter):
         ]
         if kind in ("boolean", "integer"):
             value = self._values.applied(
-                int if kind == "integer" else "true".__eq__, [value], keeps_open=False
+                int if kind == "integer" else lambda text: text == "true", [value], keeps_open=False
             )
         self._options[name] = [ARRAY, *value] if kind == "array" else value
 

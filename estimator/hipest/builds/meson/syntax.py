@@ -7,6 +7,7 @@ in angle brackets. Its operands are its body.
 import re
 from collections.abc import Iterator
 
+from hipest.builds.record import BuildSyntaxError
 from hipest.model.notes import DEEPEST, Command
 
 _TOKEN = re.compile(
@@ -17,11 +18,6 @@ _ESCAPES = {"n": "\n", "t": "\t", "\\": "\\", "'": "'"}
 _LEVELS = (("or",), ("and",), ("==", "!=", "<", "<=", ">", ">=", "in", "not in"), ("+", "-"), ("*", "/", "%"))
 _BLOCK_ENDS = ("elif", "else", "endif", "endforeach", "")
 _LONGEST_CHAIN = 100
-
-
-class MesonSyntaxError(Exception):
-    def __init__(self, line: int) -> None:
-        self.line = line
 
 
 def meson_statements(text: str) -> Iterator[Command]:
@@ -60,7 +56,7 @@ class _Parser:
 
     def expect(self, token: str) -> None:
         if not self._accept(token):
-            raise MesonSyntaxError(self._line)
+            raise BuildSyntaxError(self._line)
 
     def block(self, depth: int) -> Iterator[Command]:
         if depth > DEEPEST:
@@ -147,7 +143,7 @@ class _Parser:
         if token.endswith("'") and token[1:]:
             return Command("<format>" if token[0] == "f" else "<string>", (_unquoted(token),), line)
         if not re.fullmatch(r"\w+", token) or token in (*_BLOCK_ENDS, "if", "foreach"):
-            raise MesonSyntaxError(line)
+            raise BuildSyntaxError(line)
         if self._accept("("):
             return Command(token, (), line, body=self._items(")"))
         return Command("<number>" if token[0].isdigit() else "<name>", (token,), line)

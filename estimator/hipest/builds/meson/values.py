@@ -10,8 +10,8 @@ import posixpath
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import reduce
-from itertools import product
+from functools import partial, reduce
+from itertools import chain, product
 from typing import Any, NamedTuple
 
 from hipest.builds.interpreter import Interpreter
@@ -38,8 +38,8 @@ _METHODS: dict[str, Callable[..., object]] = {
     "underscorify": lambda text: re.sub(r"\W", "_", text),
     "substring": lambda text, start=0, end=None: text[start:end],
     "format": lambda text, *given: re.sub(r"@(\d+)@", lambda field: _shown(given[int(field[1])]), text),
-    **{name: name.__eq__ for name in ("enabled", "disabled", "auto")},
-    "allowed": "disabled".__ne__,
+    **{name: partial(operator.eq, name) for name in ("enabled", "disabled", "auto")},
+    "allowed": partial(operator.ne, "disabled"),
 }
 """Of strings, numbers, booleans, and the state of a feature."""
 _PATH_METHODS: dict[str, Callable[..., object]] = {
@@ -172,30 +172,19 @@ class Values:
         value = self._meson.variables.get(name) or []
         if all(word.off for word in value) and self._meson.off:  # the arm that sets it goes with this one
             return [word._replace(off=()) for word in value] or [OPEN]
-        return (
-            value
-            if any(not word.off for word in value)
-            else [Word(f"\0{name}" if name.endswith(("meson", "_machine")) else UNKNOWN), *value]
-        )
+        return value if any(not word.off for word in value) else [OPEN, *value]
 
     def _compound(self, node: Command) -> Value:
         match node.name, node.body:
             case "[", items:
-                values = map(self.of, items)
-                return [
-                    ARRAY,
-                    *(word for each in values for word in (self.boxed(each) if _is_array(each) else each)),
-                ]
+                values = (self.boxed(each) if _is_array(each) else each for each in map(self.of, items))
+                return [ARRAY, *chain.from_iterable(values)]
             case "{", pairs:
-                keys = [(self.of(pair.body[0]), self.of(pair.body[1])) for pair in pairs if pair.name == ":"]
-                return self.boxed(
-                    {
-                        word.text: [under(word, w) for w in each]
-                        for key, each in keys
-                        for word in key
-                        if not word.off
-                    }
-                )
+                entries = [
+                    (self.of(pair.body[0]), self.of(pair.body[1])) for pair in pairs if pair.name == ":"
+                ]
+                each = ((key, value) for keys, value in entries for key in keys if not key.off)
+                return self.boxed({key.text: [under(key, word) for word in value] for key, value in each})
             case "not", (operand,):
                 return self.from_truth(truth_of(self.of(operand)).negated())
             case "and" | "or", operands:
@@ -220,13 +209,10 @@ class Values:
     def _chosen(self, truth: Truth, first: Command, second: Command) -> Value:
         meson, value = self._meson, []
         meson.build.flips |= dict.fromkeys(truth.flips)
-        for outcome, arm in sorted(
-            {True: first, False: second}.items(), key=lambda each: each[0] != truth.value
-        ):
-            reason = Reason(*(truth.flips[0] if truth.flips else ("", "")), meson.file, meson.line)
-            test = Word(
-                "", off=(reason,) if truth.value == (not outcome) else (), sure=truth.value is not None
-            )
+        off = (Reason(*(truth.flips[0] if truth.flips else ("", "")), meson.file, meson.line),)
+        arms = (second, first) if truth.value is False else (first, second)
+        tests = [unsure(Word(""))] * 2 if truth.value is None else [Word(""), Word("", off=off)]
+        for test, arm in zip(tests, arms, strict=True):
             with meson.under(test.off, test.sure):
                 value += [under(test, word) for word in self.of(arm)]
         return value
@@ -265,11 +251,11 @@ class Values:
         for choice in choices:
             self._meson.spend(1 + len(choice))
             try:
-                result = function(*map(plain, choice))
-            except (TypeError, ValueError, IndexError, ZeroDivisionError):
-                result = UNKNOWN
-            is_open = any(UNKNOWN in w.text for w in choice) and not (keeps_open and UNKNOWN in str(result))
-            text = UNKNOWN if is_open or result is NotImplemented else word_of(result).text
+                text = word_of(function(*map(plain, choice))).text
+            except (AttributeError, TypeError, ValueError, IndexError, ZeroDivisionError):
+                text = UNKNOWN
+            if any(UNKNOWN in word.text for word in choice) and not (keeps_open and UNKNOWN in text):
+                text = UNKNOWN
             results.append(reduce(lambda word, test: under(test, word), choice, self._meson.word(text)))
         texts = {word.text for word in results if not word.off}
         return [word for word in results if not (word.off and word.text in texts)]
@@ -281,27 +267,22 @@ class Values:
             members = [key for key, _ in self.entries(container)]
         else:
             return truth_of(self.applied(str.__contains__, [container, item]))
-        truths = [truth_of(self.applied(operator.eq, [[word._replace(off=())], item])) for word in members]
-        return any_of(
-            Truth(False, (word.off[0][:2],) if truth.value else ())
-            if word.off
-            else truth
-            if word.sure or truth.value is False
-            else UNDECIDED
-            for word, truth in zip(members, truths, strict=True)
-        )
+        truths = []
+        for word in members:
+            truth = truth_of(self.applied(operator.eq, [[word._replace(off=())], item]))
+            if word.off:
+                truth = Truth(False, (word.off[0][:2],) if truth.value else ())
+            truths.append(truth if word.sure or truth.value is False else UNDECIDED)
+        return any_of(truths)
 
     def _called_on(self, owner: Value, name: str, arguments: Arguments) -> Value:
         given = arguments.given
-        is_dictionary = any(isinstance(self._objects.get(word.text), dict) for word in owner)
         if name in ("contains", "has_key") and given:
             return self.from_truth(self._contains(owner, given[0]))
-        if is_dictionary or _is_array(owner):
-            return (
-                self._of_dictionary(owner, name, given)
-                if is_dictionary
-                else self._of_array(owner, name, given)
-            )
+        if _is_array(owner):
+            return self._of_array(owner, name, given)
+        if any(isinstance(self._objects.get(word.text), dict) for word in owner):
+            return self._of_dictionary(owner, name, given)
         if name == "join":
             items = self.flat(*given)
             is_known = all(word.sure for word in items)
