@@ -47,10 +47,10 @@ LARGE_BUILD = {
 }
 
 
-def test_a_large_build_is_evaluated_in_a_fork_with_the_files_above_the_scan(write):
+def test_the_build_files_above_the_scan_are_read_with_any_number_of_processes(write):
     root = write(LARGE_BUILD | {".git/HEAD": ""})
     forks, (alone, shared) = zip(*(scanned(root / "app", jobs) for jobs in (1, 2)), strict=True)
-    assert forks == (1, 2 + 1)
+    assert forks == (1, 2)
     assert alone == shared
     assert [part["file"] for part in shared["components"] if part["optional"]] == ["../options.cmake"]
 

@@ -24,7 +24,7 @@ def evaluated(files):
         path: read_notes(dedent(text), RULES.ecosystem.kind_of(path), RULES, None)
         for path, text in files.items()
     }
-    return Builds(TREE, [*files, *SOURCES], notes, None, RULES).for_cuda()
+    return Builds(TREE, [*files, *SOURCES], notes, None, RULES).for_cuda
 
 
 def built(build):

@@ -94,7 +94,8 @@ def test_a_twin_without_the_kernels(scan):
         ("a.hip: a.cu\n\thipify-perl $< > $@\n\thipcc $@\n", {"b.cu", "c.h"}),
         ("HIPIFY = hipify-perl\n%.hip: %.cu\n\t$(HIPIFY) $< -o $@\n\thipcc $@\n", {"c.h"}),
         ("out/%: %\n\thipify-perl $< > $@\n\thipcc $@\n", set()),
-        ("amd:\n\thipify-perl -inplace $(FILES)\n\thipcc a.cu b.cu\n", set()),
+        ("amd:\n\thipify-perl -inplace $(shell git ls-files)\n\thipcc a.cu b.cu\n", set()),
+        ("amd:\n\thipify-perl -inplace $(NEVER_SET)\n\thipcc a.cu b.cu\n", {"a.cu", "b.cu", "c.h"}),
     ],
 )
 def test_hipify_converts_what_it_is_given(scan, rules, left):
@@ -174,6 +175,67 @@ def test_a_shim_counts_where_its_macros_are_in_force(scan, code, is_ported):
 def test_an_amd_arm_that_never_runs(scan, test, is_ported):
     result = scan(PORT | {"CMakeLists.txt": CMAKE.replace("if(USE_HIP)", test)})
     assert (result.summary.grade == "ported") == is_ported
+
+
+ARM = "enable_language(HIP)\nadd_compile_definitions(USE_HIP)\n"
+RULE = "amd:\n\thipcc -DUSE_HIP a.cu\n"
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "is_ported"),
+    [
+        ("CMakeLists.txt", f"#[[\n{ARM}]]", False),
+        ("CMakeLists.txt", f"function(f)\n{ARM}endfunction()", False),
+        ("CMakeLists.txt", f"macro(f)\n{ARM}endmacro()\nif(ON_RADEON)\nf()\nendif()", True),
+        ("CMakeLists.txt", f"set(USE_HIP OFF)\nif(USE_HIP)\n{ARM}endif()", False),
+        ("CMakeLists.txt", f'set(USE_HIP OFF CACHE BOOL "" FORCE)\nif(USE_HIP)\n{ARM}endif()', False),
+        ("CMakeLists.txt", f'set(USE_HIP OFF CACHE BOOL "")\nif(USE_HIP)\n{ARM}endif()', True),
+        ("CMakeLists.txt", f"if(USE_HIP AND NOT USE_HIP)\n{ARM}endif()", False),
+        ("CMakeLists.txt", f"if(WIN32)\n{ARM}endif()", False),
+        ("CMakeLists.txt", f'option(A "")\noption(B "" ON)\nif(A AND NOT B)\n{ARM}endif()', True),
+        ("CMakeLists.txt", f'set(V nv CACHE STRING "")\nstring(TOUPPER ${{V}} U)\nif(U STREQUAL "RED")\n{ARM}endif()', True),
+        ("CMakeLists.txt", f'if(USE_HIP)\nmessage(FATAL_ERROR "no")\nendif()\nif(USE_HIP)\n{ARM}endif()', False),
+        ("CMakeLists.txt", f'if(USE_HIP)\nif(NOT DEFINED ARCH)\nmessage(FATAL_ERROR "?")\nendif()\n{ARM}endif()', True),
+        ("CMakeLists.txt", f"return()\n{ARM}", False),
+        ("CMakeLists.txt", "# include(amd.cmake)\n# add_subdirectory(amd)", False),
+        ("CMakeLists.txt", "include(amd.cmake)", True),
+        ("Makefile", f"define UNUSED\n{RULE}endef", False),
+        ("Makefile", f"define USED\n{RULE}endef\n$(eval $(USED))", True),
+        ("Makefile", f"ifeq (0,1)\n{RULE}endif", False),
+        ("Makefile", f"override READY = 0\nifeq ($(READY),1)\n{RULE}endif", False),
+        ("Makefile", f"ifeq ($(GPU),red)\n{RULE}endif", True),
+        ("Makefile", f"ifdef USE_HIP\n$(error not yet)\nendif\nifdef USE_HIP\n{RULE}endif", False),
+    ],
+)  # fmt: skip
+def test_only_an_amd_build_that_can_run_counts(scan, name, text, is_ported):
+    start = "all:\n\tnvcc a.cu" if name == "Makefile" else "project(p CXX)\nadd_library(p a.cu)"
+    files = {"gpu.h": SHIM, "a.cu": PORT["a.cu"], name: f"{start}\n{text}\n"}
+    result = scan(files | ({} if name == "Makefile" else {"amd.cmake": ARM, "amd/CMakeLists.txt": ARM}))
+    assert (result.summary.grade == "ported") == is_ported == bool(result.amd_support)
+
+
+def test_cmake_converts_only_what_it_gives_to_hipify(scan):
+    step = "add_custom_command(OUTPUT a.hip COMMAND hipify-perl ${CMAKE_SOURCE_DIR}/a.cu -o a.hip)"
+    script = f"project(p HIP)\n{step}\nadd_library(p a.hip b.cu)"
+    assert unported(scan({"CMakeLists.txt": script, "a.cu": KERNEL, "b.cu": KERNEL})) == {"b.cu"}
+
+
+@pytest.mark.parametrize(
+    ("files", "line"),
+    [
+        ({"BUILD.bazel": 'cuda_library(srcs = ["a.cu"])'}, "read: BUILD.bazel belongs to a build system"),
+        ({"CMakeLists.txt": "project(p)\nif("}, "read: CMakeLists.txt cannot be parsed at line 2"),
+        ({"CMakeLists.txt": "project(p)\ninclude(absent.cmake)"}, "understood: at CMakeLists.txt:2"),
+        (
+            {"CMakeLists.txt": "project(p)\nfile(STRINGS l S)\nadd_library(p ${S})"},
+            "sources that are not known",
+        ),
+        ({"CMakeLists.txt": CMAKE, "BUILD": ""}, ""),
+    ],
+)
+def test_the_screen_says_where_a_build_was_not_read(write, cli, files, line):
+    screen = " ".join(cli("scan", write(files | {"a.cu": KERNEL}), "-j1").stdout.split())
+    assert line in screen and ("The build was not fully" in screen) == bool(line)
 
 
 @pytest.mark.parametrize(("scope", "left"), [("PRIVATE", {"b.cu"}), ("PUBLIC", set())])

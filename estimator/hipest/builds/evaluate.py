@@ -1,7 +1,8 @@
 """Works out what a project's build makes of its files, without running any of it."""
 
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 from hipest.builds.cmake.evaluator import CMake
@@ -9,21 +10,19 @@ from hipest.builds.files import Files
 from hipest.builds.interpreter import Context, TooLargeError
 from hipest.builds.make.goals import evaluate_make
 from hipest.builds.meson.evaluator import Meson
-from hipest.builds.record import EvaluatedBuild
+from hipest.builds.record import EvaluatedBuild, Off, Word
 from hipest.builds.scripts import Scripts
 from hipest.builds.setup_py import Setup
-from hipest.builds.switches import amd_switches, cuda_switches, toolkit_switches, without_cuda
 from hipest.model.notes import UNKNOWN, Notes
 from hipest.model.project import Project
 from hipest.model.tree import Tree
 from hipest.model.units import union
+from hipest.rules.builds import BuildWords
 from hipest.rules.ruleset import RuleSet
-from hipest.util.forks import in_fork
 
 SHARED_STEPS = 4_000_000
 """For all tops together, besides what each gets for its own files. One may take half of what is left."""
 _MOST_ROUNDS = 4
-_FEW_COMMANDS = 500
 
 
 class _Outcome(NamedTuple):
@@ -54,8 +53,8 @@ class Builds:
     ) -> None:
         """`read` gives the notes of a build file above the scanned folder."""
         self._rules, self._words = rules, rules.data.components.build
-        self._scripts = Scripts(notes, tree, read)
-        self._files = Files(files, rules, self._scripts.prefix)
+        self.scripts = Scripts(notes, tree, read)
+        self._files = Files(files, rules, self.scripts.prefix)
         packages = set(rules.data.components.run_time_packages)
         self._loaders = [
             path
@@ -63,35 +62,66 @@ class Builds:
             if any(use.name.partition(".")[0] in packages for use in file.imports)
         ]
         self._last: dict[str, _Outcome] = {}
-        is_large = sum(len(file.commands) for file in notes.values()) > _FEW_COMMANDS
-        self._is_worth_a_fork = is_large and not tree.is_past  # a commit's tree must see which files are read
+        self._evaluated: dict[frozenset[tuple[str, str]], EvaluatedBuild] = {}
 
-    @contextmanager
-    def evaluating(self, *, may_fork: bool) -> Iterator[Callable[[], EvaluatedBuild]]:
-        """Starts on the build for CUDA, and gives a function that waits for it."""
-        scripts, wanted = self._scripts, may_fork and self._is_worth_a_fork
-        # A fork sends back what it has learnt too, so that later evaluations come out as without it.
-        with in_fork(lambda: (self.for_cuda(), self._last, scripts.outside), wanted=wanted) as wait:
+    @cached_property
+    def for_cuda(self) -> EvaluatedBuild:
+        """With CUDA on and its rival back ends off. One switch may bring others to light."""
+        chosen: dict[str, str] = {}
+        for _ in range(_MOST_ROUNDS):
+            build = self.evaluate(chosen)
+            found = dict(_cuda_switches(build, self._words))
+            if found.keys() <= chosen.keys():
+                reasons = _way_to(build.languages, "CUDA", self._words)
+                found = {r.switch: r.value for r in reasons if r.value and r.switch in build.options}
+            if found.keys() <= chosen.keys():
+                break
+            chosen = found | chosen
+        return build
 
-            def for_cuda() -> EvaluatedBuild:
-                build, self._last, scripts.outside = wait()
-                return build
+    @cached_property
+    def for_amd(self) -> tuple[EvaluatedBuild, dict[str, str]]:
+        """With all that a user can set to build for AMD, and those switches. It may still call for no HIP."""
+        cuda = build = self.for_cuda
+        chosen: dict[str, str] = {}
+        for others in (_without_cuda(cuda, self._words), {}):  # some builds need CUDA's switch for AMD too
+            for _ in range(_MOST_ROUNDS):
+                found = self._amd_switches(build) | chosen
+                if not found or (found == chosen and build.switches == cuda.switches | others | chosen):
+                    break
+                build = self.evaluate(cuda.switches | others | (chosen := found))
+            if not build.refusals and any(w.text == "HIP" and not w.off for w in build.languages):
+                break
+        return build, chosen
 
-            yield for_cuda
+    def _amd_switches(self, build: EvaluatedBuild) -> dict[str, str]:
+        """Those of AMD's name, and whatever else keeps a top from calling for HIP."""
+        is_amd, by_top = self._rules.data.amd_build.amd_switch.fullmatch, defaultdict(list)
+        for word in build.languages:
+            by_top[build.top_of(word.file)].append(word)
+        reasons = (reason for words in by_top.values() for reason in _way_to(words, "HIP", self._words))
+        switches = {reason.switch: reason.value or "AMD" for reason in reasons}
+        for option in build.options.values():
+            if is_amd(option.name.lstrip("-").replace("-", "_")):
+                switches[option.name] = "ON"
+            elif value := next(filter(is_amd, option.choices), None):
+                switches[option.name] = value
+        return switches | (
+            self._words.python_on_rocm if any(top.endswith(".py") for top in build.tops) else {}
+        )
 
-    def sized(
-        self, build: EvaluatedBuild, project: Project, unwanted: Collection[str] = ()
-    ) -> tuple[EvaluatedBuild, bool]:
-        """The project's AMD build if it has one, or else CUDA's `build`, with `unwanted` options off.
+    def sized(self, project: Project, unwanted: Collection[str] = ()) -> tuple[EvaluatedBuild, bool]:
+        """The project's AMD build if it has one, or else that for CUDA, with `unwanted` options off.
 
         With it, whether the AMD build compiles next to none of the kernels.
         """
+        build = self.for_cuda
         if off := {name: "OFF" for name in unwanted if name in build.options}:
             build = self.evaluate(build.switches | off)
         support = project.amd.support
-        if not (support and support.has_build and (amd := amd_switches(build, self._rules))):
+        if not (support and support.has_build and (amd := self.for_amd[1])):
             return build, False
-        instead, skips_kernels = without_cuda(build, self._words) | amd, False
+        instead, skips_kernels = _without_cuda(build, self._words) | amd, False
         # Some builds need CUDA's switch for AMD too. What HIPIFY writes has names that the scan lacks.
         if support.converter != "hipify":
             alone, with_cuda = (self.evaluate(build.switches | switches) for switches in (instead, amd))
@@ -102,24 +132,15 @@ class Builds:
                 return alone if 2 * few > many else with_cuda, False
         return self.evaluate(build.switches | dict.fromkeys(instead, UNKNOWN)), skips_kernels
 
-    def for_cuda(self) -> EvaluatedBuild:
-        """With CUDA on and its rival back ends off. One switch may bring others to light."""
-        chosen: dict[str, str] = {}
-        for _ in range(_MOST_ROUNDS):
-            build = self.evaluate(chosen)
-            found = dict(cuda_switches(build, self._words))
-            if found.keys() <= chosen.keys():
-                found = dict(toolkit_switches(build, "CUDA"))
-            if found.keys() <= chosen.keys():
-                break
-            chosen = found | chosen
-        return build
-
     def evaluate(self, switches: Mapping[str, str]) -> EvaluatedBuild:
         """A top that asks for none of the switches that differ from last time is not evaluated again."""
-        build = EvaluatedBuild(switches=dict(switches), run_time_loaders=[*self._loaders])
+        if (key := frozenset(switches.items())) in self._evaluated:
+            return self._evaluated[key]
+        build = self._evaluated[key] = EvaluatedBuild(
+            switches=dict(switches), run_time_loaders=[*self._loaders]
+        )
         steps = SHARED_STEPS
-        for top in (top for top in self._scripts.tops if top not in build.files):
+        for top in (top for top in self.scripts.tops if top not in build.files):
             last = self._last.get(top)
             if last is None or last.depends_on(switches):
                 last = self._last[top] = self._evaluate_top(top, build, steps // 2)
@@ -130,7 +151,7 @@ class Builds:
     def _evaluate_top(self, top: str, so_far: EvaluatedBuild, share: int) -> _Outcome:
         own = EvaluatedBuild(tops={top: None}, switches=so_far.switches)
         amd = self._rules.data.amd_build
-        context = Context(self._scripts, self._files, self._words, amd, own, so_far.files, share)
+        context = Context(self.scripts, self._files, self._words, amd, own, so_far.files, share)
         try:
             if top.endswith(".txt"):
                 CMake(context, top).evaluate()
@@ -150,6 +171,32 @@ class Builds:
             )
             return _Outcome(own, context.asked, share, is_cut_short=True)
         return _Outcome(own, context.asked, max(share - context.steps_left, 0), is_cut_short=False)
+
+
+def _cuda_switches(build: EvaluatedBuild, words: BuildWords) -> Iterator[tuple[str, str]]:
+    """A switch that says only `GPU` counts where none says `CUDA`: beside one, it may well mean OpenCL."""
+    options = build.options
+    named = [name for name in options if words.is_cuda_switch(name) and "cuda" in name.lower()]
+    rivals = {name.lower().replace("cuda", backend) for name in named for backend in words.backends}
+    flips = [(option.name, words.opposite(option.default)) for option in options.values()]
+    for name, value in [*flips, *reversed(build.flips)]:
+        says_less = named and name not in named and words.is_cuda_switch(name) and words.opposite(value)
+        turns_on = name in options and words.turns_cuda_on(name, value) and not says_less
+        if turns_on or (name.lower() in rivals and value == "OFF"):
+            yield name, value
+
+
+def _without_cuda(build: EvaluatedBuild, words: BuildWords) -> dict[str, str]:
+    """A switch that says only `GPU` serves AMD too."""
+    names = (name for name in build.options if words.is_cuda_switch(name) and "gpu" not in name.lower())
+    return {name: "OFF" for name in names if words.turns_cuda_on(name, "ON")}
+
+
+def _way_to(languages: Iterable[Word], language: str, words: BuildWords) -> Off:
+    """The fewest switches, whatever they are called, without which a build never asks for this language."""
+    asked = (word.off for word in languages if word.text == language)
+    open_ways = (off for off in asked if all(r.switch and r.switch not in words.platform for r in off))
+    return min(open_ways, key=len, default=())
 
 
 def _device_functions(build: EvaluatedBuild, file: str | None, project: Project) -> int:

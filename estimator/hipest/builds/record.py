@@ -154,6 +154,9 @@ class EvaluatedBuild:
             else:
                 ours += theirs
 
+    def top_of(self, file: str) -> str:
+        return self.files[file].text if file in self.files else file
+
     def off_at(self, file: str, line: int) -> Off:
         """Why a line of a build file does not run, if it does not."""
         around = sorted(arm for arm in self.arms.get(file, {}).items() if arm[0][0] <= line <= arm[0][1])

@@ -8,7 +8,7 @@ from functools import cached_property
 from hipest.builds.record import is_whole_project
 from hipest.model.notes import UNREADABLE, Command, Notes
 from hipest.model.tree import Tree
-from hipest.util.paths import folder_of
+from hipest.util.paths import folder_of, folders_above
 
 _MOST_OUTSIDE = 100
 _OTHER_MAKEFILE = r"(?i)(?:makefile[._-][\w.-]+(?<!\.in)(?<!\.am)|\.(?:mk|mak|make))$"
@@ -34,7 +34,10 @@ class Scripts:
         """The files that a build may start from, the outermost first."""
 
     def _is_meson_top(self, path: str) -> bool:
-        return any(command.name in ("project", UNREADABLE) for command in self._commands[path])
+        is_outermost = not any(f"{folder}meson.build" in self._commands for folder in folders_above(path)[1:])
+        return is_outermost or any(
+            command.name in ("project", UNREADABLE) for command in self._commands[path]
+        )
 
     def _other_makefiles(self) -> list[str]:
         """Those for `make -f`: they have a rule, and no file includes them."""
@@ -53,6 +56,9 @@ class Scripts:
             if {command.name for command in nested(file)} & {"rule", UNREADABLE} == {"rule"}
             and posixpath.basename(path) not in included
         )
+
+    def paths(self) -> list[str]:
+        return [path for path, commands in (self._commands | self.outside).items() if commands]
 
     @cached_property
     def properties(self) -> set[str]:

@@ -9,7 +9,7 @@ import msgspec
 
 from hipest.errors import UnreadableError
 from hipest.extract import languages
-from hipest.extract.build.signs import read_signs
+from hipest.extract.build import unparsed
 from hipest.extract.cpp.file import extract
 from hipest.extract.cpp.vocabulary import Vocabulary
 from hipest.model.packed import Storage
@@ -27,8 +27,8 @@ def _extract(data: bytes, kind: str, vocabulary: Vocabulary) -> msgspec.Struct:
         return extract(text, vocabulary, storage)
     if kind.startswith(languages.KIND):
         return languages.read_other_language(text, kind, vocabulary.rules)
-    if kind == "build-signs":
-        return read_signs(text, vocabulary.rules)
+    if kind == unparsed.KIND:
+        return unparsed.search_build(text, vocabulary.rules)
     from hipest.extract.notes import extract_notes  # a scan of C++ alone does not pay for the import
 
     return extract_notes(text, kind, vocabulary, storage)

@@ -1,4 +1,4 @@
-"""A project's own build for AMD: the signs of it in each build file, and what the scan makes of them."""
+"""A project's own build for AMD: what each build file does for it, and what the scan makes of them."""
 
 from typing import Literal
 
@@ -7,32 +7,30 @@ from msgspec import Struct
 Converter = Literal["hipify", "pytorch"]
 
 
-class BuildSigns(Struct):
-    """What one build file says. Like facts, this depends on its content alone, and is cached."""
+class BuildFile(Struct):
+    """What one build file does for AMD: as evaluated, or as searched for where its system is not parsed."""
 
     macros: dict[str, int] = {}
-    """Each word that may be a macro or an option, with the line that best shows it being set."""
+    """Each that it may define, with the line that best shows that."""
     only_asked: list[str] = []
-    """Those of them that it only declares or tests as options, and never hands to a compiler."""
+    """The options that it declares or tests, and never hands to a compiler."""
     makes_up_macros: bool = False
     """It defines macros whose names are not written out."""
     for_amd_only: dict[str, str] = {}
-    """The macros and values that only an arm or rule which calls for AMD's compiler defines."""
+    """The macros and values that AMD's compiler gets, and NVIDIA's does not."""
     versions: dict[str, str] = {}
     """The CUDA version macros that it sets to a number, as a port does to keep the code under them."""
     toolchain: int = 0
     """The first line that calls for AMD's compiler, or 0."""
     converter: Converter | None = None
-    converted: list[str] = []
-    """Patterns for the names of the files that it gives to HIPIFY. Empty if they are not written out."""
-    forced: list[str] = []
-    """The headers that it force-includes, as far as their paths are written out."""
-    unforced: dict[str, list[str]] = {}
-    """For each of those, the sources of the targets that are certain not to get it."""
-    sources: list[str] = []
-    """The GPU sources of its CMake targets, where their paths are written out."""
-    names: list[str] = []
-    """The parts of the paths in it, if it speaks of AMD at all."""
+    converted: set[str] = set()
+    """The paths that it gives to HIPIFY. Empty if they are not known."""
+    forced: dict[str, set[str]] = {}
+    """The headers that it force-includes, each with the sources that are known not to get it."""
+    absent: list[str] = []
+    """The GPU sources that it compiles and the scan lacks."""
+    names: set[str] = set()
+    """The parts of the paths and libraries that it uses."""
 
 
 class Switch(Struct, frozen=True):

@@ -118,6 +118,10 @@ def rules_with(trait: "Trait", rules: Iterable[RuleInfo]) -> set[str]:
     return {rule.id for rule in rules if trait in (rule.traits or ())}
 
 
+BUILD_GAP = "The build was not fully"
+"""How a hint starts that says so. The terminal gives it a line of its own."""
+
+
 class Hint(Struct, frozen=True):
     """Something that the user can do to make the estimate better."""
 

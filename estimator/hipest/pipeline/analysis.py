@@ -1,11 +1,12 @@
 """The later stages of a scan: resolve, checks, classify and plan. Each takes values and returns new ones."""
 
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from hipest.builds.amd import BuildFiles
 from hipest.builds.evaluate import Builds
 from hipest.builds.record import EvaluatedBuild
 from hipest.builds.setup_py import find_extensions, has_extension_script
@@ -37,7 +38,6 @@ from hipest.plan import scope
 from hipest.plan.estimate import planned
 from hipest.resolve.amd import with_kernels_weighed
 from hipest.resolve.amd.switches import macro_hints
-from hipest.resolve.build_files import BuildFiles
 from hipest.resolve.components import find_components
 from hipest.resolve.conditions.macros import fixed_macros
 from hipest.resolve.names import References
@@ -60,8 +60,7 @@ class Job(NamedTuple):
 class _Resolved(NamedTuple):
     project: Project
     build: EvaluatedBuild
-    build_words: Collection[str]
-    """The macros that any build file names."""
+    build_files: BuildFiles
     sized: Mapping[str, Facts]
     submodules: list[str]
 
@@ -87,6 +86,7 @@ def analyse(
         components=classified.components,
         hints=(
             *routes.hints,
+            *resolved.build_files.hints(resolved.build),
             *partition.hints,
             *classified.cure_hints,
             *macro_hints(resolved.project),
@@ -111,25 +111,24 @@ def _resolve(job: Job) -> _Resolved:
     sized, context = files.sources.sized | as_sources(files.notes), files.sources.context
     options = [f"-D{name}" for name in settings.defines] + [f"-U{name}" for name in settings.undefines]
     macros = fixed_macros(rules.macros, options, files.built)
-    build_files = BuildFiles(files.build_signs, rules, settings.amd_build)
     builds = Builds(tree, files.listing.files, files.notes, job.outside, rules)
-    with builds.evaluating(may_fork=_processes(job) > 1) as wait_for_build:
-        project = resolve_project(
-            sized, context, rules, macros, build_files, job.inputs.include_dirs, files.built
-        )
-        build, skips_kernels = builds.sized(wait_for_build(), project, settings.optional)
+    build_files = BuildFiles(builds, files.searched_builds, rules, settings.amd_build)
+    project = resolve_project(
+        sized, context, rules, macros, build_files, job.inputs.include_dirs, files.built
+    )
+    build, skips_kernels = builds.sized(project, settings.optional)
     project = with_kernels_weighed(project, skips_kernels)
-    return _Resolved(project, build, build_files.macros(), sized, scope.submodules(tree))
+    return _Resolved(project, build, build_files, sized, scope.submodules(tree))
 
 
 def _check(job: Job, resolved: _Resolved, errors: Sequence[Site]) -> tuple[Found, list[Skipped]]:
     files, judge, project = job.files, job.judge, resolved.project
-    program = Program(project)
+    program, notes = Program(project), resolved.build_files.with_answers(files.notes, bool(files.compat))
     # What needs no hazards is done while other processes look for them.
     with finding_hazards(program, _processes(job)) as wait_for_hazards:
         names = References(project)
-        advisories, named = check_setup(files.notes, files.own, job.tree.root.name, judge.rules, judge.target)
-        advisories += settings_advisories(files.notes, program, judge.target, judge.release)
+        advisories, named = check_setup(notes, files.own, job.tree.root.name, judge.rules, judge.target)
+        advisories += settings_advisories(notes, program, judge.target, judge.release)
         advisories, named = beside_amd_build(advisories, named, project)
         findings, unchecked = wait_for_hazards()
     findings += harmless_registers(files.notes, program)
@@ -161,7 +160,7 @@ def _divide(job: Job, resolved: _Resolved, found: Found) -> Partition:
         Overrides(job.settings.entry, job.settings.required, job.settings.optional),
         resolved.submodules,
         bool(job.files.built),
-        resolved.build_words,
+        resolved.build_files.mentioned,
     )
 
 

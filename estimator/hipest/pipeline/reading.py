@@ -4,13 +4,13 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
 
-from hipest.extract.build_signs import BuildSignFiles
+from hipest.extract.build.unparsed import unparsed_builds
 from hipest.extract.other_files import SetupFiles, extract_other_files
 from hipest.extract.pool import Extractor
 from hipest.extract.sources import Sources, extract_sources
 from hipest.inputs.selection import Inputs, take_compat
 from hipest.model import NotSized, Skipped
-from hipest.model.amd_build import BuildSigns
+from hipest.model.amd_build import BuildFile
 from hipest.model.compat import Compat
 from hipest.model.facts import Facts
 from hipest.model.notes import Notes
@@ -33,7 +33,8 @@ class Files(NamedTuple):
     compat: dict[str, Compat]
     sources: Sources
     notes: dict[str, Notes]
-    build_signs: dict[str, BuildSigns]
+    searched_builds: dict[str, BuildFile]
+    """Of the systems that are not parsed."""
     other_languages: dict[str, Facts]
     skipped: list[Skipped]
     passed_over: list[NotSized]
@@ -67,13 +68,17 @@ def read_files(
 
     own = own_files(listing.files, copies, rules)
     others = [path for path in own if not (inputs.is_c_family(path) or path in sized)]
-    setup_files = SetupFiles(tree, others, extractor, rules.ecosystem)
-    sign_files = BuildSignFiles(tree, own, extractor, rules)
+    makefiles = [path for path in own if rules.ecosystem.kind_of(path) == "make"]  # `Makefile.hip` too
+    setup_files = SetupFiles(tree, [*others, *makefiles], extractor, rules.ecosystem)
+    replies = extractor.read(tree, unparsed_builds(tree, own, rules), BuildFile)
     languages, unopened = extract_other_files(tree, others, extractor, rules)
-    notes, unread = setup_files.notes(set(others))
-    signs = sign_files.signs(notes)
+    notes, unread = setup_files.notes({*others, *makefiles})
+    # A file that cannot be read shows no AMD build, which errs on the side of more work.
+    searched = {path: reply for path, reply in replies if not isinstance(reply, str)}
     extractor.rest()
     skipped = sorted(listing.skipped + sources.skipped + unread + unopened + inputs.absent(tree))
     skipped, passed_over = inputs.set_aside(tree, listing, skipped)
     passed_over += copy_gaps(copied, listing.files, copies, rules)
-    return Files(listing, own, copies, built, compat, sources, notes, signs, languages, skipped, passed_over)
+    return Files(
+        listing, own, copies, built, compat, sources, notes, searched, languages, skipped, passed_over
+    )

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from rich.style import Style
 
 from hipest.model import Grade, Rates, Result, Summary
+from hipest.model.findings import BUILD_GAP
 from hipest.plan.breakdown import Breakdown, Cause
 from hipest.plan.figures import AFTER_FIX, INCOMPLETE, UNSIZED, Figure, Figures, Term, site_by_site
 from hipest.render import brief, changes
@@ -189,7 +190,10 @@ def _notes(result: Result, breakdown: Breakdown, width: int) -> Iterator[Line]:
         yield from named if len(named) == 1 else _listing([size for size, _ in gaps], width, "Not sized: ", 2)
     if routes := [hint.message for hint in result.hints if hint.kind == "route"]:
         yield from _wrap(" ".join(routes), width, "dim", "Assumed: ", most=2)
-    if hints := brief.hints(result):
+    hints = brief.hints(result)
+    if unread := [hint.message for hint in hints if hint.message.startswith(BUILD_GAP)]:
+        yield from _wrap(unread[0], width, "yellow", most=2)
+    if hints := [hint for hint in hints if hint.message not in unread[:1]]:
         text = ": ".join(filter(None, [place(hints[0].file, hints[0].line), hints[0].message]))
         yield from _wrap(text, width, "yellow", f"Hint 1 of {len(hints):,}: " if hints[1:] else "Hint: ")
 

@@ -6,6 +6,7 @@ from types import MappingProxyType
 from msgspec.structs import replace
 from pyroaring import BitMap
 
+from hipest.builds.amd import BuildFiles
 from hipest.model.facts import Facts
 from hipest.model.project import Project, Source, State, Unit, Visibility
 from hipest.model.units import union
@@ -13,7 +14,6 @@ from hipest.resolve.amd import amd_build, amd_roots, with_converters
 from hipest.resolve.amd.headers import with_forced_headers, with_shadows
 from hipest.resolve.amd.replacements import find_replacements
 from hipest.resolve.amd.switches import find_switches, vendor_words
-from hipest.resolve.build_files import BuildFiles
 from hipest.resolve.conditions import decide_branches
 from hipest.resolve.conditions.macros import FileMacros
 from hipest.resolve.includes import IncludeGraph, linked_sources

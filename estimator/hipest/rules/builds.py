@@ -14,6 +14,7 @@ from hipest.util.words import fill
 
 class AmdBuildWords(Struct, frozen=True, forbid_unknown_fields=True, dict=True):
     files: str
+    other_systems: str
     main_files: tuple[str, ...]
     toolchain: str
     hip_word: str

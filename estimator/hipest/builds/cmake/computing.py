@@ -10,7 +10,7 @@ from contextlib import suppress
 from fnmatch import fnmatchcase
 from functools import partial
 
-from hipest.builds.cmake.conditions import note_match, search
+from hipest.builds.cmake.conditions import is_true, note_match, search
 from hipest.builds.cmake.values import CACHE, GLUE, Call, Values, are_known, items_of, known_text, live
 from hipest.builds.record import Word
 from hipest.builds.variables import switched_off, unsure
@@ -472,15 +472,14 @@ def parse_arguments(values: Values, call: Call) -> None:
 
 def find_file(values: Values, call: Call) -> None:
     """What is found is not known, but its name tells which library is linked, or which program is run."""
-    if call.texts[1:] and not values.variables.is_filled(call.texts[0]):
-        name = call.after("NAMES") or call.texts[1]
-        start = {"find_library": f"{UNKNOWN}-l", "find_program": f"{UNKNOWN}/"}.get(call.name)
-        if not values.variables.is_filled(CACHE + call.texts[0]):
-            values.set_text(CACHE + call.texts[0], start + name if start else UNKNOWN)
-    elif call.texts and not all(
-        word.text and "NOTFOUND" not in word.text for word in values.lookup(call.texts[0]) or ()
-    ):
-        values.forget(call.texts[0])
+    if not call.texts[1:]:
+        return
+    output, held = call.texts[0], known_text(values.lookup(call.texts[0]) or [])
+    start = {"find_library": f"{UNKNOWN}-l", "find_program": f"{UNKNOWN}/"}.get(call.name)
+    if not is_true(held) or UNKNOWN in held:
+        found = start + (call.after("NAMES") or call.texts[1]) if start else UNKNOWN
+        values.set_text(CACHE + output, found)
+        values.set(output, [])
 
 
 COMPUTING: dict[str, Callable[[Values, Call], None]] = {

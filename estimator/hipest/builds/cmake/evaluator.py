@@ -18,6 +18,7 @@ from hipest.builds.interpreter import Context, Interpreter, Jump
 from hipest.builds.record import BuildSyntaxError, ConverterRun, Off, Reason, Word, is_whole_project
 from hipest.builds.truth import Truth, all_of
 from hipest.builds.variables import SharedList, unsure
+from hipest.model.compat import FOLDER
 from hipest.model.notes import UNKNOWN, Command
 
 _DEEPEST_CALL = 20
@@ -566,7 +567,7 @@ class CMake(Interpreter):
                     values.set("CMAKE_CURRENT_LIST_DIR", outer[0])
                     values.set("CMAKE_CURRENT_LIST_FILE", outer[1])
             is_lost = not (0 < len(scripts) < 20 or name.off or "OPTIONAL" in call.texts)
-            if is_lost and name.text and (not is_module or UNKNOWN in name.text):
+            if is_lost and name.text and FOLDER not in name.text and (not is_module or UNKNOWN in name.text):
                 self.does_not_follow("it includes a file that was not found")
 
     def _run_script(self, path: str) -> None:
@@ -586,6 +587,7 @@ class CMake(Interpreter):
     def _add_subdirectory(self, call: Call) -> None:
         for folder in call.items(0, 1):
             if re.fullmatch(r"[*/.]*\*\*[*/.]*", folder.text):  # mostly that of a download
+                self.does_not_follow("it adds a folder whose name is not known")
                 continue
             path = posixpath.join(folder.text.replace(UNKNOWN, "*"), "CMakeLists.txt")
             scripts = self.scripts(

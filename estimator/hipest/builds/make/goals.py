@@ -246,11 +246,13 @@ class _Goals:
         ]
 
     def _pattern_goals(self) -> Iterator[str]:
-        """Programs that only a pattern names, as in `%_hip: %.cu`."""
+        """Programs and converted sources that only a pattern names, as in `%_hip: %.cu`."""
         for goal, rule in self._rules.own_patterns:
-            if rule not in self._rules.used and not goal.text.endswith(self._step_endings):
-                for need in (w for w in words_of(rule.needs)[:1] if w.text.endswith(self._step_endings)):
-                    paths = self._rules.found(need._replace(text=need.text.replace("%", "*", 1)))
+            is_code = goal.text.endswith((*self._make.files.code_endings, "/%"))
+            if rule not in self._rules.used and (is_code or not goal.text.endswith(self._step_endings)):
+                for need in words_of(rule.needs)[:1]:
+                    found = self._rules.found(need._replace(text=need.text.replace("%", "*", 1)))
+                    paths = (path for path in found if path.text.endswith(self._step_endings))
                     stems = (stem_of(need.text, path.text) for path in paths)
                     yield from (goal.text.replace("%", stem, 1) for stem in stems if stem)
 

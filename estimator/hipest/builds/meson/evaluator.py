@@ -245,6 +245,8 @@ class Meson(Interpreter):
         return [under(name, word) for name in names for word in self._values.variable(name.text)]
 
     def _do_files(self, words: list[Word], _: Arguments) -> Value:
+        if not self.build.projects:  # the targets may be in a file above the scan
+            self.build.named += self.here(path for word in words for path in self.paths(word))
         return [ARRAY, *(word._replace(text=self.files.absolute(self.folder, word.text)) for word in words)]
 
     def _do_join_paths(self, _: list[Word], arguments: Arguments) -> Value:

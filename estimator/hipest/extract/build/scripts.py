@@ -45,11 +45,6 @@ def read_script(text: str, kind: str, notes: Notes, known: Ecosystem) -> None:
     notes.rocm_branch = bool(re.search(known.patterns["rocm_branch"], code))
     search(code, kind, line_at, notes, known)
     read_installs(code, line_at, notes, known)
-    if kind == "cmake":
-        notes.provides += [call[1] for call in re.finditer(known.patterns["cmake_target"], code)]
-        for call in re.finditer(known.patterns["cmake_link"], code):
-            words = re.finditer(r'(?<![^\s"])[\w-]+(?![^\s"])', call[1])
-            notes.links += [Use(word[0], line_at(call.start(1) + word.start())) for word in words]
 
 
 def search(code: str, kind: str, line_at: Callable[[int], int], notes: Notes, known: Ecosystem) -> None:

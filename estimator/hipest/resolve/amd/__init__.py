@@ -1,16 +1,15 @@
 """The project's own AMD build: what it converts and compiles, and how to say what was found of it."""
 
-import posixpath
 import re
 from collections.abc import Mapping, Sequence
 from types import MappingProxyType
 
 from msgspec.structs import replace
 
-from hipest.model.amd_build import AmdSupport, BuildSigns, Converter, Switch
+from hipest.builds.amd import BuildFiles
+from hipest.model.amd_build import AmdSupport, BuildFile, Converter, Switch
 from hipest.model.project import AmdBuild, LeftOut, Project, Source
-from hipest.resolve.build_files import BuildFiles
-from hipest.util.paths import folder_of, matches
+from hipest.util.paths import folder_of
 from hipest.util.words import place, some
 
 _CONVERTERS = {"hipify": "conversion by HIPIFY", "pytorch": "conversion by PyTorch"}
@@ -19,15 +18,15 @@ _MOST_NAMED = 2
 
 def with_converters(units: Sequence[Source], builds: BuildFiles) -> list[Source]:
     """A converter counts only beside an AMD build. A script that lies among sources converts those."""
-    folders: dict[str, BuildSigns] = {}
-    for path, file in builds.signs.items():
+    folders: dict[str, BuildFile] = {}
+    for path, file in builds.files.items():
         if file.converter and builds.root_of(path).startswith(builds.roots):
             near = file.converter == "hipify" and any(unit.path.startswith(folder_of(path)) for unit in units)
-            folders.setdefault(folder_of(path) if near else builds.root_of(path), file)
+            folders.setdefault(folder_of(path) if near and not file.converted else builds.root_of(path), file)
     converters: dict[int, Converter | None] = {}
     for folder, file in sorted(folders.items()):
         for unit in (unit for unit in units if unit.path.startswith(folder)):
-            if any(matches(glob, posixpath.basename(unit.path)) for glob in file.converted or ["*"]):
+            if unit.path in file.converted or not file.converted:
                 converters[unit.number] = file.converter
     return [replace(unit, converter=converters.get(unit.number)) for unit in units]
 
@@ -82,14 +81,10 @@ def _supplied_libraries(project: Project, builds: BuildFiles) -> frozenset[str]:
 
 def _named_sources(builds: BuildFiles) -> dict[str, str]:
     """None where a converter runs, which writes sources of its own."""
-    if any(file.converter for file in builds.signs.values()):
+    if any(file.converter for file in builds.files.values()):
         return {}
     return {
-        folder_of(path) + source: path
-        for path, file in builds.signs.items()
-        if path.endswith("CMakeLists.txt") and not path.startswith("../")
-        if builds.is_own(path) and builds.project_of(path) in builds.roots
-        for source in file.sources
+        source: path for path, file in builds.files.items() if builds.is_own(path) for source in file.absent
     }
 
 

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from msgspec.structs import replace
 
+from hipest.builds.amd import BuildFiles, parent_of
 from hipest.model.project import Source
-from hipest.resolve.build_files import BuildFiles, parent_of
 from hipest.rules.ruleset import RuleSet
 from hipest.util.graph import reached
 from hipest.util.paths import folder_of
@@ -84,8 +84,8 @@ def _served_by(folder: str, builds: BuildFiles) -> Iterator[str]:
     if not builds.follow_amd:
         return
     name = posixpath.basename(folder[:-1])
-    yield from (builds.project_of(path) for path, file in builds.signs.items() if name in file.names)
-    if not any(folder.startswith(builds.root_of(path)) for path in builds.signs):
+    yield from (builds.project_of(path) for path, file in builds.files.items() if name in file.names)
+    if not any(folder.startswith(builds.root_of(path)) for path in builds.files):
         yield parent_of(folder)
 
 
@@ -94,11 +94,10 @@ def with_forced_headers(units: Sequence[Source], builds: BuildFiles) -> tuple[li
     if not builds.follow_amd:
         return list(units), []
     served: dict[int, list[tuple[str, set[str]]]] = defaultdict(list)
-    for path, file in builds.signs.items():
-        for written in file.forced:
+    for path, file in builds.files.items():
+        for written, but in file.forced.items():
             root = builds.root_of(path)
             if (header := _named(written, root, units)) and _leads_to_hip(header, units):
-                but = {folder_of(path) + source for source in file.unforced.get(written, ())}
                 served[header.number].append((folder_of(posixpath.commonprefix([root, header.path])), but))
     headers, theirs = sorted(served), _included_by(list(served), units)
 
@@ -115,8 +114,11 @@ def with_forced_headers(units: Sequence[Source], builds: BuildFiles) -> tuple[li
 
 def _named(written: str, root: str, units: Sequence[Source]) -> Source | None:
     """The one file whose path ends so. Among several, the one under the build's own folder."""
-    tail = "/" + posixpath.normpath(written).lstrip("./")
-    found = [unit for unit in units if f"/{unit.path}".endswith(tail)]
+    tail = "/" + posixpath.normpath(written.rpartition("*")[2].strip('"')).lstrip("./")
+    found = [unit for unit in units if unit.path == written]
+    # A build makes the path its own folder's, though the compiler may find the header through -I.
+    for end in (tail, "/" + posixpath.basename(tail)):
+        found = found or [unit for unit in units if f"/{unit.path}".endswith(end)]
     found = [unit for unit in found if unit.path.startswith(root)] or found
     return found[0] if len({unit.path for unit in found}) == 1 else None
 

@@ -5,16 +5,16 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 
+from hipest.builds.amd import BuildFiles
 from hipest.model.project import LeftOut, Project, Unit
 from hipest.model.units import union
-from hipest.resolve.build_files import BuildFiles
 from hipest.util.paths import folder_of
 
 
 def find_replacements(project: Project, builds: BuildFiles) -> tuple[dict[int, str], dict[str, LeftOut]]:
     """The HIP file for each replaced unit, and the other files of a folder that is mostly replaced."""
     vendor = re.compile(project.rules.data.amd_build.twin_word)
-    named = {name for file in builds.signs.values() for name in file.names}
+    named = {name for file in builds.files.values() for name in file.names}
     files = [unit for unit in project.files() if unit.path.startswith(builds.roots)]
     for_hip = [unit for unit in files if _is_for_hip(unit, project) and _is_built(unit, named, project)]
     by_name = defaultdict(list)

@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterator, Sequence
 
+from hipest.builds.amd import BuildFiles
 from hipest.model import Hint
 from hipest.model.amd_build import Switch
 from hipest.model.facts import Branch
 from hipest.model.project import Project, Source, State, Unit
-from hipest.resolve.build_files import BuildFiles
 from hipest.resolve.conditions.macros import SOME_VALUE, UNDEFINED, UNKNOWN, VendorWords
 from hipest.rules.ruleset import RuleSet
 
@@ -27,7 +27,7 @@ def find_switches(units: Sequence[Source], builds: BuildFiles, rules: RuleSet) -
         return []
     # Some builds set a macro that a header also works out for itself. That header then decides.
     derived = {d.name for unit in units for d in unit.facts.definitions if d.name in named and d.place.branch}
-    in_build = builds.macros()
+    in_build = builds.defined()
     switches: dict[str, Switch] = {}
     for unit in units:
         for name, value, arm, guards_hip in _tests(unit, units, named):
@@ -118,7 +118,7 @@ def vendor_words(
         macros,
         has_build,
         assumed,
-        in_build=builds.macros(),
+        in_build=builds.mentioned,
         amd=frozenset(amd),
         nvidia=frozenset({*filter(words.nvidia_switch.fullmatch, gpu), *versions}),
         kept_on=frozenset(n for n in gpu if has_build and re.sub(words.twin_word, "", n) not in replaced),

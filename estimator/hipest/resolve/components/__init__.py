@@ -13,7 +13,7 @@ from hipest.model.components import Overrides, Partition
 from hipest.model.place import Reference
 from hipest.model.project import Project
 from hipest.model.tree import Tree
-from hipest.resolve.components.division import FALLBACK, Choices, Division
+from hipest.resolve.components.division import Choices, Division
 from hipest.resolve.components.graph import Graph
 from hipest.resolve.components.labels import Labels
 from hipest.util.words import count
@@ -53,7 +53,6 @@ def find_components(
         *(Hint("components", None, None, message) for message in unknown),
         *choices.hints(names),
         *division.hints,
-        *_unread(build),
         *_offer(tree, graph),
     )
     return partition._replace(hints=hints)
@@ -103,13 +102,6 @@ def _libraries(division: Division, partition: Partition) -> Iterator[tuple[str, 
         elif (parts := guarded.get(library.name)) and all(part.optional for part in parts):
             # Without its header, what is left of it is a macro that nothing uses, or a stand-in.
             yield library.name, parts[0]
-
-
-def _unread(build: EvaluatedBuild) -> Iterator[Hint]:
-    for top, problem in build.tops.items():
-        if problem:
-            message = f"{problem}, so there {FALLBACK}"
-            yield Hint("components", top, None, message)
 
 
 def _offer(tree: Tree, graph: Graph) -> Iterator[Hint]:
