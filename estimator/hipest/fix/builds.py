@@ -4,29 +4,21 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from hipest.builds.parse import parse_commands
+from hipest.builds.scripts import nested
 from hipest.fix.text import Change, StoredText
 from hipest.model.compat import FOLDER, SIGNATURE
+from hipest.model.notes import UNREADABLE, Command
 from hipest.model.tree import Tree
 from hipest.rules.fixes import MAIN_HEADER
 from hipest.util import bundled
 
 LIBRARIES = "libraries.txt"
 _MAKE_FILES, _CMAKE_FILES = ("hip_compat.mk", "nvcc.sh"), ("hip_compat.cmake", "FindCUDAToolkit.cmake")
-_NVCC_VARIABLE = re.compile(
-    r"^ *(?:export +)?(\w+)[ \t]*[:?]*=[ \t]*(?:\S*/)?"
-    r"(?:nvcc|\$\(shell (?:which|command -v) nvcc.*\))[ \t]*(?:#.*)?\r?$",
-    re.MULTILINE,
-)
-_NVCC_IN_RECIPE = re.compile(r"^\t[ \t@-]*(?:\S*/)?nvcc\b", re.MULTILINE)
-_HOST_LINK = re.compile(r"^\t[ \t@-]*(?:\$[({](?:CXX|LD)[)}]|g\+\+)(?!.*\s-c\b)", re.MULTILINE)
-_ENABLING = re.compile(r"^([ \t]*)(project|enable_language)[ \t]*\([^()#]*\)[ \t]*(?=\r?$)", re.M | re.I)
+_NVCC = re.compile(r"(?:\S*/)?(?:nvcc|\$\(shell (?:which|command -v) nvcc.*\))")
+_HOST_LINK = re.compile(r"(?:\$[({](?:CXX|LD)[)}]|g\+\+)(?!.*\s-c\b)")
+_ALONE_ON_ITS_LINES = re.compile(r"([ \t]*)\w+[ \t]*\([^()#]*\)[ \t]*(?=\r?$)", re.MULTILINE)
 _CUDA = re.compile(r"\s+CUDA(?=[\s)])|(?<=\()CUDA(?=[\s)])")
-_OLD_CMAKE = re.compile(
-    r"(?i:\bcuda_add_|\bcheck_language\s*\(|\bfind_package\s*\(\s*CUDA[\s)])|CMAKE_CUDA_COMPILER\b"
-)
-_CUDA_ONLY_MACROS = re.compile(
-    r"(?:CMAKE_CUDA_FLAGS|COMPILE_LANGUAGE:CUDA)[^()]*(?<![\w-])-D|(?i:compile_definitions)\s*\([^()]*LANGUAGE:CUDA"
-)
 _OPTION = 'option(USE_HIP "Build for AMD GPUs with HIP" OFF)\n'
 _INCLUDE = f"  include({FOLDER}/hip_compat.cmake)\n"
 
@@ -61,7 +53,7 @@ def build_switch(tree: Tree, links: Sequence[str], by_pytorch: bool) -> BuildCha
 def libraries(links: Sequence[str], existing: str | None) -> str:
     text = existing or f"# {SIGNATURE}. The ROCm libraries that the AMD build links.\n"
     missing = [name for name in links if name not in text.split()]
-    return text + "\n" * bool(missing and not text.endswith("\n")) + "".join(f"{name}\n" for name in missing)
+    return "\n".join([text.removesuffix("\n"), *missing, ""]) if missing else text
 
 
 def _support(names: Sequence[str]) -> dict[str, str]:
@@ -71,13 +63,30 @@ def _support(names: Sequence[str]) -> dict[str, str]:
 def _make(name: str, file: StoredText, build: BuildChanges) -> None:
     build.support |= _support(_MAKE_FILES)
     text = file.text
-    variables = list(dict.fromkeys(_NVCC_VARIABLE.findall(text)))
+    commands = list(nested(parse_commands(text, "make")))
+    settings = [command.arguments[1:] for command in commands if command.name == "assign"]
+    recipes = [command.arguments[0].lstrip(" \t@-") for command in commands if command.name == "recipe"]
+    variables = list(
+        {name: None for name, sign, value in settings if sign != "+=" and _NVCC.fullmatch(value.strip())}
+    )
     overrides = "".join(f"override {variable} := $(HIP_NVCC)\n" for variable in variables or ["NVCC"])
     lines = f"ifeq ($(USE_HIP),1)\ninclude {FOLDER}/hip_compat.mk\n{overrides}endif\n"
-    hard = _NVCC_IN_RECIPE.search(text) or ("-lcudart" in text and _HOST_LINK.search(text))
-    gaining = [variable for variable in variables if _gains_options(text, variable)]
-    if "hip_compat.mk" not in text:
-        if not variables or hard or gaining or "USE_HIP" in text or "MAKEFILE_LIST" in text:
+    hard = any(re.match(r"(?:\S*/)?nvcc\b", line) for line in recipes)
+    hard |= _mention(commands, "-lcudart") and any(map(_HOST_LINK.match, recipes))
+    # An `override` would drop without a word what such a variable gains.
+    gaining = [
+        variable
+        for variable, sign, value in settings
+        if variable in variables and (sign == "+=" or re.search(rf"\$[({{]{re.escape(variable)}[)}}]", value))
+    ]
+    if not _mention(commands, "hip_compat.mk"):
+        if (
+            not variables
+            or hard
+            or gaining
+            or _mention(commands, "USE_HIP", "MAKEFILE_LIST")
+            or _is_unread(commands)
+        ):
             build.advice.append(
                 f"{name} is left as it is. Add these lines, and compile and link with $(HIP_NVCC):\n{lines}"
             )
@@ -88,9 +97,12 @@ def _make(name: str, file: StoredText, build: BuildChanges) -> None:
     build.advice.append("Build with: make USE_HIP=1 HIP_ARCH={target}")
 
 
-def _gains_options(makefile: str, variable: str) -> bool:
-    """An `override` would drop them without a word."""
-    return bool(re.search(rf"\b{variable}[ \t]*(?:\+=|:+=.*\$[({{]{variable}[)}}])", makefile))
+def _mention(commands: Sequence[Command], *words: str) -> bool:
+    return any(word in text for command in commands for text in command.arguments for word in words)
+
+
+def _is_unread(commands: Sequence[Command]) -> bool:
+    return any(command.name == UNREADABLE for command in commands)
 
 
 def _first_code_line(file: StoredText) -> int:
@@ -101,13 +113,15 @@ def _first_code_line(file: StoredText) -> int:
 
 def _cmake(file: StoredText, build: BuildChanges) -> None:
     build.support |= _support(_CMAKE_FILES)
-    if macros := _CUDA_ONLY_MACROS.search(file.text):
+    outermost = parse_commands(file.text, "cmake")
+    commands = list(nested(outermost))
+    if macros := next(filter(_defines_for_cuda_alone, commands), None):
         build.advice.append(
-            f"CMakeLists.txt:{file.line_of(macros.start())} defines macros for the language CUDA alone. "
+            f"CMakeLists.txt:{macros.line} defines macros for the language CUDA alone. "
             "The AMD build gets them only if you move them to a plain target_compile_definitions."
         )
-    if "hip_compat.cmake" not in file.text:
-        changes = _cmake_changes(file)
+    if not _mention(commands, "hip_compat.cmake"):
+        changes = _cmake_changes(file, outermost, commands)
         if not changes:
             build.advice.append(
                 "CMakeLists.txt is left as it is. Add these lines before project(), and enable the language "
@@ -118,13 +132,42 @@ def _cmake(file: StoredText, build: BuildChanges) -> None:
     build.advice.append("Build with: cmake -B build -DUSE_HIP=ON -DHIP_ARCH={target}")
 
 
-def _cmake_changes(file: StoredText) -> list[Change]:
-    """Plain is one unindented `project()`, with CUDA enabled there or by `enable_language`."""
-    calls = list(_ENABLING.finditer(file.text))
-    projects = [call for call in calls if call[2].lower() == "project"]
-    with_cuda = [call for call in calls if _CUDA.search(call[0])]
-    is_plain = len(projects) == 1 and not projects[0][1] and "USE_HIP" not in file.text
-    if not (is_plain and with_cuda) or _OLD_CMAKE.search(file.text):
+def _defines_for_cuda_alone(command: Command) -> bool:
+    text = " ".join(command.arguments)
+    if command.name.endswith("compile_definitions"):
+        return "LANGUAGE:CUDA" in text
+    return bool(re.search(r"(?s)(?:CMAKE_CUDA_FLAGS|COMPILE_LANGUAGE:CUDA).*(?<![\w-])-D", text))
+
+
+def _looks_for_nvcc(command: Command) -> bool:
+    is_find_cuda = command.name == "find_package" and command.arguments[:1] == ("CUDA",)
+    tests_compiler = any(re.search(r"CMAKE_CUDA_COMPILER\b", text) for text in command.arguments)
+    return is_find_cuda or tests_compiler or command.name.startswith(("cuda_add_", "check_language"))
+
+
+def _cmake_changes(
+    file: StoredText, outermost: Sequence[Command], commands: Sequence[Command]
+) -> list[Change]:
+    """Plain is one `project()` outside any block, with CUDA enabled there or by `enable_language`."""
+
+    calls = {
+        command: _ALONE_ON_ITS_LINES.match(file.text, file.start(command.line))
+        for command in commands
+        if command.name == "project" or (command.name == "enable_language" and "CUDA" in command.arguments)
+    }
+    projects = [
+        call for command, call in calls.items() if call and command.name == "project" and command in outermost
+    ]
+    with_cuda = [call for call in calls.values() if call and _CUDA.search(call[0])]
+    is_plain = len(projects) == 1 == sum(command.name == "project" for command in calls) and all(
+        calls.values()
+    )
+    if (
+        not (is_plain and with_cuda)
+        or _mention(commands, "USE_HIP")
+        or _is_unread(commands)
+        or any(map(_looks_for_nvcc, commands))
+    ):
         return []
     project, switch = projects[0], "" if projects[0] in with_cuda else f"if(USE_HIP)\n{_INCLUDE}endif()\n"
     changes = [file.insertion(file.line_of(project.start()), _OPTION + switch)]

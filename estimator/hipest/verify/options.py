@@ -47,9 +47,9 @@ class ProjectOptions:
         self._settings, self._macros = scanner.settings, scanner.rules.data.macros
         self._database, self._sources = scanner.inputs.build, sources
         self._fixed, self._support = sorted(fixed, reverse=True), scan.result.amd_support
-        # Of several targets that share a source, one that is built by default decides.
+        # Of several targets that share a source, one that is not switched off decides.
         targets = sorted(scan.build.targets, key=lambda target: not target.off)
-        self._flags = {source.text: target.flags for target in targets for source in target.sources}
+        self._targets = {source.text: target for target in targets for source in target.sources}
         self._port_headers = self._support.forced_headers if self._support else ()
         self._forced = scanner.inputs.forced
 
@@ -84,7 +84,9 @@ class ProjectOptions:
         ]
 
     def _from_build_files(self, source: str) -> list[str]:
-        flags = [flag for flag in self._flags.get(source, ()) if flag.sure and not flag.off]
+        target = self._targets.get(source)
+        given = [*target.flags, *target.source_flags.get(source, ())] if target else []
+        flags = [flag for flag in given if flag.sure and not flag.off]
         macros = (word.text for word in option_values(flags, "-D"))
         return [
             *(f"-D{macro}" for macro in macros if re.fullmatch(r"\w+(?:=[^*$\\\0]*)?", macro)),
