@@ -176,3 +176,13 @@ def test_options_for_the_host_compiler_are_taken_apart():
     text = 'app: a.cu\n\tnvcc -Xcompiler "-DA -DB" -Xcompiler=-DC,-DD $<\n'
     (app,) = evaluated({"Makefile": text}, {}).targets
     assert [word.text for word in app.flags if word.text != "-Xcompiler"] == ["-DA", "-DB", "-DC", "-DD"]
+
+
+def test_a_large_makefile_is_read_in_part_and_says_so():
+    options = "ifdef USE_HIP\nGPU = hipcc\nendif\nifdef USE_MORE\napp: b.cu\nendif\n"
+    files = {"Make.rules": "A = 1\n" * 1000 + options + APP, "side/Makefile": "include ../Make.rules"}
+    files["Makefile"] = "GPU = nvcc\ninclude Make.rules"
+    build = evaluated(files, {})
+    assert [word.text for target in build.targets for word in target.sources] == ["a.cu"]
+    assert sorted(build.not_understood) == [("Make.rules", 1), ("Makefile", 1)]
+    assert switches_for_hip(files) == {"USE_HIP": "ON"}

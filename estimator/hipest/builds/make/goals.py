@@ -15,8 +15,7 @@ from typing import Literal, NamedTuple
 
 from hipest.builds.commands import Call, Step, Steps, calls_in
 from hipest.builds.interpreter import Context
-from hipest.builds.make.makefile import Makefile, Rule, Setting, plain_path
-from hipest.builds.make.syntax import make_statements
+from hipest.builds.make.makefile import Makefile, Rule, Setting, built_in, plain_path
 from hipest.builds.make.text import Text, first_word, spaced, split, stem_of, words_of
 from hipest.builds.record import Word
 from hipest.builds.variables import holds, likeliest, under
@@ -76,7 +75,10 @@ class _Rules:
         self._take_suffix_rules()
         self._drop_replaced_patterns()
         self.own_patterns = [*self.patterns]
-        self.patterns += _built_in(makefile.words.make.rules)
+        for name, _, _, needs, recipe in built_in(makefile.words.make.rules):
+            self.patterns.append(
+                (Word(name), Rule(Word(""), [], [Word(needs.strip())], recipe=[Word(recipe)]))
+            )
         folders = words_of(makefile.expander.expand("$(subst :, ,$(VPATH))"))
         self._search_paths = [*makefile.search_paths, *(("%", folder) for folder in folders)]
         self.used: set[Rule] = set()
@@ -193,14 +195,6 @@ class _Rules:
             if stem_of(pattern, word.text) is not None and not (folder.off and UNKNOWN in folder.text)
         )
         return list(first_word(path for path in sorted(paths, key=lambda w: bool(w.off)) if make.paths(path)))
-
-
-def _built_in(text: str) -> list[tuple[Word, Rule]]:
-    rules = (command.arguments for command in make_statements(text))
-    return [
-        (Word(goal), Rule(Word(""), [], split(Word(needs)), recipe=[Word(recipe)]))
-        for goal, _, _, needs, recipe in rules
-    ]
 
 
 class _Goals:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cache, partial
 from typing import NamedTuple
 
 from hipest.builds.interpreter import Context, Interpreter, count_commands
@@ -14,11 +14,12 @@ from hipest.builds.record import Word
 from hipest.builds.truth import Truth
 from hipest.builds.variables import unsure
 from hipest.model.notes import UNKNOWN, Command
+from hipest.util.paths import folders_above
 
 _OPEN_RULE = "<open rule>"
 """A variable for the rule that a recipe line would belong to, since that too can hang on a test."""
 _LARGE = 800
-"""In statements. Beyond it, the arms of unused options and files that other builds have read are skipped."""
+"""In statements. Beyond it, the arms of unused options are skipped, and side builds read no more files."""
 _SPECIAL = re.compile(r"\.[^/]*")
 
 
@@ -62,8 +63,8 @@ class Makefile(Interpreter):
 
     def read(self, path: str, environment: Mapping[Word, Text]) -> None:
         assign = self.expander.assign
-        for command in make_statements(self.words.make.variables):
-            assign(command.arguments[1], "=", [Word(command.arguments[3])], "default")
+        for _, variable, _, default in built_in(self.words.make.variables):
+            assign(variable, "=", [Word(default)], "default")
         for name, value in environment.items():
             step = partial(assign, name.text, "=", escaped(value), "environment")
             self.expander.under(name._replace(off=()), step)
@@ -80,6 +81,8 @@ class Makefile(Interpreter):
             or any(is_amd(text) for each in self.off for text in each[:2])
         ):
             super().run(commands)
+        else:
+            self.build.not_understood[self.top, 1] = "it is large, so its unused options were not followed"
 
     def test(self, arguments: Sequence[str]) -> Truth:
         return self.expander.test(*arguments)
@@ -195,19 +198,28 @@ class Makefile(Interpreter):
         return [self.expander.as_written(path.text, pattern) for path in self.scripts(self.word(pattern))]
 
     def _include_file(self, path: str) -> None:
-        size, is_shared = count_commands(self.context.scripts.get(path)), path in self.context.taken
-        self._size += size
-        if self._size > _LARGE and is_shared:
+        self._size += count_commands(self.context.scripts.get(path)) if self._size <= _LARGE else 0
+        if self._size > _LARGE and path != self.top and self._is_left_to_others(path):
             if self.is_whole and not self.off:
-                self.build.not_understood[path, 1] = (
-                    "it was read for only one of the large builds that share it"
-                )
+                self.build.not_understood[path, 1] = "it is large, and was not read for each side build"
                 self.is_whole = False
             return
         name = self.files.relative(path, self.folder)
         self.expander.assign("MAKEFILE_LIST", "+=", escaped(split(Word(name))))
         self.run_file(path)
         self.variables.set(_OPEN_RULE, [])
+
+    def _is_left_to_others(self, path: str) -> bool:
+        """Whether another build has read the file, or lies above this one."""
+        above = folders_above(self.top)[1:]
+        mains = (folder + name for folder in above for name in self.context.amd.main_files)
+        return any(each in self.context.taken for each in (path, *mains))
+
+
+@cache
+def built_in(text: str) -> list[tuple[str, ...]]:
+    """The arguments of each statement."""
+    return [command.arguments for command in make_statements(text)]
 
 
 def plain_path(name: str) -> str:
