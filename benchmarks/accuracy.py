@@ -13,10 +13,10 @@ from pathlib import Path
 from hipest.cli.output import progress_bar
 from hipest.config import find_config, load_settings
 from hipest.errors import HipestError
-from hipest.inputs.disk import common_folder
-from hipest.util.words import printable
-from hipest.verify.report import Verification, fraction
-from hipest.verify.run import run_verification
+from hipest.inputs.disk import DiskTree, common_folder
+from hipest.util.words import fraction, printable
+from hipest.verify.report import Verification
+from hipest.verify.run import verify_tree
 from hipest.verify.tools import find_tools
 
 
@@ -71,11 +71,11 @@ def main() -> None:
     options = {key: value for key in ("target", "rocm", "exclude", "jobs") if (value := vars(arguments)[key])}
 
     tools = find_tools(arguments.hipify_perl, arguments.compiler, arguments.timeout, arguments.python)
-    settings = [load_settings(find_config(common_folder([folder])), options) for folder in arguments.folders]
-    found = [
-        run_verification([folder], its_settings, tools, progress_bar, arguments.sample)
-        for folder, its_settings in zip(arguments.folders, settings, strict=True)
-    ]
+    found = []
+    for folder in arguments.folders:
+        settings = load_settings(find_config(common_folder([folder])), options)
+        tree = DiskTree([folder], settings.exclude, settings.named)
+        found.append(verify_tree(tree, settings, tools, progress_bar, sample=arguments.sample)[0])
     print(table(found))
     for reason in {each.no_compiler for each in found if each.no_compiler and arguments.compiler != ""}:
         print(f"Nothing was compiled. {printable(reason)}", file=sys.stderr)

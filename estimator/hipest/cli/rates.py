@@ -44,12 +44,14 @@ def calibrate(sheet: Path, format_name: str, **flags: Any) -> None:
     Each row is a finished port, with the columns result (a stored result), hours and optionally scope (whole
     or first). Or the file is a work-item CSV with its column actual_hours filled in.
     """
-    from hipest.render import calibration as text
-    from hipest.render import json
+    from hipest.render import json, templating
     from hipest.tracking import calibration
     from hipest.tracking.calibration import Actuals
 
     own = settings_from(flags, Path.cwd()).rates
     defaults = replace(default_rates(), hours_per_day=own.hours_per_day, rules=own.rules)
     fitted = calibration.calibrate(Actuals(sheet, own.rules), defaults)
-    click.echo(json.render(fitted) if format_name == "json" else text.render(fitted), nl=False)
+    if format_name == "json":
+        click.echo(json.render(fitted), nl=False)
+    else:
+        click.echo(templating.text("calibration.txt", {"fitted": fitted}), nl=False)

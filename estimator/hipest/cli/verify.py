@@ -59,8 +59,7 @@ def verify(
     """Check a scan of PATHS against the real converter and a HIP compiler, on a temporary copy."""
     from hipest.inputs.disk import common_folder
     from hipest.pipeline import Scanner
-    from hipest.render import json
-    from hipest.verify import report
+    from hipest.render import json, templating
     from hipest.verify.run import verify_tree
     from hipest.verify.tools import find_tools
 
@@ -73,6 +72,6 @@ def verify(
     if format_name == "json":
         click.echo(json.render(found).encode(), nl=False)  # UTF-8 in any locale
     else:
-        click.echo(report.as_text(found), nl=False)
+        click.echo(templating.text("verification.txt", {"found": found}), nl=False)
     if result:
         emit(result, None, outputs, snippets)

@@ -61,20 +61,19 @@ def extract_sources(
             sources.add(path, facts)
         fresh = {path: sources.sized[path] for path in wanted if path in sources.sized}
 
-    # A scan of src/ alone still needs what ../include/ declares.
-    parents = [
-        posixpath.join(*[".."] * depth) for depth in range(1, max(2, len(up_to_repository(tree.root))))
-    ]
-    folders = [
-        *include_dirs,
-        *(posixpath.join(parent, name) for parent in parents for name in ("", "include")),
-    ]
+    folders = [*include_dirs, *nearby_folders(tree)]
     fresh, exists = sources.sized, cache(tree.has)
     while wanted := sorted(set(_included(fresh.items(), folders, tried, exists, rules))):
         tried.update(wanted)
         fresh = {path: facts for path, facts in extractor.extract(tree, wanted) if not isinstance(facts, str)}
         sources.context |= fresh
     return sources
+
+
+def nearby_folders(tree: Tree) -> list[str]:
+    """Where to look for headers outside the tree. A scan of src/ alone needs what ../include/ declares."""
+    depths = range(1, max(2, len(up_to_repository(tree.root))))
+    return [posixpath.join(*[".."] * depth, name) for depth in depths for name in ("", "include")]
 
 
 def _after_headers(facts: Facts, path: str, headers: Sequence[str]) -> Facts:

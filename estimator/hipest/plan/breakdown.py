@@ -1,16 +1,15 @@
 """The work by what it is for: its causes, work items, setup edits and libraries, each with its cost."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Sequence
 from functools import cached_property
-from operator import attrgetter
 from typing import NamedTuple
 
-from hipest.model import Advisory, Charges, Library, Result, Site, WorkItem
+from hipest.model import Advisory, Charges, Library, Result, SetupItem, Site, WorkItem
 from hipest.model.findings import rules_with
 from hipest.model.price import Cost
-from hipest.plan import pricing
 from hipest.plan.pricing import Prices
+from hipest.util.groups import group_by
 
 
 class Cause(NamedTuple):
@@ -39,23 +38,13 @@ class ItemCost(NamedTuple):
     def components(self) -> list[str]:
         return sorted({site.component for site in self.sites if site.component})
 
-    @property
-    def standing(self) -> str:
-        """Whether the first port needs it."""
-        needed = self.in_first_port.auto + self.in_first_port.manual
-        if not needed:
-            return f"Optional: {self.item.component}"
-        return f"First port ({needed:,} of its sites)" if needed < len(self.sites) else "First port"
-
 
 class SetupCost(NamedTuple):
+    item: SetupItem
     edits: list[Advisory]
     """Those of the first port first."""
     cost: Cost
     in_first_port: Cost
-    first: Cost
-    repeat: Cost
-    """With `first`: what one edit costs."""
 
 
 class AutomaticCost(NamedTuple):
@@ -65,6 +54,7 @@ class AutomaticCost(NamedTuple):
 
 
 class LibraryCost(NamedTuple):
+    library: Library
     charge: Cost
     in_first_port: Cost
     """That fixed charge, unless only parts that can wait use it."""
@@ -102,9 +92,7 @@ class Breakdown:
     @cached_property
     def causes(self) -> list[Cause]:
         """Of the manual sites, the dearest first."""
-        groups: dict[str, list[Site]] = defaultdict(list)
-        for site in sorted(self._manual, key=self._can_wait):
-            groups[self.cause_of(site)].append(site)
+        groups = group_by(self.cause_of, sorted(self._manual, key=self._can_wait))
         causes = (
             Cause(title, s, self._prices.of_sites(s), self._can_wait(s[0])) for title, s in groups.items()
         )
@@ -113,13 +101,11 @@ class Breakdown:
     @cached_property
     def items(self) -> list[ItemCost]:
         """In the result's order, which numbers them."""
-        prices, rows = self._prices, []
+        rows = []
         for number, item in enumerate(self._result.work_items, 1):
             sites = [self._result.sites[index] for index in item.site_indexes]
-            once, first_port = (prices.of_fix(item.rule, n) for n in (item.sites, self._required(sites)))
-            rows.append(
-                ItemCost(number, item, self.cause_of(item), sites, prices.of_sites(sites), once, first_port)
-            )
+            cost = self._prices.of_sites(sites)
+            rows.append(ItemCost(number, item, self.cause_of(item), sites, cost, *self._once(item, sites)))
         return rows
 
     @cached_property
@@ -133,16 +119,17 @@ class Breakdown:
 
     @cached_property
     def setup(self) -> list[SetupCost]:
-        rows, repeat = [], self._prices.of(Charges(auto=1))
+        rows = []
         for item in self._result.setup_items:
-            edits = sorted(
-                (self._result.advisories[index] for index in item.advisory_indexes), key=self._can_wait
-            )
-            cost, first_port, first = (
-                self._prices.of_fix(item.rule, n) for n in (item.edits, self._required(edits), 1)
-            )
-            rows.append(SetupCost(edits, cost, first_port, first, repeat))
+            edits = [self._result.advisories[index] for index in item.advisory_indexes]
+            rows.append(SetupCost(item, sorted(edits, key=self._can_wait), *self._once(item, edits)))
         return rows
+
+    def edit_costs(self) -> dict[int, Cost]:
+        """By the `id` of each setup edit. The first of an item pays for the fix, and the others repeat it."""
+        repeat = self._prices.of(Charges(auto=1))
+        costs = {id(edit): repeat for row in self.setup for edit in row.edits}
+        return costs | {id(row.edits[0]): self._prices.of_fix(row.item.rule, 1) for row in self.setup}
 
     @property
     def automatic(self) -> AutomaticCost:
@@ -152,50 +139,41 @@ class Breakdown:
 
     @cached_property
     def libraries(self) -> dict[str, LibraryCost]:
-        prices, saves, required = self._prices, savings(self._result, self._prices), self._required_uses()
-        costs = {}
+        prices, costs = self._prices, {}
+        uses = group_by(lambda site: site.library, self._result.sites)
+        fixes = self._required_fixes()
         for library in self._result.libraries:
-            name, charge = library.name, prices.of(Charges(libraries=self._required_units(library)))
-            costs[name] = LibraryCost(
-                prices.of(Charges(libraries=library.units)),
-                charge,
-                saves[name],
-                prices.of_all([*required[name], charge]),
+            can_wait = library.components and self.optional.issuperset(library.components)
+            units, sites = 0 if can_wait else library.units, uses[library.name]
+            automatic = (site for site in sites if site.verdict == "auto" and not self._can_wait(site))
+            costs[library.name] = LibraryCost(
+                library,
+                charge=prices.of_libraries(library.units),
+                in_first_port=prices.of_libraries(units),
+                saves=prices.of_sites(sites, library.units),
+                saves_of_planning=prices.of_all([prices.of_sites(automatic, units), *fixes[library.name]]),
             )
         return costs
 
-    def _required_uses(self) -> dict[str | None, list[Charges]]:
-        """What the first port is charged for the sites of each library."""
-        uses: dict[str | None, list[Charges]] = defaultdict(list)
-        automatic = (s for s in self._result.sites if s.verdict == "auto" and not self._can_wait(s))
-        for name, charges in pricing.charges_by(attrgetter("library"), automatic).items():
-            uses[name].append(charges)
+    def _required_fixes(self) -> dict[str | None, list[Charges]]:
+        """What the first port is charged for the manual sites of each library."""
+        fixes: dict[str | None, list[Charges]] = defaultdict(list)
         for row in self.items:
             libraries = Counter(site.library for site in row.sites if not self._can_wait(site))
             for name, number in libraries.items():
                 # Where other code still needs the fix, only its repeats go with the library.
-                uses[name].append(row.in_first_port if len(libraries) == 1 else Charges(auto=number))
-        return uses
+                fixes[name].append(row.in_first_port if len(libraries) == 1 else Charges(auto=number))
+        return fixes
 
-    def _required_units(self, library: Library) -> int:
-        return 0 if library.components and self.optional.issuperset(library.components) else library.units
+    def _once(self, item: WorkItem | SetupItem, places: Sequence[Site | Advisory]) -> tuple[Cost, Cost]:
+        """What an item costs with its fix made once: in all its places, and in those of the first port."""
+        required = sum(not self._can_wait(place) for place in places)
+        return self._prices.of_fix(item.rule, len(places)), self._prices.of_fix(item.rule, required)
 
     def _can_wait(self, found: Site | Advisory) -> bool:
         return found.component in self.optional
-
-    def _required(self, found: Iterable[Site | Advisory]) -> int:
-        return sum(not self._can_wait(each) for each in found)
 
 
 def replacing(library: str) -> str:
     """The name for all that a library with no equivalent costs: its sites and its charge."""
     return f"Replacing {library}"
-
-
-def savings(result: Result, prices: Prices) -> dict[str, Cost]:
-    """What dropping each library would take off the whole project: its sites and its charge."""
-    uses = pricing.charges_by(attrgetter("library"), result.sites)
-    return {
-        library.name: prices.of_all([uses.get(library.name, Charges()), Charges(libraries=library.units)])
-        for library in result.libraries
-    }

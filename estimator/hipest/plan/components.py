@@ -1,43 +1,68 @@
 """The price of the first working port, and of what each optional component adds to it."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Sequence
 
 from msgspec.structs import replace
 
-from hipest.model import Component, Result
-from hipest.plan.pricing import Prices, fixed_once
+from hipest.model import Advisory, Result, Site
+from hipest.plan.pricing import Prices, fixed_once, total
+from hipest.util.groups import group_by
 
 
-@dataclass
-class _Work:
-    """What some components hold. Items and libraries are known by their positions in the result."""
+class _Items:
+    """The work items or the setup items, by their positions, as the components share them."""
 
-    auto_rules: list[str] = field(default_factory=list)
-    sites_by_item: Counter[int] = field(default_factory=Counter)
-    edits_by_item: Counter[int] = field(default_factory=Counter)
-    libraries: set[int] = field(default_factory=set)
+    def __init__(self, indexes: Iterable[Sequence[int]], findings: Sequence[Site | Advisory]) -> None:
+        self.users = [[findings[index].component for index in each] for each in indexes]
+        """For each item, the component of each of its places."""
+        self.places: dict[str | None, Counter[int]] = defaultdict(Counter)
+        """For each component, how many places of each item it has."""
+        for number, names in enumerate(self.users):
+            for name in names:
+                self.places[name][number] += 1
+        self.in_first_port = Counter[int]()
 
-    def add(self, other: "_Work") -> None:
-        self.auto_rules += other.auto_rules
-        self.sites_by_item.update(other.sites_by_item)
-        self.edits_by_item.update(other.edits_by_item)
-        self.libraries |= other.libraries
+    def charge(self, name: str, is_optional: bool) -> list[int]:
+        """The items that a component pays for: those that no required one has paid for before it."""
+        unpaid = [number for number in self.places[name] if number not in self.in_first_port]
+        if not is_optional:
+            self.in_first_port.update(self.places[name])
+        return unpaid
 
 
 def priced_components(result: Result, prices: Prices) -> Result:
-    """`result` has its work items and setup items."""
+    """A fix that the first port has paid for is only repeated, and such a library is free."""
     if not result.components:
         return result
-    work, first_port = _work_by_component(result), _Work()
-    required = []
-    for part in (part for part in result.components if not part.optional):
-        required.append(_priced(part, work[part.name], first_port, result, prices))
-        first_port.add(work[part.name])
-    optional = [_priced(p, work[p.name], first_port, result, prices) for p in result.components if p.optional]
-    components = (*required, *sorted(optional, key=lambda part: (-part.minutes, part.name)))
-    whole = _priced(Component(name="", optional=False), first_port, _Work(), result, prices)
+    automatic = group_by(lambda site: site.component, (s for s in result.sites if s.verdict == "auto"))
+    work = _Items((item.site_indexes for item in result.work_items), result.sites)
+    setup = _Items((item.advisory_indexes for item in result.setup_items), result.advisories)
+    unpaid = [library for library in result.libraries if library.units]
+    parts = []
+    for part in sorted(result.components, key=lambda part: part.optional):
+        fixes = [result.work_items[number].rule for number in work.charge(part.name, part.optional)]
+        decisions = [result.setup_items[number].rule for number in setup.charge(part.name, part.optional)]
+        libraries = [library for library in unpaid if part.name in library.components]
+        if not part.optional:
+            unpaid = [library for library in unpaid if library not in libraries]
+        sites, edits = work.places[part.name].total(), setup.places[part.name].total()
+        units = sum(library.units for library in libraries)
+        charges = fixed_once(fixes + decisions, sites + edits, automatic[part.name], units)
+        parts.append(
+            replace(
+                part,
+                auto_sites=len(automatic[part.name]),
+                manual_sites=sites,
+                work_items=len(fixes),
+                libraries=tuple(library.name for library in libraries),
+                setup_items=len(decisions),
+                charges=charges,
+                minutes=prices.of(charges).minutes,
+            )
+        )
+    required = [part for part in parts if not part.optional]
+    components = (*required, *sorted(parts[len(required) :], key=lambda part: (-part.minutes, part.name)))
     rank: dict[str | None, int] = {part.name: number for number, part in enumerate(components)}
 
     def first(names: Iterable[str | None]) -> str | None:
@@ -46,55 +71,12 @@ def priced_components(result: Result, prices: Prices) -> Result:
     return replace(
         result,
         components=components,
-        summary=replace(result.summary, first_port_charges=whole.charges),
+        summary=replace(result.summary, first_port_charges=total(part.charges for part in required)),
         work_items=tuple(
-            replace(
-                item,
-                component=first(result.sites[index].component for index in item.site_indexes),
-                first_port_sites=first_port.sites_by_item[number],
-            )
+            replace(item, component=first(work.users[number]), first_port_sites=work.in_first_port[number])
             for number, item in enumerate(result.work_items)
         ),
         setup_items=tuple(
-            replace(item, component=first(result.advisories[i].component for i in item.advisory_indexes))
-            for item in result.setup_items
+            replace(item, component=first(setup.users[n])) for n, item in enumerate(result.setup_items)
         ),
-    )
-
-
-def _work_by_component(result: Result) -> dict[str | None, _Work]:
-    work: dict[str | None, _Work] = defaultdict(_Work)
-    for site in result.sites:
-        if site.verdict == "auto":
-            work[site.component].auto_rules.append(site.rule)
-    for number, item in enumerate(result.work_items):
-        for index in item.site_indexes:
-            work[result.sites[index].component].sites_by_item[number] += 1
-    for number, setup in enumerate(result.setup_items):
-        for index in setup.advisory_indexes:
-            work[result.advisories[index].component].edits_by_item[number] += 1
-    for number, library in enumerate(result.libraries):
-        if library.units:
-            for name in library.components:
-                work[name].libraries.add(number)
-    return work
-
-
-def _priced(part: Component, work: _Work, paid: _Work, result: Result, prices: Prices) -> Component:
-    """A fix that is `paid` for already is only repeated, and such a library is free."""
-    fixes = [result.work_items[n].rule for n in work.sites_by_item if n not in paid.sites_by_item]
-    decisions = [result.setup_items[n].rule for n in work.edits_by_item if n not in paid.edits_by_item]
-    libraries = [result.libraries[n] for n in sorted(work.libraries - paid.libraries)]
-    repeats = work.sites_by_item.total() + work.edits_by_item.total() - len(fixes) - len(decisions)
-    units = sum(library.units for library in libraries)
-    charges = fixed_once(work.auto_rules, fixes + decisions, repeats, units)
-    return replace(
-        part,
-        auto_sites=len(work.auto_rules),
-        manual_sites=work.sites_by_item.total(),
-        work_items=len(fixes),
-        libraries=tuple(library.name for library in libraries),
-        setup_items=len(decisions),
-        charges=charges,
-        minutes=prices.of(charges).minutes,
     )

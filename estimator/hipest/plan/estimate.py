@@ -2,31 +2,16 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from functools import cache
-from operator import attrgetter
 from typing import get_args
 
 from msgspec.structs import replace
 from pyroaring import BitMap
 
-from hipest.model import (
-    Charges,
-    Origin,
-    PortStep,
-    Rates,
-    Result,
-    RuleInfo,
-    ScopeRow,
-    Site,
-    SourceFile,
-    Summary,
-    WorkItem,
-)
-from hipest.model.price import rule_counts
-from hipest.model.result import Changes
+from hipest.model import Charges, Rates, RuleInfo, Site, Summary
+from hipest.model.result import Changes, Origin, PortStep, Result, ScopeRow, SourceFile
 from hipest.model.units import union
 from hipest.plan import pricing
-from hipest.plan.breakdown import savings
+from hipest.plan.breakdown import Breakdown
 from hipest.plan.components import priced_components
 from hipest.plan.figures import after_fix
 from hipest.plan.grade import graded
@@ -51,25 +36,24 @@ def planned(result: Result, rules: RuleSet) -> Result:
 def priced(result: Result, rates: Rates) -> Result:
     """The result at these rates. A fresh scan and `hipest report` both get their figures here."""
     prices = Prices(rates)
-    result = priced_components(result, prices)
-    summary = pricing.priced_summary(result.summary, prices)
+    result = priced_components(replace(result, yardstick=replace(result.yardstick, rates=rates)), prices)
+    summary, breakdown = pricing.priced_summary(result.summary, prices), Breakdown(result)
     if summary.after_fix_minutes is not None:
         summary = replace(summary, after_fix_minutes=after_fix(result, prices).minutes)
-    by_file, saved = pricing.charges_by(attrgetter("file"), result.sites), savings(result, prices)
-    libraries = (
-        replace(c, minutes=prices.of(Charges(libraries=c.units)).minutes, saved_minutes=saved[c.name].minutes)
-        for c in result.libraries
-    )
+    by_file = prices.of_sites_by(lambda site: site.file, result.sites)
     return replace(
         result,
-        yardstick=replace(result.yardstick, rates=rates),
         summary=summary,
         sites=_priced_sites(result.sites, prices),
-        libraries=tuple(libraries),
-        work_items=tuple(_priced_item(item, result.sites, prices) for item in result.work_items),
-        setup_items=tuple(
-            replace(i, minutes=prices.of_fix(i.rule, i.edits).minutes) for i in result.setup_items
+        libraries=tuple(
+            replace(row.library, minutes=row.charge.minutes, saved_minutes=row.saves.minutes)
+            for row in breakdown.libraries.values()
         ),
+        work_items=tuple(
+            replace(r.item, minutes=r.cost.minutes, hours=r.cost.hours, grouped_minutes=r.fixed_once.minutes)
+            for r in breakdown.items
+        ),
+        setup_items=tuple(replace(row.item, minutes=row.cost.minutes) for row in breakdown.setup),
         scope=_scope_rows(result.files, by_file, prices),
         port_order=_port_order(result.files, by_file, prices),
         scenarios=tuple(replace(s, minutes=prices.of(pricing.whole(s)).minutes) for s in result.scenarios),
@@ -78,22 +62,16 @@ def priced(result: Result, rates: Rates) -> Result:
 
 
 def _priced_sites(sites: tuple[Site, ...], prices: Prices) -> tuple[Site, ...]:
-    each = cache(lambda verdict, rule: prices.of(pricing.of_rules(rule_counts([(verdict, rule)]))).minutes)
-    return tuple([replace(site, minutes=each(site.verdict, site.rule)) for site in sites])
-
-
-def _priced_item(item: WorkItem, sites: Sequence[Site], prices: Prices) -> WorkItem:
-    cost, once = prices.of_sites(sites[i] for i in item.site_indexes), prices.of_fix(item.rule, item.sites)
-    return replace(item, minutes=cost.minutes, hours=cost.hours, grouped_minutes=once.minutes)
+    examples = {(site.verdict, site.rule): site for site in sites}
+    minutes = {kind: prices.of_sites([site]).minutes for kind, site in examples.items()}
+    return tuple(replace(site, minutes=minutes[site.verdict, site.rule]) for site in sites)
 
 
 def _priced_changes(changes: Changes, after: Summary, prices: Prices) -> Changes:
-    before = replace(
-        pricing.priced_summary(changes.before, prices), after_fix_minutes=None
-    )  # its sites are gone
+    before = pricing.priced_summary(changes.before, prices)
     return replace(
         changes,
-        before=before,
+        before=replace(before, after_fix_minutes=None),  # that takes the baseline's sites, which are gone
         minutes=None if changes.minutes is None else round(after.minutes - before.minutes, 4),
         new_sites=_priced_sites(changes.new_sites, prices),
         resolved_sites=_priced_sites(changes.resolved_sites, prices),

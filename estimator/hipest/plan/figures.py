@@ -1,9 +1,10 @@
 """The figures that head every report, each with its label, its sum and what must be said beside it."""
 
 from collections import Counter
+from collections.abc import Iterable
 from typing import NamedTuple
 
-from hipest.model import Charges, Component, Grade, Rates, Result, Summary
+from hipest.model import Charges, Component, Grade, NotSized, Rates, Result, Summary
 from hipest.model.price import Cost, RuleCounts, UnitRate
 from hipest.plan import pricing
 from hipest.plan.pricing import Prices
@@ -106,7 +107,6 @@ class Figures:
         """The figure to plan by."""
         required = [part for part in result.components if not part.optional]
         self.required = Part(planning.words.label, required, planning.cost, planning.grade)
-        self.has_first_port = summary.first_port_charges is not None
 
         self.setup = prices.of(summary.setup_charges or Charges())
         self.all_parts = prices.of_all([pricing.grouped(summary), self.setup])
@@ -185,6 +185,14 @@ def is_unsized(has_work: bool, grade: Grade | None, is_incomplete: bool) -> bool
 def language_size(lines: int, language: str) -> str:
     """Compiled code has no lines."""
     return f"{count(lines, 'line')} of {language}" if lines else language
+
+
+def language_sizes(gaps: Iterable[NotSized]) -> list[str]:
+    """How much of each language is not sized, the most first."""
+    lines = Counter[str]()
+    for gap in (gap for gap in gaps if gap.language):
+        lines[gap.language] += gap.lines
+    return [language_size(total, language) for language, total in lines.most_common()]
 
 
 def after_fix(result: Result, prices: Prices) -> Cost:

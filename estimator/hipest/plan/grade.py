@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 
 from msgspec.structs import replace
@@ -10,9 +10,10 @@ from msgspec.structs import replace
 from hipest.model import Advisory, Charges, Grade, Library, NotSized, Result, RuleInfo, Site
 from hipest.model.findings import MISSING_LIBRARY
 from hipest.model.price import default_rates
-from hipest.plan.figures import language_size
+from hipest.plan.figures import language_sizes
 from hipest.plan.pricing import Prices
 from hipest.rules.ruleset import RuleSet
+from hipest.util.groups import group_by
 from hipest.util.words import count, some
 
 _MOST_NAMED = 3
@@ -29,27 +30,24 @@ _NOUNS = {
 def graded(result: Result, rules: RuleSet) -> Result:
     """With the grade of the whole, of each component, and of the required ones together."""
     peripheral = {library.name for library in rules.data.library if library.peripheral}
-    sites: dict[str | None, list[Site]] = defaultdict(list)
-    for site in result.sites:
-        sites[site.component].append(site)
-    advisories: dict[str | None, list[Advisory]] = defaultdict(list)
-    for advisory in result.advisories:
-        advisories[advisory.component].append(advisory)
+    by_id = {rule.id: rule for rule in result.rules}
+    sites = group_by(lambda site: site.component, result.sites)
+    advisories = group_by(lambda advisory: advisory.component, result.advisories)
 
-    def grade_of(names: list[str]) -> tuple[Grade, str]:
+    def grade_of(*names: str) -> tuple[Grade, str]:
         return _grade(
             [site for name in names for site in sites[name]],
             [library for library in result.libraries if not set(names).isdisjoint(library.components)],
-            result.rules,
             [advisory for name in names for advisory in advisories[name]],
+            by_id,
             peripheral,
         )
 
-    grades = ((part, grade_of([part.name])) for part in result.components)
+    grades = ((part, grade_of(part.name)) for part in result.components)
     components = tuple(replace(part, grade=word, grade_reason=reason) for part, (word, reason) in grades)
-    word, reason = _grade(result.sites, result.libraries, result.rules, result.advisories, peripheral)
+    word, reason = _grade(result.sites, result.libraries, result.advisories, by_id, peripheral)
     summary = replace(result.summary, grade=word, grade_reason=reason)
-    word, reason = grade_of([part.name for part in components if not part.optional])
+    word, reason = grade_of(*(part.name for part in components if not part.optional))
     summary = replace(summary, first_port_grade=word, first_port_reason=reason)
     return _with_unsized_grades(replace(result, components=components, summary=summary), rules)
 
@@ -57,46 +55,38 @@ def graded(result: Result, rules: RuleSet) -> Result:
 def _grade(
     sites: Sequence[Site],
     libraries: Sequence[Library],
-    rules: Sequence[RuleInfo],
     advisories: Sequence[Advisory],
+    rules: Mapping[str, RuleInfo],
     peripheral: Collection[str],
 ) -> tuple[Grade, str]:
     """Replacing a `peripheral` library, such as one for monitoring, touches no computation."""
-    by_id = {rule.id: rule for rule in rules}
-    manual = Counter(
-        {by_id[rule]: n for rule, n in Counter(s.rule for s in sites if s.verdict == "manual").items()}
-    )
-    missing = sorted(
-        (library for library in libraries if library.missing), key=lambda library: -library.sites
-    )
+    manual = Counter(rules[site.rule] for site in sites if site.verdict == "manual")
+    missing = sorted((each for each in libraries if each.missing), key=lambda library: -library.sites)
     if reason := _redesign(sites, missing, manual):
         return "redesign", reason
 
-    in_kernels = [(rule, number) for rule, number in manual.most_common() if rule.kernel_work]
-    replaced = [library.name for library in missing if library.name not in peripheral]
-    if in_kernels:
-        total = count(sum(number for _, number in in_kernels), "site")
-        causes = _listed([_lower(rule.title) for rule, _ in in_kernels])
-        return "kernel-work", " ".join(
-            [f"Device code must change at {total}: {causes}.", *_to_replace(replaced)]
-        )
-    if replaced:
-        return "kernel-work", " ".join(_to_replace(replaced))
+    said = _to_replace([library.name for library in missing if library.name not in peripheral])
+    if in_kernels := {rule: number for rule, number in manual.most_common() if rule.kernel_work}:
+        causes = _listed([_lower(rule.title) for rule in in_kernels])
+        said.insert(0, f"Device code must change at {count(sum(in_kernels.values()), 'site')}: {causes}.")
+    if said:
+        return "kernel-work", " ".join(said)
+
     suppressed = _suppressed(sites, advisories)
+    other = "other " if suppressed else ""
     if manual or missing:
-        parts = [f"Edits by hand are needed at {count(manual.total(), 'site')}."] if manual else []
-        parts += _to_replace([library.name for library in missing])
-        return "mechanical", " ".join(["No kernel logic changes.", *parts, *suppressed])
-    if any(site.verdict == "auto" for site in sites):
-        every = "Every other site" if suppressed else "Every site"
-        return "mechanical", " ".join([*suppressed, f"{every} converts automatically."])
-    if any(advisory.needs_edit and not advisory.suppressed for advisory in advisories):
-        code = "The other code" if suppressed else "The code"
-        edits = f"{code} needs no change, but the build or its requirements do."
-        return "mechanical", " ".join([*suppressed, edits])
-    if suppressed:
-        return "mechanical", " ".join([*suppressed, "Nothing else needs converting."])
-    return "ported", "Nothing that the AMD build compiles needs converting."
+        by_hand = [f"Edits by hand are needed at {count(manual.total(), 'site')}."] if manual else []
+        replaced = _to_replace([library.name for library in missing])
+        said = ["No kernel logic changes.", *by_hand, *replaced, *suppressed]
+    elif any(site.verdict == "auto" for site in sites):
+        said = [*suppressed, f"Every {other}site converts automatically."]
+    elif any(advisory.needs_edit and not advisory.suppressed for advisory in advisories):
+        said = [*suppressed, f"The {other}code needs no change, but the build or its requirements do."]
+    elif suppressed:
+        said = [*suppressed, "Nothing else needs converting."]
+    else:
+        return "ported", "Nothing that the AMD build compiles needs converting."
+    return "mechanical", " ".join(said)
 
 
 def _to_replace(libraries: Sequence[str]) -> list[str]:
@@ -121,9 +111,8 @@ def _redesign(sites: Sequence[Site], missing: Sequence[Library], manual: Counter
         return None
     work = [site for site in sites if site.verdict in ("auto", "manual")]
     files = {s.file for s in work if s.verdict == "manual" and (s.library in libraries or s.rule in rules)}
-    subject = (
-        f"{len(files):,} of the {count(len({s.file for s in work}), 'file')} to port" if files else "The code"
-    )
+    to_port = count(len({site.file for site in work}), "file")
+    subject = f"{len(files):,} of the {to_port} to port" if files else "The code"
     return (
         f"{subject} {'are' if len(files) > 1 else 'is'} built on {_listed([*libraries, *rules.values()])}, "
         "which must be rewritten, not translated. No figure here pays for that."
@@ -143,24 +132,21 @@ def _listed(names: Sequence[str]) -> str:
 def _with_unsized_grades(result: Result, rules: RuleSet) -> Result:
     """Where code that was not sized could be most of the work. Tests and examples hold up no first port."""
     summary, gaps = result.summary, _possible_work(result, rules)
-    lines = {file.path: file.lines for file in result.files} if gaps else {}
+    if not gaps:
+        return result
+    lines = {file.path: file.lines for file in result.files}
     if _could_be_most(gaps, summary.grade, result.sites, lines, rules):
         summary = replace(summary, grade="not-sized", grade_reason=_reason(gaps, summary.grade_reason))
     required = {part.name for part in result.components if not part.optional}
-    sites = [site for site in result.sites if site.component in required] if gaps else []
+    sites = [site for site in result.sites if site.component in required]
     needed = [gap for gap in gaps if not (sites and rules.ecosystem.pattern("secondary").search(gap.path))]
-    if not _could_be_most(needed, summary.first_port_grade, sites, lines, rules):
+    if not (needed and _could_be_most(needed, summary.first_port_grade, sites, lines, rules)):
         return replace(result, summary=summary)
     reason = _reason(needed, summary.first_port_reason)
+    summary = replace(summary, first_port_grade="not-sized", first_port_reason=reason)
     core, *others = result.components
-    return replace(
-        result,
-        summary=replace(summary, first_port_grade="not-sized", first_port_reason=reason),
-        components=(
-            replace(core, grade="not-sized", grade_reason=_reason(needed, core.grade_reason)),
-            *others,
-        ),
-    )
+    core = replace(core, grade="not-sized", grade_reason=_reason(needed, core.grade_reason))
+    return replace(result, summary=summary, components=(core, *others))
 
 
 def _possible_work(result: Result, rules: RuleSet) -> list[NotSized]:
@@ -177,9 +163,9 @@ def _possible_work(result: Result, rules: RuleSet) -> list[NotSized]:
             return not (_stem(name) in sources and any(re.fullmatch(files, name) for files in generated))
         if gap.kind == "litter":  # a broken link or an LFS pointer stands for code, and `._k.cu` does not
             return not name.startswith(".") and name.endswith(rules.data.gpu_extensions)
-        return gap.kind in ("kernel", "unread", "sparse", "link") or (
-            gap.kind == "include" and name.endswith(rules.data.gpu_extensions)
-        )
+        if gap.kind == "include":
+            return name.endswith(rules.data.gpu_extensions)
+        return gap.kind in ("kernel", "unread", "sparse", "link")
 
     return list(filter(could_hold_work, result.not_sized))
 
@@ -195,16 +181,15 @@ def _could_be_most(
     lines: Mapping[str, int],
     rules: RuleSet,
 ) -> bool:
-    """Of the work. Where none is left, any gap could be. A redesign is the worse news, and stands."""
-    work = [site for site in sites if site.verdict in ("auto", "manual")] if gaps else []
-    if not gaps or grade == "redesign":
+    """Whether the gaps could hold most of the work. They do if there is no other, but a redesign is worse."""
+    work = [site for site in sites if site.verdict in ("auto", "manual")]
+    if grade == "redesign":
         return False
     if not work or grade == "ported":
         return True
     read, words = sum(lines.get(path, 0) for path in {site.file for site in work}), rules.data.submodules
-    if read < words.outweighs and any(
-        gap.kind == "submodule" and re.search(words.gpu, gap.path) for gap in gaps
-    ):
+    lacks_gpu_submodule = any(gap.kind == "submodule" and re.search(words.gpu, gap.path) for gap in gaps)
+    if lacks_gpu_submodule and read < words.outweighs:
         return True
     # A directive or call could be a manual site. Kernels and whole files are set against the files to port.
     usual = Prices(default_rates())
@@ -217,9 +202,5 @@ def _could_be_most(
 
 
 def _reason(gaps: Sequence[NotSized], of_the_rest: str | None) -> str:
-    lines = Counter[str]()
-    for gap in (gap for gap in gaps if gap.language):
-        lines[gap.language] += gap.lines
-    names = [language_size(total, language) for language, total in lines.most_common()]
-    names += [f"{_NOUNS[gap.kind]} {gap.path}" for gap in gaps if gap.kind in _NOUNS]
+    names = language_sizes(gaps) + [f"{_NOUNS[gap.kind]} {gap.path}" for gap in gaps if gap.kind in _NOUNS]
     return f"Most of the work could lie in {some(names, _MOST_NAMED)}. Of what was sized: {of_the_rest}"

@@ -1,6 +1,6 @@
 """Groups the manual sites that one fix cures, and the setup edits that one decision covers."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Sequence
 from operator import attrgetter
 
@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from hipest.model import Advisory, Result, RuleInfo, SetupItem, Site, WorkItem
 from hipest.model.price import rule_counts
 from hipest.plan.pricing import fixed_once
+from hipest.util.groups import group_by
 from hipest.util.words import some
 
 _Key = tuple[object, ...]
@@ -16,19 +17,18 @@ _Key = tuple[object, ...]
 
 def itemised(result: Result) -> Result:
     """With its items, not yet priced. They are stored, and pricing a result again never regroups them."""
-    edits: dict[tuple[str, str], list[int]] = defaultdict(list)
-    for index, advisory in setup_edits(result):
-        edits[advisory.rule, advisory.fix].append(index)
-    setup = (setup_item(result.advisories[indexes[0]], indexes) for indexes in edits.values())
+    edits = setup_edits(result)
+    decisions = group_by(lambda index: (edits[index].rule, edits[index].fix), edits)
+    setup = (setup_item(edits[indexes[0]], indexes) for indexes in decisions.values())
     largest_first = tuple(sorted(setup, key=lambda item: -item.edits))
     return counted(replace(result, work_items=_work_items(result), setup_items=largest_first))
 
 
 def counted(result: Result) -> Result:
     """With the summary's counts of its sites, libraries and items."""
-    sites, setup = result.sites, result.setup_items
+    sites = result.sites
     verdicts = Counter(map(attrgetter("verdict"), sites))
-    edits = Counter(advisory.rule for _, advisory in setup_edits(result))
+    edits = Counter(advisory.rule for advisory in setup_edits(result).values())
     summary = replace(
         result.summary,
         auto_sites=verdicts["auto"],
@@ -40,7 +40,7 @@ def counted(result: Result) -> Result:
         library_units=sum(library.units for library in result.libraries),
         work_items=len(result.work_items),
         setup_edits=edits.total(),
-        setup_charges=fixed_once((), [item.rule for item in setup], edits.total() - len(setup)),
+        setup_charges=fixed_once([item.rule for item in result.setup_items], edits.total()),
         by_rule=replace(
             rule_counts(map(attrgetter("verdict", "rule"), sites)),
             work_items=dict(Counter(item.rule for item in result.work_items)),
@@ -50,9 +50,9 @@ def counted(result: Result) -> Result:
     return replace(result, summary=summary)
 
 
-def setup_edits(result: Result) -> list[tuple[int, Advisory]]:
-    """The advisories that are priced, with their positions."""
-    return [(index, a) for index, a in enumerate(result.advisories) if a.needs_edit and not a.suppressed]
+def setup_edits(result: Result) -> dict[int, Advisory]:
+    """The advisories that are priced, by their positions."""
+    return {index: a for index, a in enumerate(result.advisories) if a.needs_edit and not a.suppressed}
 
 
 def setup_item(first: Advisory, indexes: Sequence[int], minutes: float = 0) -> SetupItem:
@@ -69,15 +69,19 @@ def setup_item(first: Advisory, indexes: Sequence[int], minutes: float = 0) -> S
 
 
 def _work_items(result: Result) -> tuple[WorkItem, ...]:
-    sites, by_id = result.sites, {rule.id: rule for rule in result.rules}
-    causes: dict[_Key, list[int]] = defaultdict(list)
-    for index, site in enumerate(sites):
-        if site.verdict == "manual":
-            causes[_shared_cause(site, by_id[site.rule])].append(index)
+    """The manual sites by cause, with the causes joined that one decision, or one fix, covers."""
+    from networkx.utils import UnionFind  # slow to load, and reading a stored result needs none
+
+    sites, rules = result.sites, {rule.id: rule for rule in result.rules}
     replaced = {library.name for library in result.libraries if library.missing}
-    groups = _decisions(causes, sites, by_id, replaced)
-    items = [_item([sites[i] for i in indexes], tuple(indexes), by_id) for indexes in groups]
-    return tuple(sorted(items, key=lambda item: (-item.sites, item.site_indexes[0])))
+    manual = [index for index, site in enumerate(sites) if site.verdict == "manual"]
+    causes = group_by(lambda index: _shared_cause(sites[index], rules[sites[index].rule]), manual)
+    joined: UnionFind[int | _Key] = UnionFind()
+    for indexes in causes.values():
+        joined.union(*indexes, *_links([sites[index] for index in indexes], rules, replaced))
+    groups = group_by(joined.__getitem__, manual).values()
+    items = [_item([sites[index] for index in indexes], tuple(indexes), rules) for indexes in groups]
+    return tuple(sorted(items, key=lambda item: -item.sites))
 
 
 def _shared_cause(site: Site, rule: RuleInfo) -> _Key:
@@ -86,26 +90,6 @@ def _shared_cause(site: Site, rule: RuleInfo) -> _Key:
     if rule.group == "symbol":
         return rule.id, site.cause
     return "warp logic" if rule.group == "warp" else rule.id, site.file, site.function or site.cause
-
-
-def _decisions(
-    causes: dict[_Key, list[int]], sites: Sequence[Site], rules: dict[str, RuleInfo], replaced: set[str]
-) -> list[list[int]]:
-    """Joins the causes that one decision, or one fix, covers."""
-    leaders: dict[_Key, _Key] = {}
-
-    def leader(key: _Key) -> _Key:
-        while (above := leaders.setdefault(key, key)) != key:
-            leaders[key], key = leaders[above], above
-        return key
-
-    for cause, indexes in causes.items():
-        for link in _links([sites[index] for index in indexes], rules, replaced):
-            leaders[leader(cause)] = leader(link)
-    groups: dict[_Key, list[int]] = defaultdict(list)
-    for cause, indexes in causes.items():
-        groups[leader(cause)] += indexes
-    return [sorted(indexes) for indexes in groups.values()]
 
 
 def _links(sites: list[Site], rules: dict[str, RuleInfo], replaced: set[str]) -> set[_Key]:
@@ -128,13 +112,12 @@ def _links(sites: list[Site], rules: dict[str, RuleInfo], replaced: set[str]) ->
 
 def _item(sites: list[Site], indexes: tuple[int, ...], rules: dict[str, RuleInfo]) -> WorkItem:
     first = sites[0]
-    causes = list(dict.fromkeys(site.cause for site in sites))
-    kinds = list(dict.fromkeys(site.rule for site in sites))
+    kinds = {site.rule for site in sites}
     is_library = rules[first.rule].group != "warp" and len(kinds) > 1
     if rules[first.rule].group in ("function", "warp") and first.function and not is_library:
         cause = some((f"{site.function}()" for site in sites if site.function), 1)
     else:
-        cause = some(causes, 1)
+        cause = some((site.cause for site in sites), 1)
     title = f"Uses of {first.library}" if is_library else "Warp logic for 32 lanes"
     fixes: dict[_Key, str] = {}
     for site in sites:  # in warp logic a shuffle and a vote have different fixes under one rule

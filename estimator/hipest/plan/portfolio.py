@@ -1,17 +1,19 @@
 """Several projects, priced alike and ranked, and what they have in common."""
 
+import math
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 
-import pandas
 from msgspec import Struct
+from msgspec.structs import replace
 
 from hipest.model import SCHEMA_VERSION, Rates, Result
 from hipest.model.findings import MISSING_LIBRARY
 from hipest.model.price import Summary
 from hipest.model.result import NotSized, Revision, Yardstick
-from hipest.plan import pricing
 from hipest.plan.estimate import priced
+from hipest.plan.pricing import Prices
+from hipest.util.groups import group_by
 
 
 class PortfolioProject(Struct, frozen=True, kw_only=True):
@@ -35,7 +37,7 @@ class FailedProject(Struct, frozen=True):
     reason: str
 
 
-class Shared(Struct, frozen=True, kw_only=True):
+class Shared(Struct, frozen=True):
     """A library or a cause of manual work that several projects have."""
 
     name: str
@@ -74,7 +76,6 @@ _COMPARED = {
     "rules_digest": "other rules",
 }
 """The settings that should be the same for all. Macros, paths and excludes are each project's own."""
-_COLUMNS = ["project", "name", "title", "fix", "manual_sites", "minutes"]
 
 
 def portfolio(
@@ -89,11 +90,23 @@ def portfolio(
     by_name, projects = {}, []
     for path, stored in results.items():
         name = stored.project if names[stored.project] == 1 and stored.project not in results else path
-        repriced = stored.yardstick.rates != rates
-        by_name[name] = result = priced(stored, rates) if repriced else stored
-        projects.append(_project(name, path, result, repriced, usual))
+        by_name[name] = result = stored if stored.yardstick.rates == rates else priced(stored, rates)
+        own = {setting: getattr(result.yardstick, setting) for setting in _COMPARED}
+        projects.append(
+            PortfolioProject(
+                project=name,
+                path=path,
+                revision=result.revision,
+                yardstick=result.yardstick,
+                summary=result.summary,
+                repriced=result is not stored,
+                differences=tuple(_COMPARED[key].format(own[key]) for key in own if own[key] != usual[key]),
+                not_sized=result.not_sized,
+                skipped_files=len(result.skipped),
+            )
+        )
     projects.sort(key=lambda project: (-project.summary.minutes, project.project))
-    ranked = {project.project: by_name[project.project] for project in projects}
+    ranked = [project.project for project in projects]
     return Portfolio(
         schema_version=SCHEMA_VERSION,
         rates=rates,
@@ -104,25 +117,8 @@ def portfolio(
         after_fix_minutes=_total([project.summary.after_fix_minutes for project in projects]),
         projects=tuple(projects),
         failed=tuple(failed),
-        shared_libraries=_shared(row for pair in ranked.items() for row in _libraries(*pair)),
-        shared_causes=_shared(row for pair in ranked.items() for row in _causes(*pair)),
-    )
-
-
-def _project(
-    name: str, path: str, result: Result, repriced: bool, usual: Mapping[str, str]
-) -> PortfolioProject:
-    own = {setting: getattr(result.yardstick, setting) for setting in _COMPARED}
-    return PortfolioProject(
-        project=name,
-        path=path,
-        revision=result.revision,
-        yardstick=result.yardstick,
-        summary=result.summary,
-        repriced=repriced,
-        differences=tuple(_COMPARED[key].format(value) for key, value in own.items() if value != usual[key]),
-        not_sized=result.not_sized,
-        skipped_files=len(result.skipped),
+        shared_libraries=_shared(row for name in ranked for row in _libraries(name, by_name[name])),
+        shared_causes=_shared(row for name in ranked for row in _causes(name, by_name[name])),
     )
 
 
@@ -130,35 +126,31 @@ def _total(figures: Sequence[float | None]) -> float | None:
     return None if None in figures else round(sum(filter(None, figures)), 4)
 
 
-def _libraries(project: str, result: Result) -> Iterable[tuple[object, ...]]:
+def _libraries(project: str, result: Result) -> Iterable[Shared]:
     """Those that call for a decision, because HIP has no equivalent."""
     manual = Counter(site.library for site in result.sites if site.verdict == "manual")
     for used in (used for used in result.libraries if used.missing):
-        yield project, used.name, used.name, used.fix, manual[used.name], used.saved_minutes
+        yield Shared(used.name, used.name, used.fix, (project,), manual[used.name], used.saved_minutes)
 
 
-def _causes(project: str, result: Result) -> Iterable[tuple[object, ...]]:
-    titles = {rule.id: rule.title for rule in result.rules}
-    sites = [site for site in result.sites if site.verdict == "manual" and site.rule != MISSING_LIBRARY]
-    fixes = {site.rule: site.fix or "" for site in reversed(sites)}
-    prices = pricing.Prices(result.yardstick.rates)
-    for rule, charges in pricing.charges_by(lambda site: site.rule, sites).items():
-        yield project, rule, titles.get(rule, rule), fixes[rule], charges.manual, prices.of(charges).minutes
+def _causes(project: str, result: Result) -> Iterable[Shared]:
+    titles, prices = {rule.id: rule.title for rule in result.rules}, Prices(result.yardstick.rates)
+    manual = (site for site in result.sites if site.verdict == "manual" and site.rule != MISSING_LIBRARY)
+    for rule, sites in group_by(lambda site: site.rule, manual).items():
+        minutes = prices.of_sites(sites).minutes
+        yield Shared(rule, titles.get(rule, rule), sites[0].fix or "", (project,), len(sites), minutes)
 
 
-def _shared(rows: Iterable[tuple[object, ...]]) -> tuple[Shared, ...]:
-    """What two or more projects have, the most widespread first."""
-    groups = pandas.DataFrame(list(rows), columns=_COLUMNS).groupby("name")
+def _shared(rows: Iterable[Shared]) -> tuple[Shared, ...]:
+    """Joins the rows of single projects. What two or more have is kept, the most widespread first."""
     shared = [
-        Shared(
-            name=str(name),
-            title=group["title"].iloc[0],
-            fix=group["fix"].iloc[0],
-            projects=tuple(group["project"]),
-            manual_sites=int(group["manual_sites"].sum()),
-            minutes=round(float(group["minutes"].sum()), 4),
+        replace(
+            group[0],
+            projects=tuple(name for row in group for name in row.projects),
+            manual_sites=sum(row.manual_sites for row in group),
+            minutes=round(math.fsum(row.minutes for row in group), 4),
         )
-        for name, group in groups
+        for group in group_by(lambda row: row.name, rows).values()
         if len(group) > 1
     ]
     return tuple(sorted(shared, key=lambda entry: (-len(entry.projects), -entry.minutes, entry.name)))

@@ -3,8 +3,8 @@
 Everything is summed in whole seconds, so that no total drifts.
 """
 
-from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
 from operator import attrgetter
 from typing import TypeVar
 
@@ -14,6 +14,7 @@ from hipest.errors import HipestError
 from hipest.model import Charges, Rates, Scenario, Site, Summary
 from hipest.model.price import HOUR, MINUTE, Cost, RuleCounts, UnitRate, default_rates, rule_counts
 from hipest.model.result import Point
+from hipest.util.groups import group_by
 
 _Key = TypeVar("_Key")
 
@@ -43,37 +44,41 @@ class Prices:
         """Site by site."""
         return self.of(of_rules(rule_counts(map(attrgetter("verdict", "rule"), sites)), libraries))
 
+    def of_sites_by(self, key: Callable[[Site], _Key], sites: Iterable[Site]) -> dict[_Key, Cost]:
+        """For each key that has automatic or manual sites."""
+        groups = group_by(key, (site for site in sites if site.verdict in ("auto", "manual")))
+        return {label: self.of_sites(group) for label, group in groups.items()}
+
     def of_fix(self, rule: str, places: int) -> Cost:
         """A fix that is made once, and repeated at the automatic rate."""
-        return self.of(fixed_once((), [rule], places - 1) if places else Charges())
+        return self.of(fixed_once([rule], places) if places else Charges())
+
+    def of_libraries(self, units: int) -> Cost:
+        return self.of(Charges(libraries=units))
 
     def of_all(self, parts: Iterable[Charges]) -> Cost:
-        auto = manual = libraries = 0
-        auto_rules, manual_rules = Counter[str](), Counter[str]()
-        for part in parts:
-            auto, manual, libraries = auto + part.auto, manual + part.manual, libraries + part.libraries
-            auto_rules.update(part.by_rule.auto)
-            manual_rules.update(part.by_rule.manual)
-        return self.of(Charges(auto, manual, libraries, RuleCounts(auto_rules, manual_rules)))
+        return self.of(total(parts))
+
+
+def total(parts: Iterable[Charges]) -> Charges:
+    auto = manual = libraries = 0
+    auto_rules, manual_rules = Counter[str](), Counter[str]()
+    for part in parts:
+        auto, manual, libraries = auto + part.auto, manual + part.manual, libraries + part.libraries
+        auto_rules.update(part.by_rule.auto)
+        manual_rules.update(part.by_rule.manual)
+    by_rule = RuleCounts(dict(sorted(auto_rules.items())), dict(sorted(manual_rules.items())))
+    return Charges(auto, manual, libraries, by_rule)
 
 
 def of_rules(by_rule: RuleCounts, libraries: int = 0) -> Charges:
     return Charges(sum(by_rule.auto.values()), sum(by_rule.manual.values()), libraries, by_rule)
 
 
-def charges_by(key: Callable[[Site], _Key], sites: Iterable[Site]) -> dict[_Key, Charges]:
-    """The automatic and manual sites of each key, site by site."""
-    found: dict[_Key, RuleCounts] = defaultdict(lambda: RuleCounts({}, {}))
-    priced = ((key(site), site.verdict, site.rule) for site in sites if site.verdict in ("auto", "manual"))
-    for (label, verdict, rule), number in Counter(priced).items():
-        (found[label].auto if verdict == "auto" else found[label].manual)[rule] = number
-    return {label: of_rules(by_rule) for label, by_rule in found.items()}
-
-
-def fixed_once(auto: Iterable[str], fixes: Iterable[str], repeats: int, libraries: int = 0) -> Charges:
-    """From the rule of each automatic site and of each fix, and how often a fix is repeated."""
-    by_rule = rule_counts([*(("auto", rule) for rule in auto), *(("manual", rule) for rule in fixes)])
-    return Charges(sum(by_rule.auto.values()) + repeats, sum(by_rule.manual.values()), libraries, by_rule)
+def fixed_once(fixes: Sequence[str], places: int, auto: Sequence[Site] = (), libraries: int = 0) -> Charges:
+    """`fixes` has the rule of each fix. The other `places` that they cure cost the automatic rate."""
+    by_rule = rule_counts([*(("auto", site.rule) for site in auto), *(("manual", rule) for rule in fixes)])
+    return Charges(len(auto) + places - len(fixes), len(fixes), libraries, by_rule)
 
 
 def whole(counts: Summary | Scenario | Point) -> Charges:
@@ -97,17 +102,17 @@ def by_hand(summary: Summary) -> Charges:
 def priced_summary(summary: Summary, prices: Prices) -> Summary:
     """With each figure that follows from its counts. That after `hipest fix` needs the sites."""
     by_rule, first_port = summary.by_rule, summary.first_port_charges
-    total, unaided = prices.of(whole(summary)), prices.of(by_hand(summary))
+    cost, unaided = prices.of(whole(summary)), prices.of(by_hand(summary))
     return replace(
         summary,
         auto_minutes=prices.of(Charges(summary.auto_sites, 0, 0, RuleCounts(auto=by_rule.auto))).minutes,
-        manual_minutes=prices.of(Charges(0, total.manual, 0, RuleCounts(manual=by_rule.manual))).minutes,
-        library_minutes=prices.of(Charges(libraries=total.libraries)).minutes,
-        minutes=total.minutes,
-        hours=total.hours,
-        person_days=round(total.seconds / HOUR / prices.rates.hours_per_day, 2),
+        manual_minutes=prices.of(Charges(0, cost.manual, 0, RuleCounts(manual=by_rule.manual))).minutes,
+        library_minutes=prices.of_libraries(cost.libraries).minutes,
+        minutes=cost.minutes,
+        hours=cost.hours,
+        person_days=round(cost.seconds / HOUR / prices.rates.hours_per_day, 2),
         by_hand_minutes=unaided.minutes,
-        by_hand_ratio=round(total.seconds / unaided.seconds, 4) if unaided.seconds else None,
+        by_hand_ratio=round(cost.seconds / unaided.seconds, 4) if unaided.seconds else None,
         grouped_minutes=prices.of(grouped(summary)).minutes,
         setup_minutes=prices.of(summary.setup_charges or Charges()).minutes,
         first_port_minutes=first_port and prices.of(first_port).minutes,

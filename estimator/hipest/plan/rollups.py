@@ -1,16 +1,15 @@
 """The total, cut in several ways. The rows of each cut add up to it."""
 
-from collections import defaultdict
 from collections.abc import Iterable
-from operator import attrgetter
 from typing import Literal, NamedTuple
 
 import pandas as pd
 
-from hipest.model import Charges, Origin, Result
+from hipest.model import Origin, Result
 from hipest.model.price import Cost
 from hipest.plan.breakdown import Breakdown, replacing
-from hipest.plan.pricing import Prices, charges_by
+from hipest.plan.pricing import Prices
+from hipest.util.groups import group_by
 from hipest.util.words import count
 
 _FEWEST_FOLDERS = 3
@@ -29,34 +28,29 @@ class Row(NamedTuple):
 class Rollups:
     def __init__(self, result: Result, breakdown: Breakdown) -> None:
         self._result, self._breakdown, self._prices = result, breakdown, Prices(result.yardstick.rates)
-        self._by_file: dict[str, Charges] = charges_by(attrgetter("file"), result.sites)
-        self._fixed = {
-            c.name: self._prices.of(Charges(libraries=c.units)) for c in result.libraries if c.units
-        }
+        self._by_file = self._prices.of_sites_by(lambda site: site.file, result.sites)
+        self._fixed = {name: row.charge for name, row in breakdown.libraries.items() if row.library.units}
         self.all_sites = self.files(self._by_file)
         self.all_libraries = self._prices.of_all(self._fixed.values())
 
     def causes(self) -> list[Row]:
         """A library with no equivalent is one row, with its sites and its charge."""
-        bars = charges_by(self._breakdown.bar_of, self._result.sites)
-        rows = {label: Row(label, self._prices.of(charges)) for label, charges in bars.items()}
+        bars = self._prices.of_sites_by(self._breakdown.bar_of, self._result.sites)
+        rows = {label: Row(label, cost) for label, cost in bars.items()}
         for name, charge in self._fixed.items():
-            label = replacing(name)
-            rows[label] = Row(
-                label,
-                self._prices.of_all([bars.get(label, Charges()), charge]),
-                "sites" if label in bars else "library",
-            )
+            if (label := replacing(name)) in bars:
+                rows[label] = Row(label, self._prices.of_all([bars[label], charge]))
+            else:
+                rows[label] = Row(label, charge, "library")
         return _ranked(rows.values())
 
     def folders(self, most: int) -> list[Row]:
         """By file where the project has too few folders to tell anything."""
-        counts = [(path, charges.auto, charges.manual) for path, charges in self._by_file.items()]
-        folders = _folders(pd.DataFrame(counts, columns=["file", "auto", "manual"]))
-        noun = "folder" if len(set(folders)) >= _FEWEST_FOLDERS else "file"
-        files = defaultdict(list)
-        for folder, path in zip(folders, self._by_file, strict=True):
-            files[folder if noun == "folder" else path].append(path)
+        counts = [(path, cost.auto, cost.manual) for path, cost in self._by_file.items()]
+        folder_of = _folders(pd.DataFrame(counts, columns=["file", "auto", "manual"]))
+        noun, files = "folder", group_by(folder_of.__getitem__, self._by_file)
+        if len(files) < _FEWEST_FOLDERS:
+            noun, files = "file", group_by(str, self._by_file)
         rows = _ranked(Row(label, self.files(paths)) for label, paths in files.items())
         shown = len(rows) if len(rows) <= most else most - 1
         fixed = (Row(f"Fixed charge for {name}", cost, "library") for name, cost in self._fixed.items())
@@ -71,10 +65,8 @@ class Rollups:
 
     def breaks(self, what: Literal["build", "results"]) -> Cost:
         """The manual sites alone."""
-        sites = self._result.sites
-        return self._prices.of_sites(
-            s for s in sites if s.verdict == "manual" and (s.breaks or "build") == what
-        )
+        manual = (site for site in self._result.sites if site.verdict == "manual")
+        return self._prices.of_sites(site for site in manual if (site.breaks or "build") == what)
 
     def rest(self, rows: list[Row], noun: str) -> Row:
         return Row(count(len(rows), noun), self._prices.of_all(row.cost for row in rows), "rest")
@@ -86,7 +78,7 @@ def _ranked(rows: Iterable[Row]) -> list[Row]:
     return sorted(by_label, key=lambda row: -row.cost.seconds)
 
 
-def _folders(files: pd.DataFrame) -> list[str]:
+def _folders(files: pd.DataFrame) -> dict[str, str]:
     """Each file's folder: `a/` stands for all that is under it, and `a/*` for the files directly in it."""
     parents = [path.split("/")[:-1] for path in files["file"]]
     levels = pd.Series(map(len, parents), dtype=int)
@@ -101,5 +93,5 @@ def _folders(files: pd.DataFrame) -> list[str]:
         large = (sites.groupby(folder).transform("sum") > _LARGEST_SHARE * sites.sum()).any(axis=1)
         split = large & (levels > depths).groupby(folder).transform("any")
         if not split.any():
-            return labels
+            return dict(zip(files["file"], labels, strict=True))
         depths += split

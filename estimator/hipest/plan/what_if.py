@@ -18,13 +18,6 @@ class Case(NamedTuple):
     cost: Cost
 
 
-class Platform(NamedTuple):
-    scenario: Scenario
-    cost: Cost
-    differing: list[tuple[str, int]]
-    """Each rule with how many more manual sites it has there, the largest difference first."""
-
-
 class WhatIfs:
     def __init__(self, result: Result) -> None:
         self._result, self._prices = result, Prices(result.yardstick.rates)
@@ -41,9 +34,8 @@ class WhatIfs:
                 {rule: n * (sites - manual) // now.auto for rule, n in now.by_rule.auto.items()},
                 {rule: n * manual // now.manual for rule, n in now.by_rule.manual.items()},
             )
-            cases.append(
-                Case(percent, self._prices.of(Charges(sites - manual, manual, now.libraries, by_rule)))
-            )
+            charges = Charges(sites - manual, manual, now.libraries, by_rule)
+            cases.append(Case(percent, self._prices.of(charges)))
         return cases
 
     def replacements(self) -> list[Case]:
@@ -56,12 +48,11 @@ class WhatIfs:
             Case(n, self._prices.of(replace(self._now, libraries=round(n * units_each)))) for n in numbers
         ]
 
-    def platforms(self) -> list[Platform]:
-        return [
-            Platform(s, self._prices.of(pricing.whole(s)), self._differing(s)) for s in self._result.scenarios
-        ]
+    def cost_of(self, scenario: Scenario) -> Cost:
+        return self._prices.of(pricing.whole(scenario))
 
-    def _differing(self, scenario: Scenario) -> list[tuple[str, int]]:
+    def differing(self, scenario: Scenario) -> list[tuple[str, int]]:
+        """Each rule with how many more manual sites it has there, the largest difference first."""
         more = Counter(scenario.by_rule.manual)
         if more.total() < scenario.manual_sites:  # a rule that it does not name may have any of the rest
             return []

@@ -13,6 +13,7 @@ from urllib.parse import quote
 from hipest.model import Advisory, Result, Site
 from hipest.model.findings import as_advisory
 from hipest.render import brief, json
+from hipest.util.groups import group_by
 
 WEIGHTS = ("results", "build", "setup", "review")
 """The gravest first: it compiles and misbehaves, it does not compile, a set-up file needs an edit, a look."""
@@ -87,40 +88,24 @@ _Json = dict[str, Any]
 def sarif(result: Result) -> str:
     found = alerts(result)
     kept = found[:MOST_RESULTS]
-    examples: dict[str, Alert] = {}
-    for alert in kept:
-        examples.setdefault(alert.finding.rule, alert)
-    indexes = {rule: index for index, rule in enumerate(sorted(examples))}
-    notes = [
-        f"{result.prefix}{entry.file} was not fully analysed: {entry.reason}" for entry in result.skipped
-    ]
+    by_rule = group_by(lambda alert: alert.finding.rule, kept)
+    indexes = {rule: index for index, rule in enumerate(sorted(by_rule))}
+    notes = [f"{result.prefix}{s.file} was not fully analysed: {s.reason}" for s in result.skipped]
     if len(found) > len(kept):
         notes.insert(
             0, f"Only the {len(kept):,} gravest of {len(found):,} results are here. The JSON has all."
         )
-    driver = {
-        "name": "hipest",
-        "version": result.yardstick.tool_version,
-        "rules": [_rule(examples[rule]) for rule in indexes],
-    }
+    warnings = [{"level": "warning", "message": _message(note)} for note in notes]
+    yardstick = result.yardstick
+    rules = [_rule(by_rule[rule][0]) for rule in indexes]
     run = {
-        "tool": {"driver": driver},
-        "invocations": [
-            {
-                "executionSuccessful": True,
-                "toolExecutionNotifications": [{"level": "warning", "message": _message(n)} for n in notes],
-            }
-        ],
+        "tool": {"driver": {"name": "hipest", "version": yardstick.tool_version, "rules": rules}},
+        "invocations": [{"executionSuccessful": True, "toolExecutionNotifications": warnings}],
         "columnKind": "unicodeCodePoints",
         "results": [_result(alert, indexes[alert.finding.rule]) for alert in kept],
-        "properties": {
-            "hours": result.summary.hours,
-            "target": result.yardstick.target,
-            "rocm": result.yardstick.rocm,
-        },
+        "properties": {"hours": result.summary.hours, "target": yardstick.target, "rocm": yardstick.rocm},
     }
-    log = {"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]}
-    return json.render(log)
+    return json.render({"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]})
 
 
 def _message(text: str) -> _Json:
@@ -146,16 +131,13 @@ def _rule(example: Alert) -> _Json:
 
 
 def _result(alert: Alert, rule_index: int) -> _Json:
-    place = {
-        "artifactLocation": {"uri": quote(alert.path), "uriBaseId": "%SRCROOT%"},
-        "region": _region(alert),
-    }
+    file = {"uri": quote(alert.path), "uriBaseId": "%SRCROOT%"}
     result = {
         "ruleId": alert.finding.rule,
         "ruleIndex": rule_index,
         "level": _LEVELS[alert.weight],
         "message": _message(alert.message),
-        "locations": [{"physicalLocation": place}],
+        "locations": [{"physicalLocation": {"artifactLocation": file, "region": _region(alert.finding)}}],
         "partialFingerprints": dict.fromkeys(FINGERPRINT_KEYS, alert.fingerprint),
     }
     if alert.is_new is not None:
@@ -163,20 +145,16 @@ def _result(alert: Alert, rule_index: int) -> _Json:
     return result
 
 
-def _region(alert: Alert) -> _Json:
+def _region(finding: Site | Advisory) -> _Json:
     """GitHub requires all four bounds. Where the end is not known, the region is its first character."""
-    finding, line = alert.finding, max(alert.finding.line, 1)
-    region = {"startLine": line, "endLine": line, "startColumn": 1, "endColumn": 2}
+    line, column, length = max(finding.line, 1), 1, 1
     if isinstance(finding, Site):
-        region["startColumn"] = max(finding.column, 1)
-        region["endColumn"] = region["startColumn"] + 1
+        column = max(finding.column, 1)
         # Other symbols are not spelt as in the source: `cg::reduce` is `cooperative_groups::reduce`.
-        starts_with_symbol = finding.kind in ("call", "name") or f"{finding.symbol}(" in (
-            finding.snippet or ""
-        )
-        if starts_with_symbol and finding.symbol.isidentifier():
-            region["endColumn"] = region["startColumn"] + len(finding.symbol)
-    return region
+        is_as_written = finding.kind in ("call", "name") or f"{finding.symbol}(" in (finding.snippet or "")
+        if is_as_written and finding.symbol.isidentifier():
+            length = len(finding.symbol)
+    return {"startLine": line, "endLine": line, "startColumn": column, "endColumn": column + length}
 
 
 _GITLAB_SEVERITIES = {"results": "critical", "build": "major", "setup": "minor", "review": "info"}

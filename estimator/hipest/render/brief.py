@@ -1,12 +1,12 @@
 """What the terminal screen, the report's first page and the Markdown all pick out of a result."""
 
-from collections import defaultdict
 from functools import cache
 from typing import NamedTuple
 
-from hipest.model import Advisory, Hint, Library, NotSized, Result
+from hipest.model import Advisory, Hint, Library, NotSized, Result, Yardstick
 from hipest.util import bundled
 from hipest.util.files import read_toml
+from hipest.util.groups import group_by
 from hipest.util.words import count, some
 
 # Singular and plural, the likeliest to hide work first.
@@ -47,23 +47,20 @@ def size(result: Result) -> str:
 
 def unread(result: Result) -> list[UnsizedCode]:
     """The largest first."""
-    groups: dict[tuple[str, str | None], list[NotSized]] = defaultdict(list)
-    for gap in result.not_sized:
-        if gap.kind in _BESIDE_THE_HEADLINE:
-            groups[gap.kind, None if gap.kind == "submodule" else gap.language].append(gap)
+    named = (gap for gap in result.not_sized if gap.kind in _BESIDE_THE_HEADLINE)
+    groups = group_by(lambda gap: (gap.kind, gap.language), named)
     largest = sorted(groups.values(), key=lambda found: -sum(gap.lines for gap in found))
     return [_unread(sorted(found, key=lambda gap: -gap.lines)) for found in largest]
 
 
 def _unread(found: list[NotSized]) -> UnsizedCode:
-    first, lines = found[0], sum(gap.lines for gap in found)
-    if first.kind == "submodule" or not first.language:
+    first, lines, files = found[0], sum(gap.lines for gap in found), count(len(found), "file")
+    if not first.language:
         extent = count(len(found), *GAPS[first.kind])
+    elif lines:
+        extent = f"{first.language}, {count(lines, 'line')} in {files}"
     else:
-        files = count(len(found), "file")
-        extent = (
-            f"{first.language}, {count(lines, 'line')} in {files}" if lines else f"{first.language}, {files}"
-        )
+        extent = f"{first.language}, {files}"
     return UnsizedCode(extent, [gap.path for gap in found], first.route)
 
 
@@ -106,3 +103,7 @@ def gpu(target: str) -> str:
     """With its products, as in `gfx90a (Instinct MI210, MI250, MI250X)`, unless it is the user's own."""
     products = _products().get(target)
     return f"{target} ({products})" if products else target
+
+
+def platform(settings: Yardstick) -> str:
+    return f"{gpu(settings.target)} on ROCm {settings.rocm}"

@@ -5,9 +5,11 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from hipest.model import Advisory, Library, NotSized, Result, Site, Verdict
-from hipest.model.result import Changes
+from hipest.model.result import Changes, Exemption
+from hipest.util.groups import group_by
 from hipest.util.words import and_more, count, duration, hours, printable
 
+_Finding = Site | Advisory | Library | NotSized | Exemption
 _COUNTED: dict[Verdict, str] = {
     "manual": "Manual sites",
     "auto": "Automatic sites",
@@ -23,17 +25,12 @@ class ChangeRow(NamedTuple):
     snippet: str = ""
 
 
-class Group(NamedTuple):
-    title: str
-    rows: list[ChangeRow]
-
-
 def lines(result: Result, most: int | None = 3) -> list[str]:
     """Plain text, with up to `most` rows of each kind. Empty without a baseline."""
-    if result.changes is None:
+    if (changes := result.changes) is None:
         return []
-    text = [headline(result), *notes(result)]
-    for title, rows in groups(result.changes):
+    text = [headline(changes), *notes(result, changes)]
+    for title, rows in groups(changes).items():
         text.append(f"{title} ({len(rows):,}):")
         for row in rows[:most]:
             named = f"{row.place}: {row.name}" if row.place else row.name
@@ -47,9 +44,7 @@ def signed(minutes: float) -> str:
     return f"{'+' if minutes > 0 else '-'}{duration(abs(minutes))}" if minutes else "no change"
 
 
-def headline(result: Result) -> str:
-    changes = result.changes
-    assert changes
+def headline(changes: Changes) -> str:
     base = f"the baseline ({changes.revision.commit[:8]})" if changes.revision else "the baseline"
     if changes.minutes is None:
         return f"Not comparable with {base}: it was measured with another yardstick."
@@ -58,10 +53,8 @@ def headline(result: Result) -> str:
     return f"Since {base}: {signed(changes.minutes)}{span if changes.minutes else ' in the estimate'}."
 
 
-def caveats(result: Result) -> Iterator[str]:
+def caveats(result: Result, changes: Changes) -> Iterator[str]:
     """What a reader must know to trust the headline."""
-    changes = result.changes
-    assert changes
     if settings := "; ".join(str(d) for d in changes.differences if not d.is_rate):
         yield f"The yardstick differs: {settings}."
         figures = f"{hours(changes.before.minutes)} then and {hours(result.summary.minutes)} now"
@@ -79,11 +72,9 @@ def caveats(result: Result) -> Iterator[str]:
         yield "The change's own settings or rules hide work, which these figures leave out on both sides."
 
 
-def notes(result: Result) -> Iterator[str]:
+def notes(result: Result, changes: Changes) -> Iterator[str]:
     """The caveats, then the counts."""
-    changes = result.changes
-    assert changes
-    yield from caveats(result)
+    yield from caveats(result, changes)
     new = Counter(site.verdict for site in changes.new_sites)
     resolved = Counter(site.verdict for site in changes.resolved_sites)
     counts = [
@@ -95,81 +86,51 @@ def notes(result: Result) -> Iterator[str]:
         yield " ".join(counts)
 
 
-def groups(changes: Changes) -> list[Group]:
+def groups(changes: Changes) -> dict[str, list[ChangeRow]]:
     """The lists worth reading, bad news first. Automatic sites are only counted, unless they fail a gate."""
-    found = [
-        Group("New manual sites", _sites(changes.new_sites, "manual")),
-        Group("New code that is not sized", [_gap(gap) for gap in changes.new_not_sized]),
-        Group("Manual sites that the changed settings or rules hide", _sites(changes.hidden_sites, "manual")),
-        Group(
-            "Unsized code that the changed settings or rules hide",
-            [_gap(gap) for gap in changes.hidden_not_sized],
-        ),
-        Group("New libraries", [_library(library) for library in changes.new_libraries]),
-        Group("New advisories", [advisory_row(advisory) for advisory in changes.new_advisories]),
-        Group(
-            "New CUDA that converts automatically",
-            _sites(changes.new_sites, "auto") if _is_failed(changes, "fail-on-new-cuda") else [],
-        ),
-        Group("New excludes", _exemptions(changes, "exclude")),
-        Group("New suppressions in the settings", _exemptions(changes, "ignore")),
-        Group("Changed settings, applied to both sides", _exemptions(changes, "setting")),
-        Group(
-            "Automatic sites that the changed settings or rules hide", _sites(changes.hidden_sites, "auto")
-        ),
-        Group(
-            "Newly suppressed advisories",
-            [
-                ChangeRow(f"{a.file}:{a.line}", a.rule, a.suppressed or "")
-                for a in changes.suppressed_advisories
-            ],
-        ),
-        Group("Newly suppressed sites", [suppressed_row(site) for site in changes.suppressed_sites]),
-        Group("New sites to review", _sites(changes.new_sites, "review")),
-        Group("Resolved manual sites", _names(_sites(changes.resolved_sites, "manual"))),
-        Group("Libraries no longer used", _names([_library(lib) for lib in changes.resolved_libraries])),
-        Group("Resolved advisories", _names([advisory_row(a) for a in changes.resolved_advisories])),
-    ]
-    return [group for group in found if group.rows]
+    new = group_by(lambda site: site.verdict, changes.new_sites)
+    hidden = group_by(lambda site: site.verdict, changes.hidden_sites)
+    exemptions = group_by(lambda exemption: exemption.kind, changes.new_exemptions)
+    is_cuda_refused = any((g.gate, g.status) == ("fail-on-new-cuda", "failed") for g in changes.gates)
+    added: dict[str, Sequence[_Finding]] = {
+        "New manual sites": new["manual"],
+        "New code that is not sized": changes.new_not_sized,
+        "Manual sites that the changed settings or rules hide": hidden["manual"],
+        "Unsized code that the changed settings or rules hide": changes.hidden_not_sized,
+        "New libraries": changes.new_libraries,
+        "New advisories": changes.new_advisories,
+        "New CUDA that converts automatically": new["auto"] if is_cuda_refused else [],
+        "New excludes": exemptions["exclude"],
+        "New suppressions in the settings": exemptions["ignore"],
+        "Changed settings, applied to both sides": exemptions["setting"],
+        "Automatic sites that the changed settings or rules hide": hidden["auto"],
+        "Newly suppressed advisories": changes.suppressed_advisories,
+        "Newly suppressed sites": changes.suppressed_sites,
+        "New sites to review": new["review"],
+    }
+    resolved: dict[str, Sequence[_Finding]] = {
+        "Resolved manual sites": [site for site in changes.resolved_sites if site.verdict == "manual"],
+        "Libraries no longer used": changes.resolved_libraries,
+        "Resolved advisories": changes.resolved_advisories,
+    }
+    rows = {title: list(map(_row, found)) for title, found in added.items()}
+    for title, found in resolved.items():  # what is resolved needs no advice
+        rows[title] = [_row(each)._replace(fix="", snippet="") for each in found]
+    return {title: listed for title, listed in rows.items() if listed}
 
 
-def advisory_row(advisory: Advisory) -> ChangeRow:
-    return ChangeRow(f"{advisory.file}:{advisory.line}", advisory.rule, advisory.message, advisory.fix)
-
-
-def suppressed_row(site: Site) -> ChangeRow:
-    return ChangeRow(f"{site.file}:{site.line}", site.cause, site.suppressed or "")
-
-
-def _is_failed(changes: Changes, gate: str) -> bool:
-    return any((outcome.gate, outcome.status) == (gate, "failed") for outcome in changes.gates)
-
-
-def _exemptions(changes: Changes, kind: str) -> list[ChangeRow]:
-    return [ChangeRow("", e.pattern, e.reason) for e in changes.new_exemptions if e.kind == kind]
-
-
-def _sites(sites: Sequence[Site], verdict: str) -> list[ChangeRow]:
-    return [
-        ChangeRow(f"{site.file}:{site.line}", site.cause, site.rule, site.fix or "", site.snippet or "")
-        for site in sites
-        if site.verdict == verdict
-    ]
-
-
-def _gap(gap: NotSized) -> ChangeRow:
-    return ChangeRow(gap.path, gap.language or gap.kind, "", gap.detail)
-
-
-def _library(library: Library) -> ChangeRow:
-    note = (
-        "no HIP equivalent" if library.missing else f"becomes {library.counterpart or 'its HIP counterpart'}"
-    )
-    return ChangeRow(
-        f"{library.file}:{library.line}", library.name, note, library.fix if library.missing else ""
-    )
-
-
-def _names(rows: list[ChangeRow]) -> list[ChangeRow]:
-    """What is resolved needs no advice."""
-    return [ChangeRow(row.place, row.name, row.note) for row in rows]
+def _row(found: _Finding) -> ChangeRow:
+    if isinstance(found, Exemption):
+        return ChangeRow("", found.pattern, found.reason)
+    if isinstance(found, NotSized):
+        return ChangeRow(found.path, found.language or found.kind, "", found.detail)
+    place = f"{found.file}:{found.line}"
+    if isinstance(found, Library):
+        if found.missing:
+            return ChangeRow(place, found.name, "no HIP equivalent", found.fix)
+        return ChangeRow(place, found.name, f"becomes {found.counterpart or 'its HIP counterpart'}")
+    if found.suppressed is not None:
+        return ChangeRow(place, found.cause if isinstance(found, Site) else found.rule, found.suppressed)
+    if isinstance(found, Site):
+        return ChangeRow(place, found.cause, found.rule, found.fix or "", found.snippet or "")
+    return ChangeRow(place, found.rule, found.message, found.fix)

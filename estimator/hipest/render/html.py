@@ -8,7 +8,6 @@ import msgspec
 from markupsafe import Markup, escape
 
 from hipest.model import Result, Site
-from hipest.model.price import Cost, UnitRate
 from hipest.plan.breakdown import Breakdown
 from hipest.plan.figures import Figures
 from hipest.plan.rollups import Rollups
@@ -18,43 +17,6 @@ from hipest.util import words
 
 _MOST_FOLDERS = 40
 _ORDER = {"manual": 0, "review": 1, "auto": 2, "ported": 3}
-
-
-class _Live:
-    """Writes each time with its counts, so that the page can price it again at the reader's rates.
-
-    `figures.js` mirrors this, and a browser test holds the two equal.
-    """
-
-    def __init__(self, hours_per_day: float) -> None:
-        self._hours_per_day = hours_per_day
-
-    def counts(self, *costs: Cost) -> str:
-        return " ".join(",".join(map(str, cost.counts)) for cost in costs)
-
-    def _span(self, form: str, text: str, *costs: Cost) -> Markup:
-        return Markup('<span data-as="{}" data-work="{}">{}</span>').format(form, self.counts(*costs), text)
-
-    def time(self, cost: Cost) -> Markup:
-        return self._span("time", words.duration(cost.seconds / 60), cost)
-
-    def days(self, cost: Cost) -> Markup:
-        return self._span("days", words.days(cost.seconds / 60, self._hours_per_day), cost)
-
-    def share(self, part: Cost, whole: Cost) -> Markup:
-        return self._span("share", words.percent(part.seconds, whole.seconds), part, whole)
-
-    def change(self, after: Cost, before: Cost) -> Markup:
-        step = after.seconds - before.seconds
-        text = ("+" if step > 0 else "−") + words.duration(abs(step) / 60) if step else "–"
-        return self._span("change", text, after, before)
-
-    def rate(self, rate: UnitRate) -> Markup:
-        return Markup('<span data-rate="{}">{}</span>').format(rate.name, str(rate))
-
-    def rank(self, cost: Cost, tie: int) -> Markup:
-        """The attributes of a row that the page keeps in order: the dearest first, then the lowest `tie`."""
-        return Markup('data-cost="{}" data-tie="{}"').format(self.counts(cost), tie)
 
 
 def render(result: Result) -> str:
@@ -72,13 +34,12 @@ def render(result: Result) -> str:
         rollups=rollups,
         what_ifs=WhatIfs(result),
         total=figures.whole.cost,
-        live=_Live(result.yardstick.rates.hours_per_day),
         part_ties={name: n for n, name in enumerate(sorted(part.name for part in result.components))},
         folders=folders,
         strips=pictures.treemap(folders),
         picture=pictures.include_graph(result),
         site_data=_site_data(result, breakdown),
-        change_caveats=list(changes.caveats(result)) if result.changes else [],
+        change_caveats=list(changes.caveats(result, result.changes)) if result.changes else [],
         trend_section=trend.section(result.history) if result.history else None,
     )
 

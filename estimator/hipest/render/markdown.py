@@ -2,11 +2,10 @@
 
 import re
 
-from hipest.model import Advisory, Result
+from hipest.model import Result
 from hipest.plan.breakdown import Breakdown
 from hipest.plan.figures import Figures
-from hipest.render import brief, changes, templating
-from hipest.render.changes import ChangeRow, Group
+from hipest.render import changes, templating
 from hipest.util import words
 
 MOST_BYTES = 60_000
@@ -19,15 +18,7 @@ _CODE = re.compile(r"(`[^`]+`|[^\s`]*(?:@|#\d|GH-\d|://|www\.|(?<!:):[\w+-]+:(?!
 
 def render(result: Result) -> str:
     template = templating.environment(code=code, prose=prose).get_template("summary.md")
-    figures = Figures(result)
-    context = {
-        "result": result,
-        "headline": result.changes and changes.headline(result),
-        "notes": list(changes.notes(result)) if result.changes else [],
-        "changed": changes.groups(result.changes) if result.changes else [],
-        "standing": _standing(result, figures, Breakdown(result)),
-        "figures": figures,
-    }
+    context = {"result": result, "figures": Figures(result), "breakdown": Breakdown(result), "since": changes}
     pages = (template.render(context, most_changed=first, most=second) for first, second in _ROWS)
     return next(page for page in pages if len(page.encode()) <= MOST_BYTES)
 
@@ -57,52 +48,3 @@ def prose(text: str) -> str:
 def _clipped(text: str) -> str:
     text = words.printable(text.replace("\t", " "))
     return text if len(text) <= _LONGEST_TEXT else text[:_LONGEST_TEXT] + "…"
-
-
-def _standing(result: Result, figures: Figures, breakdown: Breakdown) -> list[Group]:
-    """The port as it stands, whatever changed."""
-    items = [
-        ChangeRow(
-            f"{row.item.file}:{row.item.line}",
-            row.item.cause,
-            f"{row.title}: {words.count(row.item.sites, 'site')}, {words.duration(row.cost.minutes)}"
-            + ("" if row.in_first_port.is_work else " (can wait)"),
-            row.item.fix,
-        )
-        for row in breakdown.dearest_items
-    ]
-    parts = [
-        ChangeRow(words.place(c.file, c.line), c.name, f"+{words.duration(part.cost.minutes)}. {c.why}")
-        for part in figures.can_wait
-        for c in part.components
-    ]
-    edits = [
-        ChangeRow(
-            words.place(first.file, first.line), first.rule, _and_elsewhere(first.message, others), first.fix
-        )
-        for first, *others in (row.edits for row in breakdown.setup)
-    ]
-    libraries = [
-        ChangeRow(f"{lib.file}:{lib.line}", lib.name, f"nearest: {lib.counterpart or 'nothing'}", lib.fix)
-        for lib in result.libraries
-        if lib.missing
-    ]
-    hints = [
-        ChangeRow(f"{hint.file}:{hint.line or 1}" if hint.file else "", "", hint.message)
-        for hint in result.hints
-    ]
-    groups = [
-        Group("Not fully analysed", [ChangeRow(entry.file, "", entry.reason) for entry in result.skipped]),
-        Group("Parts that can wait", parts),
-        Group("Largest work items", items),
-        Group("Libraries with no HIP equivalent", libraries),
-        Group("Setup edits", edits),
-        Group("Advisories", [changes.advisory_row(a) for a in brief.advisories(result, needs_edit=False)]),
-        Group("Suppressed sites", [changes.suppressed_row(s) for s in result.sites if s.suppressed]),
-        Group("Hints", hints),
-    ]
-    return [group for group in groups if group.rows]
-
-
-def _and_elsewhere(message: str, others: list[Advisory]) -> str:
-    return f"{message} The same goes for {words.count(len(others), 'other place')}." if others else message

@@ -9,7 +9,7 @@ from rich.console import Console
 from rich.table import Column, Table
 
 from hipest.model import Grade
-from hipest.plan.figures import AFTER_FIX, UNSIZED, is_unsized, language_size
+from hipest.plan.figures import AFTER_FIX, UNSIZED, is_unsized, language_sizes
 from hipest.plan.portfolio import Portfolio, PortfolioProject, Shared
 from hipest.render import brief, json, spreadsheet, templating
 from hipest.util import words
@@ -40,12 +40,9 @@ def _time(minutes: float | None, grade: Grade | None = None, skipped_files: int 
 
 
 def _gaps(project: PortfolioProject) -> str:
-    lines, kinds = Counter[str](), Counter[str](gap.kind for gap in project.not_sized if not gap.language)
-    for gap in (gap for gap in project.not_sized if gap.language):
-        lines[gap.language] += gap.lines
-    languages = (language_size(total, language) for language, total in lines.most_common())
+    kinds = Counter[str](gap.kind for gap in project.not_sized if not gap.language)
     others = (words.count(kinds[kind], *nouns) for kind, nouns in brief.GAPS.items() if kinds[kind])
-    return ", ".join([*languages, *others])
+    return ", ".join([*language_sizes(project.not_sized), *others])
 
 
 def _marks(project: PortfolioProject) -> str:
@@ -90,22 +87,20 @@ def _text(portfolio: Portfolio, width: int) -> str:
     totals = portfolio.minutes, portfolio.first_port_minutes, portfolio.after_fix_minutes
     table.add_row("All", _time(totals[0]), "", _time(totals[1]), "", _time(totals[2]))
     console.print(table)
-    for heading, notes in (
-        ("Could not be sized", [(failed.path, failed.reason) for failed in portfolio.failed]),
-        (
-            "Made with other settings (* is not comparable)",
-            [(p.project, _marks(p)) for p in portfolio.projects],
-        ),
-        ("Not sized", [(project.project, _gaps(project)) for project in portfolio.projects]),
-    ):
+    remarks = {
+        "Could not be sized": [(failed.path, failed.reason) for failed in portfolio.failed],
+        "Made with other settings (* is not comparable)": [
+            (p.project, _marks(p)) for p in portfolio.projects
+        ],
+        "Not sized": [(project.project, _gaps(project)) for project in portfolio.projects],
+    }
+    for heading, notes in remarks.items():
         if lines := [words.printable(f"  {name}: {note}") for name, note in notes if note]:
             console.print("", heading, *lines, sep="\n")
-    for heading, shared in (
-        ("Shared library with no HIP equivalent", portfolio.shared_libraries),
-        ("Shared cause of manual work", portfolio.shared_causes),
-    ):
-        if shared:
-            console.print("", _shared(heading, shared))
+    if portfolio.shared_libraries:
+        console.print("", _shared("Shared library with no HIP equivalent", portfolio.shared_libraries))
+    if portfolio.shared_causes:
+        console.print("", _shared("Shared cause of manual work", portfolio.shared_causes))
     return "".join(line.rstrip() + "\n" for line in page.getvalue().splitlines())
 
 

@@ -10,29 +10,27 @@ from hipest.rules.load import load_rules
 
 def without_snippets(result: Result) -> Result:
     """File, function, package and API names stay."""
-    changes, known = result.changes, load_rules().ecosystem
-    if changes:
-        changes = replace(
-            changes,
-            new_sites=_bare(changes.new_sites),
-            resolved_sites=_bare(changes.resolved_sites),
-            hidden_sites=_bare(changes.hidden_sites),
-            suppressed_sites=_bare(changes.suppressed_sites),
-            new_advisories=_unquoted(changes.new_advisories, known),
-            suppressed_advisories=_unquoted(changes.suppressed_advisories, known),
-            resolved_advisories=_unquoted(changes.resolved_advisories, known),
-        )
-    return replace(
-        result, sites=_bare(result.sites), advisories=_unquoted(result.advisories, known), changes=changes
+    known = load_rules().ecosystem
+
+    def sites(found: tuple[Site, ...]) -> tuple[Site, ...]:
+        return tuple(replace(site, snippet=None) for site in found)
+
+    def advisories(found: tuple[Advisory, ...]) -> tuple[Advisory, ...]:
+        return tuple(replace(advisory, message=_message(advisory, known)) for advisory in found)
+
+    changes = result.changes and replace(
+        result.changes,
+        new_sites=sites(result.changes.new_sites),
+        resolved_sites=sites(result.changes.resolved_sites),
+        hidden_sites=sites(result.changes.hidden_sites),
+        suppressed_sites=sites(result.changes.suppressed_sites),
+        new_advisories=advisories(result.changes.new_advisories),
+        suppressed_advisories=advisories(result.changes.suppressed_advisories),
+        resolved_advisories=advisories(result.changes.resolved_advisories),
     )
-
-
-def _bare(sites: tuple[Site, ...]) -> tuple[Site, ...]:
-    return tuple(replace(site, snippet=None) for site in sites)
-
-
-def _unquoted(advisories: tuple[Advisory, ...], known: Ecosystem) -> tuple[Advisory, ...]:
-    return tuple(replace(advisory, message=_message(advisory, known)) for advisory in advisories)
+    return replace(
+        result, sites=sites(result.sites), advisories=advisories(result.advisories), changes=changes
+    )
 
 
 def _message(advisory: Advisory, known: Ecosystem) -> str:

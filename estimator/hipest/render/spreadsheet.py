@@ -10,7 +10,6 @@ from hipest.model import Result
 from hipest.model.findings import as_advisory
 from hipest.model.price import Cost
 from hipest.plan.breakdown import Breakdown
-from hipest.plan.figures import Figures
 from hipest.render import brief
 from hipest.util.words import printable
 
@@ -19,16 +18,12 @@ _SITE_COLUMNS = (
     *("minutes", "setup_minutes", "work_item", "rule", "cause", "library", "function"),
     *("reason", "fix", "cured_in", "suppressed", "snippet", "component", "fixable"),
 )
-
-
 _ITEM_COLUMNS = (
     *("kind", "work_item", "title", "cause", "sites", "hours", "minutes", "grouped_minutes", "breaks"),
     *("library", "file", "line", "functions", "fix", "cured_in", "rule"),
     *("component", "first_port_minutes", "setup_minutes", "fixable_sites", "actual_hours"),
 )
 _Row = dict[str, object]
-
-
 # Spreadsheets in East Asian locales also take the full-width forms.
 _FORMULA_STARTS = tuple("=+-@\uff1d\uff0b\uff0d\uff20")
 
@@ -49,19 +44,14 @@ def _findings(result: Result) -> Iterator[_Row]:
         names = dict.fromkeys(("symbol", "cause", "library"), library.name)
         row = {"kind": "library", "verdict": "replace", "reason": use.message}
         yield asdict(use) | names | row | {"component": next(iter(library.components), None)}
-    setup = Breakdown(result).setup
-    minutes = {
-        id(edit): (row.repeat if n else row.first).minutes
-        for row in setup
-        for n, edit in enumerate(row.edits)
-    }
+    costs = Breakdown(result).edit_costs()
     for advisory in result.advisories:
         yield asdict(advisory) | {
             "kind": "advisory",
             "verdict": "edit" if advisory.needs_edit else "advice",
             "cause": advisory.title,
             "reason": advisory.message,
-            "setup_minutes": minutes.get(id(advisory), 0),
+            "setup_minutes": costs[id(advisory)].minutes if id(advisory) in costs else 0,
         }
 
 
@@ -71,7 +61,7 @@ def work_items(result: Result) -> str:
         {"kind": "skipped", "title": "Not fully analysed", "cause": entry.reason, "file": entry.file}
         for entry in result.skipped
     ]
-    has_first_port = Figures(result).has_first_port
+    has_first_port = result.summary.first_port_charges is not None
     for row, in_first_port in _work(result, Breakdown(result)):
         rows.append(row | {"first_port_minutes": in_first_port.minutes if has_first_port else None})
     return table(_ITEM_COLUMNS, rows)
@@ -80,14 +70,8 @@ def work_items(result: Result) -> str:
 def _work(result: Result, breakdown: Breakdown) -> Iterator[tuple[_Row, Cost]]:
     """Each row, with what the first port pays of it."""
     for each in breakdown.items:
-        functions = ", ".join(each.item.functions)
-        more = {
-            "kind": "manual",
-            "work_item": each.number,
-            "functions": functions,
-            "fixable_sites": each.fixable,
-        }
-        yield asdict(each.item) | more, each.in_first_port
+        row = asdict(each.item) | {"kind": "manual", "work_item": each.number, "fixable_sites": each.fixable}
+        yield row | {"functions": ", ".join(each.item.functions)}, each.in_first_port
     for library in (library for library in result.libraries if library.missing):
         costs = breakdown.libraries[library.name]
         row = _times(costs.charge) | {

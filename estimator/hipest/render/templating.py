@@ -1,4 +1,6 @@
-"""How templates are loaded: strict about undefined names, and escaped unless they are Markdown."""
+"""How templates are loaded: strict about undefined names, and escaped if they are HTML or SVG."""
+
+from collections.abc import Mapping
 
 import jinja2
 
@@ -10,7 +12,7 @@ from hipest.util import bundled, words
 def environment(**filters: object) -> jinja2.Environment:
     found = jinja2.Environment(
         loader=jinja2.FileSystemLoader(bundled.TEMPLATES),
-        autoescape=jinja2.select_autoescape(disabled_extensions=["md"], default=True),
+        autoescape=jinja2.select_autoescape(disabled_extensions=["md", "txt"], default=True),
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
@@ -23,5 +25,12 @@ def environment(**filters: object) -> jinja2.Environment:
         "unsized": figures.UNSIZED,
     }
     found.globals.update(brief=brief, words=words, labels=labels)
-    found.filters.update(number="{:,}".format, hours=words.hours, duration=words.duration, **filters)
+    found.filters.update(hours=words.hours, duration=words.duration, printable=words.printable)
+    found.filters.update(number="{:,}".format, **filters)
     return found
+
+
+def text(name: str, context: Mapping[str, object], **filters: object) -> str:
+    """A page for the terminal. No value can put a control character into it."""
+    plain = environment(**filters).overlay(finalize=lambda value: words.printable(str(value)))
+    return plain.get_template(name).render(context)

@@ -43,12 +43,10 @@ def render_estimate(summary: Summary, rates: Rates, width: int = 100, colour: bo
 
 
 def _heading(result: Result, width: int) -> Iterator[Line]:
-    target = f"for {brief.gpu(result.yardstick.target)} on ROCm {result.yardstick.rocm}"
+    target = f"for {brief.platform(result.yardstick)}"
     size = f"{result.project}: {brief.size(result)}"
-    one_line = _wrap(f"{size}, {target}", width, "dim")
-    yield from (
-        one_line if len(one_line) == 1 else _wrap(f"{size},", width, "dim") + _wrap(target, width, "dim")
-    )
+    lines = _wrap(f"{size}, {target}", width, "dim")
+    yield from lines if len(lines) == 1 else _wrap(f"{size},", width, "dim") + _wrap(target, width, "dim")
     if result.amd_support:
         yield from _wrap(result.amd_support.sentence, width, "bold")
     yield GAP
@@ -113,9 +111,8 @@ def _planning(result: Result, figures: Figures, width: int) -> Iterator[Line]:
         yield from _wrap(f"{_amount(figure, result)}.", width, "bold", f"{words.label}: ")
         return
     yield from _wrap(f"{_amount(figure, result)}. {words.in_short}", width, "bold", f"{words.label}: ")
-    yield from _wrap(
-        ": ".join(filter(None, [words.scope, figures.required.contents])) + ".", width, lead="  ", most=2
-    )
+    contents = ": ".join(filter(None, [words.scope, figures.required.contents]))
+    yield from _wrap(f"{contents}.", width, lead="  ", most=2)
     yield from _grade(figure.grade, "" if figure.reason == figures.whole.reason else figure.reason, width)
     if parts := [f"{part.name} +{duration(part.cost.minutes)}" for part in figures.can_wait]:
         yield from _listing(parts, width, "  Can wait: ", 1)
@@ -207,9 +204,8 @@ def _skipped(result: Result, width: int) -> Iterator[Line]:
 
 
 def _joined(lines: Sequence[Line], colour: bool) -> str:
-    return "".join(
-        (Style.parse(style).render(text) if colour and style else text) + "\n" for text, style in lines
-    )
+    texts = (Style.parse(style).render(text) if colour and style else text for text, style in lines)
+    return "".join(f"{text}\n" for text in texts)
 
 
 def _wrap(text: str, width: int, style: str = "", lead: str = "", most: int | None = None) -> list[Line]:

@@ -3,22 +3,21 @@
 import math
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
-from itertools import accumulate, islice
+from itertools import accumulate
 from typing import NamedTuple
 
-import jinja2
 from markupsafe import Markup
 
 from hipest.model.result import HISTORY_VERSION, Point
 from hipest.plan.figures import FIRST_PORT, INCOMPLETE, UNSIZED, WHOLE
-from hipest.render import brief, templating
+from hipest.render import templating
 from hipest.render.changes import signed
 from hipest.render.json import render as as_json
 from hipest.tracking.history import Step, Trend, analyse, moment
-from hipest.util.words import count, hours, printable
+from hipest.util.words import count, hours
 
 _MOST_ROWS = 12
-_TITLE_ROOM, _AXIS_ROOM = 44, 28
+_TITLE_ROOM = 44
 _DATE_TICKS = 5
 _MARKER, _MARKER_SHARE = 17, 5.5
 """A numbered marker's size in pixels, and in percent of a phone's width."""
@@ -27,23 +26,23 @@ _DAY = 24 * 3600
 
 def chart(points: Sequence[Point]) -> Markup:
     """Inline SVG, coloured by the page's CSS variables. Empty where there are no points."""
-    if not points:
-        return Markup()
-    layout = _lay_out(analyse(points))
-    return Markup(_template("trend_chart.svg").render(chart=layout))
+    return _markup("trend_chart.svg", points) if points else Markup()
 
 
 def section(points: Sequence[Point]) -> Markup:
-    """The chart with its summary and its largest moves, for the trend page and the report."""
-    trend = analyse(points)
-    parts = {"summary": list(_summary(trend)), "advice": _advice(trend.moves), "trend_svg": chart(points)}
-    return Markup(_template("report/trend.html").render(parts, trend=trend))
+    """The chart with its summary and its largest moves, for the report."""
+    return _markup("report/trend.html", points)
 
 
 def html(points: Sequence[Point]) -> str:
-    return _template("trend.html").render(
-        trend=analyse(points), project=_project(points), basis=_basis(points[-1]), section=section(points)
-    )
+    return str(_markup("trend.html", points))
+
+
+def text(points: Sequence[Point]) -> str:
+    """Its table has evenly spread rows, with the first and the last."""
+    chosen = sorted({round(row * (len(points) - 1) / (_MOST_ROWS - 1)) for row in range(_MOST_ROWS)})
+    page = templating.text("trend.txt", _context(points) | {"rows": [points[n] for n in chosen]}, **_FILTERS)
+    return "\n".join(line.rstrip() for line in page.split("\n"))
 
 
 def json(points: Sequence[Point]) -> str:
@@ -71,25 +70,14 @@ def json(points: Sequence[Point]) -> str:
     return as_json(figures)
 
 
-def text(points: Sequence[Point]) -> str:
+def _context(points: Sequence[Point]) -> dict[str, object]:
     trend = analyse(points)
-    lines = [
-        " ".join(filter(None, [_project(points), _basis(points[-1])])),
-        *_summary(trend),
-        "",
-        *_table(points),
-    ]
-    if trend.moves:
-        lines += ["", "Largest moves"]
-        lines += [
-            f"  {signed(step.minutes or 0):>10}  {_commits(step)}  {_cause(step)[:70]}"
-            for step in trend.moves[:5]
-        ]
-        lines += _advice(trend.moves[:5])
-    if marked := [step for step in trend.steps if step.differences]:
-        lines += ["", "Yardstick changes"]
-        lines += [f"  {s.after.revision.commit[:8]}  {'; '.join(map(str, s.differences))}" for s in marked]
-    return "".join(printable(line).rstrip() + "\n" for line in lines)
+    project = next((point.project for point in reversed(points) if point.project), None)
+    return {"trend": trend, "project": project, "summary": list(_summary(trend)), "chart": _lay_out(trend)}
+
+
+def _markup(name: str, points: Sequence[Point]) -> Markup:
+    return Markup(templating.environment(**_FILTERS).get_template(name).render(_context(points)))
 
 
 def _commits(step: Step) -> str:
@@ -100,26 +88,17 @@ def _commits(step: Step) -> str:
 
 def _cause(step: Step) -> str:
     """A subject only where one commit made the move. The last commit of a range may have done nothing."""
-    if step.one_commit:
-        return step.after.revision.subject
+    then, now = step.before.revision.date[:10], step.after.revision.date[:10]
     return (
-        f"Somewhere in the commits from {step.before.revision.date[:10]} to {step.after.revision.date[:10]}"
+        step.after.revision.subject if step.one_commit else f"Somewhere in the commits from {then} to {now}"
     )
 
 
-def _advice(moves: Sequence[Step]) -> list[str]:
-    """How to find the commit behind the largest move that is known only as a range."""
-    ranges = (step.after.revision.commit[:8] for step in moves if not step.one_commit)
+def _advice(moves: Sequence[Step]) -> str:
+    """How to find the commit behind the largest move that is known only as a range. Empty if none is."""
+    ends = [step.after.revision.commit[:8] for step in moves if not step.one_commit]
     how = "To find the commit in a range, run hipest trend --git with --every commit --ref {} --last 50."
-    return [how.format(end) for end in islice(ranges, 1)]
-
-
-def _project(points: Sequence[Point]) -> str | None:
-    return next((point.project for point in reversed(points) if point.project), None)
-
-
-def _basis(point: Point) -> str:
-    return f"for {brief.gpu(point.yardstick.target)} on ROCm {point.yardstick.rocm}"
+    return how.format(ends[0]) if ends else ""
 
 
 def _first_port(point: Point) -> str:
@@ -138,57 +117,34 @@ def _marks(point: Point) -> str:
     return "".join(f" ({mark})" for mark in holds if holds[mark])
 
 
+_FILTERS = {
+    "signed": signed,
+    "commits": _commits,
+    "cause": _cause,
+    "advice": _advice,
+    "first_port": _first_port,
+    "marks": _marks,
+}
+
+
 def _summary(trend: Trend) -> Iterator[str]:
-    first, last = trend.points[0], trend.points[-1]
-    if not trend.steps:
-        yield f"{hours(last.minutes)} on {last.revision.date[:10]}. A trend needs a second commit."
-        yield from _first_port_summary(trend.points)
-        return
-    yield (
-        f"From {hours(first.minutes)} on {first.revision.date[:10]} to {hours(last.minutes)} "
-        f"on {last.revision.date[:10]}, over {count(len(trend.points), 'point')}."
+    points = trend.points
+    first, last = (
+        f"{hours(point.minutes)} on {point.revision.date[:10]}" for point in (points[0], points[-1])
     )
+    if trend.steps:
+        yield f"From {first} to {last}, over {count(len(points), 'point')}."
+    else:
+        yield f"{last}. A trend needs a second commit."
     if any(step.minutes is not None for step in trend.steps):
         yield f"From changes to the code: {signed(trend.code_minutes)}."
     if trend.other_minutes:
         yield f"Across changes of yardstick or incomplete scans: {signed(trend.other_minutes)}."
-    yield from _first_port_summary(trend.points)
-
-
-def _first_port_summary(points: Sequence[Point]) -> Iterator[str]:
-    known = [point for point in points if point.first_port_minutes is not None]
-    ends = [f"{_first_port(point)} on {point.revision.date[:10]}" for point in known[:1] + known[1:][-1:]]
-    if ends:
-        yield f"{FIRST_PORT}: {'from ' if ends[1:] else ''}{' to '.join(ends)}."
-
-
-def _table(points: Sequence[Point]) -> Iterator[str]:
-    """Evenly spread rows, with the first and the last."""
-    chosen = sorted({round(row * (len(points) - 1) / (_MOST_ROWS - 1)) for row in range(_MOST_ROWS)})
-    most = max(point.minutes for point in points) or 1
-    column = max((len(_first_port(p)) for p in points if p.first_port_minutes is not None), default=0)
-    heading = "  First port" if column else ""
-    yield f"  {'Date':10}  {'Commit':8}  {'Estimate':>10}  {'Manual':>7}  {'Libraries':>9}{heading}"
-    for point in (points[index] for index in chosen):
-        first = f"{_first_port(point):<{column}}  " if column else ""
-        yield (
-            f"  {point.revision.date[:10]}  {point.revision.commit[:8]}  {hours(point.minutes):>10}  "
-            f"{point.manual_sites:>7,}  {point.missing_libraries:>9,}  "
-            f"{first}{'#' * round(20 * point.minutes / most)}{_marks(point)}"
-        )
-    if len(chosen) < len(points):
-        yield f"  ({len(chosen)} of {len(points):,} points; the HTML and JSON have all)"
-
-
-def _template(name: str) -> jinja2.Template:
-    filters = {
-        "signed": signed,
-        "printable": printable,
-        "commits": _commits,
-        "cause": _cause,
-        "marks": _marks,
-    }
-    return templating.environment(first_port=_first_port, **filters).get_template(name)
+    known = [
+        f"{_first_port(p)} on {p.revision.date[:10]}" for p in points if p.first_port_minutes is not None
+    ]
+    if known:
+        yield f"{FIRST_PORT}: from {known[0]} to {known[-1]}." if known[1:] else f"{FIRST_PORT}: {known[0]}."
 
 
 class Panel(NamedTuple):
@@ -201,26 +157,23 @@ class Panel(NamedTuple):
     path: str
 
 
-class TrendLayout(NamedTuple):
-    trend: Trend
-    height: float
+class Chart(NamedTuple):
     xs: list[float]
-    panels: list[Panel]
     dates: list[tuple[float, str]]
-    marks: list[tuple[float, Step]]
-    """Where the yardstick changed."""
+    panels: list[Panel]
     moves: list[tuple[float, float, Step]]
 
 
-def _lay_out(trend: Trend) -> TrendLayout:
+def _lay_out(trend: Trend) -> Chart:
     """Step plots over one time axis. y is in pixels, and x in percent, so that they fit any screen."""
     points = trend.points
     xs, dates = _time_axis(points)
-    gaps = {0, *(index for index, step in enumerate(trend.steps, 1) if step.differences)}
+    gaps = {index for index, step in enumerate(trend.steps, 1) if step.differences}
+    first_ports = [point.first_port_minutes for point in points]
     panels: list[Panel] = []
     for title, height, values in (
         (f"{WHOLE}, in hours", 190, [point.minutes / 60 for point in points]),
-        (f"{FIRST_PORT}, in hours", 100, [_hours(point.first_port_minutes) for point in points]),
+        (f"{FIRST_PORT}, in hours", 100, [minutes and minutes / 60 for minutes in first_ports]),
         ("Manual sites", 100, [point.manual_sites for point in points]),
         ("Libraries with no HIP equivalent", 60, [point.missing_libraries for point in points]),
     ):
@@ -229,15 +182,8 @@ def _lay_out(trend: Trend) -> TrendLayout:
             panels.append(_panel(title, top, height, values, xs, gaps))
     index_of = {point.revision.commit: index for index, point in enumerate(points)}
     moved = [(index_of[step.after.revision.commit], step) for step in trend.moves[:5]]
-    return TrendLayout(
-        trend,
-        panels[-1].bottom + _AXIS_ROOM,
-        xs,
-        panels,
-        dates,
-        marks=[(xs[index], trend.steps[index - 1]) for index in sorted(gaps - {0})],
-        moves=_apart([(xs[index], panels[0].ys[index] or 0, step) for index, step in moved], panels[0]),
-    )
+    markers = [(xs[index], panels[0].ys[index] or 0, step) for index, step in moved]
+    return Chart(xs, dates, panels, _apart(markers, panels[0]))
 
 
 def _apart(markers: list[tuple[float, float, Step]], panel: Panel) -> list[tuple[float, float, Step]]:
@@ -249,10 +195,6 @@ def _apart(markers: list[tuple[float, float, Step]], panel: Panel) -> list[tuple
             y += shift
         placed.append((x, y, step))
     return placed
-
-
-def _hours(minutes: float | None) -> float | None:
-    return None if minutes is None else minutes / 60
 
 
 def _time_axis(points: Sequence[Point]) -> tuple[list[float], list[tuple[float, str]]]:

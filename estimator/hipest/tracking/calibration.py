@@ -16,7 +16,7 @@ from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from hipest.errors import HipestError
-from hipest.model import SCHEMA_VERSION, Charges, Rates
+from hipest.model import SCHEMA_VERSION, Rates
 from hipest.plan.pricing import Prices, whole
 from hipest.tracking.stored import load_result
 from hipest.util.sheet import Sheet, number, read_sheet
@@ -61,10 +61,8 @@ class Calibration(Struct, frozen=True, kw_only=True):
     notes: tuple[str, ...]
 
 
-_SCOPES = {"": False, "whole": False, "first": True}
-_ANSWERS = dict.fromkeys(("yes", "y", "true", "1", "x"), True) | dict.fromkeys(
-    ("no", "n", "false", "0"), False
-)
+_SCOPE_WORDS = ("whole", "first")
+_YES, _NO = ("yes", "y", "true", "1", "x"), ("no", "n", "false", "0")
 _Row = Mapping[str, str]
 
 
@@ -73,7 +71,6 @@ class Actuals:
 
     def __init__(self, path: Path, own_rates: Mapping[str, float]) -> None:
         self._folder, self._own_rates = path.parent, own_rates
-        self._own_prices = Prices(Rates(0, 0, 0, 8, dict(own_rates)))
         self.rows: list[Actual] = []
         self.notes: list[str] = []
         sheet = read_sheet(path)
@@ -118,14 +115,10 @@ class Actuals:
         charges = result.summary.first_port_charges if is_first else whole(result.summary)
         if charges is None:
             raise HipestError(f"{written} has no first port; scan that commit again with this release")
-        actual = self._actual(charges, minutes)
-        if not (any(actual.charges) or actual.fixed_minutes):
-            raise HipestError(f"{written} has no work in it; use the result from before the port")
-        return actual
-
-    def _actual(self, charges: Charges, minutes: float) -> Actual:
-        cost = self._own_prices.of(charges)
+        cost = Prices(Rates(0, 0, 0, 8, dict(self._own_rates))).of(charges)
         auto, manual, libraries, *_ = cost.counts
+        if not (auto or manual or libraries or cost.minutes):
+            raise HipestError(f"{written} has no work in it; use the result from before the port")
         return Actual((auto, manual, 60 * libraries), cost.minutes, minutes)
 
     def _item(self, row: _Row, minutes: float) -> Actual:
@@ -158,22 +151,19 @@ def _scope_word(text: str) -> str:
 
 def _scope_column(sheet: Sheet) -> str | None:
     """It is called `scope`, or asks as `first_port` does, or has `whole` or `first` in a cell."""
-    named = (c for c in sheet.columns if c == "scope" or _scope_word(c) in ("whole", "first"))
-    telling = (
-        column
-        for column in sheet.columns
-        if any(_scope_word(row[column]) in ("whole", "first") for row in sheet.rows.values())
-    )
+    rows = sheet.rows.values()
+    named = (c for c in sheet.columns if c == "scope" or _scope_word(c) in _SCOPE_WORDS)
+    telling = (c for c in sheet.columns if any(_scope_word(row[c]) in _SCOPE_WORDS for row in rows))
     return next(named, None) or next(telling, None)
 
 
 def _is_first_port(cell: str, column: str) -> bool:
     word, asked = _scope_word(cell), _scope_word(column)
-    if asked in ("whole", "first") and word in _ANSWERS:
-        return _ANSWERS[word] == _SCOPES[asked]
-    if word not in _SCOPES:
+    if asked in _SCOPE_WORDS and word in _YES + _NO:
+        return (word in _YES) == (asked == "first")
+    if word and word not in _SCOPE_WORDS:
         raise HipestError(f"{cell!r} is neither whole nor first")
-    return _SCOPES[word]
+    return word == "first"
 
 
 _Array = NDArray[numpy.float64]

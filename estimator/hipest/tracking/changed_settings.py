@@ -143,10 +143,8 @@ class ChangedSettings:
         with Scanner(settings, self._disk.root) as scanner:
             tree = scanner.tree([self._disk.root / start for start in self._disk.starts])
             yardstick = scanner.yardstick(tree)
-            if (
-                yardstick.rules_digest != result.yardstick.rules_digest
-                and self._then.rules == self._today.rules
-            ):
+            has_other_rules = yardstick.rules_digest != result.yardstick.rules_digest
+            if has_other_rules and self._then.rules == self._today.rules:
                 edited = Exemption("setting", "rules", "the project's own rule files have changed")
                 changes = replace(changes, new_exemptions=(*changes.new_exemptions, edited))
             is_same_build = settings.compile_commands == self._today.compile_commands
@@ -170,11 +168,7 @@ def _hidden(before: Result, now: Result) -> Iterator[Site]:
     still = {(site.file, site.line, site.column, site.verdict) for site in now.sites}
     for site in before.sites:
         place = (site.file, site.line, site.column)
-        if (
-            site.verdict in _PRICED
-            and (*place, site.verdict) not in still
-            and (*place, "manual") not in still
-        ):
+        if site.verdict in _PRICED and still.isdisjoint([(*place, site.verdict), (*place, "manual")]):
             yield site
 
 

@@ -2,16 +2,20 @@
 
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Sequence
+from typing import TypeVar
 
 from msgspec.structs import replace
 
 from hipest.model import Advisory, Library, NotSized, Result, Site, Yardstick
 from hipest.model.result import Changes, Difference, Exemption
-from hipest.plan import pricing
 from hipest.plan.estimate import priced
-from hipest.tracking.matching import converted, includers, match, named, remnants, standing
+from hipest.plan.pricing import Prices
+from hipest.tracking import matching
+from hipest.tracking.matching import Pair, standing
 from hipest.tracking.yardsticks import comparable, differences
+from hipest.util.groups import group_by
 
+_Finding = TypeVar("_Finding", Site, Library, Advisory)
 _OF_COMPONENTS = ("entry", "optional", "required")
 """These settings sort the sites into components, and change no verdict and no total."""
 # The surest first. The last pairs an advisory whose message changed, as when a flagged line gains a flag.
@@ -38,9 +42,8 @@ class Unread:
         folders = (path[: at + 1] for at, character in enumerate(path) if character == "/")
         return path in self._paths or "/" in self._paths or not self._paths.isdisjoint(folders)
 
-    def includers(self, result: Result) -> set[str]:
-        """The files of the other scan whose verdicts may hang on what this one did not read."""
-        return includers(result)(file.path for file in result.files if file.path in self)
+    def without(self, findings: Iterable[_Finding]) -> tuple[_Finding, ...]:
+        return tuple(finding for finding in findings if finding.file not in self)
 
 
 def yardstick_differences(old: Yardstick, new: Yardstick) -> tuple[Difference, ...]:
@@ -69,10 +72,8 @@ def compare(old: Result, new: Result) -> Changes:
     resolved_libraries = _only_in(old.libraries, new.libraries)
     gone_advisories, added_advisories = _unmatched(old.advisories, new.advisories)
     suppressed = _unmatched(*(_suppressed(side.advisories) for side in (old, new)))[1]
-    unread_minutes = sum(
-        sign * _minutes(side, libraries, unread_then, unread_now)
-        for sign, side, libraries in ((1, new, new_libraries), (-1, old, resolved_libraries))
-    )
+    unread = unread_then, unread_now
+    unread_minutes = _minutes(new, new_libraries, *unread) - _minutes(old, resolved_libraries, *unread)
     work = ("auto", "manual", "review")
     return replace(
         changes,
@@ -82,14 +83,10 @@ def compare(old: Result, new: Result) -> Changes:
         resolved_sites=_listed(gone, work),
         resolved_rules=tuple(rule for rule in old.rules if any(site.rule == rule.id for site in gone)),
         suppressed_sites=_listed(added, ("suppressed",)),
-        new_libraries=tuple(library for library in new_libraries if library.file not in unread_then),
-        resolved_libraries=tuple(library for library in resolved_libraries if library.file not in unread_now),
-        new_advisories=tuple(
-            a for a in added_advisories if a.suppressed is None and a.file not in unread_then
-        ),
-        resolved_advisories=tuple(
-            a for a in gone_advisories if a.suppressed is None and a.file not in unread_now
-        ),
+        new_libraries=unread_then.without(new_libraries),
+        resolved_libraries=unread_now.without(resolved_libraries),
+        new_advisories=unread_then.without(a for a in added_advisories if a.suppressed is None),
+        resolved_advisories=unread_now.without(a for a in gone_advisories if a.suppressed is None),
         suppressed_advisories=tuple(suppressed),
         new_not_sized=tuple(gap for gap in grown_gaps(old, new) if gap.path not in unread_then),
     )
@@ -121,16 +118,16 @@ def _changed_sites(
     old: Result, new: Result, unread_then: Unread, unread_now: Unread
 ) -> tuple[list[Site], list[Site]]:
     """Those that went and those that came. One whose verdict changed is among both."""
-    pairs, gone, added = match(
-        [site for site in old.sites if site.file not in unread_now],
-        [site for site in new.sites if site.file not in unread_then],
-        {file.path for file in old.files} & {file.path for file in new.files},
-    )
+    shared = {file.path for file in old.files} & {file.path for file in new.files}
+    pairs, gone, added = matching.match(unread_now.without(old.sites), unread_then.without(new.sites), shared)
     renamed = [before for before, after in pairs if before.symbol != after.symbol]
-    gone, added = _without(remnants([*gone, *renamed], added, old.files, new.files), gone, added)
-    gone, added = _without([*converted(gone, added), *named(gone, added, old, new)], gone, added)
+    gone, added = _without(
+        matching.left_by_hipify([*gone, *renamed], added, old.files, new.files), gone, added
+    )
+    moved, named = matching.moved_by_hipify(gone, added), matching.named_constants(gone, added, old, new)
+    gone, added = _without([*moved, *named], gone, added)
     # A repaired header can settle a doubt in the files that include it.
-    in_doubt = unread_then.includers(new)
+    in_doubt = matching.includers(new)(file.path for file in new.files if file.path in unread_then)
     changed = [
         (before, after)
         for before, after in pairs
@@ -142,9 +139,7 @@ def _changed_sites(
     return gone, added + [after for _, after in changed]
 
 
-def _without(
-    pairs: Iterable[tuple[Site, Site]], gone: list[Site], added: list[Site]
-) -> tuple[list[Site], list[Site]]:
+def _without(pairs: Iterable[Pair], gone: list[Site], added: list[Site]) -> tuple[list[Site], list[Site]]:
     paired = {id(site) for pair in pairs for site in pair}
     return [s for s in gone if id(s) not in paired], [s for s in added if id(s) not in paired]
 
@@ -158,7 +153,7 @@ def _minutes(result: Result, libraries: Iterable[Library], *unread: Unread) -> f
     """What a result's sites, and these libraries, cost in the files that a scan did not read."""
     sites = [site for site in result.sites if any(site.file in files for files in unread)]
     units = sum(library.units for library in libraries if any(library.file in files for files in unread))
-    return pricing.Prices(result.yardstick.rates).of_sites(sites, units).minutes
+    return Prices(result.yardstick.rates).of_sites(sites, units).minutes
 
 
 def _new_exemptions(old: Yardstick, new: Yardstick) -> tuple[Exemption, ...]:
@@ -181,10 +176,7 @@ def _unmatched(old: Sequence[Advisory], new: Sequence[Advisory]) -> tuple[list[A
     """Those that went and those that came."""
     gone, added = list(old), list(new)
     for key in _ADVISORY_KEYS:
-        waiting: dict[Hashable, list[Advisory]] = {}
-        for advisory in gone:
-            waiting.setdefault(key(advisory), []).append(advisory)
-        unpaired = []
+        waiting, unpaired = group_by(key, gone), []
         for advisory in added:
             if alike := waiting.get(key(advisory)):
                 earlier = alike.pop()

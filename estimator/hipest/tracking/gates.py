@@ -1,7 +1,7 @@
 """Decides whether a result passes its gates. A gate that cannot be judged never passes."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 
 from hipest.config import Gates
@@ -18,20 +18,19 @@ _Verdict = tuple[bool, str]
 
 
 def check(result: Result, gates: Gates) -> tuple[GateOutcome, ...]:
-    return tuple(_outcomes(result, gates))
-
-
-def _outcomes(result: Result, gates: Gates) -> Iterator[GateOutcome]:
+    found = []
     if gates.fail_on_new_manual:
-        yield _relative("fail-on-new-manual", result, _new_manual)
+        found.append(_relative("fail-on-new-manual", result, _new_manual))
     if gates.fail_on_new_cuda:
-        yield _relative("fail-on-new-cuda", result, partial(_new_cuda, result.rules))
-    if (most := gates.max_increase) is not None:
-        yield _relative("max-increase", result, lambda changes: _increase(changes, most))
+        found.append(_relative("fail-on-new-cuda", result, partial(_new_cuda, result.rules)))
+    if gates.max_increase is not None:
+        found.append(_relative("max-increase", result, partial(_increase, gates.max_increase)))
     if gates.max_hours is not None:
-        yield _absolute("max-hours", result, _limit("the estimate", result.summary.minutes, gates.max_hours))
+        verdict = _limit("the estimate", result.summary.minutes, gates.max_hours)
+        found.append(_absolute("max-hours", result, verdict))
     if gates.require_reasons:
-        yield _absolute("require-reasons", result, _reasons(result))
+        found.append(_absolute("require-reasons", result, _reasons(result)))
+    return tuple(found)
 
 
 def _absolute(gate: str, result: Result, verdict: _Verdict) -> GateOutcome:
@@ -64,13 +63,11 @@ def _first(skipped: Sequence[Skipped]) -> str:
     return and_more(f"{skipped[0].file}: {skipped[0].reason}", len(skipped) - 1)
 
 
-def _increase(changes: Changes, most: float) -> _Verdict:
+def _increase(most: float, changes: Changes) -> _Verdict:
     passes, reason = _limit("the change", changes.code_minutes, most)
-    return (
-        (False, f"{reason}, but for {unsized}")
-        if passes and (unsized := _unsized(changes))
-        else (passes, reason)
-    )
+    if passes and (unsized := _unsized(changes)):
+        return False, f"{reason}, but for {unsized}"
+    return passes, reason
 
 
 def _unsized(changes: Changes) -> str:

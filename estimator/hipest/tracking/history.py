@@ -23,6 +23,7 @@ from hipest.tracking.yardsticks import comparable, differences
 from hipest.util.files import write_atomically
 
 LOCK_SECONDS = 60
+_MOST_MOVES = 10
 _SOME_LINE = re.compile(rb'^(?:\xef\xbb\xbf)?\{ ?"(?!schema_version)', re.MULTILINE)
 _LONE_CR = re.compile(rb"(?<=\})\r+(?=\{)")
 
@@ -136,18 +137,11 @@ def _in_order(points: dict[str, Point]) -> tuple[Point, ...]:
     """By date, but never before a parent: a rebase gives many commits one date, and clocks go wrong."""
     graph: networkx.DiGraph[str] = networkx.DiGraph()
     graph.add_nodes_from(points)
-    graph.add_edges_from(
-        (p.parent, commit) for commit, p in points.items() if p.parent and p.parent in points
-    )
+    graph.add_edges_from((p.parent, name) for name, p in points.items() if p.parent and p.parent in points)
     if not networkx.is_directed_acyclic_graph(graph):
         graph.clear_edges()
-    order = networkx.lexicographical_topological_sort(
-        graph, lambda commit: moment(points[commit]).isoformat()
-    )
-    return tuple(points[commit] for commit in order)
-
-
-_MOST_MOVES = 10
+    order = networkx.lexicographical_topological_sort(graph, lambda name: moment(points[name]).isoformat())
+    return tuple(points[name] for name in order)
 
 
 class Step(NamedTuple):

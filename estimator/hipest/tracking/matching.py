@@ -9,13 +9,10 @@ from typing import NamedTuple
 from hipest.model import Result, Site, SourceFile
 from hipest.model.findings import rules_with
 from hipest.util.graph import reached
+from hipest.util.groups import group_by
 
-
-class Matching(NamedTuple):
-    pairs: list[tuple[Site, Site]]
-    """Before and after. Their verdicts may differ."""
-    gone: list[Site]
-    added: list[Site]
+Pair = tuple[Site, Site]
+"""Before and after. Their verdicts may differ."""
 
 
 class _Placed(NamedTuple):
@@ -47,7 +44,7 @@ def _kind(site: Site) -> Hashable:
 
 
 def _same_call(placed: _Placed) -> Hashable:
-    """A call is one site however many faults it has, so mending its mask may only lay bare the next."""
+    """A call is one site however many faults it has, so mending one fault may only show the next."""
     site = placed.site
     return (site.symbol, placed.place, standing(site)) if site.kind == "hazard" else id(placed)
 
@@ -77,10 +74,12 @@ _EVIDENCE: tuple[Callable[[_Placed], Hashable], ...] = (
 )
 
 
-def match(old: Sequence[Site], new: Sequence[Site], shared: set[str]) -> Matching:
-    """`shared` holds the files that both sides have."""
+def match(
+    old: Sequence[Site], new: Sequence[Site], shared: set[str]
+) -> tuple[list[Pair], list[Site], list[Site]]:
+    """The pairs, the sites that went and those that came. `shared` holds the files that both sides have."""
     gone, added = list(_placed(old, shared)), list(_placed(new, shared))
-    pairs: list[tuple[Site, Site]] = []
+    pairs: list[Pair] = []
     for key in _EVIDENCE:
         groups: dict[Hashable, tuple[list[Site], list[Site]]] = defaultdict(lambda: ([], []))
         for side, placed in enumerate((gone, added)):
@@ -92,7 +91,7 @@ def match(old: Sequence[Site], new: Sequence[Site], shared: set[str]) -> Matchin
         paired_old, paired_new = {id(site) for site, _ in found}, {id(site) for _, site in found}
         gone = [one for one in gone if id(one.site) not in paired_old]
         added = [one for one in added if id(one.site) not in paired_new]
-    return Matching(pairs, [one.site for one in gone], [one.site for one in added])
+    return pairs, [one.site for one in gone], [one.site for one in added]
 
 
 def _placed(sites: Sequence[Site], shared: set[str]) -> Iterator[_Placed]:
@@ -111,7 +110,7 @@ def _placed(sites: Sequence[Site], shared: set[str]) -> Iterator[_Placed]:
         )
 
 
-def _nearest(before: list[Site], after: list[Site]) -> Iterator[tuple[Site, Site]]:
+def _nearest(before: list[Site], after: list[Site]) -> Iterator[Pair]:
     """As many pairs as the shorter list allows, each with the closest line that is left."""
     if len(before) == len(after):
         yield from zip(before, after, strict=True)
@@ -125,9 +124,9 @@ def _nearest(before: list[Site], after: list[Site]) -> Iterator[tuple[Site, Site
         yield (site, many.pop(at)) if few is before else (many.pop(at), site)
 
 
-def remnants(
+def left_by_hipify(
     replaced: Iterable[Site], added: Iterable[Site], before: Sequence[SourceFile], after: Sequence[SourceFile]
-) -> list[tuple[Site, Site]]:
+) -> Iterator[Pair]:
     """Each manual site that running HIPIFY left in the place of an earlier one, with that one.
 
     It has that site's HIP name, or it is an argument, which counted as part of the call while that was CUDA.
@@ -139,27 +138,24 @@ def remnants(
         shift = growth.get(_stem(site.file), 0) > 0  # HIPIFY may add an include, and keeps all other lines
         for line in range(site.line + shift, site.end_line + shift + 1):
             by_line[_stem(site.file), line].append(site)
-    found = []
     for site in (site for site in added if site.verdict == "manual"):
         for old in by_line.get((_stem(site.file), site.line), ()):
-            if old.function == site.function and (
-                site.symbol == old.hip or (old.kind, site.kind) == ("call", "name")
-            ):
-                found.append((old, site))
+            is_argument = (old.kind, site.kind) == ("call", "name")
+            if old.function == site.function and (site.symbol == old.hip or is_argument):
+                yield old, site
                 break
-    return found
 
 
-def converted(gone: Iterable[Site], added: Iterable[Site]) -> Iterator[tuple[Site, Site]]:
-    """The same where lines have moved too: one for one, within a function.
+def moved_by_hipify(gone: Iterable[Site], added: Iterable[Site]) -> Iterator[Pair]:
+    """As `left_by_hipify`, where lines have moved too: one for one, within a function.
 
     The HIP name tells the pair. A result has none for an argument that a verdict is about, so there the rule
     does.
     """
-    waiting: dict[tuple[str | None, ...], list[Site]] = defaultdict(list)
-    for site in (site for site in gone if site.verdict == "manual" and site.hip):
-        key = site.hip if site.cause == site.symbol else site.rule
-        waiting[_stem(site.file), site.function, key].append(site)
+    waiting = group_by(
+        lambda site: (_stem(site.file), site.function, site.hip if site.cause == site.symbol else site.rule),
+        (site for site in gone if site.verdict == "manual" and site.hip),
+    )
     for site in (site for site in added if site.verdict == "manual"):
         keys = [site.symbol, site.rule] if site.symbol.lower().startswith("hip") else [site.symbol]
         if earlier := next(filter(None, (waiting[_stem(site.file), site.function, k] for k in keys)), None):
@@ -172,17 +168,15 @@ def _stem(path: str) -> str:
     return stem.removesuffix(".cu") if extension in (".cu", ".hip") else path
 
 
-def named(
-    gone: Iterable[Site], added: Iterable[Site], old: Result, new: Result
-) -> Iterator[tuple[Site, Site]]:
+def named_constants(gone: Iterable[Site], added: Iterable[Site], old: Result, new: Result) -> Iterator[Pair]:
     """Each new constant with one site that went from a file which sees it.
 
     Where a 32 is given a name, its sites go, and one comes at the constant, under another rule.
     """
     of_literals, of_constants = rules_with("warp-literal", old.rules), rules_with("warp-constant", new.rules)
-    literals: dict[str, list[Site]] = defaultdict(list)
-    for site in (site for site in gone if site.rule in of_literals and site.verdict == "manual"):
-        literals[site.file].append(site)
+    literals = group_by(
+        lambda s: s.file, (s for s in gone if s.rule in of_literals and s.verdict == "manual")
+    )
     users = includers(new)
     for site in (site for site in added if site.rule in of_constants and site.verdict == "manual"):
         if file := next(filter(literals.get, [site.file, *sorted(users([site.file]))]), None):

@@ -51,12 +51,11 @@ def _upgraded(result: Result) -> Result:
         result = replace(result, rules=tuple(replace(r, traits=shipped.get(r.id, ())) for r in result.rules))
     if result.summary.setup_charges is None:
         # Release 0.1 counted nothing by rule, and charged each setup edit as a decision of its own.
-        prices = Prices(result.yardstick.rates)
-        items = (setup_item(a, [index], prices.of_fix(a.rule, 1).minutes) for index, a in setup_edits(result))
+        prices, edits = Prices(result.yardstick.rates), setup_edits(result)
+        items = (setup_item(a, [index], prices.of_fix(a.rule, 1).minutes) for index, a in edits.items())
         result = counted(replace(result, setup_items=tuple(items)))
     if result.changes and (before := result.changes.before).setup_charges is None:
         charges = Charges(0, before.setup_edits, 0, RuleCounts(manual=before.by_rule.setup_edits))
-        result = replace(
-            result, changes=replace(result.changes, before=replace(before, setup_charges=charges))
-        )
+        changes = replace(result.changes, before=replace(before, setup_charges=charges))
+        result = replace(result, changes=changes)
     return result

@@ -41,6 +41,14 @@ def percent(part: float, whole: float) -> str:
     return "<1%" if 0 < value < 1 else ">99%" if 99 < value < 100 else f"{value:.0f}%"
 
 
+def fraction(part: int, whole: int) -> str:
+    """Both numbers and the percentage, which is never a false 0.0% or 100.0%."""
+    if not whole:
+        return "0 of 0"
+    value = 100 * part / whole
+    return f"{part:,} of {whole:,} ({min(max(value, 0.1), 99.9) if 0 < part < whole else value:.1f}%)"
+
+
 def place(file: str | None, line: int | None) -> str:
     return f"{file}:{line}" if file and line else file or ""
 

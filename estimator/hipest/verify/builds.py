@@ -11,9 +11,8 @@ from hipest.rules.ruleset import RuleSet
 from hipest.util.words import some
 from hipest.verify.compiler import Attempt, Error, Location, parse_errors, trouble
 from hipest.verify.findings import Findings
-from hipest.verify.options import Copy
 from hipest.verify.report import Compilation, Extent, Gap, GapKind
-from hipest.verify.sources import SourceLines, SourceTexts
+from hipest.verify.sources import Copy, SourceLines, SourceTexts
 
 _DECLARED = re.compile(r"#[ \t]*define[ \t]+(\w+)|\b(?!return\b|else\b)\w+[>*&\s]+(\w+)\s*[(=;\[{]")
 

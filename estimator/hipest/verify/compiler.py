@@ -29,6 +29,7 @@ _UNKNOWN_NAME = re.compile(
     r"undeclared|unknown (?:type|template) name|no (?:member|type|template) named|incomplete|not defined"
     r"|^expected |does not (?:name|refer to) a|type specifier is required|undefined template"
 )
+_NAMED = re.compile(r"(?:undeclared identifier|unknown type name|no template named) '(\w+)'")
 _ABOUT_THE_GPU = re.compile(
     r"identifier '__\w+'|(?:identifier|name) '(?:__(?:nv|half|hip)\w*|hip[A-Z]\w*)'"
     r"|__(?:device|host|global|shared|constant)__|in asm"
@@ -57,9 +58,7 @@ class Error:
 
     @property
     def unknown_name(self) -> str:
-        match = re.search(
-            r"(?:undeclared identifier|unknown type name|no template named) '(\w+)'", self.message
-        )
+        match = _NAMED.search(self.message)
         return match[1] if match else ""
 
     @property
@@ -112,52 +111,6 @@ _SEARCHED = re.compile(r"^ (/\S*)$", re.MULTILINE)
 _OPENED = re.compile(r"^(\.+) (.*)\n", re.MULTILINE)
 """What `-H` prints of each header, with a dot for each level."""
 _FOLDER_OPTION = re.compile(r"-(?:I|isystem|iquote|idirafter)(.+)")
-
-
-class Compiler:
-    """A bare hipcc is told what to do. Any other command is the user's own, and only gets more options."""
-
-    def __init__(self, words: Sequence[str], target: str) -> None:
-        self.is_hipcc = len(words) == 1 and Path(words[0]).name == "hipcc"
-        # Code is generated, because inline assembly and shared-memory limits pass a syntax check.
-        flags = f"-x hip --offload-arch={target} -std=c++17 -w -ferror-limit=0 -c -o {os.devnull}"
-        self.command = [*words, *flags.split()] if self.is_hipcc else [*words]
-        self.library_options: list[str] = []
-        """They lead to `hipblas.h` and its kin, which the converters include without their folder."""
-        self.own_folders: list[str] = []
-        """Where it looks for headers by itself."""
-
-    def probe(self, runner: Runner, rules: RuleSet) -> str | None:
-        """Why it cannot be used, if so. It would look like a scan that missed everything."""
-        source = runner.folder / "probe.cu"
-        source.write_text(_PROBE)
-        plain, listing = runner.run([[*self.command, str(source)], [*self.command, "-H", "-v", str(source)]])
-        if plain.code != 0:
-            return f"On a minimal HIP file, the compiler {trouble(plain)}"
-        self.own_folders = _SEARCHED.findall(listing.output)
-        if match := _RUNTIME_HEADER.search(listing.output):
-            headers = {row.hip for row in (*rules.headers.values(), *rules.later.values())}
-            root = Path(match[1])  # which the compiler searches by itself only for HIP sources
-            self.library_options = [f"-idirafter{folder}" for folder in (root, *_subfolders(root, headers))]
-        return None
-
-    def preprocessing(self, command: Sequence[str]) -> list[str]:
-        """The quickest command for hipcc that still stops at a missing header."""
-        return [*command, "-E", "--cuda-device-only"]
-
-    def as_plain_cpp(self) -> list[str]:
-        return ["-x", "c++", "-D__HIP_PLATFORM_AMD__"] if self.is_hipcc else []
-
-    def host_side(self, command: Sequence[str]) -> list[str]:
-        return [*command, "--cuda-host-only", "-fsyntax-only"]
-
-
-def _subfolders(root: Path, headers: Iterable[str]) -> list[Path]:
-    """Those of ROCm's include folder that are named after one of the headers, and hold it."""
-    paths = (root / Path(name).stem / Path(name).name for name in headers if name.endswith(".h"))
-    return sorted({path.parent for path in paths if path.is_file()})
-
-
 _MOST_STAND_INS = 40
 _DEEP = Path(*"d" * 12)  # room for the `../` of an include
 _NOT_RUN = Finished(None, "")
@@ -178,54 +131,86 @@ class Attempt:
     """Each such header, with the HIP header that was read in its place, if there is one."""
 
 
-def compile_all(
-    commands: Mapping[str, Sequence[str]],
-    compiler: Compiler,
-    runner: Runner,
-    rules: RuleSet,
-    inside: Boundary,
-    progress: Progress | None,
-) -> dict[str, Attempt]:
-    """Each command ends in its source. `inside` has the project and its copy."""
+class Compiler:
+    """A bare hipcc is told what to do. Any other command is the user's own, and only gets more options."""
 
-    def run(attempts: list[Attempt], commands: list[list[str]], progress: Progress | None = None) -> None:
-        for attempt, finished in zip(attempts, runner.run(commands, progress), strict=True):
-            attempt.run = _kept_inside(finished, attempt, compiler, inside)
+    def __init__(self, words: Sequence[str], runner: Runner, rules: RuleSet, inside: Boundary) -> None:
+        """`inside` has the project and its copy."""
+        self._runner, self._rules, self._inside = runner, rules, inside
+        self.is_hipcc = len(words) == 1 and Path(words[0]).name == "hipcc"
+        # Code is generated, because inline assembly and shared-memory limits pass a syntax check.
+        flags = f"-x hip --offload-arch={runner.target} -std=c++17 -w -ferror-limit=0 -c -o {os.devnull}"
+        self.command = [*words, *flags.split()] if self.is_hipcc else [*words]
+        self.library_options: list[str] = []
+        """They lead to `hipblas.h` and its kin, which the converters include without their folder."""
+        self._own_folders: list[str] = []
+        """Where it looks for headers by itself."""
 
-    attempts = {}
-    for number, (source, (*options, path)) in enumerate(commands.items()):
-        folder = runner.folder / "stand-ins" / str(number)
-        attempts[source] = Attempt([*options, "-H", f"-idirafter{folder / _DEEP}", path], folder)
-    everything = pending = list(attempts.values())
-    while pending:
-        run(pending, [attempt.command for attempt in pending], progress)
-        pending = stopped = [attempt for attempt in pending if _add_stand_in(attempt, rules)]
-        while stopped and compiler.is_hipcc:
-            run(stopped, [compiler.preprocessing(attempt.command) for attempt in stopped])
-            stopped = [attempt for attempt in stopped if _add_stand_in(attempt, rules)]
+    def probe(self) -> str | None:
+        """Why it cannot be used, if so. Its errors would look like a scan that missed everything."""
+        runner, rules = self._runner, self._rules
+        source = runner.folder / "probe.cu"
+        source.write_text(_PROBE)
+        plain, listing = runner.run([[*self.command, str(source)], [*self.command, "-H", "-v", str(source)]])
+        if plain.code != 0:
+            return f"On a minimal HIP file, the compiler {trouble(plain)}"
+        self._own_folders = _SEARCHED.findall(listing.output)
+        if match := _RUNTIME_HEADER.search(listing.output):
+            headers = {row.hip for row in (*rules.headers.values(), *rules.later.values())}
+            root = Path(match[1])  # which the compiler searches by itself only for HIP sources
+            self.library_options = [f"-idirafter{folder}" for folder in (root, *_subfolders(root, headers))]
+        return None
 
-    # clang does not start on the host side once the device side has failed.
-    halved = [a for a in everything if compiler.is_hipcc and _DEVICE_SIDE_FAILED in a.run.output]
-    hosts = runner.run([compiler.host_side(attempt.command) for attempt in halved], progress)
-    for attempt, host in zip(halved, hosts, strict=True):
-        output = _kept_inside(host, attempt, compiler, inside).output
-        attempt.run = attempt.run._replace(output=attempt.run.output + output)
-    return attempts
+    def compile_all(self, commands: Mapping[str, list[str]], progress: Progress | None) -> dict[str, Attempt]:
+        """Each command ends in its source."""
+        attempts = {}
+        for number, (source, (*options, path)) in enumerate(commands.items()):
+            folder = self._runner.folder / "stand-ins" / str(number)
+            attempts[source] = Attempt([*options, "-H", f"-idirafter{folder / _DEEP}", path], folder)
+        pending = list(attempts.values())
+        while pending:
+            pending = stopped = self._advance(pending, [], progress)
+            while stopped and self.is_hipcc:  # preprocessing is the quickest way to the next missing header
+                stopped = self._advance(stopped, ["-E", "--cuda-device-only"], None)
+
+        # clang does not start on the host side once the device side has failed.
+        halved = [a for a in attempts.values() if self.is_hipcc and _DEVICE_SIDE_FAILED in a.run.output]
+        hosts = self._runner.run(
+            [[*a.command, "--cuda-host-only", "-fsyntax-only"] for a in halved], progress
+        )
+        for attempt, host in zip(halved, hosts, strict=True):
+            output = attempt.run.output + self._kept_inside(host, attempt.command).output
+            attempt.run = attempt.run._replace(output=output)
+        return attempts
+
+    def _advance(self, attempts: list[Attempt], options: list[str], tell: Progress | None) -> list[Attempt]:
+        """Runs them, and gives those that stopped at a missing header which now has a stand-in."""
+        runs = self._runner.run([attempt.command + options for attempt in attempts], tell)
+        for attempt, run in zip(attempts, runs, strict=True):
+            attempt.run = self._kept_inside(run, attempt.command)
+        return [attempt for attempt in attempts if _add_stand_in(attempt, self._rules)]
+
+    def _kept_inside(self, run: Finished, command: list[str]) -> Finished:
+        """Errors quote names, so none is kept if the project's code led the compiler to a file outside."""
+        given = (match[1] for word in command if (match := _FOLDER_OPTION.fullmatch(word)))
+        installed = [
+            f"{folder}/" for folder in (*self._own_folders, *given) if not self._inside.holds(folder)
+        ]
+        trusted_below = None
+        for dots, path in _OPENED.findall(run.output):
+            if trusted_below is not None and len(dots) > trusted_below:
+                continue
+            names = (path.removeprefix(folder) for folder in installed if path.startswith(folder))
+            trusted_below = len(dots) if any(".." not in name for name in names) else None
+            if trusted_below is None and not self._inside.holds(self._runner.folder / path):
+                return Finished(1, "it includes a file outside the project, so its errors are not shown")
+        return run._replace(output=_OPENED.sub("", run.output))
 
 
-def _kept_inside(run: Finished, attempt: Attempt, compiler: Compiler, inside: Boundary) -> Finished:
-    """Errors quote names, so none is kept if the project's code led the compiler to a file outside."""
-    given = (match[1] for word in attempt.command if (match := _FOLDER_OPTION.fullmatch(word)))
-    installed = [f"{folder}/" for folder in (*compiler.own_folders, *given) if not inside.holds(folder)]
-    trusted_below = None
-    for dots, path in _OPENED.findall(run.output):
-        if trusted_below is not None and len(dots) > trusted_below:
-            continue
-        names = (path.removeprefix(folder) for folder in installed if path.startswith(folder))
-        trusted_below = len(dots) if any(".." not in name for name in names) else None
-        if trusted_below is None and not inside.holds(attempt.folder.parents[1] / path):
-            return Finished(1, "it includes a file outside the project, so its errors are not shown")
-    return run._replace(output=_OPENED.sub("", run.output))
+def _subfolders(root: Path, headers: Iterable[str]) -> list[Path]:
+    """Those of ROCm's include folder that are named after one of the headers, and hold it."""
+    paths = (root / Path(name).stem / Path(name).name for name in headers if name.endswith(".h"))
+    return sorted({path.parent for path in paths if path.is_file()})
 
 
 def _add_stand_in(attempt: Attempt, rules: RuleSet) -> bool:

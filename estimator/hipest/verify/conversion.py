@@ -30,9 +30,11 @@ class Converted(NamedTuple):
 
 
 def convert_all(
-    texts: Mapping[str, str], script: Path, runner: Runner, progress: Progress | None
+    texts: Mapping[str, str], script: Path | None, runner: Runner, progress: Progress | None
 ) -> dict[str, Converted]:
     """A file is left out if the time ran out on it."""
+    if script is None:  # a PyTorch extension can be checked without it, so it is missed only here
+        raise HipestError(f"hipify-perl is not on PATH. {GET_HIPIFY}")
     distinct = list(dict.fromkeys([_PROBE, *texts.values()]))
     names = {text: f"{number}.cu" for number, text in enumerate(distinct)}
     for text, name in names.items():
@@ -124,13 +126,10 @@ def _is_renamed(site: Site, lines: list[str]) -> bool:
 def _changed_code(before: str, after: str) -> list[int]:
     if before == after:
         return []
-    old, new = _code(before), _code(after)
-    return [line for line, tokens in old.items() if tokens != new.get(line)]
+    old, new = SourceLines(before).code(), SourceLines(after).code()
+    return [line for line in old if line not in new or _without_std(old[line]) != _without_std(new[line])]
 
 
-def _code(text: str) -> dict[int, list[str]]:
+def _without_std(tokens: list[str]) -> list[str]:
     """PyTorch writes ::max for std::max, which is no work."""
-    return {
-        line: [token for token in tokens if token != "std"]
-        for line, tokens in SourceLines(text).code().items()
-    }
+    return [token for token in tokens if token != "std"]

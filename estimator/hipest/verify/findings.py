@@ -2,22 +2,25 @@
 
 import re
 import zlib
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Sequence
 
 from hipest.model import Site
 from hipest.rules.schema import Rule
+from hipest.util.groups import group_by
 from hipest.verify.report import Compilation, Coverage, Disagreement, DisagreementKind, Gap, Share
 from hipest.verify.sources import SourceTexts
+
+COMPILE_ERROR = "compile-error"
+_PRICED = ("auto", "manual")
 
 
 class Findings:
     def __init__(self, sites: Sequence[Site], sources: SourceTexts) -> None:
-        self._sites, self._sources = sites, sources
-        self._by_file: dict[str, list[Site]] = defaultdict(list)
+        self._sources, self._priced = sources, [site for site in sites if site.verdict in _PRICED]
+        self._by_file = group_by(lambda site: site.file, sites)
         self._by_line: dict[tuple[str, int | None], list[Site]] = defaultdict(list)
         for site in sites:
-            self._by_file[site.file].append(site)
             for line in range(site.line, site.end_line + 1):
                 self._by_line[site.file, line].append(site)
         self._disagreements: dict[tuple[str, str, int], Disagreement] = {}
@@ -52,45 +55,31 @@ class Findings:
 
     def measured(self) -> Share:
         """The scan's counts, corrected wherever a tool showed otherwise."""
-        counts = {"auto": 0, "manual": 0}
-        for site in (site for site in self._sites if site.verdict in counts):
-            counts["auto" if (site.verdict == "auto") != (site in self.overturned) else "manual"] += 1
-        for (kind, file, line), _ in self._disagreements.items():
+        auto = sum((site.verdict == "auto") != (site in self.overturned) for site in self._priced)
+        manual = len(self._priced) - auto
+        for kind, file, line in self._disagreements:
             if kind == "unpredicted-error":
-                counts["manual"] += not any(site.verdict in counts for site in self.at(file, line))
+                manual += not any(site.verdict in _PRICED for site in self.at(file, line))
             elif kind == "rewritten-without-site":
-                counts["auto"] += ("unpredicted-error", file, line) not in self._disagreements
-        return Share(counts["auto"], counts["manual"])
+                auto += ("unpredicted-error", file, line) not in self._disagreements
+        return Share(auto, manual)
 
+    def coverage(self, total: int, compilations: Sequence[Compilation]) -> Coverage:
+        """`total` is the number of sources in the scan."""
+        whole = [each.file for each in compilations if each.checked == "whole"]
+        part = sum(each.checked == "part" for each in compilations)
+        files = {path for source in whole for path in self._sources.closure(source)}
+        checked = sum(site.file in files for site in self._priced)
+        return Coverage(total, len(whole), part, total - len(whole) - part, len(self._priced), checked)
 
-def coverage(
-    total: int, compilations: Sequence[Compilation], sites: Sequence[Site], sources: SourceTexts
-) -> Coverage:
-    """`total` is the number of sources in the scan."""
-    extents = Counter(compilation.checked for compilation in compilations)
-    files = {path for c in compilations if c.checked == "whole" for path in sources.closure(c.file)}
-    priced = [site for site in sites if site.verdict in ("auto", "manual")]
-    return Coverage(
-        sources=total,
-        whole=extents["whole"],
-        part=extents["part"],
-        unchecked=total - extents["whole"] - extents["part"],
-        sites=len(priced),
-        sites_checked=sum(site.file in files for site in priced),
-    )
-
-
-COMPILE_ERROR = "compile-error"
-
-
-def error_sites(findings: Findings, rule: Rule) -> list[Site]:
-    """A site for each line with an unpredicted error, unless the line is manual or suppressed already."""
-    return [
-        _site(error, rule)
-        for error in findings.disagreements()
-        if error.kind == "unpredicted-error"
-        and not any(s.verdict == "manual" or s.suppressed for s in findings.at(error.file, error.line))
-    ]
+    def error_sites(self, rule: Rule) -> list[Site]:
+        """A site for each line with an unpredicted error, unless the line is manual or suppressed already."""
+        return [
+            _site(error, rule)
+            for error in self.disagreements()
+            if error.kind == "unpredicted-error"
+            and not any(s.verdict == "manual" or s.suppressed for s in self.at(error.file, error.line))
+        ]
 
 
 def _site(error: Disagreement, rule: Rule) -> Site:

@@ -13,7 +13,7 @@ from hipest.model.notes import Extension
 from hipest.rules.ruleset import RuleSet
 from hipest.util.paths import matches
 from hipest.verify.conversion import Converted, split_added_line
-from hipest.verify.sources import SourceTexts, mirrored
+from hipest.verify.sources import Copy, SourceTexts
 from hipest.verify.tools import Finished, Runner
 
 GET_PYTORCH = "Any build of PyTorch has the converter: pass --python with the interpreter that has it."
@@ -23,14 +23,6 @@ class Installation(NamedTuple):
     python: str
     folder: Path
     python_headers: str
-
-    def describe(self) -> str:
-        file = self.folder / "version.py"
-        version = re.search(r"__version__ = '(.*)'", file.read_text() if file.is_file() else "")
-        return f"{self.folder / 'utils/hipify'}" + (f" (PyTorch {version[1]})" if version else "")
-
-    def is_for_rocm(self) -> bool:
-        return (self.folder / "include/c10/hip").is_dir()
 
 
 def find_pytorch(python: str | None, runner: Runner) -> Installation | None:
@@ -61,37 +53,32 @@ class ExtensionBuild:
         self, torch: Installation, extensions: Sequence[Extension], runner: Runner, rules: RuleSet
     ) -> None:
         self._torch, self._extensions, self._runner, self._rules = torch, extensions, runner, rules
-        self._stage, self._hip_headers = runner.folder / "extensions", runner.folder / "torch-headers"
+        self._hip_headers = runner.folder / "torch-headers"
 
-    def convert(
-        self, sources: SourceTexts, files: Collection[str], left: Collection[str]
-    ) -> dict[str, Converted]:
+    def describe(self) -> str:
+        file = self._torch.folder / "version.py"
+        version = re.search(r"__version__ = '(.*)'", file.read_text() if file.is_file() else "")
+        return f"{self._torch.folder / 'utils/hipify'}" + (f" (PyTorch {version[1]})" if version else "")
+
+    def convert(self, sources: SourceTexts, files: list[str], left: Collection[str]) -> dict[str, Converted]:
         """All the `files`, opened by the converter or not. The scan predicts that it skips the `left`."""
-        staged = {path: mirrored(self._stage, sources.absolute(path)) for path in files}
-        for path, copy in staged.items():
-            copy.parent.mkdir(parents=True, exist_ok=True)
-            copy.write_bytes(sources.text[path].encode(errors="replace"))
+        stage = self._runner.folder / "extensions"
+        copy = Copy(stage, sources, {path: sources.text[path] for path in files})
         listed = [extension for extension in self._extensions if extension.listed]
         reached = sources.included(path for extension in listed for path in extension.sources)
         # No known call leads to the rest, so the converter is given each of them by name.
-        rest = [str(copy) for path, copy in staged.items() if path not in reached and path not in left]
-        calls = [self._call(extension, sources, staged) for extension in listed]
-        self._run([*calls, self._job(self._stage, rest, [], at_run_time=False)])
-        return {
-            path: split_added_line(sources.text[path], copy.read_bytes().decode(errors="replace"))
-            for path, copy in staged.items()
-        }
+        rest = [str(copy.path(path)) for path in files if path not in reached and path not in left]
+        calls = [self._call(extension, set(files), copy) for extension in listed]
+        self._run([*calls, self._job(stage, rest, [], at_run_time=False)])
+        after = {path: copy.path(path).read_bytes().decode(errors="replace") for path in files}
+        return {path: split_added_line(sources.text[path], text) for path, text in after.items()}
 
-    def _call(self, extension: Extension, sources: SourceTexts, staged: dict[str, Path]) -> dict[str, object]:
-        at_run_time = extension.folder is None
-        home = self._runner.folder / "build" if at_run_time else self._staged(sources, extension.folder or "")
-        folders = sorted({str(parent) for path in staged for parent in Path(path).parents})
+    def _call(self, extension: Extension, files: set[str], copy: Copy) -> dict[str, object]:
+        home = self._runner.folder / "build" if extension.folder is None else copy.path(extension.folder)
+        folders = sorted({str(parent) for path in files for parent in Path(path).parents})
         named = [f for pattern in extension.include_dirs for f in folders if matches(pattern, f)]
-        files = [str(staged[path]) for path in sorted(extension.sources) if path in staged]
-        return self._job(home, files, [str(self._staged(sources, f)) for f in named], at_run_time)
-
-    def _staged(self, sources: SourceTexts, path: str) -> Path:
-        return mirrored(self._stage, sources.absolute(path))
+        own = [str(copy.path(path)) for path in sorted(extension.sources) if path in files]
+        return self._job(home, own, [str(copy.path(f)) for f in named], at_run_time=extension.folder is None)
 
     def _job(self, folder: Path, files: list[str], dirs: list[str], at_run_time: bool) -> dict[str, object]:
         folder.mkdir(parents=True, exist_ok=True)
@@ -106,7 +93,7 @@ class ExtensionBuild:
 
     def make_headers(self) -> None:
         """Only a ROCm build of PyTorch has ATen/hip and c10/hip. It gets them from this converter too."""
-        if self._torch.is_for_rocm():
+        if (self._torch.folder / "include/c10/hip").is_dir():
             return
         known, include, copies = self._rules.data.pytorch, self._torch.folder / "include", []
         for header in (path for folder in known.gpu_folders for path in (include / folder).rglob("*.*")):

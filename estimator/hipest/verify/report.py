@@ -1,32 +1,17 @@
-"""What a verification found, as records and as text. Paths are POSIX paths from the scanned folder."""
+"""What a verification found. Paths are POSIX paths from the scanned folder."""
 
-from collections import Counter
-from collections.abc import Iterator
 from typing import Literal
 
 from msgspec import Struct
 
 from hipest.model import Yardstick
-from hipest.util.words import count, place, printable
+from hipest.util.words import count
 
 SCHEMA_VERSION = 1
 
 DisagreementKind = Literal["unpredicted-error", "not-rewritten", "compiled-anyway", "rewritten-without-site"]
 Extent = Literal["whole", "part", "none"]
 GapKind = Literal["third-party-header", "library-header", "hidden-errors", "outside-scan", "not-run"]
-_DISAGREEMENTS: dict[DisagreementKind, str] = {
-    "unpredicted-error": "Compile errors at no build-breaking site",
-    "not-rewritten": "Automatic sites that were not rewritten",
-    "compiled-anyway": "Build-breaking sites in files that compiled",
-    "rewritten-without-site": "Lines that were rewritten and that have no site",
-}
-_GAPS: dict[GapKind, str] = {
-    "third-party-header": "Not checked: a third-party or generated header is missing (install it or pass -I)",
-    "library-header": "Not checked: this machine lacks a ROCm library's headers",
-    "hidden-errors": "Not checked: errors hidden by a missing header or a fatal error",
-    "outside-scan": "Not checked: errors in headers outside the scan",
-    "not-run": "Not checked: a tool did not run on these",
-}
 
 
 class Disagreement(Struct, frozen=True):
@@ -97,6 +82,13 @@ class Coverage(Struct, frozen=True):
     sites_checked: int
     """Those in a source that was checked in full, or in one of its headers."""
 
+    @property
+    def sentence(self) -> str:
+        return (
+            f"The compiler checked {self.whole:,} of {count(self.sources, 'source')} in full, "
+            f"{self.part:,} in part and {self.unchecked:,} not at all."
+        )
+
 
 class Verification(Struct, frozen=True, kw_only=True):
     schema_version: int = SCHEMA_VERSION
@@ -119,81 +111,3 @@ class Verification(Struct, frozen=True, kw_only=True):
     compilations: tuple[Compilation, ...]
     disagreements: tuple[Disagreement, ...]
     gaps: tuple[Gap, ...]
-
-
-def as_text(verification: Verification) -> str:
-    return "".join(f"{printable(line)}\n" for line in (*_summary(verification), *_details(verification)))
-
-
-def fraction(part: int, whole: int) -> str:
-    """Never a false 0% or 100%."""
-    if not whole:
-        return "0 of 0"
-    percent = 100 * part / whole
-    return f"{part:,} of {whole:,} ({min(max(percent, 0.1), 99.9) if 0 < part < whole else percent:.1f}%)"
-
-
-def describe(covered: Coverage) -> str:
-    return (
-        f"The compiler checked {covered.whole:,} of {count(covered.sources, 'source')} in full, "
-        f"{covered.part:,} in part and {covered.unchecked:,} not at all."
-    )
-
-
-def _share(share: Share) -> str:
-    return fraction(share.auto, share.auto + share.manual)
-
-
-def _summary(found: Verification) -> Iterator[str]:
-    covered = found.coverage
-    yield f"{found.project}: the scan against the tools, for {found.yardstick.target}"
-    yield ""
-    yield describe(covered)
-    if found.compiler is None:
-        yield f"  Nothing was compiled. {found.no_compiler}"
-    else:
-        outcomes = Counter(compilation.outcome for compilation in found.compilations)
-        yield f"  Sources that compile               {outcomes['clean']:,}"
-        yield f"  Sources that fail                  {outcomes['failed']:,}"
-        yield f"  Sites in fully checked sources     {fraction(covered.sites_checked, covered.sites)}"
-    if found.no_pytorch:
-        yield f"  {found.no_pytorch}"
-    yield ""
-    yield f"Automatic sites, predicted  {_share(found.predicted)}"
-    yield f"Automatic sites, measured   {_share(found.measured)}"
-    yield "A site that the tools could not check keeps its predicted verdict. No code was run."
-    yield ""
-    yield from _tools(found)
-
-
-def _tools(found: Verification) -> Iterator[str]:
-    rewrites = found.rewrites
-    if (by_hipify := rewrites.files - found.files_by_pytorch) > 0:
-        yield f"Converted {count(by_hipify, 'file')} with {found.hipify_perl}"
-    if found.pytorch:
-        yield f"Converted {count(found.files_by_pytorch, 'file')} with {found.pytorch}"
-    yield f"  Rewritten lines that have a site   {fraction(rewrites.lines_with_site, rewrites.lines)}"
-    renamed = fraction(rewrites.renamed_sites_rewritten, rewrites.renamed_sites)
-    yield f"  Renamed automatic sites rewritten  {renamed}"
-    if found.compiler:
-        yield f"Compiled {count(len(found.compilations), 'source')} with {found.compiler}"
-
-
-def _details(found: Verification) -> Iterator[str]:
-    if not found.disagreements:
-        is_whole = found.coverage.whole == found.coverage.sources > 0
-        yield ""
-        yield "No disagreements." if is_whole else "The part that was checked agrees with the scan."
-    for kind, title in _DISAGREEMENTS.items():
-        if entries := [entry for entry in found.disagreements if entry.kind == kind]:
-            yield from ("", f"{title} ({len(entries):,})")
-        for entry in entries:
-            rule = f" [{entry.rule}]" if entry.rule else ""
-            doubt = " (after an earlier error)" if entry.may_follow else ""
-            yield f"  {place(entry.file, entry.line)}: {entry.message}{rule}{doubt}"
-            if entry.code:
-                yield f"      {entry.code.expandtabs(1)}"
-    for gap_kind, title in _GAPS.items():
-        if gaps := [gap for gap in found.gaps if gap.kind == gap_kind]:
-            yield from ("", f"{title} ({len(gaps):,})")
-        yield from (f"  {place(gap.file, gap.line)}: {gap.message}" for gap in gaps)

@@ -5,7 +5,7 @@ import os
 import posixpath
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from itertools import chain
 from pathlib import Path, PurePosixPath
@@ -14,36 +14,35 @@ from hipest.errors import UnreadableError
 from hipest.extract.cpp.directives import read_layout
 from hipest.extract.cpp.lexer import lex
 from hipest.extract.cpp.source import Source
-from hipest.inputs.compile_commands import Build
+from hipest.extract.sources import nearby_folders
 from hipest.inputs.disk import DiskTree
-from hipest.model import Result, SourceFile
+from hipest.model import Result
 from hipest.pipeline import Scanner
-from hipest.rules.ruleset import RuleSet
-from hipest.util.files import decode, extension_of, up_to_repository
+from hipest.util.files import decode, extension_of
 from hipest.util.graph import reached
 from hipest.verify.report import Gap
 
 _INCLUDE = re.compile(r'^[ \t]*#[ \t]*include[ \t]*(?:"([^"\n]+)"|<([^>\n]+)>)', re.MULTILINE)
 
 
-def mirrored(folder: Path, absolute: str) -> Path:
-    """A file keeps its whole path under `folder`, so that an include of `../../common.h` stays inside it."""
-    return folder.joinpath(*Path(absolute).parts[1:])
-
-
 class SourceTexts:
-    """The scanned files, and the headers outside the scan that they include, which need converting too."""
+    """The scanned files, and the headers outside the scan that they include, which need converting too.
 
-    def __init__(
-        self, tree: DiskTree, files: Sequence[SourceFile], include_dirs: Sequence[str], rules: RuleSet
-    ) -> None:
-        self._tree, self._rules = tree, rules
-        self.scanned = {file.path: file.includes for file in files}
+    Includes are followed as a compiler follows them. It needs files that the scan leaves out: those that
+    were skipped, copies of libraries, and headers in `-I` folders that have the name of a scanned file.
+    """
+
+    def __init__(self, tree: DiskTree, result: Result, scanner: Scanner) -> None:
+        self._tree, self._rules, inputs = tree, scanner.rules, scanner.inputs
+        # A file of any name is C or C++ if it is built as such, or if such a file includes it.
+        named = {*inputs.build.macros, *(path for file in result.files for path in file.includes)}
+        self.scanned = {
+            f.path: f.includes for f in result.files if inputs.is_c_family(f.path) or f.path in named
+        }
         """Each scanned file, with the scanned files that it includes."""
         self.boundary = tree.boundary
-        self.include_dirs = [folder for folder in include_dirs if not self._is_toolkit(folder)]
-        depths = range(1, max(2, len(up_to_repository(tree.root))))
-        self._nearby = [posixpath.join(*[".."] * depth, name) for depth in depths for name in ("", "include")]
+        self.include_dirs = [folder for folder in inputs.include_dirs if not self._is_toolkit(folder)]
+        self._nearby = nearby_folders(tree)
         self.text: dict[str, str] = {}
         self._includes: dict[str, list[tuple[str, str | None]]] = {}
         pending = list(self.scanned)
@@ -78,9 +77,8 @@ class SourceTexts:
     def target_of(self, path: str, name: str) -> str | None:
         """The file that `path` includes by this name."""
         tail = "/" + posixpath.basename(name)
-        return next(
-            (target for target, _ in self._includes.get(path, ()) if f"/{target}".endswith(tail)), None
-        )
+        targets = (target for target, _ in self._includes.get(path, ()))
+        return next((target for target in targets if f"/{target}".endswith(tail)), None)
 
     def searches(self, source: str) -> list[tuple[str, str]]:
         """The options and folders that lead a compiler to the headers that the scan found by name."""
@@ -118,7 +116,7 @@ class SourceTexts:
                 continue
             tail = "/" + posixpath.normpath(name)
             edges = [edge for edge in self.scanned.get(path, ()) if f"/{edge}".endswith(tail)]
-            if target := edges[0] if edges else None if is_library else self._first(self._nearby, name):
+            if target := edges[0] if edges else self._first([] if is_library else self._nearby, name):
                 parents = PurePosixPath(target).parents
                 yield target, bracket + str(parents[min(tail.count("/"), len(parents)) - 1])
 
@@ -126,6 +124,37 @@ class SourceTexts:
         root = self._tree.root
         candidates = (os.path.relpath(root / folder / name, root).replace(os.sep, "/") for folder in folders)
         return next((path for path in candidates if self._tree.has(path)), None)
+
+
+class Copy:
+    """Texts for a project's files, written into a temporary folder."""
+
+    def __init__(self, folder: Path, sources: SourceTexts, texts: Mapping[str, str]) -> None:
+        self._folder, self._sources = folder, sources
+        self._originals = {str(self.path(path)): path for path in texts}
+        for path, text in texts.items():
+            self.path(path).parent.mkdir(parents=True, exist_ok=True)
+            self.path(path).write_bytes(text.encode(errors="replace"))
+
+    def path(self, path: str) -> Path:
+        """A file keeps its whole path, so that an include of `../../common.h` stays inside the copy."""
+        return self._folder.joinpath(*Path(self._sources.absolute(path)).parts[1:])
+
+    def original(self, name: str) -> str | None:
+        """The project's file that the compiler means by `name`."""
+        return self._originals.get(os.path.normpath(name))
+
+    def include_options(self, source: str) -> Iterator[str]:
+        sources = self._sources
+        for folder in sources.include_dirs:
+            if not sources.is_installed(folder):
+                self.path(folder).mkdir(parents=True, exist_ok=True)  # `folder/../a.h` needs it to exist
+                yield f"-I{self.path(folder)}"
+        for option, folder in sources.searches(source):
+            yield f"{option}{self.path(folder)}"
+        # Headers that no plain `#include` names were not copied. Those of other projects work as they are.
+        others = (sources.absolute(folder) for folder in sources.include_dirs if folder.startswith(".."))
+        yield from (f"-I{folder}" for folder in others if sources.boundary.holds(folder))
 
 
 class SourceLines:
@@ -162,33 +191,15 @@ class SourceLines:
         return " ".join(token for token, start in tokens if layout.branch_at(start) in arms)
 
 
-def read_sources(tree: DiskTree, result: Result, scanner: Scanner) -> SourceTexts:
-    """A file of any name is C or C++ if such a file includes it."""
-    rules, inputs = scanner.rules, scanner.inputs
-    included = {path for file in result.files for path in file.includes}
-    files = [
-        file
-        for file in result.files
-        if extension_of(file.path) in rules.c_extensions
-        or file.path in inputs.build.macros
-        or file.path in included
-    ]
-    return SourceTexts(tree, files, inputs.include_dirs, rules)
-
-
 class Selection:
     """Which of a scan's files are converted, and which are compiled."""
 
-    def __init__(
-        self, sources: SourceTexts, result: Result, build: Build, rules: RuleSet, sample: int | None
-    ) -> None:
+    def __init__(self, sources: SourceTexts, result: Result, scanner: Scanner, sample: int | None) -> None:
         # A source that another file includes is compiled as part of that one.
         included = {target for targets in sources.scanned.values() for target in targets}
-        endings = rules.data.extensions["source"]
+        built, endings = scanner.inputs.build.macros, scanner.rules.data.extensions["source"]
         wanted = [
-            path
-            for path in sources.scanned
-            if path in build.macros or (extension_of(path) in endings and path not in included)
+            p for p in sources.scanned if p in built or (extension_of(p) in endings and p not in included)
         ]
         plain_c = [path for path in wanted if path.endswith(".c")]
         candidates = [path for path in wanted if not path.endswith(".c")]

@@ -7,15 +7,15 @@ import signal
 import subprocess
 import tempfile
 import time
-from collections import deque
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
+from threading import Event
 from typing import NamedTuple
 
 from hipest.errors import HipestError
-from hipest.util.progress import Progress
+from hipest.util.progress import Progress, counted
 
 GET_HIPIFY = (
     "It comes with ROCm, and as the package hipify-perl in Debian testing. It is one Perl script and needs "
@@ -29,21 +29,12 @@ GET_COMPILER = (
 
 class Tools(NamedTuple):
     hipify_perl: Path | None
-    compiler: tuple[str, ...]
-    """Empty if there is none."""
+    compiler: Sequence[str]
     no_compiler: str | None
+    """Why `compiler` cannot be run."""
     timeout: float
-    python: str | None = None
+    python: str | None
     """The interpreter in which the user says that PyTorch is installed."""
-
-    def script(self) -> Path:
-        """A PyTorch extension can be checked without it, so it is missed only when asked for."""
-        if self.hipify_perl is None:
-            raise HipestError(f"hipify-perl is not on PATH. {GET_HIPIFY}")
-        return self.hipify_perl
-
-    def without_compiler(self, reason: str) -> "Tools":
-        return self._replace(compiler=(), no_compiler=f"{reason}. {GET_COMPILER}")
 
 
 def find_tools(script: Path | None, compiler: str | None, timeout: float, python: str | None = None) -> Tools:
@@ -57,12 +48,9 @@ def find_tools(script: Path | None, compiler: str | None, timeout: float, python
         raise HipestError(f"--python {python} is no program")
     program = _program(name)
     found = script or (program and _beside(program)) or _program("hipify-perl")
-    tools = Tools(Path(found) if found else None, (), None, timeout, python and _program(python))
-    if not name:
-        return tools.without_compiler("The compiler command is empty")
-    if not program:
-        return tools.without_compiler(f"{name} was not found")
-    return tools._replace(compiler=(program, *arguments))
+    problem = f"{name} was not found" if name else "The compiler command is empty"
+    converter, words = Path(found) if found else None, [program or name, *arguments]
+    return Tools(converter, words, None if program else problem, timeout, python and _program(python))
 
 
 def _program(name: str) -> str | None:
@@ -87,65 +75,46 @@ class Finished(NamedTuple):
     output: str
 
 
-@dataclass(frozen=True)
-class Runner:
+class Runner(NamedTuple):
     folder: Path
     """The tools' working and temporary folder, so that what a killed one leaves goes with the copy."""
     jobs: int
     timeout: float
-    environment: Mapping[str, str]
+    target: str
 
     def run(self, commands: Sequence[Sequence[str]], progress: Progress | None = None) -> list[Finished]:
-        waiting = deque(enumerate(commands))
-        running: dict[int, _Process] = {}
-        finished: dict[int, Finished] = {}
+        pool, interrupted = ThreadPoolExecutor(self.jobs), Event()
         try:
-            while waiting or running:
-                while waiting and len(running) < self.jobs:
-                    number, command = waiting.popleft()
-                    try:
-                        running[number] = _Process(command, self)
-                    except OSError as error:
-                        finished[number] = Finished(_CANNOT_RUN, f"{command[0]}: {error.strerror}")
-                time.sleep(_POLL_SECONDS)
-                for number in [number for number, process in running.items() if process.is_over()]:
-                    finished[number] = running[number].stop()
-                    del running[number]
-                    if progress:
-                        progress(len(finished), len(commands))
+            runs = [pool.submit(self._run, command, interrupted) for command in commands]
+            finished = {run: run.result() for run in counted(as_completed(runs), len(runs), progress)}
+            return [finished[run] for run in runs]
         finally:
-            for process in running.values():
-                process.stop()
-        return [finished[number] for number in range(len(commands))]
+            interrupted.set()
+            pool.shutdown(cancel_futures=True)
 
-
-class _Process:
-    def __init__(self, command: Sequence[str], runner: Runner) -> None:
-        handle, name = tempfile.mkstemp(dir=runner.folder, suffix=".log")
-        self._log = Path(name)  # a file, because a pipe that nobody reads would block the tool
-        self._deadline = time.monotonic() + runner.timeout
-        try:
-            self._child = subprocess.Popen(
-                command,
-                cwd=runner.folder,
-                env={**os.environ, **runner.environment, "TMPDIR": str(runner.folder), "LC_ALL": "C"},
-                stdin=subprocess.DEVNULL,
-                stdout=handle,
-                stderr=handle,
-                start_new_session=True,  # a compiler driver has children, and a group can be ended as one
-            )
-        finally:
-            os.close(handle)
-
-    def is_over(self) -> bool:
-        return self._child.poll() is not None or time.monotonic() > self._deadline
-
-    def stop(self) -> Finished:
-        code = self._child.poll()
-        if hasattr(os, "killpg"):
-            with suppress(ProcessLookupError, PermissionError):
-                os.killpg(self._child.pid, signal.SIGKILL)
-        self._child.kill()
-        self._child.wait()
-        with self._log.open("rb") as log:
+    def _run(self, command: Sequence[str], interrupted: Event) -> Finished:
+        deadline = time.monotonic() + self.timeout
+        environment = {**os.environ, "HIPEST_TARGET": self.target, "TMPDIR": str(self.folder), "LC_ALL": "C"}
+        with tempfile.TemporaryFile(dir=self.folder) as log:  # a pipe that nobody reads would block the tool
+            try:
+                child = subprocess.Popen(
+                    command,
+                    cwd=self.folder,
+                    env=environment,
+                    stdin=subprocess.DEVNULL,
+                    stdout=log,
+                    stderr=log,
+                    start_new_session=True,  # a compiler driver has children, and a group can be ended as one
+                )
+            except OSError as error:
+                return Finished(_CANNOT_RUN, f"{command[0]}: {error.strerror}")
+            while (code := child.poll()) is None and time.monotonic() < deadline:
+                if interrupted.wait(_POLL_SECONDS):
+                    break
+            if hasattr(os, "killpg"):
+                with suppress(ProcessLookupError, PermissionError):
+                    os.killpg(child.pid, signal.SIGKILL)
+            child.kill()
+            child.wait()
+            log.seek(0)
             return Finished(code, log.read(_MOST_OUTPUT).decode(errors="backslashreplace"))

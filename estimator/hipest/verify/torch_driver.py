@@ -1,6 +1,6 @@
 """Runs PyTorch's converter, in the Python that has PyTorch. It imports neither hipest nor torch itself.
 
-With no argument it prints where PyTorch is. With one, that is a JSON file of work, which gets the answer.
+With no argument it prints where PyTorch is. With one, that is a JSON file of the calls to make.
 """
 
 import importlib
@@ -29,7 +29,7 @@ def load_converter(torch: Path) -> Any:
     return importlib.import_module("torch_hipify.hipify_python")
 
 
-def convert(converter: Any, call: "dict[str, Any]") -> "list[str]":
+def convert(converter: Any, call: "dict[str, Any]") -> None:
     """As cpp_extension.py calls it, but in place and with launches kept, so that lines keep their numbers."""
     folder, renamed = call["folder"], converter.get_hip_file_path
 
@@ -37,7 +37,7 @@ def convert(converter: Any, call: "dict[str, Any]") -> "list[str]":
         return path if Path(folder, path).exists() else renamed(path, *arguments)
 
     converter.get_hip_file_path = in_place
-    results = converter.hipify(
+    converter.hipify(
         project_directory=folder,
         output_directory=folder,
         header_include_dirs=call["include_dirs"],
@@ -49,7 +49,6 @@ def convert(converter: Any, call: "dict[str, Any]") -> "list[str]":
         show_progress=False,
     )
     converter.get_hip_file_path = renamed
-    return [path for path, result in results.items() if result.hipified_path]
 
 
 def main() -> None:
@@ -57,9 +56,9 @@ def main() -> None:
     if len(sys.argv) == 1:
         print(json.dumps([str(torch), sysconfig.get_path("include")]))
         return
-    work, converter = Path(sys.argv[1]), load_converter(torch)
-    converted = {path for call in json.loads(work.read_text()) for path in convert(converter, call)}
-    work.write_text(json.dumps(sorted(converted)))
+    converter = load_converter(torch)
+    for call in json.loads(Path(sys.argv[1]).read_text()):
+        convert(converter, call)
 
 
 if __name__ == "__main__":
