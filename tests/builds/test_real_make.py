@@ -1,4 +1,4 @@
-"""The evaluator against `make -n`, on generated builds. `HIPEST_BUILD_SEEDS=2000` tries more of them."""
+"""The evaluator against `make -n`, on generated builds. `HIPEST_MAKE_SEEDS=500` tries more of them."""
 
 import os
 import posixpath
@@ -19,7 +19,7 @@ from hipest.rules.load import load_rules
 from makefiles import FILES, SOURCES, Generator
 
 RULES = load_rules()
-SEEDS = int(os.environ.get("HIPEST_BUILD_SEEDS", "80"))
+SEEDS = int(os.environ.get("HIPEST_MAKE_SEEDS", "80"))
 BY_NAME = {posixpath.basename(path): path for path in SOURCES}
 
 

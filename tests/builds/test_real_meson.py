@@ -1,4 +1,4 @@
-"""The evaluator against `meson setup`, on generated projects. `HIPEST_BUILD_SEEDS=2000` tries more of them."""
+"""The evaluator against `meson setup`, on generated projects. `HIPEST_MESON_SEEDS=500` tries more of them."""
 
 import json
 import os
@@ -17,7 +17,7 @@ from hipest.rules.load import load_rules
 from meson_projects import FILES, Generator
 
 RULES = load_rules()
-SEEDS = int(os.environ.get("HIPEST_BUILD_SEEDS", "80")) // 20  # each start of meson takes half a second
+SEEDS = int(os.environ.get("HIPEST_MESON_SEEDS", "4"))  # each start of meson takes half a second
 TREE = SimpleNamespace(root=Path("project"), prefix="", is_past=False, starts=[""], has=lambda _: False)
 
 
@@ -135,3 +135,22 @@ def test_the_toolkits_that_a_project_asks_for(text, languages):
 def test_a_project_that_cannot_be_evaluated_says_why(text, problem, monkeypatch):
     monkeypatch.setattr("hipest.builds.evaluate.SHARED_STEPS", 40_000)
     assert problem in evaluated(project(text), {}).tops["meson.build"]
+
+
+def test_settings_libraries_refusals_and_absent_folders():
+    text = """cc = meson.get_compiler('c')
+        conf = configuration_data()
+        conf.set('USE_X', get_option('x'))
+        library('l', meson.current_source_dir() / 'a.cu', dependencies: cc.find_library('cublas'))
+        subdir('absent')
+        if get_option('x')
+          error('no')
+        endif"""
+    build = evaluated(project(text), {}, ["a.cu"])
+    assert [word.text for word in (*build.targets[0].sources, *build.targets[0].links)] == [
+        "a.cu",
+        "-lcublas",
+    ]
+    assert [(flag.text, flag.off[0].switch) for flag in build.flags] == [("-DUSE_X", "x")]
+    assert (list(build.not_understood), build.refusals) == ([("meson.build", 6)], [])
+    assert evaluated(project(text), {"x": "ON"}).refusals == [("meson.build", 8, ("x",))]

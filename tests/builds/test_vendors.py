@@ -95,7 +95,14 @@ def test_make_names_its_compilers_libraries_and_refusals():
 
 
 @pytest.mark.parametrize(
-    "line", ["include absent.mk", "$(eval $(shell ./rules))", "$(shell ./name) = 1", "words"]
+    "line",
+    [
+        "include absent.mk",
+        "$(eval $(shell ./rules))",
+        "$(shell ./name) = 1",
+        "words",
+        "all: ; $(MAKE) -C absent",
+    ],
 )
 def test_make_says_what_it_does_not_follow(line):
     assert list(evaluated({"Makefile": f"A = 1\n{line}\n{APP}"}, {}).not_understood) == [("Makefile", 2)]

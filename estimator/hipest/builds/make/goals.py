@@ -317,7 +317,7 @@ class _Goals:
             with make.expander.bound(automatic), make.under(place.off, place.sure):
                 for call, step in self._calls(line, settings, automatic):
                     if call.program in ("make", "gmake"):
-                        self._sub_make(goal, call, under(place, call.words[0]))
+                        self._sub_make(goal, call, under(call.words[0], place))
                     else:
                         goal.steps.append(self._steps.add(step._replace(place=place)))
 
