@@ -68,9 +68,8 @@ def by_hipest(project, root):
     for target in (target for target in build.targets if not target.off and target.top == "CMakeLists.txt"):
         sources = [word for word in target.sources if not word.off]
         if target.default:
-            (sure if "t" not in target.name[0] or not project.is_vague else maybe).add(
-                f"default {target.name}"
-            )
+            is_sure = all(word.sure for word in sources) and "**" not in target.name
+            (sure if is_sure else maybe).add(f"default {target.name}")
         if target.opaque:
             maybe |= {f"source {target.name} *", f"flag {target.name} *"}
         for source in sources:

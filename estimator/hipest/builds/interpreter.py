@@ -281,7 +281,7 @@ class Interpreter:
         if any(not word.sure or UNKNOWN in word.text for word in live):
             return UNDECIDED
         text = ";".join(word.text for word in live)
-        self.spend(len(words) // 4)
+        self.spend(len(words) // 4 + len(text) // 100)
         value = holds(text)
         if wanted and (option := self.build.options.get(name)) and wanted not in option.choices[:50]:
             option.choices.append(wanted)

@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import lru_cache
+from math import prod
 from typing import NamedTuple
 
 from hipest.builds.cmake.values import PROPERTY, Values, are_known, known_text, live
@@ -54,10 +55,11 @@ class Pattern(NamedTuple):
 
     compiled: re.Pattern[str]
     repeats: int
+    choices: int
 
     def tries(self, text: str) -> int | None:
         """How many a search may take at worst. None if that is too many."""
-        tries: int = max(len(text), 1) ** (self.repeats + 1)
+        tries: int = max(len(text), 1) ** min(self.repeats + 1, 30) * self.choices
         return tries if tries <= _MOST_TRIES and UNKNOWN not in text else None
 
 
@@ -72,10 +74,11 @@ def pattern_of(written: str) -> Pattern | None:
         else:
             pieces.append(piece[0] if piece[0] in "^$.()|*+?" else re.escape(piece[1] or piece[0]))
     shape = "".join(piece if len(piece) == 1 else "x" for piece in pieces)
-    if re.search(r"[)*+?][*+]|[(*+?]\?", shape) or shape.count("?") + shape.count(")") * ("|" in shape) > 6:
+    choices = 2 ** min(shape.count("?"), 40) * prod(part.count("|") + 1 for part in re.split(r"[()]", shape))
+    if re.search(r"[)*+?][*+]|[(*+?]\?", shape):
         return None
     with suppress(re.error):
-        return Pattern(re.compile("".join(pieces), re.DOTALL), shape.count("*") + shape.count("+"))
+        return Pattern(re.compile("".join(pieces), re.DOTALL), shape.count("*") + shape.count("+"), choices)
     return None
 
 
@@ -84,7 +87,7 @@ def search(values: Values, written: str, text: str) -> re.Match[str] | bool | No
     pattern = pattern_of(written)
     if pattern is None or (tries := pattern.tries(text)) is None:
         return None
-    values.state.spend(1 + tries // 50_000)
+    values.state.spend(1 + tries // 10_000)
     return pattern.compiled.search(text) or False
 
 
@@ -135,6 +138,7 @@ class Conditions:
             words: Sequence[Word] | None = self._values.expand(written)
         elif (words := self._values.reference(name)) is None:
             words = self._variable(name)
+        self._state.spend(sum(1 + len(word.text) // 50 for word in words or ()))
         if words is None or not are_known(words):
             return [_Token(UNKNOWN, False, name or "", words or ())]
         if is_bare and len(items := [word.text for word in live(words) if word.text]) > 1:
@@ -374,7 +378,7 @@ class GeneratorExpressions:
             elif pending or "$<" in word.text:
                 pending.append(word)
                 text = ";".join(each.text for each in pending)
-                self._spend(2 + len(text) // 10)
+                self._spend(2 + len(text) // 3)
                 if (parsed := _parsed(text)) is not None:
                     yield from self._items(
                         parsed, pending[0] if all(w.sure for w in pending) else unsure(pending[0])

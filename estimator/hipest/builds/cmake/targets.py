@@ -160,8 +160,10 @@ class Targets:
         self._put(
             owner, "SOURCES", [self._placed(word, word.text) for word in words if word.text not in _KEYWORDS]
         )
-        if "EXCLUDE_FROM_ALL" in texts:
-            self._put(owner, "EXCLUDE_FROM_ALL", [state.word("ON")], append=False)
+        if not state.off or self._made[key][0].off:
+            self._made[key][0].default = (
+                self._folders[state.folder].is_default and "EXCLUDE_FROM_ALL" not in texts
+            )
         for inherited in ("INCLUDE_DIRECTORIES", "COMPILE_OPTIONS", "LINK_LIBRARIES"):
             self._put(owner, inherited, self._get(self._folder(), inherited))
         for language in state.words.flag_variables:
@@ -361,12 +363,10 @@ class Targets:
     def _generate(self, key: str, target: BuildTarget) -> None:
         state, owner = self._state, f"target {key}"
         excluded = live(self._get(owner, "EXCLUDE_FROM_ALL"))
-        target.default = self._folders[state.folder].is_default and not (
-            excluded
-            and are_known(excluded)
-            and is_true(known_text(excluded))
-            and "$<" not in excluded[0].text
-        )
+        if excluded:
+            target.default = not (
+                are_known(excluded) and is_true(known_text(excluded)) and "$<" not in excluded[0].text
+            )
         links = (
             self._items(owner, name)
             for name in ("LINK_LIBRARIES", "INTERFACE_LINK_LIBRARIES", "DEPENDENCIES")

@@ -19,6 +19,7 @@ GLUE = "\0"
 _POLICIES = {"CMP0054": (3, 1), "CMP0076": (3, 13), "CMP0077": (3, 13), "CMP0126": (3, 21)}
 """Those that are followed, each with the version that brought its new behaviour."""
 _PIECE = re.compile(r"(?s)\$(\w*)\{|\}|\\(.)|[^$};\\]+|.")
+_FLAG = re.compile(r"\s*--?[A-Za-z]")
 _ESCAPES = {"n": "\n", "t": "\t", "r": "\r", "\n": "", ";": UNKNOWN}
 
 
@@ -249,6 +250,7 @@ class Values:
         if len(words) == 1 and not words[0].off:
             return words[0]
         text, sure = self._as_text(words)
+        self.state.spend(len(text) // 200)
         joined = _Joined(*self.state.word(text, sure))
         joined.items = words
         return joined
@@ -283,7 +285,7 @@ class Values:
                 texts.append("" if "FLAGS" in name else UNKNOWN)
                 continue
             text, is_sure = self._as_text(words)
-            dormant += (word for word in words if word.off and word.text.lstrip().startswith("-"))
+            dormant += (word for word in words if word.off and _FLAG.match(word.text))
             self.state.spend(1 + len(text) // 20)
             texts.append(text)
             sure &= is_sure and is_named
@@ -295,7 +297,7 @@ class Values:
         if all(word.sure for word in words):
             return ";".join([word.text for word in words]), True
         texts = list(dict.fromkeys(word.text for word in words if word.text))
-        if any(text.lstrip().startswith("-") for text in texts):  # any of these flags may be there
+        if any(map(_FLAG.match, texts)):  # any of these flags may be there
             return " ".join(dict.fromkeys(flag for text in texts for flag in text.split())), False
         return (texts[0], False) if len(texts) == 1 and not self.state.sure else (UNKNOWN, True)
 
