@@ -147,6 +147,8 @@ def test_an_undecided_branch_leaves_a_value_unknown():
             "device",
         ),
         ("__device__ int (&f(int a))[3] { ask(); }", "device"),
+        ("#ifndef ON_GPU\n#define __device__\n#endif\n__device__ void f() { ask(); }", "device"),
+        ("END_SPACE BEGIN_SPACE namespace a { int n, m; GPU void f() { ask(); } }", "device"),
         ("int n = ask();", None),
     ],
 )
@@ -182,3 +184,27 @@ def test_a_check_that_fails_marks_its_file_and_spares_the_others(scan, monkeypat
     result = scan("void f() { k<<<1, 1>>>(); }")
     assert [site.rule for site in result.sites] == ["launch"]
     assert "ZeroDivisionError" in result.skipped[0].reason
+
+
+@pytest.mark.parametrize("attribute", ["alignas(64)", "__align__(64)", "__attribute__((packed))", ""])
+def test_a_name_after_a_class_body_is_the_projects_own(scan, attribute):
+    assert not scan(
+        f"typedef struct {attribute} {{ char bytes[64]; }} cudaOwnDesc;\ncudaOwnDesc one;\n"
+    ).sites
+
+
+def test_a_variable_that_is_asked_into_again_holds_the_new_answer(scan):
+    result = scan("""
+        int f(int value) {
+          cudaDeviceGetAttribute(&value, cudaDevAttrComputeCapabilityMajor, 0);
+          if (value < 8) return 0;
+          cudaDeviceGetAttribute(&value, cudaDevAttrMultiProcessorCount, 0);
+          return value < 9;
+        }""")
+    assert [site.line for site in result.sites if site.rule.startswith("capability")] == [3]
+
+
+@pytest.mark.parametrize(("other", "count"), [("", 1), ("List(std::initializer_list<float> all);", 0)])
+def test_braces_prefer_a_constructor_for_lists(scan, other, count):
+    result = scan(f"struct List {{ List(int n, float each); {other} }};\nList list{{0.5f, 1.f}};\n")
+    assert [site.rule for site in result.sites].count("narrowing-braces") == count

@@ -103,6 +103,10 @@ def _parts_of(declared: ClassDecl, count: int) -> list[VarDecl]:
     groups, fields = declared.groups(), declared.fields()
     members = [member for group in groups for member in group.declared]
     if constructors := [m for m in members if isinstance(m, FunctionDecl) and m.name == declared.name]:
+        if any(
+            "initializer_list" in parameter.words for each in constructors for parameter in each.parameters
+        ):
+            return []  # braces prefer that one
         fitting = [each for each in constructors if len(each.parameters) >= count]
         return fitting[0].parameters if len(fitting) == 1 else []
     is_regular = len(groups) == sum(not _declares_nothing(each) for each in declared.body.children())

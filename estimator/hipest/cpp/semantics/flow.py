@@ -2,12 +2,14 @@
 
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator
+from itertools import takewhile
+from math import inf
 
 from hipest.cpp.macros import as_written
 from hipest.cpp.semantics.functions import callers, definitions
 from hipest.cpp.semantics.meaning import callees, declared_type, is_type, returning_function, type_of
 from hipest.cpp.semantics.type import UNKNOWN, Type
-from hipest.cpp.semantics.variables import initial_value, is_local, uses, variable_of
+from hipest.cpp.semantics.variables import changes, initial_value, is_local, uses, variable_of
 from hipest.cpp.syntax.nodes import (
     ASSIGNMENTS,
     Binary,
@@ -94,7 +96,19 @@ def reads_after(call: Call, output: Node | None) -> Iterator[Node]:
         output = output.operand
     if output and (variable := variable_of(output)):
         is_near = is_local(variable) and variable.run is call.run
-        yield from _reads(variable, call.stop if is_near else 0)
+        if not is_near:
+            yield from _reads(variable)
+            return
+        end = next((each.first for each in _repeats(call, variable)), inf)
+        yield from takewhile(lambda read: read.first < end, _reads(variable, call.stop))
+
+
+def _repeats(call: Call, output: VarDecl) -> Iterator[Call]:
+    """The later calls of the same function that surely follow it, and store into the same variable."""
+    later = (change.call for change in changes(output) if change.first >= call.stop)
+    for other in later:
+        if other and other.name == call.name and (block := other.enclosing(Block)) and block.holds(call):
+            yield other
 
 
 def _reads(variable: VarDecl, after: int = 0) -> Iterator[Node]:

@@ -57,11 +57,14 @@ def _before_its_if(group: DeclGroup) -> list[str]:
 
 
 def _expanded(words: list[str], near: Node) -> Iterator[str]:
+    """A project's own `#define __device__` is for compilers that lack the word, so it is passed over."""
     pending, seen = [*words], set(words)
+    qualifiers = near.rules.words["device_qualifiers"] | near.rules.words["host_qualifiers"]
     while pending:
         name = Identifier(pending.pop(), near.first)
         name.run, name.first = near.run, near.first
-        if not (found := macros_named(name)):
+        found = [] if name.name in qualifiers else macros_named(name)
+        if not found:
             yield name.name
         fresh = {word for macro in found for word in macro.replacement} - seen
         near.run.budget.spend(1 + len(fresh))

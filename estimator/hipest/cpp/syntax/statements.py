@@ -108,9 +108,11 @@ def _simple_end(run: TokenRun, at: int, stop: int) -> int:
         return at + 1
     if word == "try":
         return at + 1
-    if word.isidentifier() and word not in _BEFORE_KEYWORD:  # a macro that needs no semicolon
+    if word.isidentifier() and word not in _BEFORE_KEYWORD:  # macros that need no semicolon
         after = run.skip(at + 1) if text[at + 1] == "(" else at + 1
         is_whole = after > at + 1 and word.isupper() and text[after].isidentifier()
+        while not is_whole and word.isupper() and after < stop and text[after].isupper():
+            after += 1
         if text[after] in _STARTS_STATEMENT or (is_whole and text[after] != "const"):
             return after
     return _declaration_end(run, at, stop)
@@ -126,7 +128,7 @@ def _declaration_end(run: TokenRun, at: int, stop: int) -> int:
         elif word == ";":
             return at + 1
         elif word in OPENING:
-            is_class = has_class_key and text[at - 1] not in (")", "const")
+            is_class = has_class_key and not _follows_parameters(run, at)
             at = run.closing(at, stop) + 1 if word == "{" else run.skip(at)
             if word == "{" and not is_class and (at >= stop or text[at] not in _GOES_ON):
                 return at
@@ -136,6 +138,13 @@ def _declaration_end(run: TokenRun, at: int, stop: int) -> int:
             has_class_key = True
             at += 1
     return stop
+
+
+def _follows_parameters(run: TokenRun, brace: int) -> bool:
+    """Tells `struct S f(int) {` from `struct alignas(8) {`."""
+    if run.text[brace - 1] == ")":
+        return run.text[run.partner[brace - 1] - 2] not in CLASS_KEYS
+    return run.text[brace - 1] == "const"
 
 
 def _statement(parser: Parser, *, in_code: bool) -> Node:
