@@ -10,6 +10,7 @@ import subprocess
 from collections import defaultdict
 from functools import cache
 
+from hipest.rules.schema import Rule
 from hipest.util import hipify_perl
 
 HOST = "host"
@@ -98,3 +99,11 @@ class Hipcc:
 
 def _frontend(*words):
     return [part for word in words for part in ("-Xclang", word)]
+
+
+def is_for_hipcc(case):
+    """Whether hipify-perl and hipcc can show if an example's claim is true. A site to review claims nothing."""
+    rule, example = case.entry, case.example
+    if not (isinstance(rule, Rule) and example.hipcc) or example.route == "pytorch":
+        return False
+    return case.role == "fixed" or (case.role == "bad" and rule.verdict != "review")

@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+from compiler import is_for_hipcc
 from hipest.render import catalogue
 from hipest.rules.examples import cases, entries, id_of
 from hipest.rules.load import load_rules
@@ -58,7 +59,7 @@ def test_a_claim_that_hipcc_does_not_check_says_what_it_rests_on():
             release is None or (RULES.releases.index(release) > newest) == later
             for release, later in ((entry.cured_in, True), (entry.since, False))
         )
-        return in_force and any(case.role == "bad" and case.is_for_hipcc for case in cases(entry))
+        return in_force and any(case.role == "bad" and is_for_hipcc(case) for case in cases(entry))
 
     claims = [entry for entry in COSTLY if entry not in RULES.ecosystem.package]  # their `source` says it
     assert [id_of(entry) for entry in claims if not (entry.rests_on or is_checked(entry))] == []

@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 from msgspec.structs import replace
 
-from compiler import HOST, Hipcc
+from compiler import HOST, Hipcc, is_for_hipcc
 from hipest.rules.examples import cases
 from hipest.verify.examples import ExampleRunner
 
@@ -57,7 +57,7 @@ def test_bad_examples_break_as_their_rules_say_and_fixed_ones_compile(hipcc, sca
         case
         for rule in scanner.rules.data.rule
         for case in cases(rule)
-        if any(fnmatch(rule.id, pattern) for pattern in wanted) and case.is_for_hipcc
+        if any(fnmatch(rule.id, pattern) for pattern in wanted) and is_for_hipcc(case)
     ]
     case_of = dict(zip(hipcc.convert([case.files for case in chosen]), chosen, strict=True))
     good, bad = defaultdict(list), defaultdict(list)

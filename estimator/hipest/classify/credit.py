@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
-from functools import cache
 
 from msgspec.structs import replace
 
@@ -43,29 +42,25 @@ class Credit:
     def parts(self, unit: Unit, references: Sequence[Reference], judge: Judge) -> list[Part]:
         rules, converter = self._rules.rules, self._converter(unit)
         by_branch = [self._branch_rule(unit, branch) for branch in range(len(unit.facts.branches))]
-        uses = cache(lambda names: any(each.subject.symbol in names for each in references))
+        symbols = {reference.subject.symbol for reference in references}
         parts, excuses = list[Part](), dict[int, Part]()
         for reference in references:
             place, subject = reference.place, reference.subject
             part = Part(place, subject, judge.rule_on(subject), reference.snippet)
-            rule = part.ruling.rule
-            if unit.extension in rule.except_extensions or (
-                rule.in_files_with and not uses(rule.in_files_with)
-            ):
+            rule = part.rule
+            if unit.extension in rule.except_extensions:
                 continue
-            if rule.softens:
-                if rule.verdict != "same":
-                    excuses[place.offset] = part
-            elif instead := "shim" if subject.shimmed else by_branch[place.branch]:
-                if rule.verdict != "same":
-                    parts.append(part.under(rules[instead]))
-            elif subject.renamed or subject.supplied or converter:
-                instead = self._dealt_with(subject, rule, converter)
+            if rule.in_files_with and symbols.isdisjoint(rule.in_files_with):
+                continue
+            if not rule.softens:
+                instead = "shim" if subject.shimmed else by_branch[place.branch]
+                if instead and rule.verdict == "same":
+                    continue
+                instead = instead or self._dealt_with(subject, rule, converter)
                 parts.append(part.under(rules[instead]) if instead else part)
-            else:
-                parts.append(part)
-        if excuses:
-            parts = [_excused(part, excuses.get(part.place.offset)) for part in parts]
+            elif rule.verdict != "same":
+                excuses[place.offset] = part
+        parts = [_excused(part, excuses.get(part.place.offset)) for part in parts]
         return self._with_hip_launches(parts) if unit.sees_hip else parts
 
     def _branch_rule(self, unit: Unit, branch: int) -> str | None:
@@ -85,10 +80,8 @@ class Credit:
         if subject.renamed:
             if subject.rule in pytorch.own_faults:
                 return "shim-without-cast"
-            only_a_name = rule.id in pytorch.cured_by_renaming or rule.id in words.converter_gaps
-            return (
-                "shim" if rule.verdict == "auto" or only_a_name or rule.id in pytorch.hipify_faults else None
-            )
+            only_a_name = (*pytorch.cured_by_renaming, *pytorch.hipify_faults, *words.converter_gaps)
+            return "shim" if rule.verdict == "auto" or rule.id in only_a_name else None
         # On PyTorch's route its own rules decide, so a ruling of HIPIFY's is on a file that PyTorch leaves.
         if rule.verdict == "auto" and converter in ("hipify", rule.converter):
             return "converted-at-build"
@@ -96,23 +89,19 @@ class Credit:
 
     def _with_hip_launches(self, parts: list[Part]) -> list[Part]:
         """A launch is the same in both languages, so it is work only while its file awaits the converter."""
-        automatic = (part for part in parts if part.ruling.rule.verdict == "auto")
+        automatic = (part for part in parts if part.rule.verdict == "auto")
         if not all(self._is_launch(part.subject) for part in automatic):
             return parts
         ported = self._rules.rules["hip-launch"]
-        return [part.under(ported) if part.ruling.rule.verdict == "auto" else part for part in parts]
+        return [part.under(ported) if part.rule.verdict == "auto" else part for part in parts]
 
     def _is_launch(self, subject: Subject) -> bool:
         return subject.kind == "hazard" and self._rules.rules[subject.rule].valid_hip
 
 
 def _excused(part: Part, excuse: Part | None) -> Part:
-    """Only the judge knows whether a name is manual, so a check can but offer a milder rule for it."""
-    rule = part.ruling.rule
-    if (
-        excuse
-        and rule.verdict == "manual"
-        and any(fnmatchcase(rule.id, p) for p in excuse.ruling.rule.softens)
-    ):
-        return replace(part, excuse=excuse)
-    return part
+    """Only the judge knows whether a name is manual, so a check can only offer a milder rule for it."""
+    if excuse is None or part.rule.verdict != "manual":
+        return part
+    applies = any(fnmatchcase(part.rule.id, pattern) for pattern in excuse.rule.softens)
+    return replace(part, excuse=excuse) if applies else part

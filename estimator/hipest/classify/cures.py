@@ -5,7 +5,7 @@ The command writes what `Site.cures` names, and a later scan credits a site by t
 
 import re
 from bisect import bisect_right
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from functools import cache
 from typing import NamedTuple
 
@@ -13,8 +13,7 @@ from msgspec.structs import replace
 from pyroaring import BitMap
 
 from hipest.classify.credit import Credit
-from hipest.classify.judge import Judge, PyTorchJudge
-from hipest.classify.sites import Folded, Part
+from hipest.classify.sites import Part, with_excuses
 from hipest.cpp.macros import quoted_spans
 from hipest.cpp.program import Program
 from hipest.model import Hint, Site
@@ -41,90 +40,76 @@ class Cure(NamedTuple):
 
 class Cures:
     def __init__(
-        self, program: Program, credit: Credit, installed: Mapping[str, Compat], release: str, pytorch: bool
+        self,
+        program: Program,
+        credit: Credit,
+        installed: Mapping[str, Compat],
+        release: str,
+        pytorch: Collection[str],
     ) -> None:
-        """`installed` holds what earlier runs wrote, by folder. `pytorch`: it converts some of the files."""
-        self._credit, project = credit, program.project
+        """`installed` holds what earlier runs wrote, by folder. PyTorch converts the files in `pytorch`."""
+        self._credit, self._pytorch, project = credit, pytorch, program.project
         self._project, self._rules, self._fixes = project, project.rules, project.rules.fixes
         self._installed = sorted(installed.items(), reverse=True)  # the innermost folder first
         self._amd = _AmdCode(project)
-        self._wavefront_code = self._amd.wavefront_code(pytorch)
+        self._wavefront_code = self._amd.wavefront_code(bool(pytorch))
         self._limits = Limits(self._fixes, release, project.numbers, bool(self._wavefront_code))
-        self._in_use = bool(installed)
         self._edits = cache(self._fixes.edits_for)
         self._quoted_spans = cache(lambda number: quoted_spans(program.file(number)))
         self._by_header = cache(self._header_cure)
         self._completing = cache(self._completing_shims)
         self._needs = cache(lambda shim: self._fixes.with_needs([shim]))
 
-    def hints(self) -> list[Hint]:
+    def hints(self, sites: Iterable[Site]) -> list[Hint]:
         message = (
             "This code counts on the real width of a wavefront, which the warp layer of hipest fix would "
             "break. No site is counted as cured by that layer."
         )
-        code = self._wavefront_code
-        return [Hint("fix", *code, message)] if code and self._in_use else []
-
-    def curable_branches(self, unit: Unit) -> list[bool]:
-        return [self._is_curable(unit, branch) for branch in range(len(unit.facts.branches))]
-
-    def _is_curable(self, unit: Unit, branch: int) -> bool:
-        """Code in a string is compiled at run time, without the header."""
-        return self._project.numbers[unit.path] == unit.number and self._is_live(unit, branch)
+        is_in_use = self._installed or any(site.cures for site in sites)
+        return [Hint("fix", *self._wavefront_code, message)] if self._wavefront_code and is_in_use else []
 
     def _is_live(self, unit: Unit, branch: int) -> bool:
         return self._credit.state(unit, branch) < State.BYPASSED
 
-    def has_edit(self, folded: Folded) -> bool:
-        """Without one, a site is cured alike in every curable branch."""
-        return any(self._edits(part.ruling.rule.id, part.subject.symbol) for part in folded.with_excuses())
-
-    def marked(self, site: Site, unit: Unit, folded: Folded, judge: Judge) -> Site:
+    def marked(self, site: Site, unit: Unit, parts: list[Part]) -> Site:
         """A site is fixable only if nothing priced is left of it."""
         if site.verdict == "ported" or site.suppressed:
             return site
-        parts = folded.with_excuses()
-        cures = [self._cure(unit, part, judge) for part in parts]
+        parts = with_excuses(parts)
+        cures = [self._cure(unit, part) for part in parts]
         left = any(
-            not (cure and cure.safe) and part.ruling.rule.verdict in _PRICED
+            not (cure and cure.safe) and part.rule.verdict in _PRICED
             for part, cure in zip(parts, cures, strict=True)
         )
         ids = tuple(dict.fromkeys(cure.id for cure in cures if cure))
-        self._in_use |= bool(ids)
         return replace(site, fixable=site.verdict in _PRICED and not left, cures=ids) if ids else site
 
-    def credited(self, unit: Unit, parts: list[Part], judge: Judge) -> list[Part]:
+    def credited(self, unit: Unit, parts: list[Part]) -> list[Part]:
         """The parts, with those that are cured already counted as ported."""
         compat = next((found for folder, found in self._installed if unit.path.startswith(folder)), None)
-        fixed, marked = self._rules.rules["fixed"], self._fixes.marked_rules
-        if compat is None and not any(part.subject.rule in marked for part in parts):
+        if compat is None and not any(part.subject.rule in self._fixes.marked_rules for part in parts):
             return parts
-        written = (shim for shim in self._fixes.shim if shim.id in compat.shims) if compat else ()
+        written = [shim for shim in self._fixes.shim if compat and shim.id in compat.shims]
         brought_back = {rule for shim in written for rule in shim.brings_back}
-
-        def is_cured(part: Part) -> bool:
-            cure = self._cure(unit, part, judge)
-            if cure is None or cure.id in self._fixes.edits:
-                return cure is not None and cure.applied
-            return compat is not None and self._holds(compat, cure.id, part, isinstance(judge, PyTorchJudge))
+        fixed = self._rules.rules["fixed"]
 
         def credited(part: Part) -> Part:
-            rule = part.ruling.rule
-            if (
-                rule.verdict == "same"
-                and part.subject.rule in brought_back
-                and self._is_live(unit, part.place.branch)
-            ):
-                rule = self._rules.rules[part.subject.rule]
-            elif is_cured(part):
-                rule = fixed
-            return part if rule is part.ruling.rule else part.under(rule)
+            is_back = part.rule.verdict == "same" and part.subject.rule in brought_back
+            if is_back and self._is_live(unit, part.place.branch):
+                return part.under(self._rules.rules[part.subject.rule])
+            return part.under(fixed) if self._is_cured(unit, part, compat) else part
 
         parts = list(map(credited, parts))
-        if any(part.ruling.rule is fixed for part in parts):
+        if any(part.rule is fixed for part in parts):
             # What HIPIFY would skip or replace, `hipest fix` has brought into the build.
             return [replace(part, excuse=None) for part in parts]
         return parts
+
+    def _is_cured(self, unit: Unit, part: Part, compat: Compat | None) -> bool:
+        cure = self._cure(unit, part)
+        if cure is None or cure.id in self._fixes.edits:
+            return cure is not None and cure.applied
+        return compat is not None and self._holds(compat, cure.id, part, unit.path in self._pytorch)
 
     def _holds(self, compat: Compat, cure: str, part: Part, by_pytorch: bool) -> bool:
         kind, symbol = part.subject.kind, part.subject.symbol
@@ -135,20 +120,19 @@ class Cures:
         if (cure == ALIASES or (only_adds and alias(self._rules, symbol))) and symbol not in compat.macros:
             return False
         # A shim that completes another matters only where its header is in use.
-        wanted = [
-            *self._needs(shim),
-            *(other for other in self._completing(shim) if other.file in compat.files),
-        ]
-        return all(each.id in compat.shims for each in wanted if each.code)
+        completing = [other for other in self._completing(shim) if other.file in compat.files]
+        return all(each.id in compat.shims for each in self._needs(shim) + completing if each.code)
 
-    def _cure(self, unit: Unit, part: Part, judge: Judge) -> Cure | None:
-        rule = part.ruling.rule
-        if rule.verdict in ("same", "ported") or not self._is_curable(unit, part.place.branch):
+    def _cure(self, unit: Unit, part: Part) -> Cure | None:
+        rule = part.rule
+        if rule.verdict in ("same", "ported") or not self._is_live(unit, part.place.branch):
             return None
+        if self._project.is_embedded(unit):
+            return None  # it is compiled at run time, without the header
         for edit in self._edits(rule.id, part.subject.symbol):
             if self._suits(edit, unit) and (cure := self._edit(edit, unit, part)):
                 return cure
-        return self._by_header(part.subject, rule.id, isinstance(judge, PyTorchJudge))
+        return self._by_header(part.subject, rule.id, unit.path in self._pytorch)
 
     def _suits(self, edit: Edit, unit: Unit) -> bool:
         """A header is compiled as whatever includes it."""
@@ -164,12 +148,12 @@ class Cures:
         line = unit.facts.snippets.get(part.place.line, part.snippet or "")
         if edit.done and re.search(edit.done, line):
             return Cure(edit.id, applied=True)
-        if edit.widens and self._amd.tests_for_amd(unit, part.place.line):
-            return Cure(RUNTIME) if part.ruling.rule.verdict == "auto" else None
+        if edit.widens and part.place.line in self._amd.test_lines(unit):
+            return Cure(RUNTIME) if part.rule.verdict == "auto" else None
         may_go_on = len(line) >= SNIPPET_WIDTH  # the rest of the line may be what forbids the edit
         if part.place.span is None or (edit.unless and (may_go_on or re.search(edit.unless, line))):
             return None
-        rule, symbol = part.ruling.rule, part.subject.symbol
+        rule, symbol = part.rule, part.subject.symbol
         if edit.within == "statement":
             applies = self._can_replace(rule.replacement_for(symbol), line) and not _is_in_macro(unit, part)
         else:
@@ -180,7 +164,8 @@ class Cures:
 
     def _is_quoted(self, unit: Unit, place: Place) -> bool:
         """Whether the spelling of device code may end up in the program, as in an `assert`."""
-        if not unit.facts.code or place.function < 0 or unit.facts.functions[place.function].space == "host":
+        function = unit.facts.function_at(place)
+        if not (unit.facts.code and function and function.space != "host"):
             return False
         spans = self._quoted_spans(unit.number)
         before = bisect_right(spans, place.offset, key=lambda span: span.start) - 1
@@ -226,7 +211,7 @@ class Cures:
 
 def _is_in_macro(unit: Unit, part: Part) -> bool:
     """No directive can stand there."""
-    function = unit.facts.functions[part.place.function] if part.place.function >= 0 else None
+    function = unit.facts.function_at(part.place)
     return function is None or (function.space == "unknown" and function.name.isupper())
 
 
@@ -245,19 +230,16 @@ class _AmdCode:
         self._project, self._settings = project, project.rules.fixes.fix
         self._is_amd = cache(re.compile(self._settings.amd_macro).search)
         self._in_hip = BitMap(unit.number for unit in project.units if _is_hip(unit, project.rules.words))
-        self._tests: dict[int, set[int]] = {}
+        self.test_lines = cache(self._test_lines)
 
-    def tests_for_amd(self, unit: Unit, line: int) -> bool:
-        """Whether the line is an arm of an `#if` of which any arm tests a macro of AMD's."""
-        if unit.number not in self._tests:
-            chains = (chain for chain in unit.conditionals() if any(map(self._is_amd, chain.words())))
-            self._tests[unit.number] = {arm.place.line for chain in chains for arm in chain.arms}
-        return line in self._tests[unit.number]
+    def _test_lines(self, unit: Unit) -> set[int]:
+        """Those of the arms of each `#if` of which any arm tests a macro of AMD's."""
+        chains = (chain for chain in unit.conditionals() if any(map(self._is_amd, chain.words())))
+        return {arm.place.line for chain in chains for arm in chain.arms}
 
     def wavefront_code(self, by_pytorch: bool) -> tuple[str, int] | None:
         """The first place that counts on the real width of a wavefront."""
-        project = self._project
-        for unit in (unit for unit in project.units if unit.sized):
+        for unit in (unit for unit in self._project.units if unit.sized):
             lines = list(self._lane_logic(unit))
             if by_pytorch:
                 lines += self._pytorch_lanes(unit)
@@ -266,22 +248,18 @@ class _AmdCode:
         return None
 
     def _lane_logic(self, unit: Unit) -> Iterator[int]:
-        facts, settings = unit.facts, self._settings
-        yield from (
-            include.place.line
-            for include in facts.includes
-            if include.path.startswith(settings.lane_headers)
-            and unit.state(include.place.branch) != State.OFF
-        )
-        is_hip = self._in_hip.intersect(self._project.written.closure[unit.number])
-        if (
-            self._project.numbers[unit.path] != unit.number
-            and unit.extension in self._project.rules.c_extensions
-        ):
+        project, facts, settings = self._project, unit.facts, self._settings
+        for include in facts.includes:
+            if (
+                include.path.startswith(settings.lane_headers)
+                and unit.state(include.place.branch) != State.OFF
+            ):
+                yield include.place.line
+        if project.is_embedded(unit) and unit.extension in project.rules.c_extensions:
             # A kernel in a string is compiled without the layer, and would disagree with its host.
-            names = self._project.rules.words["wave_size"]
+            names = project.rules.words["wave_size"]
             yield from (place.line for name in names for place in facts.names.get(name, ()))
-        amd_only = self._amd_only(unit, is_hip)
+        amd_only = self._amd_only(unit)
         if not any(amd_only):
             return
         places = [place for name in settings.lane_names & facts.names.keys() for place in facts.names[name]]
@@ -301,7 +279,7 @@ class _AmdCode:
             yield facts.names[name][0].line
         yield from (i.place.line for i in facts.includes if i.path.startswith(settings.pytorch_lane_headers))
 
-    def _amd_only(self, unit: Unit, whole_file: bool) -> list[bool]:
+    def _amd_only(self, unit: Unit) -> list[bool]:
         """For each branch, whether the CUDA build is sure to skip it because of a test for AMD."""
 
         def macro(name: str) -> Value:
@@ -310,7 +288,8 @@ class _AmdCode:
         def on_nvidia(condition: Tokens) -> Value:
             return evaluate(condition, macro, macro) if any(map(self._is_amd, condition)) else None
 
-        skipped = [whole_file] * len(unit.facts.branches)
+        is_hip = self._in_hip.intersect(self._project.written.closure[unit.number])
+        skipped = [is_hip] * len(unit.facts.branches)
         for chain in unit.conditionals():
             for number, state in chain.states(on_nvidia).items():
                 skipped[number] = skipped[chain.parent] or state == State.OFF

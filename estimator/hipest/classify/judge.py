@@ -50,7 +50,7 @@ class Judge:
         self.rules, self.target, self.release = rules, target, release
         self.rule_on = cache(self._rule_on)
         self.cured_in = cache(self._cured_in)
-        self._later: list[Judge] | None = None
+        self._at = cache(self._for_release)
         self._other_converters_faults = rules.data.pytorch.own_faults
 
     def alternatives(self) -> list["Judge"]:
@@ -70,34 +70,25 @@ class Judge:
 
     def _cured_in(self, subject: Subject) -> str | None:
         """The first later release in which the subject is not manual."""
-        if self._later is None:
-            releases = [release for release in self.rules.releases if self._before(release)]
-            self._later = [self._at(release) for release in releases]
-        if not self._later or self._later[-1].rule_on(subject).rule.verdict == "manual":
-            return None
-        return next(judge.release for judge in self._later if judge.rule_on(subject).rule.verdict != "manual")
+        later = [self._at(release) for release in self.rules.releases if self._before(release)]
+        cured = [judge.release for judge in later if judge.rule_on(subject).rule.verdict != "manual"]
+        return cured[0] if self.rules.releases[-1] in cured else None
 
-    def _at(self, release: str) -> "Judge":
+    def _for_release(self, release: str) -> "Judge":
         return Judge(self.rules, self.target, release)
 
     def _before(self, release: str | None) -> bool:
         return release is not None and release_key(self.release) < release_key(release)
 
-    def _is_cured(self, rule: Rule) -> bool:
-        return rule.cured_in is not None and not self._before(rule.cured_in)
-
     def holds(self, rule: Rule) -> bool:
         if rule.id in self._other_converters_faults:
             return False
         on_target = all(getattr(self.target, field) in values for field, values in rule.when.items())
-        return on_target and not self._before(rule.since) and not self._is_cured(rule)
+        is_cured = rule.cured_in is not None and not self._before(rule.cured_in)
+        return on_target and not self._before(rule.since) and not is_cured
 
     def _first(self, rules: Iterable[Rule]) -> Rule | None:
         return next(filter(self.holds, rules), None)
-
-    def _row(self, table: dict[str, Name], name: str) -> Name | None:
-        row = table.get(name)
-        return row if row and (row.hip or row.twin) else self.rules.later.get(name, row)
 
     def _by_id(
         self, rule: str, hip: str | None, library: KnownLibrary | None, twin: str = "", since: str = ""
@@ -106,7 +97,7 @@ class Judge:
 
     def _name(self, subject: Subject) -> Ruling:
         name, rules = subject.symbol, self.rules
-        row, listed = self._row(rules.names, name), rules.names.get(name)
+        row, listed = rules.row(name), rules.names.get(name)
         library = rules.libraries.by_name.get(listed.library) if listed else rules.libraries.of_name(name)
         hip = row.hip if row and row.hip != name and not self._before(row.since) else None
         candidates = rules.for_name(name)
@@ -153,7 +144,7 @@ class Judge:
 
     def _header(self, subject: Subject) -> Ruling:
         path, rules = subject.symbol, self.rules
-        row, library = self._row(rules.headers, path), rules.libraries.of_header(path)
+        row, library = rules.row(path, is_header=True), rules.libraries.of_header(path)
         hip = rules.rewritten_include(path)
         if subject.kind == "own-header" or not (library or row or rules.for_header(path)):
             return Ruling(SAME) if hip is None else self._by_id("mangled-header", hip, None)
@@ -191,7 +182,7 @@ class PyTorchJudge(Judge):
         self._behaviour, self._quoted, self._unconverted = rules.data.pytorch, quoted, unconverted
         self._other_converters_faults = self._behaviour.hipify_faults
 
-    def _at(self, release: str) -> Judge:
+    def _for_release(self, release: str) -> Judge:
         return PyTorchJudge(self.rules, self.target, release, self._quoted, self._unconverted)
 
     def _rule_on(self, subject: Subject) -> Ruling:

@@ -2,7 +2,8 @@
 
 import posixpath
 import re
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from functools import cache
 
 from pyroaring import BitMap
 
@@ -15,7 +16,7 @@ from hipest.model.units import union
 from hipest.rules.ruleset import PyTorchConverter
 from hipest.rules.schema import PyTorch
 from hipest.util.graph import reached
-from hipest.util.paths import matches
+from hipest.util.paths import joined, matches
 
 _ENDING, _OUTSIDE, _UNFOLLOWED = "pytorch-file-ending", "pytorch-outside-folder", "pytorch-unfollowed-include"
 _BY_LOAD = "pytorch-unfollowed-by-load"
@@ -27,7 +28,7 @@ class Routes:
     ) -> None:
         """`declared` says that some `setup.py`, in the scan or above it, has an extension."""
         self.extensions = extensions
-        self._judges: dict[tuple[str, str, frozenset[str], str | None], Judge] = {}
+        self._judge = cache(PyTorchJudge)
         likely = _built_by_pytorch(project, {path for extension in extensions for path in extension.sources})
         # PyTorch's headers alone prove nothing: a program that links to it with CMake is not converted by it.
         found = likely if declared else set()
@@ -37,22 +38,15 @@ class Routes:
         self.unconverted = _unconverted_files(project, extensions, self.pytorch) if self.pytorch else {}
         message = _explain(setting, len(found), len(everything))
         # A program that uses PyTorch's C++ API on the CPU has nothing for either tool to convert.
-        matters = setting == "pytorch" or any(
-            _has_cuda(project, u) for u in project.units if u.path in likely
-        )
-        self.hints: list[Hint] = [Hint("route", None, None, message)] if matters else []
+        has_cuda = any(_has_cuda(project, unit) for unit in project.units if unit.path in likely)
+        self.hints = [Hint("route", None, None, message)] if setting == "pytorch" or has_cuda else []
 
-    def judges(self, judge: Judge) -> Callable[[Unit], Judge]:
-        def judge_of(unit: Unit) -> Judge:
-            if unit.path not in self.pytorch:
-                return judge
-            quoted = _left_for_their_quotes(unit, judge.rules.pytorch)
-            key = (judge.target.name, judge.release, quoted, self.unconverted.get(unit.path))
-            if key not in self._judges:
-                self._judges[key] = PyTorchJudge(judge.rules, judge.target, judge.release, *key[2:])
-            return self._judges[key]
-
-        return judge_of
+    def judge_of(self, unit: Unit, judge: Judge) -> Judge:
+        """HIPIFY's `judge`, or PyTorch's for the same target and release."""
+        if unit.path not in self.pytorch:
+            return judge
+        quoted = _left_for_their_quotes(unit, judge.rules.pytorch)
+        return self._judge(judge.rules, judge.target, judge.release, quoted, self.unconverted.get(unit.path))
 
 
 def _has_cuda(project: Project, unit: Unit) -> bool:
@@ -166,10 +160,6 @@ def _obstacle(path: str, extension: Extension, behaviour: PyTorch) -> str | None
 def _is_followed(include: Include, unit: Unit, target: str, extension: Extension, behaviour: PyTorch) -> bool:
     if not re.search(behaviour.followed_include, unit.facts.snippets.get(include.place.line, "")):
         return False
-    if not include.angled and _joined(posixpath.dirname(unit.path), include.path) == target:
+    if not include.angled and joined(posixpath.dirname(unit.path), include.path) == target:
         return True
-    return any(matches(_joined(folder, include.path), target) for folder in extension.include_dirs)
-
-
-def _joined(folder: str, path: str) -> str:
-    return posixpath.normpath(posixpath.join(folder, path))
+    return any(matches(joined(folder, include.path), target) for folder in extension.include_dirs)

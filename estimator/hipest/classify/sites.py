@@ -1,14 +1,22 @@
-"""Folds a file's references into sites: a call takes the worst verdict among its own arguments."""
+"""Folds a file's references into sites: a call takes the worst verdict among its own arguments.
 
+Until `as_site` writes its record, a site is a list of parts. The first gives it its name and place.
+"""
+
+import sys
+import zlib
 from collections.abc import Iterable
+from typing import NamedTuple, cast
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from hipest.classify.judge import Ruling
+from hipest.classify.judge import Judge, Ruling
 from hipest.classify.suppress import Suppressions
-from hipest.model.facts import Place
-from hipest.model.place import Subject
+from hipest.model import Kind, Site, Verdict
+from hipest.model.place import Place, Subject
+from hipest.model.project import Unit
+from hipest.rules.ruleset import release_key
 from hipest.rules.schema import Rule
 
 _SEVERITY = {"ported": 0, "auto": 1, "review": 2, "manual": 3}
@@ -25,68 +33,111 @@ class Part(Struct, frozen=True, gc=False):
     excuse: "Part | None" = None
     """The finding that shows it harmless, and decides in its place. `hipest fix` cures it all the same."""
 
+    @property
+    def rule(self) -> Rule:
+        return self.ruling.rule
+
     def under(self, rule: Rule) -> "Part":
         return replace(self, ruling=self.ruling._replace(rule=rule))
 
 
-class Folded(Struct, gc=False):
-    """One site. Its first part gives it its name and place."""
-
-    parts: list[Part]
-    worst: Part
-
-    def add(self, part: Part) -> None:
-        self.parts.append(part)
-        self.worst = max(self.worst, part.excuse or part, key=_severity)
-
-    def with_excuses(self) -> list[Part]:
-        return self.parts + [part.excuse for part in self.parts if part.excuse]
+class ClassifiedFile(NamedTuple):
+    unit: Unit
+    judge: Judge
+    sites: list[list[Part]]
+    unchanged: list[Part]
+    """What HIP takes as it is. That is no site, but still a use of its library."""
 
 
-def _severity(part: Part) -> tuple[int, bool, bool]:
-    rule = part.ruling.rule
-    return _SEVERITY[rule.verdict], rule.breaks == "build", part.subject.kind == "hazard"
-
-
-def fold(parts: Iterable[Part]) -> list[Folded]:
-    sites: list[Folded] = []
-    calls: list[tuple[Place, Folded]] = []
-    offset = -1
-    for part in (part for part in parts if part.ruling.rule.verdict != "same"):
+def fold(parts: Iterable[Part]) -> list[list[Part]]:
+    sites: list[list[Part]] = []
+    calls: list[list[Part]] = []  # the sites whose arguments go on
+    for part in (part for part in parts if part.rule.verdict != "same"):
         place = part.place
-        while calls and calls[-1][0].arguments_end <= place.offset:
+        while calls and calls[-1][0].place.arguments_end <= place.offset:
             calls.pop()
-        if place.offset == offset:
-            sites[-1].add(part)
-        elif (
-            calls and not place.called and part.subject.kind == "name" and calls[-1][0].branch == place.branch
-        ):
-            calls[-1][1].add(part)
+        is_plain_name = part.subject.kind == "name" and not place.called
+        if sites and sites[-1][0].place.offset == place.offset:
+            sites[-1].append(part)
+        elif calls and is_plain_name and calls[-1][0].place.branch == place.branch:
+            calls[-1].append(part)
         else:
-            sites.append(Folded([part], part.excuse or part))
-            offset = place.offset
-            if place.arguments_end:
-                calls.append((place, sites[-1]))
+            sites.append([part])
+            calls.append(sites[-1])
     return sites
 
 
-def suppress(site: Folded, file: str, suppressions: Suppressions) -> Folded:
+def suppressed(site: list[Part], file: str, suppressions: Suppressions) -> list[Part]:
     """Each part is suppressed by its own rule, so ignoring one fault of a call does not hide another."""
-    place = site.parts[0].place
+    place = site[0].place
 
-    def suppressed(part: Part) -> Part:
-        rule, lines = part.ruling.rule, range(place.line, place.end_line + 1)
-        part = replace(part, excuse=suppressed(part.excuse)) if part.excuse else part
-        if rule.verdict != "ported" and (reason := suppressions.reason(file, lines, rule.id)):
+    def marked(part: Part) -> Part:
+        rule = part.rule
+        part = replace(part, excuse=marked(part.excuse)) if part.excuse else part
+        if rule.verdict != "ported" and (
+            reason := suppressions.reason(rule.id, file, place.line, place.end_line)
+        ):
             return replace(part.under(replace(rule, verdict="review", breaks=None)), suppressed=reason)
         return part
 
-    parts = list(map(suppressed, site.parts))
-    return Folded(parts, max((each for p in parts for each in _deciding(p)), key=_severity))
+    return list(map(marked, site))
 
 
-def _deciding(part: Part) -> list[Part]:
-    """A suppressed part speaks for itself again, so that the user's reason is shown."""
-    if part.excuse is None:
-        return [part]
-    return [part, part.excuse] if part.suppressed else [part.excuse]
+def with_excuses(site: list[Part]) -> list[Part]:
+    return site + [part.excuse for part in site if part.excuse]
+
+
+def worst(site: list[Part]) -> Part:
+    """An excuse decides for its part. A suppressed part counts too, so that the user's reason is shown."""
+    deciding = []
+    for part in site:
+        if part.suppressed or not part.excuse:
+            deciding.append(part)
+        if part.excuse:
+            deciding.append(part.excuse)
+    return max(deciding, key=_severity)
+
+
+def _severity(part: Part) -> tuple[int, bool, bool]:
+    return _SEVERITY[part.rule.verdict], part.rule.breaks == "build", part.subject.kind == "hazard"
+
+
+def as_site(parts: list[Part], file: ClassifiedFile) -> Site:
+    """Without its cures, component and price."""
+    first, deciding, facts = parts[0], worst(parts), file.unit.facts
+    place, rule, cause = first.place, deciding.rule, deciding.subject.symbol
+    library, function = deciding.ruling.library or first.ruling.library, facts.function_at(place)
+    releases = [
+        file.judge.cured_in(part.subject) for part in with_excuses(parts) if part.rule.verdict == "manual"
+    ]
+    return Site(
+        file=file.unit.path,
+        line=place.line,
+        end_line=place.end_line,
+        column=place.column,
+        span=place.span,
+        symbol=first.subject.symbol,
+        hip=first.ruling.hip or None,
+        kind=_kind(first.subject),
+        verdict=cast(Verdict, rule.verdict),
+        breaks=rule.breaks if rule.verdict == "manual" else None,
+        rule=rule.id,
+        cause=cause,
+        reason=sys.intern(deciding.ruling.text(rule.reason, cause)),  # thousands of sites may share it
+        fix=deciding.ruling.fix(cause),
+        cured_in=max(filter(None, releases), key=release_key) if releases and all(releases) else None,
+        library=library.name if library else None,
+        function=function.name if function else None,
+        snippet=facts.snippets.get(place.line, first.snippet),
+        fingerprint=f"{zlib.crc32(first.subject.symbol.encode()):08x}{place.content:08x}",
+        suppressed=deciding.suppressed,
+        minutes=0,
+    )
+
+
+def _kind(subject: Subject) -> Kind:
+    if subject.kind == "name":
+        return "call" if subject.called else "name"
+    if subject.kind == "hazard":
+        return "launch" if subject.symbol.endswith("<<<>>>") else "hazard"
+    return "include"

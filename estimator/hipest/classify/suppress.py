@@ -6,8 +6,6 @@ from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 
-from pathspec import GitIgnoreSpec
-
 from hipest.config import Ignore
 from hipest.model import Hint
 from hipest.model.facts import Facts
@@ -20,7 +18,7 @@ _COMMENT = re.compile(r"ignore(?:\s*\[([\s,]*[^\]\s,][^\]]*)\]|(?![\w-]|\W*[\[({
 
 @dataclass
 class _Suppression:
-    rules: frozenset[str]
+    rules: list[str]
     """Empty for every rule."""
     reason: str
     label: str
@@ -43,15 +41,15 @@ class Suppressions:
     def __init__(
         self, ignores: Sequence[Ignore], files: Mapping[str, Facts], rule_ids: Container[str]
     ) -> None:
-        self._configured: list[tuple[GitIgnoreSpec, _Suppression]] = [
+        self._configured = [
             (
-                exclusions([i.path or "*"]),
-                _Suppression(frozenset(filter(None, [i.rule])), _reason(i.reason), str(i)),
+                exclusions([each.path or "*"]),
+                _Suppression([each.rule] if each.rule else [], _reason(each.reason), str(each)),
             )
-            for i in ignores
+            for each in ignores
         ]
         self._configured_for = cache(
-            lambda file: [e for spec, e in self._configured if spec.match_file(file)]
+            lambda file: [e for paths, e in self._configured if paths.match_file(file)]
         )
         self._written: list[_Suppression] = []
         self._by_line: dict[tuple[str, int], list[_Suppression]] = defaultdict(list)
@@ -61,8 +59,8 @@ class Suppressions:
             for comment in dict.fromkeys(r for code in (facts, *facts.embedded) for r in code.suppressions):
                 match = _COMMENT.match(comment.text)
                 if match and (match[1] or not _starts_with_rule(match[2], rule_ids)):
-                    rules = frozenset(re.findall(r"[^,\s]+", match[1] or ""))
-                    label = f"ignore[{', '.join(sorted(rules))}]" if rules else "ignore"
+                    rules = sorted(set(re.findall(r"[^,\s]+", match[1] or "")))
+                    label = f"ignore[{', '.join(rules)}]" if rules else "ignore"
                     entry = _Suppression(rules, _reason(match[2]), label, path, comment.comment_line)
                     self._written.append(entry)
                     for line in range(comment.line, comment.last_line + 1):
@@ -74,8 +72,9 @@ class Suppressions:
     def __bool__(self) -> bool:
         return bool(self._configured or self._written)
 
-    def reason(self, file: str, lines: range, rule: str) -> str | None:
-        """Why a finding is ignored, if it is."""
+    def reason(self, rule: str, file: str, first: int, last: int | None = None) -> str | None:
+        """Why a finding on these lines is ignored, if it is."""
+        lines = range(first, (last or first) + 1)
         entries = [entry for line in lines for entry in self._by_line.get((file, line), ())]
         entries += self._configured_for(file)
         matching = [entry for entry in entries if not entry.rules or rule in entry.rules]
@@ -87,6 +86,5 @@ class Suppressions:
         yield from self._malformed
         for entry in (*self._written, *(entry for _, entry in self._configured)):
             if not entry.used:
-                yield Hint(
-                    "suppression", entry.file, entry.line, f"The suppression {entry.label} matches nothing."
-                )
+                message = f"The suppression {entry.label} matches nothing."
+                yield Hint("suppression", entry.file, entry.line, message)

@@ -12,8 +12,9 @@ from msgspec.structs import replace
 from hipest.extract.languages import KIND
 from hipest.extract.pool import Extractor
 from hipest.model import Skipped
-from hipest.model.facts import Branch, Facts, Finding, Function, Place
+from hipest.model.facts import Branch, Facts, Finding, Function
 from hipest.model.notes import Notes
+from hipest.model.place import Place
 from hipest.model.tree import Tree
 from hipest.rules.ecosystem import Ecosystem
 from hipest.rules.ruleset import RuleSet

@@ -10,7 +10,8 @@ from msgspec.structs import replace
 
 from hipest.extract.pool import Extractor
 from hipest.model import Revision, Skipped
-from hipest.model.facts import Facts, Include, Place
+from hipest.model.facts import Facts, Include
+from hipest.model.place import Place
 from hipest.model.tree import Tree
 from hipest.rules.ruleset import RuleSet
 from hipest.util.files import extension_of, up_to_repository

@@ -10,7 +10,7 @@ from typing import Literal
 from msgspec import Struct
 
 from hipest.model.packed import PackedCode
-from hipest.model.place import Place as Place
+from hipest.model.place import Place
 
 Tokens = tuple[str, ...]
 NOT_KEPT: Tokens = ("...",)
@@ -128,6 +128,9 @@ class Facts(Struct, frozen=True, gc=False):
     embedded: tuple["Facts", ...] = ()
     incomplete: str | None = None
     """Why part of the analysis is missing, if it is."""
+
+    def function_at(self, place: Place) -> Function | None:
+        return self.functions[place.function] if place.function >= 0 else None
 
     @property
     def has_main(self) -> bool:

@@ -1,6 +1,6 @@
 """Where something is written, and the places that may be sites."""
 
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from msgspec import Struct
 
@@ -26,7 +26,7 @@ class Place(Struct, frozen=True, array_like=True, gc=False):
     """Its bytes in the file as stored."""
 
 
-class Subject(NamedTuple):
+class Subject(Struct, frozen=True, order=True, gc=False):
     """All that a verdict depends on, besides the rules, the target and the release."""
 
     kind: Literal["name", "header", "own-header", "hazard"]

@@ -115,6 +115,13 @@ class Source(Struct, frozen=True, eq=False):
         """The units that its includes mean, where they were found."""
         return (target for target in self.targets if target is not None)
 
+    def outwards(self, branch: int) -> Iterator[int]:
+        """The branch, and then each one around it up to the file itself."""
+        yield branch
+        while branch:
+            branch = self.facts.branches[branch].parent
+            yield branch
+
     def conditionals(self) -> Iterator[Conditional]:
         """Each `#if` once, an outer one before those inside it."""
         return (each for n, each in enumerate(self.conditional_of) if n and each.numbers[0] == n)
@@ -132,6 +139,8 @@ class Unit(Source, frozen=True, eq=False):
     """All arms of each `#if` that has an arm for AMD."""
     left_out: frozenset[int] = frozenset()
     """The arms that the AMD build skips with nothing in their place. They count as undecided."""
+    too_complex: tuple[int, ...] = ()
+    """The first arm of each `#if` that a limit of the evaluation left undecided."""
     absent_headers: frozenset[int] = frozenset()
     """The arms that drop out because ROCm lacks a header which `__has_include` asks for."""
     unreached: bool = False
@@ -142,6 +151,12 @@ class Unit(Source, frozen=True, eq=False):
 
     def state(self, branch: int) -> State:
         return State.OFF if self.unreached or self.replaced_by else self.states[branch]
+
+    def taken_includes(self, up_to: State = State.BYPASSED) -> Iterator[tuple[Include, int]]:
+        """Those that were found, and that the AMD build may take."""
+        for include, target in self.includes():
+            if target is not None and self.state(include.place.branch) <= up_to:
+                yield include, target
 
 
 class Visibility(NamedTuple):
@@ -200,3 +215,7 @@ class Project(NamedTuple):
     def files(self) -> list[Unit]:
         """The sized files, without the units for code in strings."""
         return [self.units[number] for number in self.numbers.values() if self.units[number].sized]
+
+    def is_embedded(self, unit: Unit) -> bool:
+        """It is code in a string of its file."""
+        return self.numbers[unit.path] != unit.number

@@ -25,23 +25,12 @@ class NameIndex(Generic[_Item]):
 
     def __init__(self) -> None:
         self._items: dict[str, dict[int, list[_Item]]] = defaultdict(dict)
-        self._units: dict[str, BitMap] = {}
-
-    def __contains__(self, name: str) -> bool:
-        return name in self._items
+        self._units: dict[str, BitMap] = defaultdict(BitMap)
 
     def add(self, name: str, unit: int, item: _Item) -> None:
         self._items[name].setdefault(unit, []).append(item)
-        self._units.pop(name, None)
-
-    def in_unit(self, name: str, unit: int) -> list[_Item]:
-        return self._items[name].get(unit, []) if name in self._items else []
+        self._units[name].add(unit)
 
     def among(self, name: str, units: Units) -> list[_Item]:
         """In the order of the units, and within one in the order of adding."""
-        if name not in self._items:
-            return []
-        items = self._items[name]
-        if name not in self._units:
-            self._units[name] = BitMap(items)
-        return [item for unit in self._units[name] & units for item in items[unit]]
+        return [item for unit in self._units.get(name, NO_UNITS) & units for item in self._items[name][unit]]

@@ -15,19 +15,14 @@ from hipest.checks.setup import check_setup
 from hipest.checks.setup.build_settings import harmless_registers, settings_advisories
 from hipest.checks.setup.cuda_build import beside_amd_build
 from hipest.classify.judge import Judge
-from hipest.classify.project import Found, classify
+from hipest.classify.project import Classified, Found
 from hipest.classify.routes import Routes
 from hipest.config import Settings
 from hipest.cpp.program import Program
 from hipest.errors import NothingToScanError
 from hipest.extract.other_files import as_sources
 from hipest.inputs.selection import Inputs, nothing_found
-from hipest.model import (
-    NotSized,
-    Result,
-    Site,
-    Skipped,
-)
+from hipest.model import NotSized, Result, Site, Skipped
 from hipest.model.components import Overrides, Partition
 from hipest.model.facts import Facts
 from hipest.model.notes import Notes
@@ -40,7 +35,7 @@ from hipest.resolve.amd import with_kernels_weighed
 from hipest.resolve.amd.switches import macro_hints
 from hipest.resolve.components import find_components
 from hipest.resolve.conditions.macros import fixed_macros
-from hipest.resolve.names import References
+from hipest.resolve.names import find_references
 from hipest.resolve.project import resolve_project
 from hipest.util.forks import MOST_FORKED_SOURCES, jobs_for
 
@@ -76,7 +71,7 @@ def analyse(
         raise NothingToScanError(nothing_found(job.tree, job.files.listing))
     partition = _divide(job, resolved, found)
     routes = _routes(job, resolved.project)
-    classified = classify(found, partition, job.judge, routes, job.settings, what_if=what_if)
+    classified = Classified(found, partition, job.judge, routes, job.settings)
     unpriced = replace(
         blank,
         amd_support=resolved.project.amd.support,
@@ -93,7 +88,7 @@ def analyse(
             *classified.suppression_hints,
             *job.inputs.hints(job.files.listing),
         ),
-        scenarios=classified.scenarios,
+        scenarios=tuple(map(classified.what_if, job.judge.alternatives())) if what_if else (),
         files=scope.source_files(resolved.project, resolved.submodules),
         other_files=len(job.files.notes),
         not_sized=scope.joined(_gaps(job, resolved, skipped), _outside_the_scan(job, resolved)),
@@ -126,13 +121,12 @@ def _check(job: Job, resolved: _Resolved, errors: Sequence[Site]) -> tuple[Found
     program, notes = Program(project), resolved.build_files.with_answers(files.notes, bool(files.compat))
     # What needs no hazards is done while other processes look for them.
     with finding_hazards(program, _processes(job)) as wait_for_hazards:
-        names = References(project)
         advisories, named = check_setup(notes, files.own, job.tree.root.name, judge.rules, judge.target)
         advisories += settings_advisories(notes, program, judge.target, judge.release)
         advisories, named = beside_amd_build(advisories, named, project)
         findings, unchecked = wait_for_hazards()
     findings += harmless_registers(files.notes, program)
-    references = names.with_hazards(findings)
+    references = find_references(project, findings)
     found = Found(
         resolved.sized, program, findings, references, advisories, named, files.copies, files.compat, errors
     )

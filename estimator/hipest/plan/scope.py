@@ -42,11 +42,7 @@ def source_files(project: Project, modules: list[str]) -> tuple[SourceFile, ...]
         elif unit.facts.generated:
             scope = "generated"
         originals.add(id(unit.facts))  # equal contents share one Facts
-        targets = [
-            project.units[t]
-            for i, t in unit.includes()
-            if t is not None and unit.state(i.place.branch) < State.OFF
-        ]
+        targets = [project.units[target] for _, target in unit.taken_includes()]
         includes = tuple(sorted({target.path for target in targets if target.sized}))
         described[unit.path] = SourceFile(unit.path, unit.facts.lines, scope, includes)
     return tuple(described[path] for path in sorted(described))

@@ -1,7 +1,6 @@
 """The include graph: which file each `#include` means, and what each file can see through it."""
 
 import posixpath
-import sys
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cache, reduce
@@ -16,6 +15,7 @@ from hipest.model.units import NO_UNITS, Units, union
 from hipest.rules.ruleset import RuleSet
 from hipest.util.files import extension_of
 from hipest.util.graph import leaves_first
+from hipest.util.paths import joined, tails
 
 _Folder = tuple[str, ...]
 
@@ -34,7 +34,7 @@ def linked_sources(
         Source(
             number,
             path,
-            sys.intern(extension_of(path)),
+            extension_of(path),
             facts,
             sized=path in sized,
             conditional_of=conditionals_by_branch(facts.branches),
@@ -63,24 +63,30 @@ class _IncludeFinder:
     def __init__(self, paths: Iterable[str], include_dirs: Sequence[str], rules: RuleSet) -> None:
         self._paths = set(paths)
         self._include_dirs, self._rules = include_dirs, rules
-        self._by_name: dict[str, list[str]] = defaultdict(list)
+        self._by_ending: dict[str, list[str]] = defaultdict(list)
         for path in self._paths:
-            self._by_name[posixpath.basename(path).lower()].append(path)
-        self._search, self._on_include_path = cache(self._beside_or_far), cache(self._in_include_dirs)
-        self._endings, self._candidates = cache(self._by_ending), cache(self._by_folder)
+            for tail in tails(path.lower()):
+                self._by_ending[tail].append(path)
+        self._on_include_path, self._candidates = cache(self._in_include_dirs), cache(self._by_folder)
 
     def find(self, includer: str, include: Include) -> str | None:
-        found = self._search(posixpath.dirname(includer), include.path, include.angled)
+        folder = posixpath.dirname(includer)
+        found = None if include.angled else self._in(folder, include.path)
+        found = found or self._on_include_path(include.path) or self._guess(folder, include.path)
         return None if found == includer else found
 
-    def _beside_or_far(self, folder: str, path: str, angled: bool) -> str | None:
-        if found := (not angled and self._in(folder, path)) or self._on_include_path(path):
-            return found
+    def _in(self, folder: str, path: str) -> str | None:
+        return candidate if (candidate := joined(folder, path)) in self._paths else None
+
+    def _in_include_dirs(self, path: str) -> str | None:
+        return next(filter(None, (self._in(folder, path) for folder in self._include_dirs)), None)
+
+    def _guess(self, folder: str, path: str) -> str | None:
         row = self._rules.headers.get(path)
         if row and row.library:
             return None  # <cuda.h> is NVIDIA's, even where some far folder has a cuda.h
         # What is likeliest on the includer's include path: a shared folder beats a sibling project.
-        anywhere, shared = self._candidates("/" + posixpath.normpath(path).lstrip("./").lower())
+        anywhere, shared = self._candidates(posixpath.normpath(path).lstrip("./").lower())
         here = tuple(part for part in folder.split("/") if part)
         parents = [here[:depth] for depth in reversed(range(len(here)))]
         for table, folders in ((anywhere, [here]), (shared, parents), (anywhere, parents)):
@@ -89,34 +95,16 @@ class _IncludeFinder:
                     return table[parent][1]
         return None
 
-    def _in(self, folder: str, path: str) -> str | None:
-        candidate = posixpath.normpath(posixpath.join(folder, path))
-        return candidate if candidate in self._paths else None
-
-    def _in_include_dirs(self, path: str) -> str | None:
-        return next(filter(None, (self._in(folder, path) for folder in self._include_dirs)), None)
-
-    def _by_ending(self, name: str) -> dict[str, list[str]]:
-        """The files of one name, under each way to write the end of their path."""
-        endings = defaultdict(list)
-        for path in self._by_name.get(name, ()):
-            parts = path.lower().split("/")
-            for first in range(len(parts)):
-                endings["/" + "/".join(parts[first:])].append(path)
-        return endings
-
     def _by_folder(self, ending: str) -> tuple[_Nearest, _Nearest]:
         """All headers whose path ends so, and those that only folders such as `include` lead down to."""
         anywhere, shared = _Nearest(), _Nearest()
-        for header in self._endings(posixpath.basename(ending)).get(ending, ()):
-            base, is_shared = tuple(header.split("/")[: -ending.count("/")]), True
-            for depth in reversed(range(len(base) + 1)):
+        is_include_folder = self._rules.patterns["include_folder"].fullmatch
+        for header in self._by_ending.get(ending, ()):
+            base = tuple(header.split("/")[: -len(ending.split("/"))])
+            for depth in range(len(base) + 1):
                 anywhere.offer(base[:depth], len(base), header)
-                if is_shared:
+                if all(map(is_include_folder, base[depth:])):
                     shared.offer(base[:depth], len(base), header)
-                    is_shared = bool(
-                        depth and self._rules.patterns["include_folder"].fullmatch(base[depth - 1])
-                    )
         return anywhere, shared
 
 
@@ -136,12 +124,7 @@ class IncludeGraph:
         return possible if sure == taken else visibility(len(units), sure), possible
 
     def _taken(self, units: Sequence[Unit], up_to: State) -> list[tuple[int, int]]:
-        return self._forced + [
-            (unit.number, target)
-            for unit in units
-            for include, target in unit.includes()
-            if target is not None and unit.state(include.place.branch) <= up_to
-        ]
+        return self._forced + [(unit.number, n) for unit in units for _, n in unit.taken_includes(up_to)]
 
     def with_unreached(self, given: Sequence[Unit]) -> tuple[Unit, ...]:
         """The units, with those marked that only skipped branches include."""
@@ -149,15 +132,10 @@ class IncludeGraph:
         for group in reversed(self.order):
             is_skipped = not included.isdisjoint(group) and live.isdisjoint(group)
             for number in group:
-                unit = units[number]
-                if unit.unreached != (is_skipped and unit.extension not in self._compiled):
-                    units[number] = unit = replace(unit, unreached=not unit.unreached)
-                live.update(unit.forced)
-                for include, target in unit.includes():
-                    if target is not None:
-                        included.add(target)
-                        if unit.state(include.place.branch) != State.OFF:
-                            live.add(target)
+                is_unreached = is_skipped and units[number].extension not in self._compiled
+                unit = units[number] = replace(units[number], unreached=is_unreached)
+                included.update(unit.included())
+                live.update(unit.forced, (target for _, target in unit.taken_includes()))
         return tuple(units)
 
 
@@ -171,7 +149,7 @@ def visibility(count: int, edges: list[tuple[int, int]]) -> Visibility:
 
     closure: list[Units] = [NO_UNITS] * count
     for group in order:
-        seen = _joined(FrozenBitMap(group), [closure[target] for unit in group for target in includes[unit]])
+        seen = _joined([FrozenBitMap(group), *(closure[n] for unit in group for n in includes[unit])])
         for unit in group:
             closure[unit] = seen
 
@@ -180,16 +158,15 @@ def visibility(count: int, edges: list[tuple[int, int]]) -> Visibility:
         if outside := {source for unit in group for source in includers[unit]}.difference(group):
             # An includer sees all that the group does, so the group's own closure adds nothing.
             common = reduce(and_, (always[source] for source in outside))
-            first, *others = (sometimes[source] for source in outside)
-            either = _joined(first, others)
+            either = _joined([sometimes[source] for source in outside])
             for unit in group:
                 always[unit], sometimes[unit] = common, either
     return Visibility(tuple(closure), tuple(always), tuple(sometimes))
 
 
-def _joined(first: Units, others: Sequence[Units]) -> Units:
-    if not others:
-        return first
-    units = union([first, *others])
+def _joined(sets: Sequence[Units]) -> Units:
+    if len(sets) == 1:
+        return sets[0]  # shared, to save memory
+    units = union(sets)
     units.run_optimize()  # a folder of headers is a run of numbers
     return FrozenBitMap(units)

@@ -36,14 +36,6 @@ class Case(NamedTuple):
         return f"{id_of(self.entry)}, {self.role} example {self.number}"
 
     @property
-    def is_for_hipcc(self) -> bool:
-        """Whether hipify-perl and hipcc can show if its claim is true. A site to review claims nothing."""
-        rule, example = self.entry, self.example
-        if not (isinstance(rule, Rule) and example.hipcc) or example.route == "pytorch":
-            return False
-        return self.role == "fixed" or (self.role == "bad" and rule.verdict != "review")
-
-    @property
     def files(self) -> dict[str, str]:
         example = self.example
         main = {example.file or _usual_name(self.entry): example.code}

@@ -57,16 +57,15 @@ class Shim(Record, frozen=True, dict=True):
     since: Release | None = None
 
     def supplies(self, symbol: str) -> bool:
-        listed, prefixes = self._supplied
-        return symbol in listed or symbol.startswith(prefixes)
+        return symbol in self.listed or symbol.startswith(self._prefixes)
 
     @cached_property
-    def listed(self) -> tuple[str, ...]:
-        return (*self.names, *self.overloads, *self.headers)
+    def listed(self) -> frozenset[str]:
+        return frozenset([*self.names, *self.overloads, *self.headers])
 
     @cached_property
-    def _supplied(self) -> tuple[frozenset[str], tuple[str, ...]]:
-        return frozenset(self.listed), folder_prefixes(self.listed)
+    def _prefixes(self) -> tuple[str, ...]:
+        return folder_prefixes(self.listed)
 
     def words(self) -> set[str]:
         """The unqualified names that bring it into a project which includes its file."""
@@ -168,26 +167,14 @@ class Fixes(Record, frozen=True, dict=True):
         completing = (name for shim in self.shim if shim.completes for name in shim.words())
         return self.fix.lane_names | self.fix.pytorch_lane_names | frozenset(completing)
 
-    @cached_property
-    def _supplied(self) -> tuple[frozenset[str], tuple[str, ...]]:
-        listed = [symbol for shim in self.shim for symbol in shim.listed]
-        return frozenset(listed), folder_prefixes(listed)
-
-    @cached_property
-    def _for_whole_rules(self) -> list[Shim]:
-        return [shim for shim in self.shim if not shim.listed]
-
     def edits_for(self, rule: str, symbol: str) -> list[Edit]:
         return [edit for edit in self.edit if rule in edit.rules and re.fullmatch(edit.symbols, symbol)]
 
     def shims_for(self, rule: str, symbol: str, *, automatic: bool) -> Iterator[Shim]:
         """A shim that supplies a name also stands in for HIPIFY's renaming of it."""
-        listed, prefixes = self._supplied
-        for shim in self.shim if symbol in listed or symbol.startswith(prefixes) else self._for_whole_rules:
-            if shim.listed:
-                if (automatic or rule in shim.rules) and shim.supplies(symbol):
-                    yield shim
-            elif rule in shim.rules:
+        for shim in self.shim:
+            is_for_rule = rule in shim.rules
+            if ((automatic or is_for_rule) and shim.supplies(symbol)) or (is_for_rule and not shim.listed):
                 yield shim
 
     def with_needs(self, ids: Iterable[str]) -> list[Shim]:

@@ -1,6 +1,5 @@
 """The loaded rules, indexed for look-up."""
 
-import posixpath
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -13,6 +12,7 @@ from hipest.errors import HipestError
 from hipest.rules.ecosystem import Ecosystem, package_rule
 from hipest.rules.fixes import MAIN_HEADER, Fixes, Shim
 from hipest.rules.schema import KnownLibrary, Name, PyTorch, Rule, RuleFile, Target, folder_prefixes
+from hipest.util.paths import tails
 
 
 class LibraryMap:
@@ -27,7 +27,6 @@ class LibraryMap:
         self._headers = {header: library for library in backwards for header in library.headers}
         self._folders = {f: library for library in backwards for f in folder_prefixes(library.headers)}
         self._folder = re.compile("|".join(map(re.escape, sorted(self._folders, key=len, reverse=True))))
-        self._of_name: dict[str, KnownLibrary | None] = {}
         self.prefix = re.compile(
             "|".join(
                 re.escape(prefix) + ("(?![a-z_])" if prefix[-1:].islower() else "")
@@ -36,15 +35,8 @@ class LibraryMap:
         )
 
     def of_name(self, name: str) -> KnownLibrary | None:
-        if name not in self._of_name:
-            self._of_name[name] = self._longest_match(name)
-        return self._of_name[name]
-
-    def _longest_match(self, name: str) -> KnownLibrary | None:
         if "::" in name or name in self.namespaces:
-            while name and name not in self.namespaces:
-                name = name.rpartition("::")[0]
-            return self.namespaces.get(name)
+            return next(filter(None, map(self.namespaces.get, qualifiers(name))), None)
         match = self.prefix.match(name)
         return self._prefixes[match[0]] if match else None
 
@@ -61,7 +53,6 @@ class PyTorchConverter:
     def __init__(self, behaviour: PyTorch, table: Mapping[str, Name]) -> None:
         self.behaviour, self._table = behaviour, table
         self._longest_entry = max(map(len, table), default=0)
-        self._includes: dict[tuple[str, bool], str | None] = {}
 
     def rewritten(self, text: str) -> str | None:
         """The longest entry is replaced wherever it stands between two characters that are not a word's."""
@@ -80,10 +71,8 @@ class PyTorchConverter:
             for old, new in self.behaviour.renames.items():
                 path = path.replace(old, new)
             return path
-        if (path, angled) not in self._includes:
-            line = self.rewritten(f"include <{path}>" if angled else f'include "{path}"')
-            self._includes[path, angled] = line and line[len("include <") : -1]
-        return self._includes[path, angled]
+        line = self.rewritten(f"include <{path}>" if angled else f'include "{path}"')
+        return line and line[len("include <") : -1]
 
     def is_meant_for(self, path: str) -> bool:
         """Whether the include is rewritten on purpose, and not because an entry happens to match its tail."""
@@ -128,12 +117,11 @@ class RuleSet:
         self.later = tables["later"]
         """What releases after the tables' own add to them."""
         self.rules = {rule.id: rule for rule in data.rule}
-        for rule in (
-            rule for rule in data.rule if rule.under_pytorch and rule.under_pytorch not in self.rules
-        ):
-            raise HipestError(
-                f"the rule {rule.id} has under_pytorch = {rule.under_pytorch}, which is no rule"
-            )
+        for rule in data.rule:
+            if rule.under_pytorch and rule.under_pytorch not in self.rules:
+                raise HipestError(
+                    f"the rule {rule.id} has under_pytorch = {rule.under_pytorch}, which is no rule"
+                )
         self.libraries = LibraryMap(data.library)
         self.macros = replace(data.macros, versions=(*data.macros.versions, *self.libraries.by_guard))
         self.c_extensions = tuple(ending for group in data.extensions.values() for ending in group)
@@ -180,14 +168,17 @@ class RuleSet:
 
     def rewritten_include(self, path: str) -> str | None:
         """What hipify-perl makes of an include path. It replaces whole words, wherever they stand."""
-        parts = path.split("/")
-        tails = ("/".join(parts[depth:]) for depth in range(len(parts)))
-        if tail := next((tail for tail in tails if tail in self.headers), None):
+        if tail := next((tail for tail in tails(path) if tail in self.headers), None):
             return path.removesuffix(tail) + self.headers[tail].hip
         new = re.sub(
             r"\w+", lambda word: self.names[word[0]].hip if self.is_renamed(word[0]) else word[0], path
         )
         return None if new == path else new
+
+    def row(self, name: str, *, is_header: bool = False) -> Name | None:
+        """From HIPIFY's tables, or from a later release's where those have no counterpart."""
+        row = (self.headers if is_header else self.names).get(name)
+        return row if row and (row.hip or row.twin) else self.later.get(name, row)
 
     def is_renamed(self, name: str) -> bool:
         row = self.names.get(name)
@@ -235,13 +226,11 @@ class Limits:
 
     def __init__(self, fixes: Fixes, release: str, paths: Iterable[str], wavefront_code: bool) -> None:
         self._fixes, self._release, self._wavefront_code = fixes, release_key(release), wavefront_code
-        self._paths: dict[str, list[str]] = defaultdict(list)
-        for path in paths:
-            self._paths[posixpath.basename(path)].append(f"/{path}")
+        self._owned = {tail for path in paths for tail in tails(path)}
 
     def owns(self, header: str) -> bool:
         """A header that the project has is never shadowed."""
-        return any(path.endswith(f"/{header}") for path in self._paths.get(posixpath.basename(header), ()))
+        return header in self._owned
 
     def allows(self, shim: Shim, *, by_pytorch: bool) -> bool:
         return (shim.pytorch or not by_pytorch) and not any(
@@ -254,8 +243,7 @@ class Limits:
 
 def alias(rules: RuleSet, name: str) -> str | None:
     """The HIP name to define a CUDA name as."""
-    row = rules.names.get(name)
-    row = row if row and (row.hip or row.twin) else rules.later.get(name)
+    row = rules.row(name)
     if row is None or name in rules.fixes.fix.no_alias or not name.isidentifier():
         return None
     library = rules.libraries.by_name.get(row.library) or rules.libraries.of_name(name)

@@ -1,6 +1,7 @@
 """Paths of a scan, which have `/` between their parts, and the patterns that match them."""
 
 import os
+import posixpath
 import re
 from collections.abc import Sequence
 from functools import lru_cache
@@ -13,6 +14,16 @@ from hipest.errors import HipestError
 def folder_of(path: str) -> str:
     """Ends in `/`, to be a prefix. A file at the top of the scan, or above it, has the empty one."""
     return "" if path.startswith("../") else path[: path.rfind("/") + 1]
+
+
+def joined(folder: str, path: str) -> str:
+    return posixpath.normpath(posixpath.join(folder, path))
+
+
+def tails(path: str) -> list[str]:
+    """`a/b/c`, then `b/c`, then `c`."""
+    parts = path.split("/")
+    return ["/".join(parts[depth:]) for depth in range(len(parts))]
 
 
 @lru_cache(4096)

@@ -10,7 +10,8 @@ from typing import NamedTuple
 from hipest.cpp.syntax.tokens import checksum
 from hipest.extract.cpp.lexer import Lexed
 from hipest.extract.cpp.source import Source
-from hipest.model.facts import NOT_KEPT, Branch, Definition, Include, Place, Tokens
+from hipest.model.facts import NOT_KEPT, Branch, Definition, Include, Tokens
+from hipest.model.place import Place
 from hipest.util.expression import evaluate
 
 _LONGEST_VALUE = 24

@@ -6,7 +6,8 @@ from itertools import groupby
 
 from hipest.cpp.syntax.keywords import CLASS_KEYS, KEYWORDS
 from hipest.extract.cpp.code import Code
-from hipest.model.facts import Alias, Declaration, Place
+from hipest.model.facts import Alias, Declaration
+from hipest.model.place import Place
 
 _TYPE_KEYS = CLASS_KEYS | {"typename"}
 _READ_TOKENS = 200

@@ -18,8 +18,6 @@ from hipest.util.words import and_more
 
 HAS_INCLUDE = re.compile(r'__has_include\([<"]([^>"]+)[>"]\)')
 _MOST_ROUNDS = 8
-_MOST_COPIED = 200
-"""With more macros in one header, a source takes from it only those that its own tests can reach."""
 
 _Decided = tuple[tuple[Unit, ...], tuple[Hint, ...]]
 
@@ -62,15 +60,8 @@ class _Preprocessor:
                     self._definitions[macro.name].append((source, macro))
         self._followed = frozenset(reached(tested, lambda name: self._body_words.get(name, ())))
         """The words of the conditions, and all that those expand to."""
-        self._made_of: dict[str, set[str]] = defaultdict(set)
-        """For each word, the followed macros that have it in their bodies."""
-        for name in self._followed:
-            for word in self._body_words.get(name, ()):
-                self._made_of[word].add(name)
         self._included = {target for source in sources for target in (*source.targets, *source.forced)}
         self._assumed: dict[str, Tokens] = {}
-        self._files: dict[int | None, FileBranches] = {}
-        self._units: dict[int, Unit] = {}
 
     def decide(self) -> _Decided:
         asked = self._asked_headers()
@@ -89,25 +80,19 @@ class _Preprocessor:
         """
         for _ in range(_MOST_ROUNDS):
             self._assumed |= fresh
-            self._run({name.partition("(")[0] for name in fresh})
-            units = self._graph.with_unreached([self._units[source.number] for source in self._sources])
+            units = self._graph.with_unreached(self._run())
             fresh = {
                 name: body
                 for name, definitions in self._definitions.items()
-                if (body := _without_skipped(definitions, units))
-                and not (
-                    name in self._assumed or name in self._vendors.in_build or self._may_be_anothers(name)
-                )
+                if (body := _without_skipped(definitions, units)) and self._is_open(name)
             }
             if not fresh:
                 break
         return units, fresh
 
     def _cut_short(self, unsettled: Mapping[str, Tokens], units: Sequence[Unit]) -> Iterator[Hint]:
-        reached = (unit for unit in units if unit.sized and not unit.unreached)
-        if places := [
-            (u.path, u.facts.branches[n]) for u in reached for n in self._files[u.number].too_complex
-        ]:
+        read = (unit for unit in units if unit.sized and not unit.unreached)
+        if places := [(unit.path, unit.facts.branches[n]) for unit in read for n in unit.too_complex]:
             message = (
                 f"{and_more('This #if', len(places) - 1)} could not be decided: the macros are too long, "
                 "or nest too deeply. The code counts as compiled. Pass -D or -U to settle the macros."
@@ -121,48 +106,34 @@ class _Preprocessor:
             )
             yield Hint("macro", source.path, macro.place.line, message)
 
-    def _may_be_anothers(self, name: str) -> bool:
-        """The compiler's or HIP's, which a project supplies where they are missing."""
-        return (
-            name.startswith("__")
-            or name in self._rules.names
-            or bool(self._rules.patterns["hip_name"].match(name))
+    def _is_open(self, name: str) -> bool:
+        """Not settled yet, nor one that a build, the compiler or HIP may define."""
+        is_hips = name in self._rules.names or self._rules.patterns["hip_name"].match(name)
+        return not (
+            name in self._assumed or name in self._vendors.in_build or name.startswith("__") or is_hips
         )
 
-    def _run(self, changed: set[str]) -> None:
-        """After the first round, only the files that the `changed` macros can affect."""
-        changed = reached(changed, lambda word: self._made_of.get(word, ()))
-        files, differing = self._files, set[int | None]()
-        common: tuple[object, dict[str, Tokens]] = None, {}
+    def _run(self) -> list[Unit]:
+        """Each file is read after those that it includes."""
+        files: dict[int | None, FileBranches] = {}
+        usual = self._macros("")
+        common = self._assumed | usual  # most files can share it
         for source in (self._sources[number] for group in self._graph.order for number in group):
-            old = files.get(source.number)
-            if (
-                old
-                and changed.isdisjoint(self._words[source.number])
-                and differing.isdisjoint([*source.targets, *source.forced])
-            ):
-                continue
-            included = [files.get(target) for target in source.targets]
-            forced = [files[number] for number in source.forced if number in files]
             given = self._macros(source.path)
-            fixed = common[1] if given is common[0] else self._assumed | given
-            common = given, fixed  # most files are given the same macros, and need no copy each
-            is_large = any(len(file.defined) > _MOST_COPIED for file in (*included, *forced) if file)
-            is_narrowed = is_large and source.number not in self._included
-            followed = self._needed_by(source, fixed) if is_narrowed else self._followed
-            files[source.number] = new = FileBranches(
-                source, included, forced, fixed, self._vendors, followed
+            fixed = common if given is usual else self._assumed | given
+            files[source.number] = FileBranches(
+                source, files, fixed, self._vendors, self._followed_in(source, fixed)
             )
-            self._units[source.number] = new.unit()
-            if old and old.defined != new.defined:
-                differing.add(source.number)
+        return [files[source.number].unit() for source in self._sources]
 
-    def _needed_by(self, source: Source, fixed: Mapping[str, Tokens]) -> frozenset[str]:
-        """The macros in a file's conditions, and in the bodies of those."""
-        words = self._words[source.number]
-        return self._followed & reached(
-            words, lambda word: (*self._body_words.get(word, ()), *fixed.get(word, ()))
+    def _followed_in(self, source: Source, fixed: Mapping[str, Tokens]) -> frozenset[str]:
+        """A header may have thousands of macros. A file that none includes takes only those that it tests."""
+        if source.number in self._included:
+            return self._followed
+        tested = reached(
+            self._words[source.number], lambda word: (*self._body_words.get(word, ()), *fixed.get(word, ()))
         )
+        return self._followed & tested
 
     def _asked_headers(self) -> dict[str, str]:
         """Each `__has_include` test with its header, but for those whose absence is an error."""
@@ -181,9 +152,8 @@ class _Preprocessor:
         library = self._rules.libraries.of_header(path)
         if library is None or library.same_headers:
             return False
-        if any(f"/{source.path}".endswith(f"/{path}") for source in self._sources):
-            return False
-        return library.missing or self._rules.rewritten_include(path) is None
+        has_own = any(f"/{source.path}".endswith(f"/{path}") for source in self._sources)
+        return not has_own and (library.missing or self._rules.rewritten_include(path) is None)
 
     def _absent_guards(self) -> dict[str, Tokens]:
         """Code under the guard of a library that nothing includes is compiled for neither GPU."""

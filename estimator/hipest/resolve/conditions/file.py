@@ -1,16 +1,18 @@
 """Which arms of each `#if` the AMD build compiles. An arm that cannot be decided counts as live."""
 
 from collections import ChainMap
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from types import MappingProxyType
 
 from msgspec.structs import astuple
 
 from hipest.model.facts import Tokens
+from hipest.model.place import Place
 from hipest.model.project import Conditional, Effect, NvidiaTest, Source, State, Unit
 from hipest.resolve.conditions.macros import ONE, UNDEFINED, UNKNOWN, Environment, VendorWords
 from hipest.util.expression import integer
+from hipest.util.graph import reached
 
 _States = dict[int, State]
 """Of the arms of one `#if`, by branch."""
@@ -25,34 +27,28 @@ class FileBranches:
     def __init__(
         self,
         source: Source,
-        included: Sequence["FileBranches | None"],
-        forced: Sequence["FileBranches"],
+        files: Mapping[int | None, "FileBranches"],
         fixed: dict[str, Tokens],
         vendors: VendorWords,
         tested: frozenset[str],
     ) -> None:
-        """`included` has an entry for each include; only the `tested` macros are followed."""
+        """`files` are those that were read before it, by number. Only the `tested` macros are followed."""
         self._source, self._branches = source, source.facts.branches
         self._fixed, self._vendors, self._macros = fixed, vendors, vendors.macros
         self._states = [State.ON] * len(self._branches)
         self._nvidia_tests: list[NvidiaTest] = []
         self._amd_arms: set[int] = set()
         self._left_out: set[int] = set()
-        self.too_complex: list[int] = []
-        """The first arm of each `#if` that a limit of the evaluation left undecided."""
+        self._too_complex: list[int] = []
         self.defined: dict[str, Tokens] = {}
         """What is known of the macros at the end of the file."""
         self._open_arms: dict[int, list[dict[str, Tokens]]] = {0: []}
         """For each branch, what is known only inside each undecided arm around it, the innermost first."""
         self._hip_arms = {number for number, branch in enumerate(self._branches) if branch.uses_hip}
-        self._hip_arms.update(
-            include.place.branch
-            for include, file in zip(source.facts.includes, included, strict=True)
-            if file and file.is_hip
-        )
-        if self._branches:  # a Python or build file has none
-            for header in forced:
-                self._define(_among(header.defined, tested), 0)
+        included = [(include.place, files[n]) for include, n in source.includes() if n in files]
+        self._hip_arms.update(place.branch for place, file in included if file.is_hip)
+        for header in (files[number] for number in source.forced if number in files):
+            self.defined |= _among(header.defined, tested)
         for _, branch, event in sorted(_events(source, included, tested), key=lambda event: event[0]):
             if isinstance(event, Conditional):
                 self._decide(event)
@@ -60,13 +56,13 @@ class FileBranches:
                 self._define(event, branch)
 
     def unit(self) -> Unit:
-        macros = ChainMap(self._fixed, self.defined) if self.defined else self._fixed
         # Most files have no such arms, and empty sets of their own would be a tenth of a scan's memory.
         return Unit(  # type: ignore[misc]
             *astuple(self._source),
             states=tuple(self._states),
-            macros=MappingProxyType(macros),
+            macros=MappingProxyType(ChainMap(self._fixed, self.defined)),
             nvidia_tests=tuple(self._nvidia_tests),
+            too_complex=tuple(self._too_complex),
             amd_arms=frozenset(self._amd_arms) or _NO_ARMS,
             left_out=frozenset(self._left_out) or _NO_ARMS,
         )
@@ -82,9 +78,8 @@ class FileBranches:
             innermost, *outer = (*self._open_arms[branch], self.defined)
             innermost.update(bodies)
             for known in outer:
-                known.update(
-                    {name: UNKNOWN for name, body in bodies.items() if known.get(name, body) != body}
-                )
+                differing = [name for name, body in bodies.items() if known.get(name, body) != body]
+                known.update(dict.fromkeys(differing, UNKNOWN))
 
     def _decide(self, chain: Conditional) -> None:
         vendors, outer, layers = self._vendors, self._states[chain.parent], self._open_arms[chain.parent]
@@ -99,7 +94,7 @@ class FileBranches:
         elif outer < State.BYPASSED and (test := self._for_nvcc_alone(chain, states, known)):
             states = {test.branch: State.MAYBE}
         if known.gave_up and outer < State.BYPASSED and State.MAYBE in states.values():
-            self.too_complex.append(chain.numbers[0])
+            self._too_complex.append(chain.numbers[0])
         if test:
             self._nvidia_tests.append(test)
         if is_for_amd:
@@ -227,12 +222,8 @@ class FileBranches:
     @cached_property
     def _launching(self) -> set[int]:
         """The arms that launch a kernel, at any depth."""
-        found = set()
-        for number in (number for number, arm in enumerate(self._branches) if arm.launches):
-            while number and number not in found:
-                found.add(number)
-                number = self._branches[number].parent
-        return found
+        launching = (number for number, arm in enumerate(self._branches) if arm.launches)
+        return reached(launching, lambda number: [self._branches[number].parent])
 
     def _is_stub_for(self, stub: int, other: int) -> bool:
         """A few words that call nothing of HIP's, in place of kernels and the code that launches them."""
@@ -253,14 +244,13 @@ def _among(defined: dict[str, Tokens], tested: frozenset[str]) -> dict[str, Toke
 
 
 def _events(
-    source: Source, included: Sequence[FileBranches | None], tested: frozenset[str]
+    source: Source, included: Sequence[tuple[Place, FileBranches]], tested: frozenset[str]
 ) -> Iterator[tuple[int, int, Conditional | dict[str, Tokens]]]:
     """The offset and branch of each `#if`, and of each include or `#define` with its macros."""
     for chain in source.conditionals():
         yield chain.arms[0].place.offset, chain.parent, chain
-    for include, file in zip(source.facts.includes, included, strict=True):
-        if file and file.defined:
-            yield include.place.offset, include.place.branch, _among(file.defined, tested)
+    for place, file in included:
+        yield place.offset, place.branch, _among(file.defined, tested)
     for macro in source.facts.definitions:
         if macro.name in tested:
             body = UNDEFINED if macro.value is None else macro.value

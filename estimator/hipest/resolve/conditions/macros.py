@@ -63,7 +63,9 @@ class Environment:
     def _expanded(self, name: str, depth: int) -> Value:
         body = self.body(name)
         if body is None and "(" in name:
-            body = self._result(name.partition("(")[0])
+            # The body of a macro with parameters is kept only if it is the same for all arguments.
+            function = self.body(name.partition("(")[0]) or ()
+            body = function[1:] if function[:1] == NOT_KEPT else None
         if body is UNDEFINED:
             return 0
         if body == NOT_KEPT or (body and depth > _MOST_EXPANSIONS):
@@ -73,11 +75,6 @@ class Environment:
 
     def _give_up(self) -> None:
         self.gave_up = True
-
-    def _result(self, function: str) -> Tokens | None:
-        """What a function-like macro gives, if that is the same for all arguments."""
-        body = self.body(function)
-        return body[1:] if body and body[:1] == NOT_KEPT else None
 
     def holds(self, condition: Tokens, depth: int = 0) -> Value:
         return evaluate(condition, lambda name: self._value(name, depth), self.defined, self._give_up)
@@ -98,9 +95,8 @@ def fixed_macros(macros: Macros, options: Sequence[str], built: Mapping[str, Seq
 
     A header takes those that all of the build's files agree on.
     """
-    known = dict.fromkeys((*macros.defined, *macros.renamed), ONE) | dict.fromkeys(
-        macros.undefined, UNDEFINED
-    )
+    known = dict.fromkeys((*macros.defined, *macros.renamed), ONE)
+    known |= dict.fromkeys(macros.undefined, UNDEFINED)
     # The database describes the CUDA build, so what it says of the platform does not carry over.
     reserved = {*known, *macros.architecture, *macros.versions}
     by_file = {

@@ -5,55 +5,44 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from operator import attrgetter
 
-from hipest.model.facts import Finding, Place
-from hipest.model.place import Reference, Subject
+from msgspec.structs import replace
+
+from hipest.model.facts import Finding
+from hipest.model.place import Place, Reference, Subject
 from hipest.model.project import Project, Unit
 from hipest.resolve.names.ownership import Aliases, Owner, Ownership
 from hipest.resolve.names.shims import ShimOrder, Shims
 from hipest.rules.schema import KnownLibrary
 
-_SUBJECT, _OFFSET = attrgetter("subject"), attrgetter("place.offset")
+
+def find_references(project: Project, findings: Iterable[tuple[Unit, Finding]]) -> dict[int, list[Reference]]:
+    """For each sized unit."""
+    references, by_unit = _References(project), defaultdict(list)
+    for unit, finding in findings:
+        by_unit[unit.number].append(finding)
+    return {unit.number: references.of(unit, by_unit[unit.number]) for unit in project.units if unit.sized}
 
 
-class References:
+class _References:
     def __init__(self, project: Project) -> None:
         self._project, self._rules = project, project.rules
         self._ownership, self._aliases, self._shims = Ownership(project), Aliases(project), Shims(project)
         self._order = ShimOrder(project)
         self._is_mangled = cache(project.rules.rewritten_include)
-        self._subject = cache(Subject)  # equal ones are then one object, which is quicker to look up
-        sized = (unit for unit in project.units if unit.sized)
-        self._named = {unit.number: [*self._headers(unit), *self._names(unit)] for unit in sized}
 
-    def with_hazards(self, findings: Iterable[tuple[Unit, Finding]]) -> dict[int, list[Reference]]:
-        """By unit, in the order of the source."""
-        hazards = defaultdict[int, set[Reference]](set)  # many uses may lead to one constant
-        for home, finding in findings:
-            if reference := self._hazard(home, finding):
-                hazards[home.number].add(reference)
-        joined = {}
-        for number, named in self._named.items():
-            found = sorted(hazards.get(number, ()), key=_SUBJECT)
-            joined[number] = sorted(self._not_mended_with(found, number, named) + found, key=_OFFSET)
-        return joined
-
-    def _not_mended_with(
-        self, hazards: list[Reference], number: int, named: list[Reference]
-    ) -> list[Reference]:
-        """A macro's use right under a faulty test of that macro is mended with the test."""
-        unit, rules = self._project.units[number], self._rules.rules
-        if not unit.nvidia_tests:
-            return named
-        manual = {
-            (each.place, each.subject.symbol)
-            for each in hazards
-            if rules[each.subject.rule].verdict == "manual"
-        }
-        branches = unit.facts.branches
+    def of(self, unit: Unit, findings: Iterable[Finding]) -> list[Reference]:
+        """In the order of the source."""
+        distinct = {self._hazard(unit, finding) for finding in findings}  # many uses may lead to one constant
+        hazards = sorted(filter(None, distinct), key=attrgetter("subject"))
+        # A macro's use right under a faulty test of that macro is mended with the test.
+        rules, branches = self._rules.rules, unit.facts.branches
+        manual = {(h.place, h.subject.symbol) for h in hazards if rules[h.subject.rule].verdict == "manual"}
         faulty = {
             (t.branch, t.name) for t in unit.nvidia_tests if (branches[t.branch].place, t.name) in manual
         }
-        return [each for each in named if (each.place.branch, each.subject.symbol) not in faulty]
+        written = (*self._headers(unit), *self._names(unit))
+        named = [each for each in written if (each.place.branch, each.subject.symbol) not in faulty]
+        return sorted(named + hazards, key=attrgetter("place.offset"))
 
     def _hazard(self, unit: Unit, finding: Finding) -> Reference | None:
         """The project's own form of a function cures what would not compile, but not what it computes."""
@@ -81,53 +70,47 @@ class References:
                 if is_converted and self._is_mangled(include.path):
                     yield Reference(include.place, Subject("own-header", include.path))
             elif is_converted or library or not self._is_mangled(include.path):
-                yield Reference(
-                    include.place, Subject("header", include.path, supplied=self._is_supplied(library))
-                )
+                subject = Subject("header", include.path, supplied=self._is_supplied(library))
+                yield Reference(include.place, subject)
 
     def _names(self, unit: Unit) -> Iterator[Reference]:
-        functions = unit.facts.functions
         for spelling, places in unit.facts.names.items():
             written = spelling.removeprefix("::")
             name = self._aliases.expand(unit, written)
-            library = self._rules.libraries.of_name(name)
-            if not self._may_be_nvidias(unit, name, library):
+            if not self._may_be_nvidias(unit, name):
                 continue
             owner, classes = self._owner(unit, written, name)
-            if owner == "project" or (
-                owner == "nvidia" and spelling == name and self._ownership.hides(unit, name)
-            ):
+            is_hidden = owner == "nvidia" and spelling == name and self._ownership.hides(unit, name)
+            if owner == "project" or is_hidden:
                 continue
-            mapping = self._shims.mapping(unit, name)
-            renamed = mapping == "renamed"
-            shimmed = mapping == "replaced" or (mapping is None and owner == "shim")
+            plain, mapping = self._subject(unit, written, name), self._shims.mapping(unit, name)
+            is_shimmed = mapping == "replaced" or (mapping is None and owner == "shim")
+            mapped = replace(plain, shimmed=is_shimmed, renamed=mapping == "renamed")
             by_macro = mapping and "::" not in name and all(d.name != name for d in unit.facts.declarations)
             uncovered = self._order.uncovered(unit, name, places) if by_macro else set()
-            closed = bool(
-                library and not self._rules.is_known(name) and self._ownership.must_come_from(unit, library)
-            )
-            other_spelling = "" if written == name else written
-            origin = (shimmed, closed, other_spelling, renamed, self._is_supplied(library))
-            bare = (False, closed, other_spelling, False, self._is_supplied(library))
             for place in _outside_amd_tests(unit, places) if name in self._rules.macros.renamed else places:
-                function = functions[place.function] if place.function >= 0 else None
-                if (
-                    classes
-                    and function
-                    and spelling == written
-                    and function.name.rpartition("::")[0] in classes
-                ):
+                function = unit.facts.function_at(place)
+                if function and spelling == written and function.name.rpartition("::")[0] in classes:
                     continue
                 on_device = function is not None and function.space != "host"
-                rest = bare if place in uncovered else origin
-                subject = self._subject("name", name, "", 0, place.called, on_device, place.declares, *rest)
-                yield Reference(place, subject)
+                subject = plain if place in uncovered else mapped
+                yield Reference(
+                    place, replace(subject, called=place.called, on_device=on_device, declared=place.declares)
+                )
+
+    def _subject(self, unit: Unit, written: str, name: str) -> Subject:
+        library = self._rules.libraries.of_name(name)
+        closed = bool(
+            library and not self._rules.is_known(name) and self._ownership.must_come_from(unit, library)
+        )
+        spelling = "" if written == name else written
+        return Subject("name", name, closed=closed, written=spelling, supplied=self._is_supplied(library))
 
     def _is_supplied(self, library: KnownLibrary | None) -> bool:
         return library is not None and library.name in self._project.amd.supplied
 
-    def _may_be_nvidias(self, unit: Unit, name: str, library: KnownLibrary | None) -> bool:
-        rules, ownership = self._rules, self._ownership
+    def _may_be_nvidias(self, unit: Unit, name: str) -> bool:
+        rules, ownership, library = self._rules, self._ownership, self._rules.libraries.of_name(name)
         if library is None:
             return rules.is_known(name) or bool(rules.patterns["lookalike"].match(name) and "::" not in name)
         if library.name in ownership.own_libraries:

@@ -1,11 +1,12 @@
 """What a written name stands for, and whether that is the project's own, as far as its file can see."""
 
 from collections import Counter, defaultdict
+from functools import cache
 from typing import Literal
 
 from pyroaring import BitMap
 
-from hipest.model.facts import Alias, Declaration
+from hipest.model.facts import Declaration
 from hipest.model.project import Project, State, Unit
 from hipest.model.units import NO_UNITS, NameIndex
 from hipest.resolve.copies import implements
@@ -26,26 +27,21 @@ class Aliases:
         self._skipped: dict[str, dict[str, BitMap]] = defaultdict(lambda: defaultdict(BitMap))
         for unit in project.units:
             for alias in unit.facts.aliases:
-                self._table(unit, alias)[alias.name][alias.target].add(unit.number)
+                is_skipped = unit.state(alias.branch) == State.OFF and not unit.unreached
+                (self._skipped if is_skipped else self._defined)[alias.name][alias.target].add(unit.number)
         inner = [name.partition("::") for name in self._libraries.namespaces if "::" in name]
         self._outer = {outer for outer, _, _ in inner} - self._libraries.namespaces.keys()
         """Namespaces such as `cv`, which are not NVIDIA's but hold one that is."""
         self._meanings: dict[int, dict[str, str]] = defaultdict(dict)
-        self._opened: dict[int, list[str]] = {}
-
-    def _table(self, unit: Unit, alias: Alias) -> dict[str, dict[str, BitMap]]:
-        return (
-            self._skipped if unit.state(alias.branch) == State.OFF and not unit.unreached else self._defined
-        )
+        self._opened = cache(self._open_namespaces)
 
     def _targets(self, unit: Unit, name: str) -> list[str]:
         """The nearest definitions first: the file's own, then those that it includes, then its includers'."""
         table = self._defined.get(name) or self._skipped.get(name) or {}
         written = self._project.written
         scopes = (BitMap([unit.number]), written.closure[unit.number], written.sometimes[unit.number])
-        return list(
-            dict.fromkeys(t for scope in scopes for t, files in table.items() if files.intersect(scope))
-        )
+        found = (target for scope in scopes for target, files in table.items() if files.intersect(scope))
+        return list(dict.fromkeys(found))
 
     def _follow(self, unit: Unit, name: str) -> str:
         root, colons, rest = name.partition("::")
@@ -67,23 +63,19 @@ class Aliases:
 
     def _open_namespaces(self, unit: Unit) -> list[str]:
         """Those named by `using namespace`, and those that the file itself stands in."""
-        if unit.number not in self._opened:
-            opened = [self._follow(unit, target) for target in self._targets(unit, "")]
-            nested = [
-                f"{a}::{b}" for a in opened for b in opened if f"{a}::{b}" in self._libraries.namespaces
-            ]
-            inside = [name for name in unit.facts.namespaces if name in self._outer]
-            relevant = (
-                name for name in nested + opened if self._libraries.of_name(name) or name in self._outer
-            )
-            self._opened[unit.number] = [*relevant, *inside]
-        return self._opened[unit.number]
+        libraries, opened = (
+            self._libraries,
+            [self._follow(unit, target) for target in self._targets(unit, "")],
+        )
+        nested = [f"{a}::{b}" for a in opened for b in opened if f"{a}::{b}" in libraries.namespaces]
+        relevant = [name for name in nested + opened if libraries.of_name(name) or name in self._outer]
+        return relevant + [name for name in unit.facts.namespaces if name in self._outer]
 
     def expand(self, unit: Unit, written: str) -> str:
         """The name with the NVIDIA namespace that it lies in; unchanged if it lies in none."""
         name = self._follow(unit, written)
         root, namespaces = name.partition("::")[0], self._libraries.namespaces
-        for namespace in self._open_namespaces(unit):
+        for namespace in self._opened(unit):
             inner = f"{namespace}::{root}"
             if inner in namespaces or self._project.rules.has_rule_for(inner):
                 return f"{namespace}::{name}"
@@ -99,16 +91,15 @@ class Ownership:
         self._namespaces: dict[str, BitMap] = defaultdict(BitMap)
         self._includers: dict[str, BitMap] = defaultdict(BitMap)
         self._live_includers: dict[str, BitMap] = defaultdict(BitMap)
-        self._functions: dict[str, set[str]] = {}
+        self._functions = cache(self._functions_in)
         self._gaps = BitMap()
         inside = Counter[str]()
         for unit in project.units:
             for declaration in unit.facts.declarations:
                 self._declared.add(declaration.name, unit.number, (unit, declaration))
-            for part in {
-                part for name in unit.facts.namespaces for part in name.split("::") if not unit.shadows
-            }:
-                self._namespaces[part].add(unit.number)
+            if not unit.shadows:
+                for part in (part for name in unit.facts.namespaces for part in name.split("::")):
+                    self._namespaces[part].add(unit.number)
             for include, target in unit.includes():
                 if library := self._rules.libraries.of_header(include.path):
                     is_nvidias = target is None or project.units[target].shadows
@@ -119,17 +110,15 @@ class Ownership:
                         self._live_includers[library.name].add(unit.number)
                 elif target is None and not self._rules.patterns["system_header"].fullmatch(include.path):
                     self._gaps.add(unit.number)
-        by_name, files = self._rules.libraries.by_name, [(unit.path, unit.facts) for unit in project.units]
-        self.own_libraries = {
-            name
-            for name, balance in inside.items()
-            if balance > 0
-            and (
-                any(namespace in self._namespaces for namespace in by_name[name].namespaces)
-                or implements(files, by_name[name], self._rules)
-            )
-        }
+        held = (self._rules.libraries.by_name[name] for name, balance in inside.items() if balance > 0)
+        self.own_libraries = {library.name for library in held if self._has_code_of(library)}
         """Libraries that the project does not use but is: it has their headers, and their code."""
+
+    def _has_code_of(self, library: KnownLibrary) -> bool:
+        files = ((unit.path, unit.facts) for unit in self._project.units)
+        return not self._namespaces.keys().isdisjoint(library.namespaces) or implements(
+            files, library, self._rules
+        )
 
     def has_header(self, unit: Unit, library: KnownLibrary) -> bool:
         return self._includers[library.name].intersect(self._project.written.sometimes[unit.number])
@@ -143,20 +132,11 @@ class Ownership:
         library = self._rules.libraries.of_name(name)
         parts = name.split("::")
         visible = self._project.written.sometimes[unit.number]
-        opened = self._namespaces.get(parts[0], NO_UNITS)
-        if (
-            library
-            and opened.intersect(visible)
-            and not self._live_includers[library.name].intersect(visible)
-        ):
-            return "project"
-        if (
-            parts[1:]
-            and opened.intersect(visible)
-            and not self._rules.has_rule_for(name)
-            and parts[1] in self._functions_in(parts[0])
-        ):
-            return "project"
+        if self._namespaces.get(parts[0], NO_UNITS).intersect(visible):
+            if library and not self._live_includers[library.name].intersect(visible):
+                return "project"
+            if parts[1:] and not self._rules.has_rule_for(name) and parts[1] in self._functions(parts[0]):
+                return "project"
         for depth in range(1, len(parts)):
             scope = "::" + "::".join(parts[:depth])
             for _, declaration in self._declared.among(parts[depth], visible):
@@ -166,12 +146,8 @@ class Ownership:
 
     def _functions_in(self, namespace: str) -> set[str]:
         """Those of the files that open a namespace of this name, at any depth."""
-        if namespace not in self._functions:
-            units = (self._project.units[number] for number in self._namespaces.get(namespace, ()))
-            self._functions[namespace] = {
-                function.name for unit in units for function in unit.facts.functions
-            }
-        return self._functions[namespace]
+        units = (self._project.units[number] for number in self._namespaces[namespace])
+        return {function.name for unit in units for function in unit.facts.functions}
 
     def hides(self, unit: Unit, name: str) -> bool:
         """Whether the file stands in a namespace in which the project has its own thing of that name."""
@@ -198,15 +174,9 @@ class Ownership:
         state = unit.state(declaration.branch)
         if state >= State.BYPASSED:
             return "nvidia"
-        if declaration.maps_to_hip or _is_for_hip(unit, declaration.branch):
+        around = (unit.facts.branches[number] for number in unit.outwards(declaration.branch))
+        if declaration.maps_to_hip or any(arm.uses_hip for arm in around):
             certain = unit.number in self._project.certain.always[user.number]
             return "shim" if certain and holds_on_amd(unit, declaration.branch) else "nvidia"
         # HIPIFY renames NVIDIA's names even where the project declares them itself.
         return "nvidia" if self._rules.is_renamed(declaration.name) else "project"
-
-
-def _is_for_hip(unit: Unit, branch: int) -> bool:
-    branches = unit.facts.branches
-    while branch and not branches[branch].uses_hip:
-        branch = branches[branch].parent
-    return branches[branch].uses_hip

@@ -1,10 +1,14 @@
 """The macros and namespace aliases by which a project maps NVIDIA's names for its AMD build."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from difflib import get_close_matches
 from typing import Literal
 
-from hipest.model.facts import Definition, Place, Tokens
+from pyroaring import BitMap
+
+from hipest.model.facts import Definition, Tokens
+from hipest.model.place import Place
 from hipest.model.project import Project, State, Unit
 from hipest.model.units import NameIndex
 
@@ -43,7 +47,7 @@ class Shims:
                 self._own.update(macro.name for macro in facts.definitions if is_hips(macro.name))
 
     def mapping(self, unit: Unit, name: str) -> Mapping | None:
-        """What the AMD build is sure to make of the name, or of its HIP twin, where the file uses it."""
+        """What the AMD build is sure to make of the name, or of its HIP name, where the file uses it."""
         visible, root = self._project.certain.always[unit.number], name.partition("::")[0]
         if self._namespaces.among(root, visible):
             return "renamed"
@@ -59,7 +63,7 @@ class Shims:
         ]
         if not bodies:
             return None
-        if all(self._is_twin(name, row.hip or row.twin, body) for body in bodies):
+        if all(self._is_rename(name, row.hip or row.twin, body) for body in bodies):
             return "renamed"
         return "broken" if all(self._is_broken(name, row.hip, body) for body in bodies) else "replaced"
 
@@ -74,22 +78,21 @@ class Shims:
         is_alike = self._is_alike(body[0], name)  # HIP has some names both ways
         return body[0] == name or (not is_alike and bool(get_close_matches(body[0], [hip], cutoff=_TYPO)))
 
-    def _is_twin(self, name: str, twin: str, body: Tokens) -> bool:
+    def _is_rename(self, name: str, hip: str, body: Tokens) -> bool:
         """HIP's name for it, or the one that it would have. Whether HIP has that is for the rules to say."""
         if len(body) != 1 or body[0] in self._own:
             return False
-        guessed = not twin and body[0] not in self._rules.hip_names
-        return body[0] == twin or (guessed and self._is_alike(body[0], name))
+        guessed = not hip and body[0] not in self._rules.hip_names
+        return body[0] == hip or (guessed and self._is_alike(body[0], name))
 
 
 def holds_on_amd(unit: Unit, branch: int) -> bool:
     """Live for certain, or undecided only by tests that stand around the choice of AMD or come after it."""
-    branches, state = unit.facts.branches, unit.state(branch)
-    if state != State.MAYBE:
-        return state == State.ON
-    while branch and unit.state(branch) == State.MAYBE and branch not in unit.amd_arms:
-        branch = branches[branch].parent
-    return branches[branch].uses_hip or branch in unit.amd_arms
+    if unit.state(branch) != State.MAYBE:
+        return unit.state(branch) == State.ON
+    deciding = (n for n in unit.outwards(branch) if n in unit.amd_arms or unit.state(n) != State.MAYBE)
+    number = next(deciding, 0)
+    return number in unit.amd_arms or unit.facts.branches[number].uses_hip
 
 
 class ShimOrder:
@@ -97,12 +100,11 @@ class ShimOrder:
 
     def __init__(self, project: Project) -> None:
         self._project = project
-        self._defines, self._undefines = NameIndex[Definition](), NameIndex[Definition]()
-        """By what each file does last with the name."""
+        self._defines, self._undefines = defaultdict[str, BitMap](BitMap), defaultdict[str, BitMap](BitMap)
+        """The units, by what each does last with the name."""
         for unit in project.units:
-            for macro in {macro.name: macro for macro in self._directives(unit)}.values():
-                index = self._undefines if macro.value is None else self._defines
-                index.add(macro.name, unit.number, macro)
+            for name, value in {macro.name: macro.value for macro in self._directives(unit)}.items():
+                (self._undefines if value is None else self._defines)[name].add(unit.number)
 
     def _directives(self, unit: Unit) -> list[Definition]:
         """Each `#define` of NVIDIA's names that may count, and each `#undef` that is sure to."""
@@ -115,22 +117,19 @@ class ShimOrder:
 
     def uncovered(self, unit: Unit, name: str, places: Sequence[Place]) -> set[Place]:
         """The uses that are certain to miss the macro. One in another macro's body is expanded later."""
-        project, functions = self._project, unit.facts.functions
-        seen = project.possible.closure
+        project, written, functions = self._project, self._project.written, unit.facts.functions
         # An includer, or the build, may bring the macro in first.
-        given = bool(unit.forced) or len(project.written.sometimes[unit.number]) > len(
-            project.written.closure[unit.number]
-        )
-        if name not in self._undefines and (given or name not in self._defines):
+        given = bool(unit.forced) or written.sometimes[unit.number] != written.closure[unit.number]
+        if not self._undefines[name] and (given or not self._defines[name]):
             return set()
         events = [(m.place.offset, m.value is not None) for m in self._directives(unit) if m.name == name]
         for include, target in unit.includes():
             if target is None:  # a header of the project's that was not found may hold anything
                 if not (include.angled or project.rules.libraries.of_header(include.path)):
                     events.append((include.place.offset, True))
-            elif self._defines.among(name, seen[target]):
+            elif self._defines[name].intersect(project.possible.closure[target]):
                 events.append((include.place.offset, True))
-            elif unit.state(include.place.branch) == State.ON and self._undefines.in_unit(name, target):
+            elif unit.state(include.place.branch) == State.ON and target in self._undefines[name]:
                 events.append((include.place.offset, False))
         if not events:
             return set()
