@@ -7,19 +7,18 @@ from typing import NamedTuple, cast
 
 from msgspec.structs import replace
 
-from hipest.classify.components import Members
 from hipest.classify.credit import Credit
 from hipest.classify.cures import Cures
 from hipest.classify.judge import Judge
-from hipest.classify.libraries import Libraries
+from hipest.classify.libraries import Libraries, Use
 from hipest.classify.routes import Routes
 from hipest.classify.sites import ClassifiedFile, as_site, fold, suppressed, worst
 from hipest.classify.suppress import Suppressions
 from hipest.config import Settings
 from hipest.cpp.program import Program
-from hipest.model import Advisory, Library, Scenario, Site, Verdict
+from hipest.model import Advisory, Component, Library, Scenario, Site, Verdict
 from hipest.model.compat import Compat
-from hipest.model.components import Partition
+from hipest.model.components import Partition, in_order
 from hipest.model.facts import Facts, Finding
 from hipest.model.place import Reference
 from hipest.model.price import rule_counts
@@ -50,7 +49,7 @@ class Classified:
     def __init__(
         self, found: Found, partition: Partition, judge: Judge, routes: Routes, settings: Settings
     ) -> None:
-        rules, members = judge.rules, Members(partition)
+        rules, members = judge.rules, _Members(partition)
         self._found, self._routes = found, routes
         self._suppressions = Suppressions(
             settings.ignore, found.files, {*rules.rules, *rules.ecosystem.ids()}
@@ -85,7 +84,7 @@ class Classified:
                 sites = [suppressed(site, unit.path, self._suppressions) for site in sites]
             yield ClassifiedFile(unit, own, sites, [part for part in parts if part.rule.verdict == "same"])
 
-    def _sites(self, file: ClassifiedFile, members: Members) -> Iterator[Site]:
+    def _sites(self, file: ClassifiedFile, members: "_Members") -> Iterator[Site]:
         for parts in file.sites:
             site = self._cures.marked(as_site(parts, file), file.unit, parts)
             yield members.in_branch(site, file.unit, parts[0].place.branch)
@@ -113,3 +112,50 @@ class Classified:
         auto, manual = sum(by_rule.auto.values()), sum(by_rule.manual.values())
         units, target = sum(use.library.units for use in self._libraries.uses(files)), other.target
         return Scenario(target.name, target.wave_size, other.release, auto, manual, units, 0, by_rule)
+
+
+class _Members:
+    """Puts sites, libraries and advisories in components. Only those that get a member are reported."""
+
+    def __init__(self, partition: Partition) -> None:
+        self._partition = partition
+        self._used = {partition.core.name: partition.core}
+
+    def _name(self, part: Component, file: str, line: int) -> str:
+        if part.name not in self._used:
+            self._used[part.name] = part if part.file else replace(part, file=file, line=line)
+        return part.name
+
+    def in_branch(self, site: Site, unit: Unit, branch: int) -> Site:
+        part = self._partition.of(unit.number, branch, site.library)
+        return replace(site, component=self._name(part, site.file, site.line))
+
+    def at_line(self, site: Site) -> Site:
+        part = self._partition.of_line(site.file, site.line)
+        return replace(site, component=self._name(part, site.file, site.line))
+
+    def advisories(self, found: Sequence[Advisory]) -> tuple[Advisory, ...]:
+        """One that asks for no edit does not make a component worth reporting."""
+        parts = [(advisory, self._partition.of_line(advisory.file, advisory.line)) for advisory in found]
+        for advisory, part in parts:
+            if advisory.needs_edit:
+                self._name(part, advisory.file, advisory.line)
+        return tuple(replace(a, component=part.name) if part.name in self._used else a for a, part in parts)
+
+    def library(self, use: Use) -> Library:
+        """Its requirements and link flags count only if no code uses it."""
+        partition, library = self._partition, use.library
+        parts = {partition.of(unit.number, part.place.branch, library.name) for unit, part in use.in_code}
+        named = [
+            each
+            for each in use.named
+            if each.file.endswith((".py", ".ipynb")) and not each.file.endswith("setup.py")
+        ]
+        if not (named or parts):
+            named = use.named or [library]
+        parts |= {partition.using(partition.of_line(each.file, each.line), library.name) for each in named}
+        names = [self._name(part, library.file, library.line) for part in in_order(parts)]
+        return replace(library, components=tuple(names))
+
+    def components(self) -> tuple[Component, ...]:
+        return in_order(self._used.values())

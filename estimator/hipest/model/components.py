@@ -70,16 +70,6 @@ class SetupItem(Struct, frozen=True, kw_only=True):
     """The first edit at the manual rate, and the others at the automatic one."""
 
 
-class Overrides(NamedTuple):
-    """What the user says of the components."""
-
-    entry: Sequence[str] = ()
-    """Source files or build targets. The first port is what they need."""
-    required: Sequence[str] = ()
-    optional: Sequence[str] = ()
-    """As `required`: path patterns, or names of components, targets, macros or libraries."""
-
-
 class Partition(NamedTuple):
     core: Component
     units: Sequence[Component]
@@ -92,8 +82,7 @@ class Partition(NamedTuple):
     hints: tuple[Hint, ...] = ()
 
     def of(self, unit: int, branch: int, library: str | None = None) -> Component:
-        arms = self.branches.get(unit)
-        return self.using(arms.get(branch, self.units[unit]) if arms else self.units[unit], library)
+        return self.using(self.branches.get(unit, {}).get(branch, self.units[unit]), library)
 
     def using(self, part: Component, library: str | None) -> Component:
         return part if part.optional or library is None else self.libraries.get(library, part)

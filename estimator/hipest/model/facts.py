@@ -129,6 +129,10 @@ class Facts(Struct, frozen=True, gc=False):
     incomplete: str | None = None
     """Why part of the analysis is missing, if it is."""
 
+    def tested(self) -> set[str]:
+        """The words of its conditions."""
+        return {word for branch in self.branches for word in branch.condition}
+
     def function_at(self, place: Place) -> Function | None:
         return self.functions[place.function] if place.function >= 0 else None
 

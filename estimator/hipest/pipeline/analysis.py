@@ -1,6 +1,6 @@
 """The later stages of a scan: resolve, checks, classify and plan. Each takes values and returns new ones."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
@@ -23,7 +23,7 @@ from hipest.errors import NothingToScanError
 from hipest.extract.other_files import as_sources
 from hipest.inputs.selection import Inputs, nothing_found
 from hipest.model import NotSized, Result, Site, Skipped
-from hipest.model.components import Overrides, Partition
+from hipest.model.components import Partition
 from hipest.model.facts import Facts
 from hipest.model.notes import Notes
 from hipest.model.project import Project
@@ -91,14 +91,10 @@ def analyse(
         scenarios=tuple(map(classified.what_if, job.judge.alternatives())) if what_if else (),
         files=scope.source_files(resolved.project, resolved.submodules),
         other_files=len(job.files.notes),
-        not_sized=scope.joined(_gaps(job, resolved, skipped), _outside_the_scan(job, resolved)),
+        not_sized=_not_sized(job, resolved, skipped),
         skipped=tuple(skipped),
     )
     return planned(unpriced, job.judge.rules), routes, resolved.build
-
-
-def _processes(job: Job) -> int:
-    return jobs_for(job.settings.jobs) if len(job.files.sources.sized) <= MOST_FORKED_SOURCES else 1
 
 
 def _resolve(job: Job) -> _Resolved:
@@ -119,8 +115,9 @@ def _resolve(job: Job) -> _Resolved:
 def _check(job: Job, resolved: _Resolved, errors: Sequence[Site]) -> tuple[Found, list[Skipped]]:
     files, judge, project = job.files, job.judge, resolved.project
     program, notes = Program(project), resolved.build_files.with_answers(files.notes, bool(files.compat))
+    processes = jobs_for(job.settings.jobs) if len(files.sources.sized) <= MOST_FORKED_SOURCES else 1
     # What needs no hazards is done while other processes look for them.
-    with finding_hazards(program, _processes(job)) as wait_for_hazards:
+    with finding_hazards(program, processes) as wait_for_hazards:
         advisories, named = check_setup(notes, files.own, job.tree.root.name, judge.rules, judge.target)
         advisories += settings_advisories(notes, program, judge.target, judge.release)
         advisories, named = beside_amd_build(advisories, named, project)
@@ -151,7 +148,7 @@ def _divide(job: Job, resolved: _Resolved, found: Found) -> Partition:
         resolved.project,
         found.references,
         resolved.build,
-        Overrides(job.settings.entry, job.settings.required, job.settings.optional),
+        job.settings,
         resolved.submodules,
         bool(job.files.built),
         resolved.build_files.mentioned,
@@ -165,9 +162,9 @@ def _routes(job: Job, project: Project) -> Routes:
     return Routes(project, job.settings.route, extensions, declared)
 
 
-def _gaps(job: Job, resolved: _Resolved, skipped: Sequence[Skipped]) -> list[NotSized]:
-    files, rules = job.files, job.judge.rules
-    return [
+def _not_sized(job: Job, resolved: _Resolved, skipped: Sequence[Skipped]) -> tuple[NotSized, ...]:
+    files, inputs, rules = job.files, job.inputs, job.judge.rules
+    gaps = [
         *scope.not_sized(resolved.project, files.listing, resolved.submodules),
         *scope.other_languages({**files.other_languages, **resolved.sized}, rules),
         *scope.python_kernels(files.notes, rules),
@@ -175,13 +172,8 @@ def _gaps(job: Job, resolved: _Resolved, skipped: Sequence[Skipped]) -> list[Not
         *scope.unparsed(files.notes),
         *files.passed_over,
     ]
-
-
-def _outside_the_scan(job: Job, resolved: _Resolved) -> Iterator[NotSized]:
-    """What a compilation database leaves out, and the headers that were read but not sized."""
-    files, inputs = job.files, job.inputs
-    if inputs.build.macros:
-        sources = filter(inputs.is_c_family, files.listing.files)
-        with_kernels = (path for path, file in files.notes.items() if file.embedded)
-        yield from scope.unbuilt_files(resolved.project, [*sources, *with_kernels])
-    yield from scope.context_headers(job.tree, files.sources.context, inputs.include_dirs)
+    with_kernels = [path for path, file in files.notes.items() if file.embedded]
+    sources = [*filter(inputs.is_c_family, files.listing.files), *with_kernels]
+    unbuilt = scope.unbuilt_files(resolved.project, sources) if inputs.build.macros else ()
+    context = scope.context_headers(job.tree, files.sources.context, inputs.include_dirs)
+    return scope.joined(gaps, [*unbuilt, *context])

@@ -8,9 +8,9 @@ from pyroaring import BitMap
 
 from hipest.builds.amd import BuildFiles
 from hipest.model.facts import Facts
-from hipest.model.project import Project, Source, State, Unit, Visibility
+from hipest.model.project import Project, State, Unit, Visibility
 from hipest.model.units import union
-from hipest.resolve.amd import amd_build, amd_roots, with_converters
+from hipest.resolve.amd import amd_build, amd_roots, amd_support, with_converters
 from hipest.resolve.amd.headers import with_forced_headers, with_shadows
 from hipest.resolve.amd.replacements import find_replacements
 from hipest.resolve.amd.switches import find_switches, vendor_words
@@ -26,8 +26,8 @@ def resolve_project(
     rules: RuleSet,
     macros: FileMacros,
     builds: BuildFiles,
-    include_dirs: Sequence[str] = (),
-    built: Collection[str] = (),
+    include_dirs: Sequence[str],
+    built: Collection[str],
 ) -> Project:
     """With `built`, the files of a build, only those and the headers that they include are sized."""
     sources, numbers = linked_sources(sized, context, include_dirs, rules)
@@ -36,7 +36,8 @@ def resolve_project(
     sources = with_converters(sources, builds)
     graph = IncludeGraph(sources, rules)
     if built:
-        sources = _sized_by_build(sources, numbers, built, graph.written)
+        compiled = union(graph.written.closure[numbers[path]] for path in built if path in numbers)
+        sources = [replace(each, sized=each.sized and numbers[each.path] in compiled) for each in sources]
 
     given = macros("")
     found = find_switches(sources, builds, rules)
@@ -55,14 +56,8 @@ def resolve_project(
         units = graph.with_unreached([replace(u, replaced_by=replacements.get(u.number)) for u in units])
         certain, possible = graph.visible(units)
         project = project._replace(units=units, certain=certain, possible=possible)
-    return project._replace(amd=amd_build(project, builds, roots, switches, forced, shadow_folders, left_out))
-
-
-def _sized_by_build(
-    sources: Sequence[Source], numbers: Mapping[str, int], built: Collection[str], written: Visibility
-) -> list[Source]:
-    reached = union(written.closure[numbers[path]] for path in built if path in numbers)
-    return [replace(each, sized=each.sized and numbers[each.path] in reached) for each in sources]
+    support = amd_support(project, builds, roots, switches, forced, shadow_folders)
+    return project._replace(amd=amd_build(project, builds, roots, left_out, support))
 
 
 def _with_hip_in_sight(units: Sequence[Unit], certain: Visibility, rules: RuleSet) -> tuple[Unit, ...]:

@@ -33,14 +33,11 @@ def with_converters(units: Sequence[Source], builds: BuildFiles) -> list[Source]
 
 def amd_roots(project: Project, builds: BuildFiles, switches: Sequence[Switch]) -> tuple[str, ...]:
     """The AMD builds that have something to compile. One above the scanned folder may be for other code."""
-    tested = {switch.name for switch in switches}
+    names = {switch.name for switch in switches}
     with_amd_code = [
         unit.path
         for unit in project.files()
-        if unit.sees_hip
-        or unit.converter
-        or unit.amd_arms
-        or any(not tested.isdisjoint(b.condition) for b in unit.facts.branches)
+        if unit.sees_hip or unit.converter or unit.amd_arms or names & unit.facts.tested()
     ]
     return tuple(root for root in builds.roots if any(path.startswith(root) for path in with_amd_code))
 
@@ -49,43 +46,31 @@ def amd_build(
     project: Project,
     builds: BuildFiles,
     roots: tuple[str, ...],
-    switches: Sequence[Switch],
-    forced: Sequence[str],
-    shadows: Sequence[str],
     left_out: Mapping[str, LeftOut],
+    support: AmdSupport | None,
 ) -> AmdBuild:
-    support = _support(project, builds, roots, switches, forced, shadows)
     if not roots:
         return AmdBuild(support)
+    names = (name for file in builds.for_amd.values() for name in file.names)
+    words = {word for name in names for word in re.split(r"[._]", name.lower())}
+    late = (library for library in project.rules.data.library if library.since and library.same_names)
     return AmdBuild(
         support,
         roots,
         files=frozenset(builds.for_amd),
-        supplied=_supplied_libraries(project, builds),
+        supplied=frozenset(library.name for library in late if library.counterpart.lower() in words),
         sources=MappingProxyType(_named_sources(builds)),
         left_out=MappingProxyType(left_out),
         undefined=MappingProxyType(_undefined_macros(project) if support and support.has_build else {}),
     )
 
 
-def _supplied_libraries(project: Project, builds: BuildFiles) -> frozenset[str]:
-    words = {
-        word
-        for file in builds.for_amd.values()
-        for name in file.names
-        for word in re.split(r"[._]", name.lower())
-    }
-    late = (library for library in project.rules.data.library if library.since and library.same_names)
-    return frozenset(library.name for library in late if library.counterpart.lower() in words)
-
-
 def _named_sources(builds: BuildFiles) -> dict[str, str]:
     """None where a converter runs, which writes sources of its own."""
     if any(file.converter for file in builds.files.values()):
         return {}
-    return {
-        source: path for path, file in builds.files.items() if builds.is_own(path) for source in file.absent
-    }
+    own = filter(builds.is_own, builds.files)
+    return {source: path for path in own for source in builds.files[path].absent}
 
 
 def _undefined_macros(project: Project) -> dict[str, LeftOut]:
@@ -124,7 +109,7 @@ def _has_no_kernel_for_amd(project: Project) -> bool:
     return bool(with_kernels) and not any(ready)
 
 
-def _support(
+def amd_support(
     project: Project,
     builds: BuildFiles,
     roots: tuple[str, ...],
@@ -136,11 +121,9 @@ def _support(
     path = next((path for path in own if builds.project_of(path) in roots), None)
     line = builds.for_amd[path].toolchain if path else None
     converter = next((unit.converter for unit in project.files() if unit.converter), None)
+    settings = (f"{s.name}={s.value}".removesuffix("=1") + f" ({place(s.file, s.line)})" for s in switches)
     parts = [
-        some(
-            (f"{s.name}={s.value}".removesuffix("=1") + f" ({place(s.file, s.line)})" for s in switches),
-            _MOST_NAMED,
-        ),
+        some(settings, _MOST_NAMED),
         forced and f"the force-included {some(forced, _MOST_NAMED)}",
         shadows and f"the shadow headers in {some((folder or './' for folder in shadows), _MOST_NAMED)}",
         converter and _CONVERTERS[converter],

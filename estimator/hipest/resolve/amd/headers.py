@@ -2,7 +2,7 @@
 
 import posixpath
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from msgspec.structs import replace
 
@@ -10,15 +10,19 @@ from hipest.builds.amd import BuildFiles, parent_of
 from hipest.model.project import Source
 from hipest.rules.ruleset import RuleSet
 from hipest.util.graph import reached
-from hipest.util.paths import folder_of
+from hipest.util.paths import folder_of, joined, tails
 
 
-def _leads_to_hip(start: Source, units: Sequence[Source]) -> bool:
-    included = (units[number] for number in _included_by([start.number], units))
-    return any(branch.uses_hip for unit in included for branch in unit.facts.branches)
+def _included_by(numbers: Iterable[int], units: Sequence[Source]) -> set[int]:
+    """Those files, and all that they include."""
+    return reached(numbers, lambda number: units[number].included())
 
 
-def _shadow_folders(units: Sequence[Source], rules: RuleSet) -> dict[str, dict[str, Source]]:
+def _leads_to_hip(numbers: Iterable[int], units: Sequence[Source]) -> bool:
+    return any(branch.uses_hip for n in _included_by(numbers, units) for branch in units[n].facts.branches)
+
+
+def _shadow_folders(units: Sequence[Source], rules: RuleSet) -> dict[str, dict[str, int]]:
     """Each folder whose headers stand in for NVIDIA's, with those headers by their include paths."""
     written = {(include.path, include.angled) for unit in units for include in unit.facts.includes}
     # "cuda/utils.h" is the project's own, although libcu++ has the whole of <cuda/>.
@@ -29,28 +33,24 @@ def _shadow_folders(units: Sequence[Source], rules: RuleSet) -> dict[str, dict[s
         and (angled or path in library.headers or path in rules.headers)
     }
     names = {posixpath.basename(path) for path in nvidias}
-    candidates = {unit.number: unit for unit in units if posixpath.basename(unit.path) in names}
-    if not candidates:
-        return {}
+    candidates = {unit.number for unit in units if posixpath.basename(unit.path) in names}
     # The project's own util/cuda.h is included as that, or from beside it by code that is no shadow.
     for unit in units:
         for include, target in unit.includes():
             if target in candidates:
-                beside = posixpath.normpath(folder_of(unit.path) + include.path) == units[target].path
-                if include.path not in nvidias or (
-                    beside and not include.angled and unit.number not in candidates
-                ):
-                    del candidates[target]
-    folders: dict[str, dict[str, Source]] = defaultdict(dict)
-    for unit in candidates.values():
-        parts = unit.path.split("/")
-        tails = ("/".join(parts[depth:]) for depth in range(len(parts)))
-        if tail := next((tail for tail in tails if tail in nvidias), None):
-            folders[unit.path.removesuffix(tail)].setdefault(tail, unit)
+                beside = (
+                    not include.angled and joined(folder_of(unit.path), include.path) == units[target].path
+                )
+                if include.path not in nvidias or (beside and unit.number not in candidates):
+                    candidates.remove(target)
+    folders: dict[str, dict[str, int]] = defaultdict(dict)
+    for unit in (units[number] for number in sorted(candidates)):
+        if tail := next((tail for tail in tails(unit.path) if tail in nvidias), None):
+            folders[unit.path.removesuffix(tail)].setdefault(tail, unit.number)
     return {
-        folder: headers
-        for folder, headers in sorted(folders.items())
-        if any(_leads_to_hip(header, units) for header in headers.values())
+        folder: folders[folder]
+        for folder in sorted(folders)
+        if _leads_to_hip(folders[folder].values(), units)
     }
 
 
@@ -59,8 +59,7 @@ def with_shadows(
 ) -> tuple[list[Source], list[str]]:
     """The sources with their includes pointed at the shadows on the AMD build's path, and those folders."""
     units, used = list(given), []
-    for folder, headers in _shadow_folders(given, rules).items():
-        numbers = {path: header.number for path, header in headers.items()}
+    for folder, numbers in _shadow_folders(given, rules).items():
         for number in numbers.values():
             units[number] = replace(units[number], shadows=True)
         if served := tuple(_served_by(folder, builds)):
@@ -70,12 +69,9 @@ def with_shadows(
 
 
 def _pointed_at(shadows: Mapping[str, int], unit: Source) -> Source:
-    targets = (
-        shadows[each.path]
-        if target is None and shadows.get(each.path, unit.number) != unit.number
-        else target
-        for each, target in unit.includes()
-    )
+    """A shadow may include the very header that it stands in for."""
+    others = {path: number for path, number in shadows.items() if number != unit.number}
+    targets = (others.get(each.path) if target is None else target for each, target in unit.includes())
     return replace(unit, targets=tuple(targets))
 
 
@@ -97,18 +93,15 @@ def with_forced_headers(units: Sequence[Source], builds: BuildFiles) -> tuple[li
     for path, file in builds.files.items():
         for written, but in file.forced.items():
             root = builds.root_of(path)
-            if (header := _named(written, root, units)) and _leads_to_hip(header, units):
+            if (header := _named(written, root, units)) and _leads_to_hip([header.number], units):
                 served[header.number].append((folder_of(posixpath.commonprefix([root, header.path])), but))
-    headers, theirs = sorted(served), _included_by(list(served), units)
-
-    def forced_on(path: str) -> tuple[int, ...]:
-        return tuple(
+    headers, theirs, sources = sorted(served), _included_by(served, units), list(units)
+    for unit in (unit for unit in units if unit.number not in theirs):
+        path = unit.path
+        forced = (
             n for n in headers if any(path.startswith(top) and path not in but for top, but in served[n])
         )
-
-    sources = [
-        unit if unit.number in theirs else replace(unit, forced=forced_on(unit.path)) for unit in units
-    ]
+        sources[unit.number] = replace(unit, forced=tuple(forced))
     return sources, [units[number].path for number in headers]
 
 
@@ -121,8 +114,3 @@ def _named(written: str, root: str, units: Sequence[Source]) -> Source | None:
         found = found or [unit for unit in units if f"/{unit.path}".endswith(end)]
     found = [unit for unit in found if unit.path.startswith(root)] or found
     return found[0] if len({unit.path for unit in found}) == 1 else None
-
-
-def _included_by(numbers: list[int], units: Sequence[Source]) -> set[int]:
-    """Those files, and all that they include."""
-    return reached(numbers, lambda number: units[number].included())

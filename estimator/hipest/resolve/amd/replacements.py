@@ -13,57 +13,44 @@ from hipest.util.paths import folder_of
 
 def find_replacements(project: Project, builds: BuildFiles) -> tuple[dict[int, str], dict[str, LeftOut]]:
     """The HIP file for each replaced unit, and the other files of a folder that is mostly replaced."""
-    vendor = re.compile(project.rules.data.amd_build.twin_word)
+    rules = project.rules
+    vendor, sources = re.compile(rules.data.amd_build.twin_word), rules.data.extensions["source"]
     named = {name for file in builds.files.values() for name in file.names}
+
+    def says_hip(path: str) -> bool:
+        return not all(map(rules.patterns["nvidia_word"].match, vendor.findall(path)))
+
+    def is_built(unit: Unit) -> bool:
+        """A source is, if the build names it, its folder, or a pattern for its ending."""
+        words = [*filter(says_hip, unit.path.split("/")), posixpath.basename(unit.path), unit.extension]
+        return unit.extension not in sources or not named.isdisjoint(words)
+
+    def neutral_name(unit: Unit) -> tuple[str, bool]:
+        """The same for `cuda/scan.cu` and `hip/scan.hip.cpp`, and for `scan.cu` and `scan_hip.cpp`."""
+        folder = folder_of(unit.path)
+        stem = unit.path.removeprefix(folder).partition(".")[0]
+        return re.sub(r"[_-]|/(?=/)", "", vendor.sub("", folder + stem)).lower(), unit.extension in sources
+
     files = [unit for unit in project.files() if unit.path.startswith(builds.roots)]
-    for_hip = [unit for unit in files if _is_for_hip(unit, project) and _is_built(unit, named, project)]
+    for_hip = [unit for unit in files if says_hip(unit.path) and _may_be_port(unit) and is_built(unit)]
     by_name = defaultdict(list)
     for unit in for_hip:
-        by_name[_neutral_name(unit, vendor, project)].append(unit)
+        by_name[neutral_name(unit)].append(unit)
     shared = union(project.certain.closure[unit.number] for unit in for_hip)
-    for_cuda = [
-        u for u in files if u.number not in shared and not u.amd_arms and not _says_hip(u.path, project)
-    ]
+    for_cuda = [unit for unit in files if not (unit.number in shared or unit.amd_arms or says_hip(unit.path))]
     replacements = {}
     for unit in for_cuda:
-        alike = by_name.get(_neutral_name(unit, vendor, project), ())
-        if other := next((other for other in alike if _does_as_much(other, unit, vendor)), None):
+        if other := next(
+            (hip for hip in by_name[neutral_name(unit)] if _does_as_much(hip, unit, vendor)), None
+        ):
             replacements[unit.number] = other.path
     return replacements, _rest_of_back_end(for_cuda, replacements, vendor)
 
 
-def _says_hip(path: str, project: Project) -> bool:
-    words = re.findall(project.rules.data.amd_build.twin_word, path)
-    return not all(map(project.rules.patterns["nvidia_word"].match, words))
-
-
-def _is_for_hip(unit: Unit, project: Project) -> bool:
+def _may_be_port(unit: Unit) -> bool:
     """PyTorch leaves its converted copies beside the sources. They are generated, and no port."""
     is_hip = unit.sees_hip or not (unit.facts.names or unit.facts.has_gpu_code)
-    return (
-        _says_hip(unit.path, project)
-        and is_hip
-        and not (unit.facts.generated or unit.unreached or unit.shadows)
-    )
-
-
-def _is_built(unit: Unit, named: set[str], project: Project) -> bool:
-    """A source is, if the build names it, its folder, or a pattern for its ending."""
-    parts = [part for part in unit.path.split("/") if _says_hip(part, project)]
-    return _is_header(unit, project) or not named.isdisjoint(
-        [*parts, posixpath.basename(unit.path), unit.extension]
-    )
-
-
-def _is_header(unit: Unit, project: Project) -> bool:
-    return unit.extension not in project.rules.data.extensions["source"]
-
-
-def _neutral_name(unit: Unit, vendor: re.Pattern[str], project: Project) -> tuple[str, bool]:
-    """The same for `cuda/scan.cu` and `hip/scan.hip.cpp`, and for `scan.cu` and `scan_hip.cpp`."""
-    folder = folder_of(unit.path)
-    stem = unit.path.removeprefix(folder).partition(".")[0]
-    return re.sub(r"[_-]|/(?=/)", "", vendor.sub("", folder + stem)).lower(), _is_header(unit, project)
+    return is_hip and not (unit.facts.generated or unit.unreached or unit.shadows)
 
 
 def _does_as_much(hip: Unit, unit: Unit, vendor: re.Pattern[str]) -> bool:

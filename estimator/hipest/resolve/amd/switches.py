@@ -19,7 +19,7 @@ def find_switches(units: Sequence[Source], builds: BuildFiles, rules: RuleSet) -
     """
     words, macros = rules.data.amd_build, rules.macros
     the_compilers = {name for name in (*macros.defined, *macros.device_pass) if name.startswith("__")}
-    tested = {word for unit in units for branch in unit.facts.branches for word in branch.condition}
+    tested = {word for unit in units for word in unit.facts.tested()}
     named = {word for word in tested - the_compilers if word.isupper() and words.amd_switch.fullmatch(word)}
     named |= tested.intersection(macros.retired)
     named -= builds.never_passed().difference(macros.defined)
@@ -27,7 +27,7 @@ def find_switches(units: Sequence[Source], builds: BuildFiles, rules: RuleSet) -
         return []
     # Some builds set a macro that a header also works out for itself. That header then decides.
     derived = {d.name for unit in units for d in unit.facts.definitions if d.name in named and d.place.branch}
-    in_build = builds.defined()
+    in_build, never_guessed = builds.defined(), derived.union(macros.retired)
     switches: dict[str, Switch] = {}
     for unit in units:
         for name, value, arm, guards_hip in _tests(unit, units, named):
@@ -36,9 +36,7 @@ def find_switches(units: Sequence[Source], builds: BuildFiles, rules: RuleSet) -
                 continue
             if word in in_build and (guards_hip or _is_backed(word, unit, builds, words.unambiguous)):
                 switches[name] = Switch(name, value, *builds.naming(word) or (unit.path, arm.place.line))
-            elif (
-                guards_hip and unit.path.startswith(builds.roots) and name not in (*derived, *macros.retired)
-            ):
+            elif guards_hip and unit.path.startswith(builds.roots) and name not in never_guessed:
                 switches[name] = Switch(name, value, unit.path, arm.place.line)
     switches = switches or {switch.name: switch for switch in _by_any_name(units, builds, tested, rules)}
     if not switches:
@@ -64,9 +62,8 @@ def _by_any_name(
             for number, arm in arms.items():
                 if arm.parent not in hip and (number in hip) != (number in otherwise):
                     for name in sorted(names.intersection(arm.condition)):
-                        yield Switch(
-                            name, file.for_amd_only[name], path, file.macros.get(name, file.toolchain)
-                        )
+                        line = file.macros.get(name, file.toolchain)
+                        yield Switch(name, file.for_amd_only[name], path, line)
 
 
 def _is_backed(word: str, unit: Source, builds: BuildFiles, unambiguous: str) -> bool:
@@ -103,7 +100,7 @@ def vendor_words(
     units: Sequence[Source], switches: Sequence[Switch], builds: BuildFiles, rules: RuleSet
 ) -> VendorWords:
     words, macros = rules.data.amd_build, rules.macros
-    tested = {word for unit in units for branch in unit.facts.branches for word in branch.condition}
+    tested = {word for unit in units for word in unit.facts.tested()}
     absent = (*macros.retired, *macros.other_compilers, *filter(words.rival_switch.fullmatch, tested))
     assumed = dict.fromkeys(absent, UNDEFINED) | dict.fromkeys((*macros.clang, "__has_include"), SOME_VALUE)
     assumed |= {switch.name: (switch.value,) for switch in switches}
@@ -184,13 +181,9 @@ def _unknown_switches(project: Project) -> list[Hint]:
 
 
 def _undecided_hip_branches(project: Project, unit: Unit) -> Iterator[int]:
-    """Undecided arms that hold or include HIP code, where the code around them does not."""
-    branches = unit.facts.branches
+    """Undecided arms that hold or include HIP code, where the other arms and the code around do not."""
     hip = _hip_branches(unit, project.units)
     for number in sorted(hip - {0}):
-        outer = branches[number].parent
-        while outer and outer not in hip:
-            outer = branches[outer].parent
-        is_alone = hip.intersection(unit.conditional_of[number].numbers) == {number}
-        if unit.state(number) == State.MAYBE and outer not in hip and is_alone:
+        related = (*unit.outwards(number), *unit.conditional_of[number].numbers)
+        if unit.state(number) == State.MAYBE and hip.intersection(related) == {number}:
             yield number

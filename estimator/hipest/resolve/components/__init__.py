@@ -7,13 +7,14 @@ from functools import cache
 from msgspec.structs import replace
 
 from hipest.builds.record import EvaluatedBuild
+from hipest.config import Settings
 from hipest.errors import HipestError
 from hipest.model import Component, Hint
-from hipest.model.components import Overrides, Partition
+from hipest.model.components import Partition
 from hipest.model.place import Reference
 from hipest.model.project import Project
 from hipest.model.tree import Tree
-from hipest.resolve.components.division import Choices, Division
+from hipest.resolve.components.division import Division
 from hipest.resolve.components.graph import Graph
 from hipest.resolve.components.labels import Labels
 from hipest.util.words import count
@@ -24,41 +25,34 @@ def find_components(
     project: Project,
     references: Mapping[int, Sequence[Reference]],
     build: EvaluatedBuild,
-    overrides: Overrides,
+    settings: Settings,
     submodules: Sequence[str],
     from_database: bool,
-    build_words: Collection[str] = (),
+    build_words: Collection[str],
 ) -> Partition:
     """`build_words` are the macros that any build file names, whether or not it could be evaluated."""
     graph = Graph(project, references)
 
-    def divide(*ignored: str) -> Division:
-        labels = Labels(build, project.rules, frozenset(ignored), overrides.optional, submodules)
-        labels.build_words = build_words
-        return Division(tree.root.name, graph, labels, from_database)
+    def divide(ignored: str | None) -> Division:
+        labels = Labels(build, build_words, project.rules, ignored, settings.optional, submodules)
+        return Division(tree.root.name, graph, labels, settings, from_database)
 
-    division = divide()
+    division = divide(None)
     if kind := division.only_role():
         division = divide(kind)
     division.promote()
-    choices = Choices(overrides, graph, division.files.targets)
-    unknown = list(choices.unknown_entries())
+    unknown = list(division.choices.unknown_entries())
     if unknown and tree.starts == [""] and not (tree.is_past or tree.prefix):  # a part may well lack it
         raise HipestError(" ".join(unknown))
-    if any(overrides):
-        division.overrule(overrides, choices)
-    partition = _partition(division, choices)
+    if settings.entry or settings.required or settings.optional:
+        division.overrule()
+    partition = _partition(division)
     names = [*division.labels.made, *build.options, *(library.name for library in project.rules.data.library)]
-    hints = (
-        *(Hint("components", None, None, message) for message in unknown),
-        *choices.hints(names),
-        *division.hints,
-        *_offer(tree, graph),
-    )
-    return partition._replace(hints=hints)
+    hints = [Hint("components", None, None, text) for text in (*unknown, *division.choices.unused(names))]
+    return partition._replace(hints=(*hints, *division.hints, *_offer(tree, graph)))
 
 
-def _partition(division: Division, choices: Choices) -> Partition:
+def _partition(division: Division) -> Partition:
     graph, required = division.graph, division.required
 
     @cache
@@ -70,9 +64,7 @@ def _partition(division: Division, choices: Choices) -> Partition:
     def of_line(path: str, line: int) -> Component:
         if path in graph.numbers and graph.project.rules.ecosystem.kind_of(path) is None:
             return units[graph.numbers[path]]
-        return final(
-            division.chosen(path, choices) or division.files.of_setup_file(path, line) or division.core
-        )
+        return final(division.chosen(path) or division.files.of_setup_file(path, line) or division.core)
 
     units = [final(division.part_of(unit.number)) for unit in graph.units]
     branches = {
@@ -90,7 +82,7 @@ def _libraries(division: Division, partition: Partition) -> Iterator[tuple[str, 
     guarded: dict[str, list[Component]] = defaultdict(list)
     for unit in (unit for unit in division.graph.units if not partition.units[unit.number].optional):
         for include in unit.facts.includes:
-            library = rules.libraries.of_header(include.path) if partition.branches else None
+            library = rules.libraries.of_header(include.path)
             if library and library.missing:
                 guarded[library.name].append(partition.of(unit.number, include.place.branch))
     for library in rules.data.library:
@@ -106,9 +98,8 @@ def _libraries(division: Division, partition: Partition) -> Iterator[tuple[str, 
 
 def _offer(tree: Tree, graph: Graph) -> Iterator[Hint]:
     """For a scan of a program's main file alone."""
-    mains = [
-        start for start in tree.starts if start in graph.numbers and graph.has_main(graph.numbers[start])
-    ]
+    starts = (start for start in tree.starts if start in graph.numbers)
+    mains = [start for start in starts if graph.has_main(graph.numbers[start])]
     if len(mains) == 1 and (unsized := sum(not unit.sized for unit in graph.units)):
         path = tree.prefix + mains[0]
         message = (

@@ -46,27 +46,11 @@ class Defaults:
         for flag in sorted(option_values(labels.build.all_flags(), "-D"), key=lambda flag: len(flag.off)):
             self._flags[flag.text.partition("=")[0]].append(flag)
         self._replaced = {library.name.upper() for library in project.rules.data.library if library.missing}
-        self._library_prefixes = tuple(
-            f"{n.upper()}_" for library in project.rules.data.library for n in library.namespaces
-        )
-        build, amd = labels.build, project.amd
-        self._named = {*labels.unwanted, *amd.undefined, *self._flags, *build.unset, *build.options}
-        self._named.update(filter(labels.words.build.is_switch, self.tests))
-
-    def candidates(self, arms: Arms) -> list[str]:
-        """The few tested macros that may have a default, of the thousands in a header such as OpenGL's."""
-        units = self._project.units
-        optional = {
-            macro.name
-            for number, needs in arms.items()
-            if needs
-            for macro in units[number].facts.definitions
-            if macro.place.branch in needs
-        }
-        return [name for name in self.tests if name in self._named or name in optional]
+        namespaces = project.rules.libraries.namespaces
+        self._library_prefixes = tuple(f"{name.upper()}_" for name in namespaces)
 
     def of(self, name: str, arms: Arms) -> Default | None:
-        """It is asked only of the `candidates`, which must cover each source of a default."""
+        """For a macro that some condition tests."""
         labels, words = self._labels, self._labels.words
         unit, line = self.tests[name][0]
         if name in labels.unwanted:
@@ -102,11 +86,8 @@ class Defaults:
         build = self._labels.build
         reason = next((flag.off[0] for flag in self._flags.get(name, ()) if flag.off), build.unset.get(name))
         option = build.options.get(name)
-        if (
-            not reason
-            and option
-            and not self._labels.words.build.is_true(build.switches.get(name, option.default))
-        ):
+        is_on = self._labels.words.build.is_true
+        if not reason and option and not is_on(build.switches.get(name, option.default)):
             reason = Reason(name, "ON", option.file, option.line)
         return reason and self._labels.switched_off(reason)
 
@@ -115,11 +96,8 @@ class Defaults:
         flags = [flag for flag in self._flags.get(name, ()) if not flag.off]
         reasons = [self._labels.build.while_off.get((flag.file, flag.line)) for flag in flags]
         is_plain = all(flag.text in (name, f"{name}=1") for flag in flags) and name not in self._definitions
-        return (
-            Default(self._labels.switched_off(reasons[0]), True, 1)
-            if is_plain and all(reasons) and reasons and reasons[0]
-            else None
-        )
+        reason = reasons[0] if is_plain and reasons and all(reasons) else None
+        return Default(self._labels.switched_off(reason), True, 1) if reason else None
 
 
 class OptionalArms:
@@ -127,28 +105,23 @@ class OptionalArms:
         self._project, self._labels, self._chosen = project, labels, labels.unwanted
         self._defaults = Defaults(project, labels)
         self._off: dict[str, Default] = {}
-        self.arms: Arms = {}
-
-        self.arms |= {unit.number: dict(self._arms_of(unit)) for unit in project.units if unit.left_out}
+        self.hints: list[Hint] = []
+        self.arms: Arms = {unit.number: dict(self._arms_of(unit)) for unit in project.units if unit.left_out}
         self._decide(["__has_include"])
-        for _ in range(_MOST_ROUNDS):  # an optional arm may define a macro that others test
-            if not (found := self._more_defaults()):
+        for rounds in range(_MOST_ROUNDS + 1):  # an optional arm may define a macro that others test
+            names = (name for name in self._defaults.tests if name not in self._off)
+            if not (found := {name: off for name in names if (off := self._defaults.of(name, self.arms))}):
                 break
-            self._off |= found
-            self._decide(found)
-
-    def _more_defaults(self) -> dict[str, Default]:
-        names = (name for name in self._defaults.candidates(self.arms) if name not in self._off)
-        return {name: off for name in names if (off := self._defaults.of(name, self.arms))}
-
-    def cut_short(self) -> Iterator[Hint]:
-        if len(self._off) >= _MOST_ROUNDS and (name := min(self._more_defaults(), default=None)):
-            unit, line = self._defaults.tests[name][0]
+            if rounds < _MOST_ROUNDS:
+                self._off |= found
+                self._decide(found)
+        else:
+            unit, line = self._defaults.tests[name := min(found)][0]
             message = (
                 f"{name} ends a chain of more than {_MOST_ROUNDS} optional macros, which the scan does not "
                 "follow. The code under it counts as required."
             )
-            yield Hint("components", unit.path, line, message)
+            self.hints.append(Hint("components", unit.path, line, message))
 
     def _decide(self, macros: Iterable[str]) -> None:
         units = {unit.number: unit for name in macros for unit, _ in self._defaults.tests.get(name, ())}

@@ -1,4 +1,4 @@
-"""One division of a project's files and branches into components, and the user's word over it."""
+"""One division of a project's files and branches into components, with the user's settings applied."""
 
 import posixpath
 import re
@@ -7,18 +7,17 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from difflib import get_close_matches
 
 from hipest.builds.record import BuildTarget
-from hipest.model.components import CORE, Component, Overrides
-from hipest.model.findings import Hint
-from hipest.model.project import State
+from hipest.config import Settings
+from hipest.model.components import CORE, Component
 from hipest.resolve.components.arms import LEFT_OUT, Arms, OptionalArms
 from hipest.resolve.components.files import FileParts, Targets
 from hipest.resolve.components.graph import Graph
 from hipest.resolve.components.labels import ROLES, Labels
 from hipest.util.graph import reached
-from hipest.util.paths import exclusions, folder_of, folders_above
+from hipest.util.paths import exclusions, folder_of, folders_above, tails
 from hipest.util.words import some
 
-FALLBACK = "the components come from includes, main functions, macros and folder names."
+_FALLBACK = "the components come from includes, main functions, macros and folder names."
 _BY_NAME = (*ROLES, "program", "vendored")
 _NEVER_PROMOTED = (*ROLES, "scripts", "user")
 _MOST_PROMOTIONS = 3
@@ -29,13 +28,13 @@ _ORDER = ("user", "option", "backend", "program", *ROLES, "monitoring", "scripts
 
 
 class Choices:
-    """A word is a path pattern and the name of a target at once. `required` beats `optional`."""
+    """What the user's words stand for. Each is a path pattern and the name of a target at once."""
 
-    def __init__(self, overrides: Overrides, graph: Graph, targets: Targets) -> None:
-        self._overrides, self._graph, self._targets = overrides, graph, targets
+    def __init__(self, settings: Settings, graph: Graph, targets: Targets) -> None:
+        self._settings, self._graph, self._targets = settings, graph, targets
         self._matched: set[str] = set()
-        self._patterns = {word: exclusions([word]) for word in (*overrides.required, *overrides.optional)}
-        self.entries = {word: found for word in overrides.entry if (found := self._entry(word))}
+        self._patterns = {word: exclusions([word]) for word in (*settings.required, *settings.optional)}
+        self.entries = {word: found for word in settings.entry if (found := self._entry(word))}
         self._built = {
             word: {w.text for t in self._named(word) for w in t.sources if not w.off}
             for word in self._patterns
@@ -47,32 +46,20 @@ class Choices:
     def _entry(self, word: str) -> list[int]:
         """The sources of a target, or of the smallest one that holds a file, with what it links."""
         graph, path = self._graph, posixpath.normpath(word.replace("\\", "/"))
-        files = [p for p in graph.numbers if f"/{path}".endswith(f"/{p}")] or [
-            p for p in graph.numbers if p.endswith(f"/{path}")
-        ]
-        chosen = self._named(word)
-        found = []
+        files = [tail for tail in tails(path) if tail in graph.numbers]
+        files = files or [each for each in graph.numbers if each.endswith(f"/{path}")]
+        chosen, found = self._named(word), []
         if files and not chosen:
             file = max(files, key=len)
-            holding = [
-                t for t in self._targets.all if t.kind == "program" and any(w.text == file for w in t.sources)
-            ]
+            programs = (target for target in self._targets.all if target.kind == "program")
+            holding = [target for target in programs if any(w.text == file for w in target.sources)]
             chosen = sorted(holding, key=lambda target: (bool(target.off), len(target.sources)))[:1]
             found = [graph.numbers[file]] if chosen else graph.program(graph.numbers[file])
         for target in self._targets.linked(chosen):
-            own = (
-                w.text for w in target.sources if set(w.off) <= set(target.off) and w.text in graph.numbers
-            )
-            found += [graph.numbers[text] for text in own if not graph.is_header[graph.numbers[text]]]
+            found += graph.sources_of(target, target.off)
         return found
 
-    def requires(self, path: str) -> bool:
-        return self._naming(path, self._overrides.required) is not None
-
-    def sets_aside(self, path: str) -> str | None:
-        return self._naming(path, self._overrides.optional)
-
-    def _naming(self, path: str, words: Sequence[str]) -> str | None:
+    def first_for(self, path: str, words: Sequence[str]) -> str | None:
         """The first of the words that stands for a file."""
         found = [word for word in words if path in self._built[word] or self._patterns[word].match_file(path)]
         self._matched.update(found)
@@ -80,16 +67,16 @@ class Choices:
 
     def unknown_entries(self) -> Iterator[str]:
         known = [*(target.name for target in self._targets.all), *self._graph.numbers]
-        for word in (word for word in self._overrides.entry if word not in self.entries):
+        for word in (word for word in self._settings.entry if word not in self.entries):
             yield f"The entry {word} is no scanned source, and no target with any.{_guess(word, known)}"
 
-    def hints(self, names: Iterable[str]) -> Iterator[Hint]:
+    def unused(self, names: Iterable[str]) -> Iterator[str]:
         """`names` are those of the components and libraries."""
         known = set(names)
         for word in self._patterns:
             if word not in self._matched and word not in known:
                 message = f"{word} is no component, path, target, macro or library, so it has no effect."
-                yield Hint("components", None, None, message + _guess(word, sorted(known)))
+                yield message + _guess(word, sorted(known))
 
 
 def _guess(word: str, known: list[str]) -> str:
@@ -117,11 +104,11 @@ class Spread:
         return next((part for part in needs if not self.is_required(part)), needs[-1] if needs else None)
 
     def run(
-        self, own: Mapping[int, Component | None], fixed: Mapping[int, Component], public: str | None
+        self, own: Mapping[int, Component | None], fixed: Mapping[int, Component], keeps_headers: bool
     ) -> None:
-        """`own` is what each file is by itself: a source with None is required. `fixed` is the user's word.
+        """`own` is what each file is by itself: a source with None is required. The user chose the `fixed`.
 
-        Headers that no optional code accounts for are required, unless `public` is None.
+        Headers that no optional code accounts for are required if it `keeps_headers`.
         """
         graph = self._graph
         self.parts |= {number: part for number, part in fixed.items() if not self.is_required(part)}
@@ -130,22 +117,19 @@ class Spread:
         for number, part in sorted(roots, key=lambda root: root[1] is not self._core):
             if self.is_required(part):
                 self._fill(number, part)
-        optional = sorted(
-            (root for root in roots if root[0] not in self.parts), key=lambda root: _ORDER.index(root[1].kind)
-        )
+        optional = [(number, part) for number, part in roots if number not in self.parts]
+        optional.sort(key=lambda root: _ORDER.index(root[1].kind))
         strays: dict[int, int] = {}
-        if public is not None:
-            claimed = self._claimed(optional, own, re.compile(public))
+        if keeps_headers:
+            claimed = self._claimed(optional, own)
             headers = [number for number, part in own.items() if part is None and graph.is_header[number]]
             strays = self._strays(headers, claimed)
             for number in (n for n in headers if n not in claimed and n not in strays):
                 self._fill(number, self._core)
         for number, part in optional:
             # These say less than an option that includes the file.
-            is_vague = part.kind in ("vendored", "unbuilt") or (
-                part.kind == "program" and graph.is_header[number]
-            )
-            if not is_vague and number not in self.parts:
+            is_programs_header = part.kind == "program" and graph.is_header[number]
+            if not (part.kind in ("vendored", "unbuilt") or is_programs_header or number in self.parts):
                 self.parts[number] = part
         for number, part in [*self._waiting, *optional]:
             self._fill(number, self.parts.get(number, part), again=self.parts.get(number) is part)
@@ -153,10 +137,8 @@ class Spread:
             self._fill(number, self.parts.get(lead, self._core))
 
     def _includes(self, number: int) -> Iterator[tuple[int, Component | None]]:
-        unit = self._graph.units[number]
-        for include, target in unit.includes():
-            if target is not None and unit.state(include.place.branch) < State.OFF:
-                yield target, self.arm(number, include.place.branch)
+        for include, target in self._graph.units[number].taken_includes():
+            yield target, self.arm(number, include.place.branch)
 
     def _fill(self, start: int, part: Component, again: bool = False) -> None:
         if start in self.parts and not again:
@@ -172,19 +154,12 @@ class Spread:
                     pending.append(target)
 
     def _claimed(
-        self,
-        optional: list[tuple[int, Component]],
-        own: Mapping[int, Component | None],
-        public: re.Pattern[str],
+        self, optional: list[tuple[int, Component]], own: Mapping[int, Component | None]
     ) -> set[int]:
         """The headers that serve optional code alone. What tests and examples include is the product."""
-        graph = self._graph
-        behind_arms = [
-            target
-            for number in self._arms
-            for target, arm in self._includes(number)
-            if arm and not self.is_required(arm)
-        ]
+        graph, public = self._graph, re.compile(self._graph.project.rules.data.components.public_folder)
+        includes = (each for number in self._arms for each in self._includes(number))
+        behind_arms = [target for target, arm in includes if arm and not self.is_required(arm)]
         switched = [number for number, part in optional if part.kind in ("user", "option", "backend")]
         aside = [number for number, part in optional if part.kind in ("program", "unbuilt", "vendored")]
         tried = [number for number, part in optional if part.kind in ROLES]
@@ -214,38 +189,40 @@ class Spread:
 
 
 class Division:
-    """It starts as the project itself has it, and `overrule` lays the user's word over that."""
+    """It starts as the project itself has it, and `overrule` applies the user's settings."""
 
-    def __init__(self, name: str, graph: Graph, labels: Labels, from_database: bool) -> None:
-        self.graph, self.labels = graph, labels
+    def __init__(
+        self, name: str, graph: Graph, labels: Labels, settings: Settings, from_database: bool
+    ) -> None:
+        self.graph, self.labels, self._settings = graph, labels, settings
         self.files = FileParts(graph, labels, name, from_database)
+        self.choices = Choices(settings, graph, self.files.targets)
         optional = OptionalArms(graph.project, labels)
-        self.arms, self.hints = optional.arms, list(optional.cut_short())
+        self.arms, self.hints = optional.arms, optional.hints
         self.core = self._describe_core(from_database)
         self.required: dict[str, str] = {}
         """The names of the components that are required after all, each with the reason."""
         self._own = self._own_parts()
-        self.spread = self._spread_out({}, labels.words.public_folder)
+        self.spread = self._spread_out({})
 
     def _describe_core(self, from_database: bool) -> Component:
         build, main = self.labels.build, self.files.targets.heaviest()
         if from_database:
             why = "What the compilation database lists, less what macros and the names of files set aside."
-        elif main and any(self.files.trusted.values()):
-            switches = some(
-                (f"{n}={v}" for n, v in build.switches.items() if n in build.options and "*" not in v),
-                _MOST_NAMED,
-            )
+        elif main and self.files.has_trusted_build:
+            given = (f"{n}={v}" for n, v in build.switches.items() if n in build.options and "*" not in v)
+            switches = some(given, _MOST_NAMED)
             others = (top for top in self.files.targets.gpu_tops - build.fragments if top)
             tops = [main.top, *(top for top in others if not self.files.by_path(top))]
             why = f"What is built by {some(tops, 1)} {f'with {switches}' if switches else 'by default'}."
         elif main or any(target.opaque for target in build.targets):
-            why = f"The build could be read only in part, so {FALLBACK}"
+            why = f"The build could be read only in part, so {_FALLBACK}"
         else:
-            why = f"No build could be read, so {FALLBACK}"
-        alone = [f"There is nothing but {kind}, so they are the project." for kind in self.labels.ignored]
+            why = f"No build could be read, so {_FALLBACK}"
+        if self.labels.ignored:
+            why = f"There is nothing but {self.labels.ignored}, so they are the project. {why}"
         file, line = (main.file, main.line) if main else (None, None)
-        return Component(name=CORE, optional=False, why=" ".join([*alone, why]), file=file, line=line)
+        return Component(name=CORE, optional=False, why=why, file=file, line=line)
 
     def _own_parts(self) -> dict[int, Component | None]:
         graph, files = self.graph, self.files
@@ -259,29 +236,28 @@ class Division:
                 own[number] = files.of_setup_file(path, 0)
         return own
 
-    def _spread_out(self, fixed: Mapping[int, Component], public: str | None) -> Spread:
+    def _spread_out(self, fixed: Mapping[int, Component], keeps_headers: bool = True) -> Spread:
         spread = Spread(self.graph, self.arms, self.core, self.required)
-        spread.run(self._own, fixed, public)
+        spread.run(self._own, fixed, keeps_headers)
         if more := [*self._vendored_sources(spread), *self._called_sources(spread)]:
             spread = Spread(self.graph, self.arms, self.core, self.required)
-            spread.run(self._own | dict.fromkeys(more), fixed, public)
+            spread.run(self._own | dict.fromkeys(more), fixed, keeps_headers)
         return spread
 
     def _vendored_sources(self, spread: Spread) -> list[int]:
         """The sources of vendored code come with its headers, unless the build leaves them out."""
         graph, parts = self.graph, spread.parts
-        unused = [number for number in graph.sources if parts[number].kind == "vendored"]
-        unused = [number for number in unused if not spread.is_required(parts[number])]
-        if any(self.files.trusted.values()):
+        unused = [
+            n for n in graph.sources if parts[n].kind == "vendored" and not spread.is_required(parts[n])
+        ]
+        if self.files.has_trusted_build:
             unused = [number for number in unused if self.files.is_built(graph.path(number))]
-        if not unused:
-            return []
         used = {self.labels.package(graph.path(n)) for n, part in parts.items() if spread.is_required(part)}
         return [number for number in unused if parts[number].name in used and not graph.has_main(number)]
 
     def _called_sources(self, spread: Spread) -> list[int]:
         """With no build to ask, a source is required if it alone defines what required code declares."""
-        if any(self.files.trusted.values()):
+        if self.files.has_trusted_build:
             return []
         graph, parts = self.graph, spread.parts
         waiting = (n for n in graph.sources if parts[n].kind in _BY_NAME and not spread.is_required(parts[n]))
@@ -333,15 +309,14 @@ class Division:
             if _SLIGHT * held > weights[chosen[0]] and chosen[0].name != LEFT_OUT:  # kernels that it skips
                 return
             why = "It is required all the same, as the rest has next to no GPU code."
-            promoted = [
-                part for part in chosen if part is chosen[0] or part.kind == chosen[0].kind == "program"
-            ]
+            best = chosen[0]
+            promoted = [part for part in chosen if part is best or part.kind == best.kind == "program"]
             if promotions == _MOST_PROMOTIONS:
                 why = "It counts as required: the GPU code lies under more options than the scan follows."
                 promoted = [part for part in self.labels.made.values() if part.kind not in _NEVER_PROMOTED]
             for part in promoted:
                 self.required.setdefault(part.name, why)
-            self.spread = self._spread_out({}, self.labels.words.public_folder)
+            self.spread = self._spread_out({})
 
     def _has_device_code(self) -> bool:
         spread = self.spread
@@ -352,21 +327,22 @@ class Division:
             for number, branch in enumerate(self.graph.units[unit].facts.branches)
         )
 
-    def overrule(self, overrides: Overrides, choices: Choices) -> None:
-        public: str | None = self.labels.words.public_folder
+    def overrule(self) -> None:
+        choices, settings = self.choices, self._settings
         if needed := [number for found in choices.entries.values() for number in found]:
             entries, file = some(choices.entries, _MOST_NAMED), self.graph.path(needed[0])
             self.core = Component(name=CORE, optional=False, why=f"What {entries} needs.", file=file, line=1)
             rest = self.labels.make("the rest", "program", f"{entries} does not need it.", None, None)
             self._own = {number: part or rest for number, part in self._own.items()}
             self._own.update((number, self.core) for number in needed)
-            self.required, public = {}, None
-        self.required = {name: why for name, why in self.required.items() if name not in overrides.optional}
-        self.required |= dict.fromkeys(overrides.required, "The settings make it required.")
-        fixed = {n: part for path, n in self.graph.numbers.items() if (part := self.chosen(path, choices))}
-        self.spread = self._spread_out(fixed, public)
+            self.required = {}
+        self.required = {name: why for name, why in self.required.items() if name not in settings.optional}
+        self.required |= dict.fromkeys(settings.required, "The settings make it required.")
+        fixed = {n: part for path, n in self.graph.numbers.items() if (part := self.chosen(path))}
+        self.spread = self._spread_out(fixed, keeps_headers=not needed)
 
-    def chosen(self, path: str, choices: Choices) -> Component | None:
-        """The component that the user puts a file in."""
-        is_required, word = choices.requires(path), choices.sets_aside(path)
+    def chosen(self, path: str) -> Component | None:
+        """The component that the user puts a file in. `required` beats `optional`."""
+        is_required = self.choices.first_for(path, self._settings.required) is not None
+        word = self.choices.first_for(path, self._settings.optional)
         return self.core if is_required else self.labels.chosen(word, path) if word else None

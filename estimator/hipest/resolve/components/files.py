@@ -3,7 +3,8 @@
 import posixpath
 import re
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from typing import TypeVar
 
 from hipest.builds.record import BuildTarget, Word
 from hipest.model.components import Component
@@ -13,6 +14,7 @@ from hipest.resolve.components.labels import ROLES, Labels
 from hipest.util.graph import reached
 from hipest.util.paths import folder_of, folders_above
 
+_Value = TypeVar("_Value")
 _MOST_PROGRAMS = 200
 """More files with `main` than this are a collection, in which none is the product."""
 _MOST_UNBUILT = 3
@@ -24,17 +26,8 @@ def programs_by_main(graph: Graph, labels: Labels, sources: Iterable[int]) -> li
     mains = [number for number in sources if graph.has_main(number) and not labels.role(graph.path(number))]
     if len(mains) > _MOST_PROGRAMS:
         return []
-    return [
-        BuildTarget(
-            graph.path(number),
-            "program",
-            graph.path(number),
-            1,
-            "",
-            sources=[Word(graph.path(n)) for n in graph.program(number)],
-        )
-        for number in mains
-    ]
+    sources_of = {graph.path(main): [Word(graph.path(n)) for n in graph.program(main)] for main in mains}
+    return [BuildTarget(path, "program", path, 1, "", sources=words) for path, words in sources_of.items()]
 
 
 class Targets:
@@ -64,15 +57,11 @@ class Targets:
 
     def separate_build(self, top: str) -> Component | None:
         """A build inside the folder of another one that has GPU code and does not lead to it."""
-        outer = next(filter(None, map(self._enclosing.get, folders_above(folder_of(top)))), None)
-        if outer is None or not _is_build(top) or top in self._labels.build.fragments or self._labels.ignored:
+        labels, outer = self._labels, _nearest(self._enclosing, folder_of(top))
+        if outer is None or not _is_build(top) or top in labels.build.fragments or labels.ignored:
             return None
         why = f"It has a build of its own, which {outer} does not lead to."
-        return (
-            self._labels.role(top)
-            or self._labels.vendored(top)
-            or self._labels.make(folder_of(top), "program", why, top)
-        )
+        return labels.role(top) or labels.vendored(top) or labels.make(folder_of(top), "program", why, top)
 
     def _aside(self, target: BuildTarget) -> Component | None:
         labels, graph = self._labels, self._graph
@@ -80,9 +69,8 @@ class Targets:
         plain = [number for number, role in roles.items() if role is None]
         is_program = target.kind == "program"
         by_sources = next(filter(None, roles.values()), None)
-        if plain and not (
-            is_program and by_sources and by_sources.kind in ROLES and not any(map(graph.has_main, plain))
-        ):
+        is_test = is_program and by_sources and by_sources.kind in ROLES
+        if plain and (not is_test or any(map(graph.has_main, plain))):
             by_sources = None
         return (
             labels.role(folder_of(target.file))
@@ -104,9 +92,8 @@ class Targets:
                 why = "The build makes it only when asked for it by name."
                 self.parts[target] = self._labels.program(target, why)
             elif target.kind == "program" and self._is_tool(target):
-                self.parts[target] = self._labels.program(
-                    target, "A program in a folder of tools or applications."
-                )
+                why = "A program in a folder of tools or applications."
+                self.parts[target] = self._labels.program(target, why)
         rest = [target for target in targets if weights[target] and not self.parts[target]]
         programs = sorted((t for t in rest if t.kind == "program"), key=lambda target: -weights[target])
         if len(programs) > 1 and (main := self._main_program(programs, weights, rest)):
@@ -132,30 +119,21 @@ class Targets:
         return _plain(posixpath.splitext(posixpath.basename(target.name))[0]) in self._names
 
     def _is_tool(self, target: BuildTarget) -> bool:
-        mains = [self._graph.path(n) for n in self._sources[target] if self._graph.has_main(n)] or [
-            target.file
-        ]
-        pattern = self._labels.words.tool_folder
-        return all(re.search(pattern, path) for path in mains) and not self._is_named_as_project(target)
+        mains = [self._graph.path(n) for n in self._sources[target] if self._graph.has_main(n)]
+        in_tools = all(re.search(self._labels.words.tool_folder, path) for path in mains or [target.file])
+        return in_tools and not self._is_named_as_project(target)
 
     def _weight(self, targets: Iterable[BuildTarget]) -> int:
         return self._graph.weight(union(self._gpu_files[target] for target in targets))
 
     def heaviest(self) -> BuildTarget | None:
         """Of the required targets of a build."""
-        required = (
-            target
-            for target in self.all
-            if target.top and target.sources and not (target.off or self.parts[target])
-        )
+        required = (t for t in self.all if t.top and t.sources and not (t.off or self.parts[t]))
         return max(required, key=self._weights.__getitem__, default=None)
 
-    def by_source(self) -> dict[str, list[tuple[BuildTarget, Word]]]:
-        listed = defaultdict(list)
-        for target in self.all:
-            for word in target.sources:
-                listed[word.text].append((target, word))
-        return listed
+
+def _nearest(by_folder: Mapping[str, _Value], path: str) -> _Value | None:
+    return next((by_folder[folder] for folder in folders_above(path) if folder in by_folder), None)
 
 
 def _is_build(top: str) -> bool:
@@ -176,27 +154,26 @@ class FileParts:
         targets = [] if from_database else build.targets
         known = {word.text for target in targets for word in target.sources}
         self._folders = {folder for path in graph.numbers for folder in folders_above(path)}
-        self.trusted = {} if from_database else self._trusted(known | self._named.keys())
-        """By folder: the builds that account for the GPU sources there."""
-        unknown = [n for n in graph.sources if graph.path(n) not in known and not self._top_of(graph.path(n))]
+        self._tops = {} if from_database else self._trusted(known | self._named.keys())
+        """By folder: the build that accounts for the GPU sources there. Empty if it was not understood."""
+        self.has_trusted_build = any(self._tops.values())
+        unknown = [
+            n for n in graph.sources if graph.path(n) not in known and not _nearest(self._tops, graph.path(n))
+        ]
         self.targets = Targets([*targets, *programs_by_main(graph, labels, unknown)], graph, labels, project)
-        self._listed = self.targets.by_source()
-        self._separate = {
-            folder_of(top): part
-            for top in self.targets.gpu_tops
-            if (part := self.targets.separate_build(top))
-        }
-        loaders = {folder_of(path) for path in build.run_time_loaders if not labels.role(path)}
-        self._compiled_late = (
-            ("",) if _compiles_at_run_time(graph, labels.words.run_time_compilers) else (*loaders,)
-        )
+        self._listed: dict[str, list[tuple[BuildTarget, Word]]] = defaultdict(list)
+        for target in self.targets.all:
+            for word in target.sources:
+                self._listed[word.text].append((target, word))
+        separate = ((top, self.targets.separate_build(top)) for top in self.targets.gpu_tops)
+        self._separate = {folder_of(top): part for top, part in separate if part}
+        loaders = tuple(folder_of(path) for path in build.run_time_loaders if not labels.role(path))
+        self._compiled_late = ("",) if _compiles_at_run_time(graph) else loaders
         """The folders whose CUDA files may be compiled at run time."""
 
     def _trusted(self, known: Collection[str]) -> dict[str, str]:
         graph, build = self._graph, self._labels.build
-        doubtful = {
-            target.top for target in build.targets if target.opaque and not self._labels.role(target.file)
-        }
+        doubtful = {t.top for t in build.targets if t.opaque and not self._labels.role(t.file)}
         doubtful |= {top for top, problem in build.tops.items() if problem}
         making = {target.top for target in build.targets if target.sources}
         tops = {folder_of(top): top for top in sorted(making, reverse=True)}
@@ -204,21 +181,14 @@ class FileParts:
         for path in (graph.path(number) for number in graph.sources if graph.has_gpu_code(number)):
             if path in known or not (self._labels.role(path) or self._labels.package(path)):
                 counts.update((folder, path in known) for folder in folders_above(path) if folder in tops)
-        spoilt = {folder_of(top) for top in doubtful}
-        return {
-            folder: ""
-            if folder in spoilt or counts[folder, False] > _MOST_UNBUILT * counts[folder, True]
-            else top
-            for folder, top in tops.items()
-            if counts[folder, True] or folder in spoilt
-        }
-
-    def _top_of(self, path: str) -> str:
-        """The build that would compile a file, if it was understood."""
-        return next((self.trusted[folder] for folder in folders_above(path) if folder in self.trusted), "")
+        trusted = dict.fromkeys(tops.keys() & map(folder_of, doubtful), "")
+        for folder, top in tops.items():
+            if listed := counts[folder, True]:
+                trusted.setdefault(folder, top if counts[folder, False] <= _MOST_UNBUILT * listed else "")
+        return trusted
 
     def by_path(self, path: str) -> Component | None:
-        separate = next(filter(None, map(self._separate.get, folders_above(path))), None)
+        separate = _nearest(self._separate, path)
         return self._labels.role(path) or self._backend(path) or separate or self._labels.vendored(path)
 
     def of_source(self, number: int) -> Component | None:
@@ -234,9 +204,10 @@ class FileParts:
             return part
         if named:
             return self._labels.switched_off(named.off[0]) if named.off else None
-        if (top := self._top_of(path)) and not (
-            path.startswith(self._compiled_late) and path.endswith(tuple(self._words["run_time_extensions"]))
-        ):
+        is_late = path.startswith(self._compiled_late) and path.endswith(
+            tuple(self._words["run_time_extensions"])
+        )
+        if (top := _nearest(self._tops, path)) and not is_late:
             return self._labels.unbuilt(path, top)
         return self._alternative(path)
 
@@ -264,20 +235,16 @@ class FileParts:
         if part is None:
             return self._backend(word.text) if target.top else self.by_path(word.text)
         # A test that compiles the product's own sources does not make them tests.
-        is_product = not (
-            self.by_path(word.text) or self._graph.has_main(number) or self._listed[word.text][1:]
-        )
-        return None if part.kind in ROLES and is_product else role or part
+        is_its_own = self.by_path(word.text) or self._graph.has_main(number) or self._listed[word.text][1:]
+        return None if part.kind in ROLES and not is_its_own else role or part
 
     def _backend(self, path: str) -> Component | None:
         """Code in a folder such as `opencl/` that has a `cuda/` beside it."""
         for folder in folders_above(path):
             parent, _, name = folder[:-1].rpartition("/")
             if name.lower() in self._labels.words.build.backends:
-                beside = [
-                    f"{parent}/{cuda}/".lstrip("/")
-                    for cuda in sorted(self._words["cuda_back_ends"], reverse=True)
-                ]
+                names = sorted(self._words["cuda_back_ends"], reverse=True)
+                beside = [f"{parent}/{cuda}/".lstrip("/") for cuda in names]
                 if cudas := next((other for other in beside if other in self._folders), None):
                     return self._labels.make(folder, "backend", f"Another back end, beside {cudas}.", path)
         return None
@@ -300,17 +267,16 @@ class FileParts:
         part, off = self.by_path(path), build.off_at(path, line)
         if off and not (part and part.kind in ROLES):
             return labels.switched_off(off[0])
-        if (
-            part is None
-            and kind in labels.words.script_kinds
-            and not re.search(labels.words.setup_script, path)
-        ):
+        is_script = kind in labels.words.script_kinds and not re.search(labels.words.setup_script, path)
+        if part is None and is_script:
             why = "Scripts, containers and notebooks that the build does not need."
             return labels.make("scripts", "scripts", why, path, line)
         return part
 
 
-def _compiles_at_run_time(graph: Graph, compilers: Collection[str]) -> bool:
+def _compiles_at_run_time(graph: Graph) -> bool:
     headers = {include.path for unit in graph.units for include in unit.facts.includes}
     libraries = filter(None, map(graph.project.rules.libraries.of_header, headers))
-    return any(library.name in compilers for library in libraries)
+    return any(
+        library.name in graph.project.rules.data.components.run_time_compilers for library in libraries
+    )

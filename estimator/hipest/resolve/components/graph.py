@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from pyroaring import BitMap
 
-from hipest.builds.record import BuildTarget
+from hipest.builds.record import BuildTarget, Reason
 from hipest.model.packed import SEPARATOR
 from hipest.model.place import Reference
 from hipest.model.project import Project, State
@@ -26,12 +26,9 @@ class Graph:
             self.by_branch[number] = {b: n for b, n in counts.items() if unit.state(b) < State.OFF}
             self.weights[self.numbers[unit.path]] += sum(self.by_branch[number].values())
         self._heavy = BitMap(number for number, weight in enumerate(self.weights) if weight)
-        headers = project.rules.data.extensions["header"]
-        self.is_header = [unit.extension in headers for unit in project.units]
-        self.is_compiled = [
-            unit.extension in project.rules.data.extensions["source"] for unit in project.units
-        ]
-        self.sources = [number for number in self.numbers.values() if self.is_compiled[number]]
+        self._endings = endings = project.rules.data.extensions
+        self.is_header = [unit.extension in endings["header"] for unit in project.units]
+        self.sources = [n for n in self.numbers.values() if self.units[n].extension in endings["source"]]
         self._by_stem: dict[str, list[int]] = defaultdict(list)
         for number in self.sources:
             self._by_stem[_stem(self.path(number))].append(number)
@@ -42,8 +39,9 @@ class Graph:
     def has_main(self, number: int) -> bool:
         return self.units[number].facts.has_main
 
-    def sources_of(self, target: BuildTarget) -> list[int]:
-        found = (self.numbers.get(word.text) for word in target.sources if not word.off)
+    def sources_of(self, target: BuildTarget, allowed: Sequence[Reason] = ()) -> list[int]:
+        """Without those that are switched off, unless for the `allowed` reasons."""
+        found = (self.numbers.get(word.text) for word in target.sources if set(word.off).issubset(allowed))
         return [number for number in found if number is not None and not self.is_header[number]]
 
     def gpu_files(self, roots: Iterable[int]) -> Units:
@@ -61,9 +59,8 @@ class Graph:
         path = self.path(header)
         named = self._by_stem.get(_stem(path), []) if self.is_header[header] else []
         if len(named) > 1:
-            stem = posixpath.splitext(path)[0]
-            endings = self.project.rules.data.extensions["source"]
-            return [self.numbers[stem + ending] for ending in endings if stem + ending in self.numbers]
+            beside = (posixpath.splitext(path)[0] + ending for ending in self._endings["source"])
+            return [self.numbers[each] for each in beside if each in self.numbers]
         return named
 
     def program(self, start: int) -> list[int]:

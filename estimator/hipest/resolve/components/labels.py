@@ -3,7 +3,7 @@
 import posixpath
 import re
 from collections.abc import Collection, Sequence
-from functools import cache, lru_cache
+from functools import cache
 from typing import cast
 
 from hipest.builds.record import BuildTarget, EvaluatedBuild, Reason
@@ -19,17 +19,17 @@ class Labels:
     def __init__(
         self,
         build: EvaluatedBuild,
+        build_words: Collection[str],
         rules: RuleSet,
-        ignored: frozenset[str],
+        ignored: str | None,
         unwanted: Collection[str],
         submodules: Sequence[str],
     ) -> None:
-        """The `ignored` kinds of code are the project itself. The user calls `unwanted` ones optional."""
-        self.unwanted, self._submodules = unwanted, submodules
-        self.build, self.words, self.ignored = build, rules.data.components, ignored
-        self.build_words: Collection[str] = ()
+        """The `ignored` kind of code is the project itself. The user calls `unwanted` ones optional."""
+        self.unwanted, self._submodules, self.ignored = unwanted, submodules, ignored
+        self.build, self.build_words, self.words = build, build_words, rules.data.components
         self.made: dict[str, Component] = {}
-        self._roles = {kind: text for kind, text in self.words.roles.items() if kind not in ignored}
+        self._roles = {kind: re.compile(text) for kind, text in self.words.roles.items() if kind != ignored}
         self._vendored = rules.patterns["vendored"]
         self.role = cache(self._role)
 
@@ -42,7 +42,7 @@ class Labels:
 
     def _role(self, path: str) -> Component | None:
         """What a path says of its file."""
-        found = [(*span, kind) for kind, pattern in self._roles.items() if (span := _span(pattern, path))]
+        found = [(*match.span(), kind) for kind, role in self._roles.items() if (match := role.search(path))]
         if not found:
             return None
         start, end, kind = min(found)
@@ -58,9 +58,7 @@ class Labels:
 
     def named_role(self, target: BuildTarget) -> Component | None:
         name = f"{posixpath.basename(target.name)}.x"
-        kind = next(
-            (kind for kind in ROLES if kind in self._roles and re.search(self._roles[kind], name)), None
-        )
+        kind = next((kind for kind in ROLES if kind in self._roles and self._roles[kind].search(name)), None)
         return self.of_role(kind, target.file, target.line) if kind else None
 
     def package(self, path: str) -> str | None:
@@ -100,14 +98,8 @@ class Labels:
             return self.make(name, "backend", why, file, line)
         kind: ComponentKind = "backend" if value.lower() in words.backends else "option"
         if option is None:
-            return self.make(
-                name, kind, f"It is built only with {name}, which the build does not set.", file, line
-            )
+            why = f"It is built only with {name}, which the build does not set."
+            return self.make(name, kind, why, file, line)
         default = "off" if is_on else option.default or "unset"
         why = f"It is built only with {name}. By default {switch} is {default}."
         return self.make(name, kind, why, option.file, option.line)
-
-
-@lru_cache(2**14)  # a project of nothing but examples is divided twice
-def _span(pattern: str, path: str) -> tuple[int, int] | None:
-    return match.span() if (match := re.search(pattern, path)) else None

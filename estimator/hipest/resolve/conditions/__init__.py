@@ -27,15 +27,10 @@ def decide_branches(
 ) -> _Decided:
     """The units, and where a limit left their conditions undecided."""
     units, cut_short = _Preprocessor(sources, graph, macros, vendors, rules).decide()
-    if not vendors.has_build and _skips_all_gpu_code(units):
+    states = {u.state(n) for u in units for n, arm in enumerate(u.facts.branches) if arm.defines_gpu_code}
+    if states == {State.OFF} and not vendors.has_build:  # there is GPU code, and all of it is skipped
         return _Preprocessor(sources, graph, macros, vendors._replace(skips_all=True), rules).decide()
     return units, cut_short
-
-
-def _skips_all_gpu_code(units: Sequence[Unit]) -> bool:
-    """There is some, and every arm that holds any is one that the AMD build skips."""
-    states = {u.state(n) for u in units for n, arm in enumerate(u.facts.branches) if arm.defines_gpu_code}
-    return states == {State.OFF}
 
 
 class _Preprocessor:
@@ -49,8 +44,7 @@ class _Preprocessor:
     ) -> None:
         self._sources, self._graph, self._macros = sources, graph, macros
         self._vendors, self._rules = vendors, rules
-        self._words = [{word for arm in each.facts.branches for word in arm.condition} for each in sources]
-        tested = set[str]().union(*self._words)
+        tested = {word for source in sources for word in source.facts.tested()}
         self._definitions: dict[str, list[tuple[Source, Definition]]] = defaultdict(list)
         self._body_words: dict[str, set[str]] = defaultdict(set)
         for source in sources:
@@ -131,14 +125,14 @@ class _Preprocessor:
         if source.number in self._included:
             return self._followed
         tested = reached(
-            self._words[source.number], lambda word: (*self._body_words.get(word, ()), *fixed.get(word, ()))
+            source.facts.tested(), lambda word: (*self._body_words.get(word, ()), *fixed.get(word, ()))
         )
         return self._followed & tested
 
     def _asked_headers(self) -> dict[str, str]:
         """Each `__has_include` test with its header, but for those whose absence is an error."""
         asked, needed = {}, set()
-        asking = (source for source in self._sources if "__has_include" in self._words[source.number])
+        asking = (source for source in self._sources if "__has_include" in source.facts.tested())
         for chain in (chain for source in asking for chain in source.conditionals()):
             for at, arm in enumerate(chain.arms):
                 for test in HAS_INCLUDE.finditer("".join(arm.condition)):
