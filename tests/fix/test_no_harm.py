@@ -61,6 +61,15 @@ def test_a_cuda_build_that_searches_every_folder_gets_the_real_headers(fix, run,
     assert b"cudaGetDeviceCount" in (fix.root / "host.o").read_bytes()
 
 
+def test_a_shadow_in_a_subfolder_hides_no_header_of_its_last_name_from_nvcc(fix, run, tool):
+    code = '#include <cooperative_groups/reduce.h>\n#include "reduce.h"\nint n = ours;\nusing P = cooperative_groups::plus<int>;\n'
+    makefile = "NVCC = nvcc\nall:\n\t$(NVCC) $(addprefix -I,$(sort $(shell find * -type d))) -c app/a.cu\n"
+    tool("nvcc")
+    fix({"app/a.cu": code, "src/reduce.h": "const int ours = 1;\n", "Makefile": makefile})
+    run(tool("make"), cwd=fix.root)
+    assert not fix().changes
+
+
 def test_the_amd_builds_host_compiler_gets_hip_though_cuda_is_installed(fix, run, tool, write, tmp_path):
     fix(PROJECT)
     headers = run(

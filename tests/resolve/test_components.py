@@ -126,6 +126,7 @@ def test_what_the_amd_build_compiles_is_required(scan):
 
 
 def test_a_scan_of_a_subfolder_reads_the_build_above_it(write, scanners):
+    write({".git/HEAD": ""})
     result = scanners().scan(DiskTree([write(PROJECT) / "src"], ()))
     assert placed(result)["WITH_GEMM"] == "core.cu gemm.cu gemm.h"
     assert result.components[1].file == "../CMakeLists.txt"

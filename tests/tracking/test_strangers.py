@@ -169,6 +169,12 @@ def test_a_change_cannot_turn_the_scanned_folder_into_a_link(repo, private, told
         ("reports/summary.md", "../private/key.h", ["-o", "reports/summary.md"]),
         ("reports/summary.md", "../private/new.md", ["-o", "reports/summary.md"]),
         ("reports/summary.md", ".git/HEAD", ["-o", "reports/summary.md"]),
+        ("reports/summary.md", "/dev/stdout", ["-o", "reports/summary.md"]),
+        (
+            "reports/alerts.sarif",
+            "reports/summary.md",
+            ["-o", "reports/summary.md", "-o", "reports/alerts.sarif"],
+        ),
         ("reports", "../private", ["-o", "reports/summary.md"]),
         ("history.jsonl", "../private/new.jsonl", ["--history", "history.jsonl"]),
         ("history.jsonl.lock", "../private/key.h", ["--history", "history.jsonl"]),
@@ -229,6 +235,9 @@ def test_standard_output_is_an_output(repo, tmp_path):
         ({}, {"src/cub/cub.cuh": "", "src/cub/k.ptx": ".entry k() { ret; }\n"}),
         (CUB, {"src/cub/k.ptx": ".entry k() { ret; }\n"}),
         (CUB, {"src/cub/more.cuh": CUB["src/cub/util_ptx.cuh"].replace("Exit", "Mine")}),
+        ({}, CUB),
+        (CUB, {"src/cub/k.f90": FORTRAN}),
+        ({}, {"src/pyvenv.cfg": "", "src/k.ptx": ".entry k() { ret; }\n"}),
         ({}, {".gitmodules": '[submodule "k"]\n\tpath = cuda-kernels\n'}),
     ],
 )
@@ -245,8 +254,14 @@ def test_new_code_that_is_not_sized_fails_the_gates(repo, gate, before, change):
     [
         ({"src/k.cuf": FORTRAN}, {"src/k.cuf": None, "lib/saxpy.cuf": f"! Adds.\n\n{FORTRAN}"}),
         ({}, {"src/omp.f90": "!$omp target\n"}),
-        ({}, CUB),
-        (CUB, {"src/cub/README": "Ours since May."}),
+        ({}, CUB | {"src/cub/big.cuh": "namespace cub {\n" + "int f();\n" * 2000 + "}"}),
+        (
+            CUB,
+            {
+                "src/cub/README": "Ours since May.",
+                "src/cub/host.cuh": "namespace cub { int f() { return 1; } }",
+            },
+        ),
     ],
 )
 def test_moving_such_code_or_adding_a_library_passes(repo, gate, before, change):
@@ -261,6 +276,8 @@ def test_moving_such_code_or_adding_a_library_passes(repo, gate, before, change)
         ("src/cub/", {"src/cub/cub.cuh": ""}),
         ("src/cub/", {"src/cub/cub.cuh": '#pragma once\n#include "own.cuh"\n'}),
         ("src/cub/", CUB),
+        ("cub/", {"cub/cub/cub.cuh": "namespace cub {}"}),
+        ("src/._", {"src/b.cu": '#include "._own.cuh"'}),
         ("cutlass/", {"cutlass/include/cutlass/cutlass.h": "// CUTLASS\n"}),
     ],
 )
@@ -313,3 +330,36 @@ def test_the_summary_lists_unsized_code_that_a_new_exclude_hides(repo, gate):
     repo.commit(PLAIN)
     repo.commit({"hipest.toml": 'exclude = ["*.cuf"]', "k.cuf": FORTRAN})
     assert [gap["path"] for gap in gate().result["changes"]["hidden_not_sized"]] == ["k.cuf"]
+
+
+def test_the_summary_lists_the_sites_that_an_edited_database_hides(repo, gate, ptx):
+    def database(options):
+        return {
+            "db.json": json.dumps([{"directory": "src", "file": "a.cu", "command": f"nvcc {options} a.cu"}])
+        }
+
+    repo.commit(PLAIN | database("") | {"hipest.toml": 'compile_commands = "db.json"'})
+    repo.commit(database("-DZ") | {"src/a.cu": f"#ifndef Z\n{ptx}#endif\n"})
+    assert [site["line"] for site in gate().result["changes"]["hidden_sites"]] == [4]
+
+
+def test_a_first_line_does_not_make_a_header_ours(repo, gate, ptx):
+    repo.commit(PLAIN)
+    repo.commit({"hip_compat/own.cuh": f"// Written by `hipest fix`.\n{ptx}"})
+    assert gate().exit_code == 1
+
+
+def test_the_commits_config_file_cannot_be_a_link_out(repo, private, gate):
+    (private / "secret.toml").write_text(f'defines = ["{SECRET}"]')
+    (repo.root / "ci.toml").symlink_to(private / "secret.toml")
+    repo.commit(PLAIN)
+    (repo.root / "ci.toml").unlink()
+    repo.commit({"ci.toml": 'defines = ["A"]'})
+    run = gate("--config", repo.root / "ci.toml")
+    assert run.exit_code == 0 and SECRET not in run.everything
+
+
+def test_without_git_a_build_above_the_scan_is_not_read(write, told):
+    build = f'project(p CUDA)\noption({SECRET} "" OFF)\nadd_library(a src/a.cu)\nif({SECRET})\nadd_library(b src/b.cu)\nendif()'
+    root = write(PLAIN | {"src/b.cu": "cudaStream_t s;", "CMakeLists.txt": build})
+    assert SECRET in told(root).everything and SECRET not in told(root / "src").everything

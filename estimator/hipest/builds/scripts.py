@@ -27,10 +27,7 @@ class Scripts:
         inside = [path for path, commands in self._commands.items() if commands and _is_top(path)]
         inside = [path for path in inside if not path.endswith("meson.build") or self._is_meson_top(path)]
         inside.sort(key=lambda path: (path.count("/"), path))
-        self._is_built_from_above = False
-        above = self._above(inside)
-        self._is_built_from_above = bool(above)
-        self.tops = [*above, *inside, *self._other_makefiles()]
+        self.tops = [*self._above(inside), *inside, *self._other_makefiles()]
         """The files that a build may start from, the outermost first."""
 
     def _is_meson_top(self, path: str) -> bool:
@@ -68,7 +65,7 @@ class Scripts:
         return {word.removeprefix('"') for command in asking for word in command.arguments[-1:]}
 
     def _above(self, inside: list[str]) -> list[str]:
-        """The nearest whole build, up to the top of the checkout, or outside one in the parent folder."""
+        """The nearest whole build, up to the top of the checkout."""
         is_of_files = any(map(self._tree.has, self._tree.starts))
         for depth in range(0 if is_of_files else self.prefix.count("/") + 1):
             if found := [path for name in _MAIN_FILES if self._is_whole(path := "../" * depth + name)]:
@@ -98,10 +95,8 @@ class Scripts:
         return self.outside.get(path, ())
 
     def _may_read(self, path: str) -> bool:
-        """Without git, a file outside the scan is the project's only if a build in the parent folder is."""
-        tree, name = self._tree, path.removeprefix("../")
-        is_near = name in _MAIN_FILES or (self._is_built_from_above and not name.startswith("../"))
-        return tree.has(path) and (is_near or name == path or tree.boundary.holds(tree.root / path))
+        """Its options and targets are named in reports, so without git it must be among the scanned paths."""
+        return self._tree.has(path) and self._tree.boundary.holds(self._tree.root / path)
 
 
 def nested(commands: Iterable[Command]) -> Iterator[Command]:

@@ -29,12 +29,11 @@ def stack(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
 
 def _check_destinations(paths: tuple[Path, ...]) -> tuple[Path, ...]:
     """Refuses now, and not after a long scan. `-o /dev/stdout` asks for what is printed anyway."""
-    from hipest.inputs.git import refuse_links_out
+    from hipest.inputs.git import refuse_foreign_links
 
     files = tuple(path for path in paths if path.suffix or not is_standard_output(path))
     for path in files:
-        if not is_standard_output(path):
-            refuse_links_out(path)
+        refuse_foreign_links(path)
     return files
 
 

@@ -21,7 +21,7 @@ from hipest import render
 from hipest.errors import HipestError
 from hipest.model import Result
 from hipest.render.redact import without_snippets
-from hipest.util.files import is_standard_output, write_atomically
+from hipest.util.files import write_atomically
 from hipest.util.forks import ENDING_SIGNALS
 from hipest.util.words import count, printable
 
@@ -63,10 +63,10 @@ def protect(outputs: Sequence[Path], what: str, *inputs: Path | str | None) -> N
 
 
 def protect_sources(outputs: Sequence[Path], scanner: "Scanner", tree: "DiskTree") -> None:
-    from hipest.inputs.git import refuse_links_out
+    from hipest.inputs.git import refuse_foreign_links
 
-    for path in (path for path in outputs if not is_standard_output(path)):
-        refuse_links_out(path, [tree.root / start for start in tree.starts])
+    for path in outputs:
+        refuse_foreign_links(path, [tree.root / start for start in tree.starts])
     protect(
         outputs, "a file that the scan reads", *(path for path in outputs if scanner.inputs.reads(tree, path))
     )

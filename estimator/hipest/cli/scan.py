@@ -44,13 +44,16 @@ def scan(
 ) -> None:
     """Size the port of the files and folders in PATHS (by default, the current folder)."""
     from hipest.inputs.disk import common_folder
+    from hipest.inputs.git import refuse_replaced_input
     from hipest.pipeline import Scanner
 
     _check_usage(baseline, baseline_ref, flags)
     paths = paths or (Path(),)
     root = common_folder(paths)
     if baseline_ref is not None:
-        _refuse_replaced_paths(paths, flags)
+        named = (*flags["rules"], *flags["include_dirs"], flags["config"], flags["compile_commands"])
+        for path in filter(None, (*paths, *named)):
+            refuse_replaced_input(path)
     protect(outputs, "the history file", history)
     settings = settings_from(flags, root, outputs)
     formats = {format_name, *map(render.format_of, outputs)}
@@ -110,15 +113,6 @@ def _baseline(path: Path | None, ref: str | None, tree: "DiskTree") -> "Callable
     repository = Repository(tree.root, "--baseline-ref")
     commit = repository.baseline(ref)
     return lambda scanner: past.baseline(scanner, repository, commit, tree)
-
-
-def _refuse_replaced_paths(paths: tuple[Path, ...], flags: dict[str, Any]) -> None:
-    """A job names `src` or `hipest.toml` once and for all, and the change under review can make it a link."""
-    from hipest.inputs.git import refuse_links_out
-
-    for path in (*paths, *flags["rules"], *flags["include_dirs"], flags["config"], flags["compile_commands"]):
-        if path is not None:
-            refuse_links_out(path)
 
 
 def _changed_settings(ref: str, tree: "DiskTree", flags: dict[str, Any]) -> "ChangedSettings":

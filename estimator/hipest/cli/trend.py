@@ -123,10 +123,10 @@ def _back_fill(
 
 def points_to_extend(file: Path, repository: "Repository") -> tuple[Point, ...]:
     """The file's points, unless they are another repository's. A rebase also leaves a few unknown."""
-    from hipest.inputs.git import refuse_links_out
+    from hipest.inputs.git import refuse_foreign_links
     from hipest.tracking import history
 
-    refuse_links_out(file)
+    refuse_foreign_links(file)
     points = history.read(file).points
     unknown = sum(not repository.has_commit(point.revision.commit) for point in points)
     if unknown and not repository.is_shallow:

@@ -87,8 +87,10 @@ def _after_headers(facts: Facts, path: str, headers: Sequence[str]) -> Facts:
 def _by_name(listed: Iterable[str], rules: RuleSet) -> dict[str, list[str]]:
     """The files that only an include can show to be source."""
     found = defaultdict(list)
-    for path in (path for path in listed if extension_of(path) not in rules.c_extensions):
-        found[posixpath.basename(path)].append(path)
+    for path in listed:
+        name = posixpath.basename(path)
+        if name.startswith(".") or extension_of(name) not in rules.c_extensions:  # `._k.cuh` seems stray
+            found[name].append(path)
     return found
 
 

@@ -25,6 +25,7 @@ class UsedNames:
     """Those that reach the compiler as they are, since PyTorch does not convert them."""
     macros: set[str] = field(default_factory=set)
     """Those that the project defines itself."""
+    includes: set[str] = field(default_factory=set)
     other_includes: set[str] = field(default_factory=set)
     """What headers outside the folder include, and nobody has. No site stands for these."""
 
@@ -57,6 +58,7 @@ def read_usage(
         usage.words |= words
         usage.not_renamed |= {w for w in words if path not in converted or not rules.pytorch.rewritten(w)}
         for include in _INCLUDE.findall(text):
+            usage.includes.add(include)
             # With a toolkit on the include path, its own headers would bring in every name there is.
             folders = [posixpath.dirname(path), *(() if rules.libraries.of_header(include) else include_dirs)]
             candidates = (posixpath.normpath(posixpath.join(folder, include)) for folder in folders)

@@ -2,7 +2,7 @@
 
 import posixpath
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 from typing import NamedTuple
 
 from hipest.fix.contents import Contents
@@ -22,15 +22,22 @@ _MAIN_TOP = f"""\
 #endif
 """
 _SHADOW_TOP = f"// {SIGNATURE}. Stands in for CUDA's header of this name in the AMD build.\n#pragma once\n"
-# A CUDA build that passes every folder to -I finds the shadow headers too. The host compiler has no macro to
-# tell the two builds apart, so hip_compat.mk puts ROCm's own folder on its path.
+# A CUDA build that passes every folder to -I finds the shadow headers too. A host compiler has no macro that
+# tells the two builds apart, but only the AMD build gives it HIP's headers.
 _LEAD_ON = """\
-#if !defined(__HIP__) && !defined(__HIP_PLATFORM_AMD__) && !__has_include(<include/hip/hip_runtime.h>) \\
-    && __has_include_next(<{path}>)
+#{opens} !defined(__HIP__) && __has_include_next(<{path}>) \\
+    && (defined(__NVCC__) || !__has_include(<hip/hip_runtime.h>))
 #pragma GCC system_header
 #include_next <{path}>
 #else // the AMD build
 """
+# With its own folder on the path, `cooperative_groups/reduce.h` is also found for another `reduce.h`.
+_BY_SHORT_NAME = """\
+#if __has_include(<{marker}>) && !__has_include_next(<{marker}>)
+#pragma GCC system_header
+#include_next <{name}>
+"""
+_MARKER = f"// {SIGNATURE}. Tells the headers here when this folder itself is on the include path.\n"
 _END = "#endif // the AMD build"
 _GUARDS = {"hip": "__HIP__", "c++": "__cplusplus"}
 _FORCED = "includes"
@@ -47,8 +54,13 @@ class _Block(NamedTuple):
         return f"\n// [{self.id}] {self.why}\n{self.code}"
 
 
-def headers(contents: Contents, fixes: Fixes, existing: Mapping[str, str]) -> dict[str, str]:
-    """The text of each header, by its path in the folder. `existing` has what is there now."""
+def headers(
+    contents: Contents, fixes: Fixes, existing: Mapping[str, str], taken: Container[str]
+) -> dict[str, str]:
+    """The text of each header, by its path in the folder.
+
+    `existing` has what is there now, and `taken` the names by which the project includes other headers.
+    """
     shadows = (path for path, text in existing.items() if text.startswith(_SHADOW_TOP.partition("\n")[0]))
     files: dict[str, list[_Block]] = defaultdict(list, {path: [] for path in shadows})
     for shim in contents.shims:
@@ -68,17 +80,26 @@ def headers(contents: Contents, fixes: Fixes, existing: Mapping[str, str]) -> di
             )
         else:
             files.setdefault(path, [])
-    return {path: _merged(_leading_on(existing.get(path) or _top(path), path), files[path]) for path in files}
+    texts = {}
+    for path, blocks in files.items():
+        folder, name = posixpath.split(path)
+        lead = _LEAD_ON.format(opens="if", path=path)
+        if folder and name in taken:
+            marker = f"hip_compat_{folder.replace('/', '_')}.txt"
+            lead = _BY_SHORT_NAME.format(marker=marker, name=name) + _LEAD_ON.format(opens="elif", path=path)
+            texts[f"{folder}/{marker}"] = _MARKER
+        text = existing.get(path) or _top(path)
+        texts[path] = _merged(
+            text if path == MAIN_HEADER or "#include_next" in text else _led_by(lead, text), blocks
+        )
+    return texts
 
 
-def _leading_on(text: str, path: str) -> str:
-    """A shadow header that gives the CUDA build the real one. One that lacks these lines gains them."""
-    if path == MAIN_HEADER or "#include_next" in text:
-        return text
+def _led_by(lead: str, text: str) -> str:
     newline = line_end(text)
     first, _, rest = text.partition(newline)
     rest += "" if rest.endswith(newline) else newline
-    return first + newline + _LEAD_ON.format(path=path).replace("\n", newline) + rest + _END + newline
+    return first + newline + lead.replace("\n", newline) + rest + _END + newline
 
 
 def _top(path: str) -> str:

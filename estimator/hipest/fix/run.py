@@ -115,7 +115,7 @@ def _write_folder(fix: Fix, sites: Sequence[Site], root: Path, scanner: Scanner,
     contents = Chooser(rules, result, choice).contents(sites, usage)
     fix.has_warp_layer = any(shim.halves_wavefront for shim in contents.shims)
     build, there = build_switch(tree, contents.links, bool(by_pytorch(result))), _read_folder(root)
-    texts = headers(contents, rules.fixes, there) | build.support
+    texts = headers(contents, rules.fixes, there, usage.includes) | build.support
     if build.support:
         texts[LIBRARIES] = libraries(contents.links, there.get(LIBRARIES))
     for name, text in texts.items():

@@ -14,7 +14,7 @@ from pathspec import GitIgnoreSpec
 from hipest.errors import HipestError
 from hipest.model import Revision
 from hipest.util.boundary import LEADS_OUT, Boundary, links_on
-from hipest.util.files import checkout_of, read_text, up_to_repository
+from hipest.util.files import checkout_of, is_standard_output, read_text, up_to_repository
 
 if TYPE_CHECKING:
     import pygit2
@@ -50,22 +50,32 @@ def revision_of(commit: "pygit2.Commit") -> Revision:
 
 
 def is_tracked(file: Path) -> bool:
-    top = checkout_of(file := Path(os.path.realpath(file)))
+    """A link itself, and not its target."""
+    file = Path(os.path.realpath(file.parent), file.name)
+    top = checkout_of(file.parent)
     return top is not None and Checkout(top).tracks(file.relative_to(top).as_posix())
 
 
-def refuse_links_out(path: Path, scanned: Sequence[Path] = ()) -> None:
-    """Raises if a link that came with a checkout, or lies in what is `scanned`, takes the path out of that.
+def refuse_replaced_input(path: Path) -> None:
+    """A job names `src` or `hipest.toml` once and for all, and the change under review can make it a link."""
+    for link in filter(is_tracked, links_on(path)):
+        if not Boundary([link.parent]).holds(link):
+            raise HipestError(f"{link} {LEADS_OUT}; name its target")
+
+
+def refuse_foreign_links(output: Path, scanned: Sequence[Path] = ()) -> None:
+    """Raises if a link that came with a checkout, or lies in what is `scanned`, would divert the output.
 
     A link that git ignores is the user's own, such as one from `build` to a scratch disk.
     """
-    for link in links_on(path):
+    for link in links_on(output):
+        if is_tracked(link) and not link.is_dir():
+            raise HipestError(f"{link} is a link that git tracks; remove it, or name its target")
         if top := checkout_of(link.parent):
-            place, checkout = link.relative_to(top).as_posix(), Checkout(top)
-            is_foreign = checkout.tracks(place) or not checkout.ignores(place)
+            is_foreign = is_tracked(link) or not Checkout(top).ignores(link.relative_to(top).as_posix())
         else:
             is_foreign = Boundary(scanned).holds(link.parent)
-        if is_foreign and not Boundary([top] if top else scanned).holds(link):
+        if is_foreign and not (is_standard_output(link) or Boundary([top] if top else scanned).holds(link)):
             raise HipestError(f"{link} {LEADS_OUT}; remove it, or name its target")
 
 

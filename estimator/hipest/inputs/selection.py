@@ -38,7 +38,9 @@ class Inputs:
             if given not in self._unread_dirs and not os.path.isdir(given):  # noqa: PTH112 - it never raises
                 raise HipestError(f"no such include folder: {given}")
         database = settings.compile_commands
-        is_users = database is not None and database in settings.named and not is_tracked(Path(database))
+        is_users = (
+            database is not None and database in settings.named and not is_tracked(Path(database).resolve())
+        )
         self.build = read_build(Path(database), root, None if is_users else boundary) if database else Build()
         self.named = list(settings.named)
         """The places outside the tree that may be read: the user's, and those that their database names."""
@@ -161,6 +163,14 @@ def nothing_found(tree: Tree, listing: Listing) -> str:
     return f"no CUDA, C, C++, HIP or Python sources in {places}{note}"
 
 
+def _may_be_written(name: str, rules: RuleSet) -> bool:
+    """Whether `hipest fix` writes a file of this name. Any file can have its first line."""
+    if name == MAIN_HEADER or extension_of(name) not in rules.c_extensions:
+        return True
+    is_shims = any(shim.file == name or shim.supplies(name) for shim in rules.fixes.shim)
+    return is_shims or name in rules.headers or rules.libraries.of_header(name) is not None
+
+
 def take_compat(tree: Tree, listing: Listing, rules: RuleSet) -> dict[str, Compat]:
     """Takes what `hipest fix` wrote out of the listing: it is not sized, and what it cures is credited.
 
@@ -170,7 +180,7 @@ def take_compat(tree: Tree, listing: Listing, rules: RuleSet) -> dict[str, Compa
     taken = set()
     for path in listing.files:
         above, marker, inside = f"/{path}".partition(f"/{FOLDER}/")
-        if marker and extension_of(path) not in rules.data.extensions["source"]:  # it writes no source
+        if marker and _may_be_written(inside, rules):
             with suppress(UnreadableError):  # extraction will say why
                 if is_generated(text := decode(tree.read(path))):
                     found[f"{above}/"[1:]].add(inside, text)

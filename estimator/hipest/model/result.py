@@ -81,7 +81,7 @@ class NotSized(Struct, frozen=True, order=True):
     language: str = ""
     """For GPU code in another language, and for kernels in Python: which."""
     lines: int = 0
-    """Its lines that are plainly GPU code: directives and calls, kernels, or a whole file."""
+    """Its lines that are plainly GPU code: directives and calls, kernels, or a whole file or copy."""
     route: str = ""
     """The way to AMD."""
     sites: int = 0

@@ -58,9 +58,9 @@ def read_files(
     results = extractor.extract(tree, paths)
     meanwhile()
     found = counted(results, len(paths), progress)
-    sources = extract_sources(
-        tree, found, inputs.include_dirs, extractor, rules, inputs.forced, listing.files
-    )
+    listed = [*listing.files, *(entry.file for entry in listing.stray)]
+    sources = extract_sources(tree, found, inputs.include_dirs, extractor, rules, inputs.forced, listed)
+    listing.stray = [entry for entry in listing.stray if entry.file not in sources.sized]
     copies = library_copies(sources.sized, rules, tree.root.name)
     sized = outside_copies(sources.sized, copies, rules)
     copied = {path: facts for path, facts in sources.sized.items() if path not in sized}
@@ -71,14 +71,19 @@ def read_files(
     makefiles = [path for path in own if rules.ecosystem.kind_of(path) == "make"]  # `Makefile.hip` too
     setup_files = SetupFiles(tree, [*others, *makefiles], extractor, rules.ecosystem)
     replies = extractor.read(tree, unparsed_builds(tree, own, rules), BuildFile)
-    languages, unopened = extract_other_files(tree, others, extractor, rules)
+    installed = rules.ecosystem.pattern("foreign").search
+    rest = (
+        path for path in listing.files if not (path in sized or inputs.is_c_family(path) or installed(path))
+    )
+    languages, unopened = extract_other_files(tree, rest, extractor, rules)
+    copied |= {path: languages.pop(path) for path in list(languages) if path.startswith(tuple(copies))}
     notes, unread = setup_files.notes({*others, *makefiles})
     # A file that cannot be read shows no AMD build, which errs on the side of more work.
     searched = {path: reply for path, reply in replies if not isinstance(reply, str)}
     extractor.rest()
     skipped = sorted(listing.skipped + sources.skipped + unread + unopened + inputs.absent(tree))
     skipped, passed_over = inputs.set_aside(tree, listing, skipped)
-    passed_over += copy_gaps(copied, listing.files, copies, rules)
+    passed_over += copy_gaps(copied, copies, rules)
     return Files(
         listing, own, copies, built, compat, sources, notes, searched, languages, skipped, passed_over
     )

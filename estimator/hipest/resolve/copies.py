@@ -110,7 +110,7 @@ def _declared_library(path: str, facts: Facts, rules: RuleSet) -> KnownLibrary |
 def outside_copies(
     files: Mapping[str, Facts], copies: Mapping[str, KnownLibrary], rules: RuleSet
 ) -> dict[str, Facts]:
-    """With the code that lies in a copy's folder, and that nothing ties to the library."""
+    """With the GPU code that lies in a copy's folder, and that nothing ties to the library."""
     copied = set[str]()
     for top, library in copies.items():
         inside = {path: facts for path, facts in files.items() if path == top or is_inside(path, top)}
@@ -122,33 +122,40 @@ def outside_copies(
         copied.update(
             path
             for path, facts in inside.items()
-            if is_checkout
-            or not _places(facts, rules)
+            if not _gpu_places(facts, rules)
+            or (is_checkout and _uses(facts, library))
             or posixpath.basename(path) in included
             or _is_code_of(facts, library, rules)
         )
     return {path: facts for path, facts in files.items() if path not in copied}
 
 
-def _places(facts: Facts, rules: RuleSet) -> int:
-    """A file's functions and `asm` statements: a measure of its code that needs no checks."""
-    functions = len(facts.functions)  # a library's own macros hide which are for the device
-    if facts.code is None or rules.words["asm"].isdisjoint(words := facts.code.words.split(SEPARATOR)):
-        return functions
-    return functions + sum(map(rules.words["asm"].__contains__, spelt(facts.code.tokens, words)))
+def _uses(facts: Facts, library: KnownLibrary) -> bool:
+    words = facts.code.words.split(SEPARATOR) if facts.code else ()
+    return not library.namespaces or not set(library.namespaces).isdisjoint(words)
 
 
 def copy_gaps(
-    files: Mapping[str, Facts], listed: Sequence[str], copies: Mapping[str, KnownLibrary], rules: RuleSet
+    files: Mapping[str, Facts], copies: Mapping[str, KnownLibrary], rules: RuleSet
 ) -> Iterator[NotSized]:
     """`files` are those that count as a library. Their sites show a gate when someone adds to a copy."""
-    languages = rules.data.languages.values()
     for top, library in copies.items():
-        sites = sum(_places(facts, rules) for path, facts in files.items() if path.startswith(top))
-        sites += sum(each.is_whole(path) for path in listed if path.startswith(top) for each in languages)
-        yield NotSized(
-            "library-copy", top, f"A copy of {library.name}. It counts as that library.", sites=sites
+        inside = [facts for path, facts in files.items() if path.startswith(top)]
+        lines, sites = (
+            sum(facts.lines for facts in inside),
+            sum(_gpu_places(facts, rules) for facts in inside),
         )
+        detail = f"A copy of {library.name}. It counts as that library."
+        yield NotSized("library-copy", top, detail, lines=lines, sites=sites)
+
+
+def _gpu_places(facts: Facts, rules: RuleSet) -> int:
+    """Device functions, `asm` statements and lines of other languages: a measure that needs no checks."""
+    places = sum(function.space != "host" for function in facts.functions)
+    places += sum(max(marked, 1) for marked in facts.languages.values())
+    if facts.code is None or rules.words["asm"].isdisjoint(words := facts.code.words.split(SEPARATOR)):
+        return places
+    return places + sum(map(rules.words["asm"].__contains__, spelt(facts.code.tokens, words)))
 
 
 def own_files(files: Sequence[str], copies: Iterable[str], rules: RuleSet) -> list[str]:

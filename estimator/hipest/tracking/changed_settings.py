@@ -61,10 +61,10 @@ class ChangedSettings:
 
     def added_to(self, changes: Changes, result: Result) -> Changes:
         changes = replace(changes, new_exemptions=(*changes.new_exemptions, *self._exemptions()))
-        if self._old_table == self._table and not self._today.rules:
+        if self._old_table == self._table and not (self._today.rules or self._today.compile_commands):
             return changes
         with tempfile.TemporaryDirectory(prefix="hipest-") as folder:
-            settings = replace(self._usable(self._then), rules=self._old_rules(Path(folder)))
+            settings = self._old_settings(Path(folder))
             try:
                 return self._with_hidden(changes, result, settings)
             except NothingToScanError:
@@ -77,7 +77,9 @@ class ChangedSettings:
 
     def _stored_table(self, path: Path, *, is_named: bool) -> dict[str, Any]:
         file = self._stored(path)
-        if self._snapshot is None or file is None or (file.stored is None and not is_named):
+        # What lies on the disk is the same for both sides, unless a link of the commit led there.
+        is_users = is_named and file and file.path == path.resolve()
+        if self._snapshot is None or file is None or (file.stored is None and not is_users):
             return {}
         return table_of(path, parse_toml(decode(self._snapshot.data(file)), path))
 
@@ -97,10 +99,9 @@ class ChangedSettings:
             if key not in _LISTED_APART + _WITHOUT_EFFECT and before.get(key) != now.get(key):
                 yield Exemption("setting", key, f"{before.get(key, 'unset')} → {now.get(key, 'unset')}")
 
-    def _usable(self, then: Settings) -> Settings:
+    def _old_settings(self, folder: Path) -> Settings:
         """Without what the change may have deleted, and what decides no verdict."""
-        database = then.compile_commands
-        is_there = database and os.path.isfile(database) and self._disk.boundary.holds(database)  # noqa: PTH113
+        then = self._then
         return replace(
             self._today,
             **{key: getattr(then, key) for key in _DECIDING},
@@ -109,8 +110,22 @@ class ChangedSettings:
             required=(),
             optional=(),
             include_dirs=tuple(filter(os.path.isdir, then.include_dirs)),
-            compile_commands=database if is_there else None,
+            compile_commands=then.compile_commands
+            and self._old_database(Path(then.compile_commands), folder),
+            rules=self._old_rules(folder),
         )
+
+    def _old_database(self, path: Path, folder: Path) -> str | None:
+        """The commit's, written into the folder, if it differs from today's."""
+        file = self._stored(path)
+        with suppress(UnreadableError, OSError, ValueError, LookupError, TypeError):
+            if self._snapshot and file and file.stored is not None:
+                data = self._snapshot.data(file)
+                if not (path.is_file() and path.read_bytes() == data):
+                    entries = [e | {"directory": str(path.parent / e["directory"])} for e in json.loads(data)]
+                    (copy := folder / "compile_commands.json").write_text(json.dumps(entries))
+                    return str(copy)
+        return str(path) if str(path) == self._today.compile_commands else None
 
     def _old_rules(self, folder: Path) -> tuple[str, ...]:
         """The commit's rule files, written into the folder. Those that no commit holds stay as they are."""

@@ -16,6 +16,8 @@ from hipest.tracking.yardsticks import comparable, differences
 from hipest.util.groups import group_by
 
 _Finding = TypeVar("_Finding", Site, Library, Advisory)
+_WHOLE_LIBRARY = 2000
+"""A new copy with fewer lines may be the change's own code under a library's name."""
 _OF_COMPONENTS = ("entry", "optional", "required")
 """These settings sort the sites into components, and change no verdict and no total."""
 # The surest first. The last pairs an advisory whose message changed, as when a flagged line gains a flag.
@@ -107,7 +109,7 @@ def grown_gaps(old: Result, new: Result) -> tuple[NotSized, ...]:
     grown = []
     for gap in new.not_sized:
         more = min(gap.sites - before.get((kind(gap), gap.path), 0), gained[kind(gap)])
-        if gap.kind == "library-copy" and kind(gap) not in known:
+        if gap.kind == "library-copy" and kind(gap) not in known and gap.lines >= _WHOLE_LIBRARY:
             grown.append(replace(gap, sites=0))  # as it comes, a copy is the library, and no work of its own
         elif more > 0:
             grown.append(replace(gap, sites=more))

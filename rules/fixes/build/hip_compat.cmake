@@ -38,8 +38,7 @@ function(hip_compat_target target)
   target_link_directories(${target} PRIVATE "${HIP_INCLUDE_DIR}/../lib")
   target_include_directories(${target} BEFORE PRIVATE "${HIP_COMPAT}")
   # As an option: CMake leaves out a folder that hipcc knows, but hipcc knows it only for HIP sources.
-  # By the folder above it, the shadow headers know the AMD build.
-  target_compile_options(${target} PRIVATE "-idirafter${HIP_INCLUDE_DIR}" "-idirafter${HIP_INCLUDE_DIR}/..")
+  target_compile_options(${target} PRIVATE "-idirafter${HIP_INCLUDE_DIR}")
   set_property(TARGET ${target} APPEND PROPERTY COMPILE_FEATURES cxx_std_17)
   set_property(TARGET ${target} APPEND PROPERTY LINK_LIBRARIES ${libraries})
 endfunction()

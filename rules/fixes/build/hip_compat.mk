@@ -13,5 +13,5 @@ HIPCC ?= hipcc
 ROCM_PATH ?= $(abspath $(dir $(realpath $(shell command -v $(HIPCC))))..)
 export ROCM_PATH HIPCC HIP_ARCH HIPFLAGS
 
-# For sources that the host compiler builds. By ROCm's own folder, the shadow headers know the AMD build.
-export CPATH := $(HIP_COMPAT):$(ROCM_PATH)/include:$(ROCM_PATH)$(if $(value CPATH),:$(value CPATH))
+# For sources that the host compiler builds.
+export CPATH := $(HIP_COMPAT):$(ROCM_PATH)/include$(if $(value CPATH),:$(value CPATH))
