@@ -33,6 +33,8 @@ class Scan(NamedTuple):
     result: Result
     routes: "Routes"
     build: "EvaluatedBuild"
+    fixed: list[str]
+    """The folders in which `hipest fix` has written its headers."""
 
 
 class Scanner:
@@ -77,7 +79,8 @@ class Scanner:
 
         outside = partial(read_outside, tree, self._extractor, self.rules.ecosystem)
         job = Job(tree, files, self.settings, self.inputs, self.judge, outside)
-        return Scan(*analyse(job, self._blank(tree, files.sources.revision), added, what_if=what_if))
+        blank = self._blank(tree, files.sources.revision)
+        return Scan(*analyse(job, blank, added, what_if=what_if), list(files.compat))
 
     def yardstick(self, tree: Tree) -> Yardstick:
         settings, target = self.settings, self.judge.target

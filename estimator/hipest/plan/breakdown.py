@@ -1,7 +1,7 @@
-"""The work by what it is for: its causes, work items, setup edits and libraries, each with its cost."""
+"""The work by what it is for: causes, work items, setup edits, libraries and files, each with its cost."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -91,7 +91,7 @@ class Breakdown:
 
     @cached_property
     def causes(self) -> list[Cause]:
-        """Of the manual sites, the dearest first."""
+        """The manual sites by cause, the dearest first."""
         groups = group_by(self.cause_of, sorted(self._manual, key=self._can_wait))
         causes = (
             Cause(title, s, self._prices.of_sites(s), self._can_wait(s[0])) for title, s in groups.items()
@@ -154,6 +154,14 @@ class Breakdown:
                 saves_of_planning=prices.of_all([prices.of_sites(automatic, units), *fixes[library.name]]),
             )
         return costs
+
+    @cached_property
+    def files(self) -> dict[str, Cost]:
+        """Those with work in them."""
+        return self._prices.of_sites_by(lambda site: site.file, self._result.sites)
+
+    def of_files(self, paths: Iterable[str]) -> Cost:
+        return self._prices.of_all(self.files[path] for path in paths if path in self.files)
 
     def _required_fixes(self) -> dict[str | None, list[Charges]]:
         """What the first port is charged for the manual sites of each library."""

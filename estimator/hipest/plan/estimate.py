@@ -1,13 +1,13 @@
 """Fills in the figures that a result stores: its prices, and its work by scope and in the order to do it."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Sequence
 from typing import get_args
 
 from msgspec.structs import replace
 from pyroaring import BitMap
 
-from hipest.model import Charges, Rates, RuleInfo, Site, Summary
+from hipest.model import Rates, RuleInfo, Site, Summary
 from hipest.model.result import Changes, Origin, PortStep, Result, ScopeRow, SourceFile
 from hipest.model.units import union
 from hipest.plan import pricing
@@ -40,7 +40,6 @@ def priced(result: Result, rates: Rates) -> Result:
     summary, breakdown = pricing.priced_summary(result.summary, prices), Breakdown(result)
     if summary.after_fix_minutes is not None:
         summary = replace(summary, after_fix_minutes=after_fix(result, prices).minutes)
-    by_file = prices.of_sites_by(lambda site: site.file, result.sites)
     return replace(
         result,
         summary=summary,
@@ -54,8 +53,8 @@ def priced(result: Result, rates: Rates) -> Result:
             for r in breakdown.items
         ),
         setup_items=tuple(replace(row.item, minutes=row.cost.minutes) for row in breakdown.setup),
-        scope=_scope_rows(result.files, by_file, prices),
-        port_order=_port_order(result.files, by_file, prices),
+        scope=_scope_rows(result.files, breakdown),
+        port_order=_port_order(result.files, breakdown),
         scenarios=tuple(replace(s, minutes=prices.of(pricing.whole(s)).minutes) for s in result.scenarios),
         changes=result.changes and _priced_changes(result.changes, summary, prices),
     )
@@ -78,29 +77,20 @@ def _priced_changes(changes: Changes, after: Summary, prices: Prices) -> Changes
     )
 
 
-def _work(paths: Iterable[str], by_file: Mapping[str, Charges], prices: Prices) -> tuple[int, int, float]:
-    cost = prices.of_all(by_file[path] for path in paths if path in by_file)
-    return cost.auto, cost.manual, cost.minutes
-
-
-def _scope_rows(
-    files: Sequence[SourceFile], by_file: Mapping[str, Charges], prices: Prices
-) -> tuple[ScopeRow, ...]:
+def _scope_rows(files: Sequence[SourceFile], breakdown: Breakdown) -> tuple[ScopeRow, ...]:
     rows = []
     for scope in get_args(Origin):
         if chosen := [file for file in files if file.scope == scope]:
-            work = _work([file.path for file in chosen], by_file, prices)
-            rows.append(ScopeRow(scope, len(chosen), sum(file.lines for file in chosen), *work))
+            cost, lines = breakdown.of_files(file.path for file in chosen), sum(file.lines for file in chosen)
+            rows.append(ScopeRow(scope, len(chosen), lines, cost.auto, cost.manual, cost.minutes))
     return tuple(rows)
 
 
-def _port_order(
-    files: Sequence[SourceFile], by_file: Mapping[str, Charges], prices: Prices
-) -> tuple[PortStep, ...]:
+def _port_order(files: Sequence[SourceFile], breakdown: Breakdown) -> tuple[PortStep, ...]:
     """Leaves first. Files without work take no step, but pass on what they include."""
     numbers = {file.path: number for number, file in enumerate(files)}
     includes = [[numbers[path] for path in file.includes if path in numbers] for file in files]
-    has_work = [file.path in by_file for file in files]
+    has_work = [file.path in breakdown.files for file in files]
     groups = leaves_first(len(files), [(a, b) for a, targets in enumerate(includes) for b in targets])
 
     stages = [0] * len(files)
@@ -118,5 +108,6 @@ def _port_order(
             waiting[target] |= above | own
         if own:
             paths = tuple(files[member].path for member in group if has_work[member])
-            steps.append(PortStep(paths, stages[group[0]], len(above), *_work(paths, by_file, prices)))
+            cost = breakdown.of_files(paths)
+            steps.append(PortStep(paths, stages[group[0]], len(above), cost.auto, cost.manual, cost.minutes))
     return tuple(sorted(steps, key=lambda step: (step.stage, -step.unblocks, step.files)))

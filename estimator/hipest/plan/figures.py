@@ -40,14 +40,14 @@ class Wording(NamedTuple):
     noun: str
     """For a column's heading."""
     in_short: str
-    """Follows the figure where a line is all the room there is."""
+    """Follows the figure on the terminal."""
     use: str
     basis: str
-    """With `use`: follows it on a page."""
+    """With `use`: the two sentences under the figure on the HTML page."""
     covers: str
-    """Completes "It is"."""
+    """What the figure covers, worded to follow "It is"."""
     scope: str = ""
-    """Leads the list of what it is charged for."""
+    """Comes before the list of what it is charged for."""
     no_parts: str = ""
     """Stands in for the parts that can wait, where there are none."""
 
@@ -58,9 +58,9 @@ class Figure(NamedTuple):
     terms: list[Term]
     grade: Grade | None
     reason: str
-    """For the grade."""
+    """The reason for the grade."""
     caveats: list[str]
-    """What must be said in the same breath."""
+    """What must be said beside the time."""
     is_unsized: bool
     """It is zero only for want of code that could be read, and must not be shown as a time."""
 
@@ -201,13 +201,13 @@ def after_fix(result: Result, prices: Prices) -> Cost:
 
 def _cured(result: Result) -> str:
     cured, summary = Counter(site.verdict for site in result.sites if site.fixable), result.summary
-    counts = (
-        (cured["manual"], summary.manual_sites, "manual"),
-        (cured["auto"], summary.auto_sites, "automatic"),
-    )
+    counts = {
+        "manual": (cured["manual"], summary.manual_sites),
+        "automatic": (cured["auto"], summary.auto_sites),
+    }
     shares = [
-        f"{'all' if 1 < number == total else f'{number:,} of'} {total:,} {adjective}"
-        for number, total, adjective in counts
+        f"all {total:,} {adjective}" if 1 < number == total else f"{number:,} of {total:,} {adjective}"
+        for adjective, (number, total) in counts.items()
         if number
     ]
     return f"{' and '.join(shares)} sites" if shares else ""

@@ -41,7 +41,7 @@ class Prices:
         )
 
     def of_sites(self, sites: Iterable[Site], libraries: int = 0) -> Cost:
-        """Site by site."""
+        """Each site at its own rate, with no fix shared."""
         return self.of(of_rules(rule_counts(map(attrgetter("verdict", "rule"), sites)), libraries))
 
     def of_sites_by(self, key: Callable[[Site], _Key], sites: Iterable[Site]) -> dict[_Key, Cost]:
@@ -82,25 +82,25 @@ def fixed_once(fixes: Sequence[str], places: int, auto: Sequence[Site] = (), lib
 
 
 def whole(counts: Summary | Scenario | Point) -> Charges:
-    """Of its `minutes`."""
+    """The charges behind its `minutes`."""
     return Charges(counts.auto_sites, counts.manual_sites, counts.library_units, counts.by_rule)
 
 
 def grouped(summary: Summary) -> Charges:
-    """Of `summary.grouped_minutes`."""
+    """The charges behind `summary.grouped_minutes`."""
     repeats = summary.manual_sites - summary.work_items
     by_rule = RuleCounts(summary.by_rule.auto, summary.by_rule.work_items)
     return Charges(summary.auto_sites + repeats, summary.work_items, summary.library_units, by_rule)
 
 
 def by_hand(summary: Summary) -> Charges:
-    """Of `summary.by_hand_minutes`."""
+    """The charges behind `summary.by_hand_minutes`."""
     sites = summary.auto_sites + summary.manual_sites
     return Charges(0, sites, summary.library_units, RuleCounts(manual=summary.by_rule.manual))
 
 
 def priced_summary(summary: Summary, prices: Prices) -> Summary:
-    """With each figure that follows from its counts. That after `hipest fix` needs the sites."""
+    """The summary with its counts priced. The figure after `hipest fix` needs the sites, and is left."""
     by_rule, first_port = summary.by_rule, summary.first_port_charges
     cost, unaided = prices.of(whole(summary)), prices.of(by_hand(summary))
     return replace(

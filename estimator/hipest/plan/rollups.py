@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 import pandas as pd
 
-from hipest.model import Origin, Result
+from hipest.model import Result
 from hipest.model.price import Cost
 from hipest.plan.breakdown import Breakdown, replacing
 from hipest.plan.pricing import Prices
@@ -28,9 +28,7 @@ class Row(NamedTuple):
 class Rollups:
     def __init__(self, result: Result, breakdown: Breakdown) -> None:
         self._result, self._breakdown, self._prices = result, breakdown, Prices(result.yardstick.rates)
-        self._by_file = self._prices.of_sites_by(lambda site: site.file, result.sites)
         self._fixed = {name: row.charge for name, row in breakdown.libraries.items() if row.library.units}
-        self.all_sites = self.files(self._by_file)
         self.all_libraries = self._prices.of_all(self._fixed.values())
 
     def causes(self) -> list[Row]:
@@ -46,22 +44,16 @@ class Rollups:
 
     def folders(self, most: int) -> list[Row]:
         """By file where the project has too few folders to tell anything."""
-        counts = [(path, cost.auto, cost.manual) for path, cost in self._by_file.items()]
+        counts = [(path, cost.auto, cost.manual) for path, cost in self._breakdown.files.items()]
         folder_of = _folders(pd.DataFrame(counts, columns=["file", "auto", "manual"]))
-        noun, files = "folder", group_by(folder_of.__getitem__, self._by_file)
+        noun, files = "folder", group_by(folder_of.__getitem__, self._breakdown.files)
         if len(files) < _FEWEST_FOLDERS:
-            noun, files = "file", group_by(str, self._by_file)
-        rows = _ranked(Row(label, self.files(paths)) for label, paths in files.items())
+            noun, files = "file", group_by(str, self._breakdown.files)
+        rows = _ranked(Row(label, self._breakdown.of_files(paths)) for label, paths in files.items())
         shown = len(rows) if len(rows) <= most else most - 1
         fixed = (Row(f"Fixed charge for {name}", cost, "library") for name, cost in self._fixed.items())
         ranked = _ranked([*rows[:shown], *fixed])
         return [*ranked, self.rest(rows[shown:], f"other {noun}")] if rows[shown:] else ranked
-
-    def files(self, paths: Iterable[str]) -> Cost:
-        return self._prices.of_all(self._by_file[path] for path in paths if path in self._by_file)
-
-    def scope(self, origin: Origin) -> Cost:
-        return self.files(file.path for file in self._result.files if file.scope == origin)
 
     def breaks(self, what: Literal["build", "results"]) -> Cost:
         """The manual sites alone."""

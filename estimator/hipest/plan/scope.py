@@ -22,9 +22,8 @@ def submodules(tree: Tree) -> list[str]:
     text, prefix = "", tree.prefix
     with suppress(UnreadableError):
         text = decode(tree.read("../" * prefix.count("/") + ".gitmodules"))
-    paths = (
-        match.strip('"').rstrip("/") + "/" for match in re.findall(r"(?m)^\s*path\s*=\s*(.*?)\s*$", text)
-    )
+    written = re.findall(r"(?m)^\s*path\s*=\s*(.*?)\s*$", text)
+    paths = (path.strip('"').rstrip("/") + "/" for path in written)
     return sorted(path.removeprefix(prefix) for path in paths if is_inside(path, prefix) or not prefix)
 
 
@@ -54,9 +53,8 @@ def not_sized(project: Project, listing: Listing, modules: list[str]) -> Iterato
     for module in modules:
         if not any(path.startswith(module) or is_inside(module, path) for path in everything):
             sites = 1 if re.search(words.gpu, module) else 0
-            yield NotSized(
-                "submodule", module, "This submodule is not checked out.", route=words.route, sites=sites
-            )
+            detail = "This submodule is not checked out."
+            yield NotSized("submodule", module, detail, route=words.route, sites=sites)
     endings = ("/", *project.rules.c_extensions)
     for path in (path for path in listing.excluded if path.lower().endswith(endings)):
         yield NotSized("excluded", path, "Left out by an exclude pattern.")
@@ -67,7 +65,7 @@ def not_sized(project: Project, listing: Listing, modules: list[str]) -> Iterato
 
 
 def _absent_sources(project: Project, files: Sequence[str], modules: list[str]) -> Iterator[NotSized]:
-    """A file of that name anywhere, with any ending, may be what the source is made from."""
+    """Sources that the AMD build names and the tree lacks, unless a file of that stem could generate them."""
     stems = {path.rpartition("/")[2].partition(".")[0] for path in files} if project.amd.sources else ()
     unlisted = (*modules, *(path for path in files if path.endswith("/")))
     for path, named_by in project.amd.sources.items():
@@ -76,7 +74,7 @@ def _absent_sources(project: Project, files: Sequence[str], modules: list[str]) 
 
 
 def context_headers(tree: Tree, headers: Iterable[str], include_dirs: Sequence[str]) -> Iterator[NotSized]:
-    """Without those that `-I` finds outside the checkout, which belong to someone else."""
+    """The headers that were read but not sized. Those that `-I` finds outside the checkout are not listed."""
     beyond = "../" * (tree.prefix.count("/") + 1)
     given = tuple(f"{folder}/" for folder in include_dirs)
     for path in headers:
@@ -103,12 +101,11 @@ def _unresolved(project: Project) -> Iterator[NotSized]:
     includers: dict[str, list[str]] = defaultdict(list)
     for unit in project.files():
         for include, target in unit.includes():
-            known = rules.libraries.of_header(include.path) or rules.patterns["hip_header"].match(
-                include.path
-            )
-            foreign = known or include.angled or rules.patterns["system_header"].fullmatch(include.path)
+            name = include.path
+            is_known = rules.libraries.of_header(name) or rules.patterns["hip_header"].match(name)
+            foreign = is_known or include.angled or rules.patterns["system_header"].fullmatch(name)
             if target is None and not foreign and unit.state(include.place.branch) < State.OFF:
-                includers[include.path].append(f"{unit.path}:{include.place.line}")
+                includers[name].append(f"{unit.path}:{include.place.line}")
     for path, places in includers.items():
         yield NotSized("include", path, f"Not found. Included at {and_more(places[0], len(places) - 1)}.")
 

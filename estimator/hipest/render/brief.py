@@ -77,8 +77,9 @@ def libraries(result: Result, missing: bool) -> list[Library]:
     return sorted(chosen, key=lambda library: -library.sites)
 
 
-def advisories(result: Result, needs_edit: bool) -> list[Advisory]:
-    return [a for a in result.advisories if a.needs_edit == needs_edit and not a.suppressed]
+def advice(result: Result) -> list[Advisory]:
+    """The advisories that are neither priced nor suppressed."""
+    return [advisory for advisory in result.advisories if not (advisory.needs_edit or advisory.suppressed)]
 
 
 def hints(result: Result) -> list[Hint]:

@@ -10,7 +10,7 @@ from hipest.util import words
 
 MOST_BYTES = 60_000
 _LONGEST_TEXT = 400
-# The rows for changes and for the rest, tried in turn until the page fits. The changes give way last.
+# The rows for changes and for the rest, tried in turn until the page fits. The changes are cut last.
 _ROWS = ((100, 10), (100, 3), (50, 3), (20, 3), (5, 1), (1, 0), (0, 0))
 # No escape stops GitHub from linking a mention, an issue number or an address, but a code span does.
 _CODE = re.compile(r"(`[^`]+`|[^\s`]*(?:@|#\d|GH-\d|://|www\.|(?<!:):[\w+-]+:(?!:))[^\s`]*)")

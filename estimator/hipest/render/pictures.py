@@ -73,7 +73,7 @@ def include_graph(result: Result) -> Picture | None:
 def _arranged(
     slots: "nx.DiGraph[Slot]", columns: list[list[Slot]], heights: dict[Slot, int], tallest: int
 ) -> dict[Slot, int]:
-    """Each slot's middle. Sweeps to and fro move it towards its neighbours, so that fewer lines cross."""
+    """Each slot's middle. Repeated sweeps move it towards its neighbours, so that fewer lines cross."""
     middle = dict.fromkeys(heights, 0)
     forwards, backwards = (columns, slots.predecessors), (columns[::-1], slots.successors)
     for order, neighbours in (forwards, backwards, forwards, backwards, forwards):

@@ -166,10 +166,9 @@ def _cause(cause: Cause, width: int, column: int) -> list[Line]:
     lead = f"  {duration(cause.cost.minutes):>{column}}  "
     cured = all(site.fixable for site in cause.sites)
     title = f"{cause.title}, {count(len(cause.sites), 'site')}"
-    if marks := [
-        mark for mark, holds in (("can wait", cause.can_wait), ("hipest fix cures", cured)) if holds
-    ]:
-        title += f" ({', '.join(marks)})"
+    marks = {"can wait": cause.can_wait, "hipest fix cures": cured}
+    if any(marks.values()):
+        title += f" ({', '.join(mark for mark in marks if marks[mark])})"
     where = place(first.file, first.line)
     endings = (f"{first.cause} at {where}", where, where.rpartition("/")[2])
     heading = min((_wrap(f"{title}: {ending}", width, lead=lead) for ending in endings), key=len)
@@ -178,7 +177,7 @@ def _cause(cause: Cause, width: int, column: int) -> list[Line]:
 
 def _notes(result: Result, breakdown: Breakdown, width: int) -> Iterator[Line]:
     edits = [row.edits[0] for row in breakdown.setup]
-    for found, lead in ((edits, "Setup edits: "), (brief.advisories(result, needs_edit=False), "Advice: ")):
+    for found, lead in ((edits, "Setup edits: "), (brief.advice(result), "Advice: ")):
         if found:
             placed = _listing([f"{a.title} ({place(a.file, a.line)})" for a in found], width, lead, 1)
             yield from placed if len(placed) == 1 else _listing([a.title for a in found], width, lead, 1)

@@ -14,6 +14,7 @@ from hipest.tracking import matching
 from hipest.tracking.matching import Pair, standing
 from hipest.tracking.yardsticks import comparable, differences
 from hipest.util.groups import group_by
+from hipest.util.paths import folders_above
 
 _Finding = TypeVar("_Finding", Site, Library, Advisory)
 _WHOLE_LIBRARY = 2000
@@ -39,10 +40,8 @@ class Unread:
         self._paths |= {gap.path for gap in result.not_sized if gap.kind in ("litter", "sparse")}
 
     def __contains__(self, path: str) -> bool:
-        if not self._paths:
-            return False
-        folders = (path[: at + 1] for at, character in enumerate(path) if character == "/")
-        return path in self._paths or "/" in self._paths or not self._paths.isdisjoint(folders)
+        folders = (folder or "/" for folder in folders_above(path))
+        return bool(self._paths) and not self._paths.isdisjoint([path, *folders])
 
     def without(self, findings: Iterable[_Finding]) -> tuple[_Finding, ...]:
         return tuple(finding for finding in findings if finding.file not in self)

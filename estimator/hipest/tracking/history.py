@@ -93,7 +93,7 @@ def record(path: Path, points: Sequence[Point]) -> History:
 
 @contextmanager
 def _locked(target: Path) -> Iterator[None]:
-    """The lock's file goes while it is still held. A job that waited on it sees that, and makes another."""
+    """The lock file is removed while it is still held. A job that waited on it notices, and makes another."""
     lock = Path(f"{target}.lock")
     with filelock.FileLock(lock, timeout=LOCK_SECONDS):
         try:

@@ -1,4 +1,4 @@
-"""Tells a change of yardstick from a change of code."""
+"""Compares the settings of two results, to tell a change of settings from a change of code."""
 
 from msgspec.structs import asdict
 

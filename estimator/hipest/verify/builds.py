@@ -1,7 +1,6 @@
 """Compares the compiler's errors with the sites that the scan said would break the build."""
 
 import re
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cache
 from itertools import pairwise
@@ -14,6 +13,7 @@ from hipest.verify.findings import Findings
 from hipest.verify.report import Compilation, Extent, Gap, GapKind
 from hipest.verify.sources import Copy, SourceLines, SourceTexts
 
+_MOST_NAMED = 4
 _DECLARED = re.compile(r"#[ \t]*define[ \t]+(\w+)|\b(?!return\b|else\b)\w+[>*&\s]+(\w+)\s*[(=;\[{]")
 
 
@@ -27,18 +27,16 @@ class LostNames:
     def __init__(self, sources: SourceTexts, findings: Findings) -> None:
         self._sources, self._findings = sources, findings
         self._in_file = cache(lambda path: dict(self._lost_in(path)))
-        self._of_source: dict[str, dict[str, Site]] = defaultdict(dict)
+        self.of_source = cache(self._of_source)
 
-    def site_of(self, name: str, source: str) -> Site | None:
-        """The manual site at which the source loses the name's declaration."""
-        if source not in self._of_source:
-            for path in sorted(self._sources.closure(source)):
-                self._of_source[source] |= self._in_file(path)
-        return self._of_source[source].get(name)
+    def _of_source(self, source: str) -> dict[str, Site]:
+        """Each name, with the manual site at which the source loses its declaration."""
+        paths = sorted(self._sources.closure(source))
+        return {name: site for path in paths for name, site in self._in_file(path).items()}
 
     def unseen_headers(self, source: str) -> list[str]:
         """Those that are swapped and are not in the project, so that nothing says what they declare."""
-        sites = (site for path in self._sources.closure(source) for site in self._findings.in_file(path))
+        sites = self._findings.seen_by(source)
         return sorted({site.symbol for site in sites if _is_swapped(site) and not self._header(site)})
 
     def _lost_in(self, path: str) -> Iterator[tuple[str, Site]]:
@@ -59,9 +57,6 @@ def _is_swapped(site: Site) -> bool:
     return site.kind == "include" and site.breaks == "build" and site.hip is not None
 
 
-_MOST_NAMED = 4
-
-
 class BuildComparison:
     def __init__(self, sources: SourceTexts, copy: Copy, findings: Findings, rules: RuleSet) -> None:
         self._sources, self._copy, self._findings, self._rules = sources, copy, findings, rules
@@ -71,9 +66,8 @@ class BuildComparison:
 
     def compare(self, attempts: Mapping[str, Attempt]) -> tuple[Compilation, ...]:
         compilations = tuple(self._compilation(source, attempt) for source, attempt in attempts.items())
-        compiled = {
-            path for c in compilations if c.outcome == "clean" for path in self._sources.closure(c.file)
-        }
+        clean = (each.file for each in compilations if each.outcome == "clean")
+        compiled = {path for source in clean for path in self._sources.closure(source)}
         # A template or macro in a header may break only some of the sources that include it.
         for path in compiled - self._with_errors:
             sites = [site for site in self._findings.in_file(path) if site.breaks == "build"]
@@ -88,9 +82,7 @@ class BuildComparison:
 
     def _compilation(self, source: str, attempt: Attempt) -> Compilation:
         findings, run = self._findings, attempt.run
-        flagged = any(
-            s.breaks == "build" for path in self._sources.closure(source) for s in findings.in_file(path)
-        )
+        flagged = any(site.breaks == "build" for site in findings.seen_by(source))
         last = parse_errors(run.output)
         broke_off = run.code is None or (run.code != 0 and not last)
         if broke_off:
@@ -130,7 +122,7 @@ class BuildComparison:
         for error in errors:
             header = error.missing_header or ""
             # clang goes on with a name that is spelt alike, so the same line may fail again.
-            if site := self._lost.site_of(error.unknown_name, source) or explained.get(error.place):
+            if site := self._lost.of_source(source).get(error.unknown_name) or explained.get(error.place):
                 explained[error.place] = site
                 self._with_errors.add(site.file)
                 verdicts.append(True)

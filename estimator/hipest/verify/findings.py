@@ -31,6 +31,10 @@ class Findings:
     def in_file(self, file: str) -> list[Site]:
         return self._by_file.get(file, [])
 
+    def seen_by(self, source: str) -> list[Site]:
+        """The sites of a source and of the headers that it includes."""
+        return [site for path in self._sources.closure(source) for site in self.in_file(path)]
+
     def at(self, file: str, line: int | None) -> list[Site]:
         return self._by_line.get((file, line), [])
 

@@ -1,7 +1,7 @@
 """The headers and macros that the project's own build gives its compiler."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 
 from hipest.builds.record import option_values
 from hipest.model.compat import FOLDER
@@ -11,11 +11,10 @@ from hipest.verify.sources import Copy, SourceTexts
 
 
 class ProjectOptions:
-    def __init__(self, scanner: Scanner, scan: Scan, sources: SourceTexts, fixed: Collection[str]) -> None:
-        """`fixed` holds the folders in which `hipest fix` has written its headers."""
+    def __init__(self, scanner: Scanner, scan: Scan, sources: SourceTexts) -> None:
         self._settings, self._macros = scanner.settings, scanner.rules.data.macros
         self._database, self._sources = scanner.inputs.build, sources
-        self._fixed, self._support = sorted(fixed, reverse=True), scan.result.amd_support
+        self._fixed, self._support = sorted(scan.fixed, reverse=True), scan.result.amd_support
         # Of several targets that share a source, one that is not switched off decides.
         targets = sorted(scan.build.targets, key=lambda target: not target.off)
         self._targets = {source.text: target for target in targets for source in target.sources}

@@ -12,7 +12,6 @@ from msgspec.structs import replace
 from hipest.config import Settings
 from hipest.errors import HipestError
 from hipest.inputs.disk import DiskTree
-from hipest.inputs.selection import take_compat
 from hipest.model import Hint, Result
 from hipest.pipeline import Scan, Scanner
 from hipest.util.boundary import Boundary
@@ -80,14 +79,13 @@ class _Check:
         sample: int | None,
     ) -> None:
         self._result, self._routes, self._rules = scan.result, scan.routes, scanner.rules
-        self._tools, self._runner = tools, runner
+        self._tools, self._runner, self._fixed = tools, runner, scan.fixed
         self._extensions = torch and ExtensionBuild(torch, scan.routes.extensions, runner, scanner.rules)
         inside = Boundary([tree.root / path for path in tree.starts], [*scanner.inputs.named, runner.folder])
         self._compiler = Compiler(tools.compiler, runner, scanner.rules, inside)
         self._sources = SourceTexts(tree, scan.result, scanner)
         self._selection = Selection(self._sources, scan.result, scanner, sample)
-        self._fixed = take_compat(tree, tree.listing(), scanner.rules)
-        self._options = ProjectOptions(scanner, scan, self._sources, self._fixed)
+        self._options = ProjectOptions(scanner, scan, self._sources)
         self.findings = Findings(scan.result.sites, self._sources)
         self.findings.gaps += self._selection.gaps
 
@@ -152,9 +150,5 @@ class _Check:
             on_device |= self._sources.has_device_code(source)  # some builds give such a .cpp to nvcc
         if compiler.is_hipcc and not on_device:
             command += ["-x", "c++", "-D__HIP_PLATFORM_AMD__"]
-        return [
-            *command,
-            *self._options.headers(source, copy),
-            *self._options.macros(source),
-            str(copy.path(source)),
-        ]
+        command += [*self._options.headers(source, copy), *self._options.macros(source)]
+        return [*command, str(copy.path(source))]
