@@ -115,6 +115,7 @@ def outside_copies(
     for top, library in copies.items():
         inside = {path: facts for path, facts in files.items() if path == top or is_inside(path, top)}
         included = {posixpath.basename(i.path) for facts in inside.values() for i in facts.includes}
+        tied = {path for path, facts in inside.items() if _is_code_of(facts, library, rules)}
         # A whole checkout has tests and examples too, which only use the library.
         is_checkout = any(
             top + way + marker in files for way in ("", "include/") for marker in library.markers
@@ -122,17 +123,12 @@ def outside_copies(
         copied.update(
             path
             for path, facts in inside.items()
-            if not _gpu_places(facts, rules)
-            or (is_checkout and _uses(facts, library))
+            if (is_checkout and len(tied) >= _ENOUGH_TO_TELL)
+            or path in tied
             or posixpath.basename(path) in included
-            or _is_code_of(facts, library, rules)
+            or not _gpu_places(facts, rules)
         )
     return {path: facts for path, facts in files.items() if path not in copied}
-
-
-def _uses(facts: Facts, library: KnownLibrary) -> bool:
-    words = facts.code.words.split(SEPARATOR) if facts.code else ()
-    return not library.namespaces or not set(library.namespaces).isdisjoint(words)
 
 
 def copy_gaps(
