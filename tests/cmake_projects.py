@@ -1,5 +1,6 @@
 """Seeded CMake projects. What each part computes ends up in a source list or a definition, where it can be seen."""
 
+import re
 from random import Random
 
 STEMS = ("a", "b", "c", "d", "e", "f")
@@ -8,6 +9,7 @@ OPTIONS = ("USE_A", "USE_B", "FAST")
 SCALARS, LISTS = ("X", "Y", "Z"), ("L", "M")
 VALUES = ("ON", "OFF", "0", "1", "2", "10", "0.0", "yes", "no", "N", "ignore", "abc", "Abc", "X", "Y", "x-NOTFOUND", "1.2.3", '""')  # fmt: skip
 ITEMS = ("p", "q", "r", "s", "Pq", "q1", "r2")
+NOT_FOLLOWED = "POP_|INSERT|SUBLIST|DESCENDING|MD5|COMPARE"
 UNDECIDED = ("Foo_FOUND", "CMAKE_GENERATOR", "EXISTS /usr", "DEFINED ENV{NO_SUCH}", "CMAKE_VERSION VERSION_LESS 3.10")  # fmt: skip
 
 
@@ -37,6 +39,10 @@ class Project:
 
     def some(self, choices, fewest=1, most=3):
         return " ".join(self.random.sample(choices, self.random.randint(fewest, most)))
+
+    def followed(self, choices):
+        """What the evaluator is known to leave unsure would hide the rest, so only some projects have it."""
+        return self.pick([text for text in choices if self.is_vague or not re.search(NOT_FOLLOWED, text)])
 
     def name(self, prefix):
         self.count += 1
@@ -109,11 +115,11 @@ class Project:
         ]  # fmt: skip
         filled = [f"list(REMOVE_AT {name} {self.pick(['0', '-1'])})", f"list(GET {name} -1 {x})", f"list(INSERT {name} 1 {item})", f"list(SUBLIST {name} 0 2 {other})"]  # fmt: skip
         guarded = [f"if({name})\n{each}\nendif()" for each in filled]
-        return f"{self.pick([*always, *guarded])}\n{self.shown()}"
+        return f"{self.followed([*always, *guarded])}\n{self.shown()}"
 
     def string_change(self, _inside):
         name, text = self.pick(SCALARS), f'"${{{self.pick(SCALARS)}}}"'
-        return self.pick([
+        return self.followed([
             f"string(TOUPPER {text} {name})", f"string(TOLOWER {text} {name})", f"string(APPEND {name} k)",
             f"string(PREPEND {name} k)", f"string(CONCAT {name} {text} k)", f"string(REPLACE b zz {name} {text})",
             f'string(REGEX REPLACE "^([a-zA-Z])(.)" "\\\\2" {name} {text})', f'string(REGEX MATCH "[0-9]+" {name} {text})',
@@ -125,7 +131,7 @@ class Project:
 
     def source_change(self, inside):
         source, top = self.pick(SOURCES), "${CMAKE_SOURCE_DIR}"
-        return self.pick([
+        return self.followed([
             f"list(APPEND S {source})", f"list(REMOVE_ITEM S {source})", f"set(S {self.some(SOURCES)})", "list(POP_FRONT S)",
             f"file(GLOB S RELATIVE {top} {top}/{self.pick(['*.cpp', 'more/*.cpp', '[a-c].cpp', '?.c'])})",
             f"file(GLOB_RECURSE S RELATIVE {top} CONFIGURE_DEPENDS {top}/more/*.cpp)", 'list(FILTER S EXCLUDE REGEX "[a-d]\\\\.cpp$")',
@@ -207,7 +213,7 @@ class Project:
         over = self.pick(
             ["p q", "${L}", "RANGE 2", "RANGE 1 6 2", "IN LISTS L M", "IN LISTS M ITEMS z", "IN ITEMS ${M}"]
         )
-        if self.random.random() < 0.1:
+        if self.is_vague and self.random.random() < 0.1:
             over = f"{name}b IN ZIP_LISTS L M"
         return f'foreach({name} {over})\nset(Z "${{{name}}}")\n{body}\n{seen}\nendforeach()'
 

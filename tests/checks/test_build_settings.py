@@ -22,6 +22,11 @@ def test_the_standard_matters_only_to_the_sources_that_need_it(scan):
     assert "cxx-standard" not in {advisory.rule for advisory in scan(files, rocm="6.4").advisories}
 
 
+def test_a_setting_reaches_the_sources_that_its_build_names_elsewhere(scan):
+    script = "project(p CXX)\nset(CMAKE_CUDA_STANDARD 14)  # expect: manual\nadd_library(p a.cu ../src/b.cu)"
+    check(scan, {"app/CMakeLists.txt": script, "app/a.cu": KERNEL, "src/b.cu": "#include <cub/cub.cuh>"})
+
+
 @pytest.mark.parametrize(
     ("statement", "mark"),
     [

@@ -14,8 +14,8 @@ from itertools import chain
 from msgspec.structs import replace
 
 from hipest.builds.evaluate import Builds
+from hipest.builds.files import nested
 from hipest.builds.record import BuildTarget, EvaluatedBuild, Refusal, Word, option_values
-from hipest.builds.scripts import nested
 from hipest.model import Hint
 from hipest.model.amd_build import BuildFile
 from hipest.model.findings import BUILD_GAP
@@ -268,7 +268,7 @@ class BuildFiles:
         return found.union(*(file.macros for file in self.files.values()))
 
     def with_answers(self, notes: Mapping[str, Notes], is_fixed: bool) -> dict[str, Notes]:
-        """For the files that were evaluated, with what they link and whether they have a branch for AMD."""
+        """With what each evaluated file compiles and links, and whether it has a branch for AMD."""
         build, known = self._builds.for_cuda, self._rules.ecosystem
         own = {name.lower() for name in (*build.projects, *(target.name for target in build.targets))}
         links = defaultdict[str, dict[Use, None]](dict)
@@ -280,9 +280,13 @@ class BuildFiles:
         making = {target.top for target in build.targets} | {
             top for top in build.tops if top.endswith("CMakeLists.txt")
         }
+        sources = defaultdict[str, list[str]](list)
+        for target in build.targets:
+            sources[target.file] += (word.text for word in target.sources)
         answered = {
             path: replace(
                 file,
+                compiles=sources[path],
                 links=self._merged(file.links, links[path], top),
                 rocm_branch=self._evaluated.has_branch_for_amd(path, is_fixed),
             )

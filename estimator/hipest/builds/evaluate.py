@@ -6,12 +6,11 @@ from functools import cached_property
 from typing import NamedTuple
 
 from hipest.builds.cmake.evaluator import CMake
-from hipest.builds.files import Files
+from hipest.builds.files import Files, Scripts
 from hipest.builds.interpreter import Context, TooLargeError
 from hipest.builds.make.goals import evaluate_make
 from hipest.builds.meson.evaluator import Meson
 from hipest.builds.record import EvaluatedBuild, Off, Word
-from hipest.builds.scripts import Scripts
 from hipest.builds.setup_py import Setup
 from hipest.model.notes import UNKNOWN, Notes
 from hipest.model.project import Project

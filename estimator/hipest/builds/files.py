@@ -1,15 +1,21 @@
-"""The files of a scan, as a build file names them."""
+"""The files of a scan as a build names them, and its build files, with those above it that lead into it."""
 
 import posixpath
 import re
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cache, cached_property
 
-from hipest.model.notes import UNKNOWN
+from hipest.builds.record import is_whole_project
+from hipest.model.notes import UNKNOWN, UNREADABLE, Command, Notes
+from hipest.model.tree import Tree
 from hipest.rules.ruleset import RuleSet
-from hipest.util.paths import glob_pattern
+from hipest.util.paths import folder_of, folders_above, glob_pattern
+
+_MOST_OUTSIDE = 100
+_OTHER_MAKEFILE = r"(?i)(?:makefile[._-][\w.-]+(?<!\.in)(?<!\.am)|\.(?:mk|mak|make))$"
+_MAIN_FILES = ("CMakeLists.txt", "meson.build", "setup.py", "Makefile", "makefile", "GNUmakefile")
 
 
 class Files:
@@ -90,3 +96,99 @@ class Files:
         folder = "" if folder.startswith("../") else folder
         inside = named[bisect_left(named, folder) : bisect_left(named, folder + "\U0010ffff")]
         return inside or (named if len(named) == 1 else [])
+
+
+class Scripts:
+    def __init__(self, notes: Mapping[str, Notes], tree: Tree, read: Callable[[str], Notes | None]) -> None:
+        """`read` gives the notes of a file outside the scan."""
+        self._tree, self._read = tree, read
+        self.outside: dict[str, tuple[Command, ...]] = {}
+        """The files outside the scan that have been read."""
+        self._starts = tuple(f"{start}/".lstrip("/") for start in tree.starts)
+        self._commands = {path: file.commands for path, file in notes.items()}
+        self.prefix = tree.prefix or f"{tree.root.name}/"
+        inside = [path for path, commands in self._commands.items() if commands and _is_top(path)]
+        inside = [path for path in inside if not path.endswith("meson.build") or self._is_meson_top(path)]
+        inside.sort(key=lambda path: (path.count("/"), path))
+        self.tops = [*self._above(inside), *inside, *self._other_makefiles()]
+        """The files that a build may start from, the outermost first."""
+
+    def _is_meson_top(self, path: str) -> bool:
+        is_outermost = not any(f"{folder}meson.build" in self._commands for folder in folders_above(path)[1:])
+        return is_outermost or any(
+            command.name in ("project", UNREADABLE) for command in self._commands[path]
+        )
+
+    def _other_makefiles(self) -> list[str]:
+        """Those for `make -f`: they have a rule, and no file includes them."""
+        others = {path: file for path, file in self._commands.items() if re.search(_OTHER_MAKEFILE, path)}
+        every = (command for file in self._commands.values() for command in nested(file)) if others else ()
+        names = (
+            name
+            for each in every
+            if each.name.endswith("include")
+            for name in " ".join(each.arguments).split()
+        )
+        included = set(map(posixpath.basename, names))
+        return sorted(
+            path
+            for path, file in others.items()
+            if {command.name for command in nested(file)} & {"rule", UNREADABLE} == {"rule"}
+            and posixpath.basename(path) not in included
+        )
+
+    def paths(self) -> list[str]:
+        return [path for path, commands in (self._commands | self.outside).items() if commands]
+
+    @cached_property
+    def properties(self) -> set[str]:
+        """The last word of each `get_property` and its like, which names the property."""
+        commands = (command for commands in self._commands.values() for command in nested(commands))
+        asking = (command for command in commands if command.name.startswith("get_"))
+        return {word.removeprefix('"') for command in asking for word in command.arguments[-1:]}
+
+    def _above(self, inside: list[str]) -> list[str]:
+        """The nearest whole build, up to the top of the checkout."""
+        is_of_files = any(map(self._tree.has, self._tree.starts))
+        for depth in range(0 if is_of_files else self.prefix.count("/") + 1):
+            if found := [path for name in _MAIN_FILES if self._is_whole(path := "../" * depth + name)]:
+                return [path for path in found if path not in inside]
+        return []
+
+    def _is_whole(self, path: str) -> bool:
+        commands = self.get(path)
+        return bool(commands) and (
+            not path.endswith(("CMakeLists.txt", "meson.build")) or is_whole_project(commands)
+        )
+
+    def get(self, path: str) -> tuple[Command, ...]:
+        """Nothing for a file that the scan lacks. Folders beside the scanned one are not built."""
+        if path in self._commands:
+            return self._commands[path]
+        is_outside = path.startswith("../") or not path.startswith(self._starts)
+        if is_outside and path not in self.outside and "*" not in path:
+            folder, name = folder_of(path), posixpath.basename(path)
+            leads_in = re.fullmatch(r"(?:\.\./)*[^/]*", path) or (
+                folder and any(start.startswith(folder) for start in self._starts)
+            )
+            is_beside = name in _MAIN_FILES and not leads_in
+            if is_beside or len(self.outside) >= _MOST_OUTSIDE or not self._may_read(path):
+                return ()
+            self.outside[path] = file.commands if (file := self._read(path)) else ()
+        return self.outside.get(path, ())
+
+    def _may_read(self, path: str) -> bool:
+        """Its options and targets are named in reports, so without git it must be among the scanned paths."""
+        return self._tree.has(path) and self._tree.boundary.holds(self._tree.root / path)
+
+
+def nested(commands: Iterable[Command]) -> Iterator[Command]:
+    """These, and all that they hold."""
+    for command in commands:
+        yield command
+        yield from nested(command.body)
+
+
+def _is_top(path: str) -> bool:
+    name = posixpath.basename(path)
+    return name in _MAIN_FILES or name.endswith(".py")

@@ -5,10 +5,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from hipest.builds.files import Files
+from hipest.builds.files import Files, Scripts
 from hipest.builds.record import EvaluatedBuild, Off, Option, Reason, Refusal, Word
-from hipest.builds.scripts import Scripts
-from hipest.builds.truth import UNDECIDED, Flip, Truth
 from hipest.builds.variables import SharedList, Variables
 from hipest.model.notes import UNKNOWN, UNREADABLE, Command
 from hipest.rules.builds import AmdBuildWords, BuildWords
@@ -16,6 +14,35 @@ from hipest.rules.builds import AmdBuildWords, BuildWords
 STEPS_PER_FILE, STEPS_PER_COMMAND = 2_000, 20
 """What a build file adds to the steps of the first top that reads it."""
 LONGEST_WORD = 2_000
+
+
+Flip = tuple[str, str]
+"""A switch and a value for it."""
+
+
+class Truth(NamedTuple):
+    """The outcome of a test, in three values, with what would change it."""
+
+    value: bool | None
+    flips: tuple[Flip, ...] = ()
+
+    def negated(self) -> "Truth":
+        return self if self.value is None else Truth(not self.value, self.flips)
+
+
+UNDECIDED = Truth(None)
+
+
+def any_of(operands: Iterable[Truth]) -> Truth:
+    operands = list(operands)
+    deciding = [operand for operand in operands if operand.value]
+    if not deciding and any(operand.value is None for operand in operands):
+        return UNDECIDED
+    return Truth(bool(deciding), tuple(flip for operand in deciding or operands for flip in operand.flips))
+
+
+def all_of(operands: Iterable[Truth]) -> Truth:
+    return any_of(operand.negated() for operand in operands).negated()
 
 
 class TooLargeError(Exception):
@@ -218,10 +245,13 @@ class Interpreter:
 
     @contextmanager
     def branch(self, off: Off, sure: bool) -> Iterator[None]:
-        """For what runs like an arm that is off or undecided."""
+        """For what runs like an arm that may be off or undecided."""
+        if sure and not off:
+            yield
+            return
         with self.under(off, sure), self.variables.apart() as changes:
             yield
-        self.variables.merge([(changes, off, sure and not off)])
+        self.variables.merge([(changes, off, False)])
 
     def word(self, text: str, sure: bool = True) -> Word:
         return Word(text if len(text) <= LONGEST_WORD else UNKNOWN, self.file, self.line, (), sure)

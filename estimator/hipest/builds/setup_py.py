@@ -10,10 +10,9 @@ import re
 from collections import defaultdict, deque
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 
-from hipest.builds.interpreter import Context, Interpreter
+from hipest.builds.files import nested
+from hipest.builds.interpreter import UNDECIDED, Context, Interpreter, Truth, all_of, any_of
 from hipest.builds.record import BuildTarget, ConverterRun, Reason, Word
-from hipest.builds.scripts import nested
-from hipest.builds.truth import UNDECIDED, Truth, all_of, any_of
 from hipest.model.notes import UNKNOWN, Command, Extension, Notes
 from hipest.model.tree import Tree
 from hipest.python.conditions import DEEPEST, Conditions, Test, negated

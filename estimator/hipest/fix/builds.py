@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from hipest.builds.files import nested
 from hipest.builds.parse import parse_commands
-from hipest.builds.scripts import nested
 from hipest.fix.text import Change, StoredText
 from hipest.model.compat import FOLDER, SIGNATURE
 from hipest.model.notes import UNREADABLE, Command

@@ -98,6 +98,8 @@ class Notes(Struct):
     """The files that `-r` and `-c` name, as written."""
     provides: list[str] = []
     """The distributions and CMake targets that the file itself defines."""
+    compiles: list[str] = []
+    """The sources of the targets that it makes, once the build has been evaluated."""
     rocm_branch: bool = False
     cuda_index: bool = False
     other_index: bool = False

@@ -122,7 +122,7 @@ def _check(job: Job, resolved: _Resolved, errors: Sequence[Site]) -> tuple[Found
         advisories += settings_advisories(notes, program, judge.target, judge.release)
         advisories, named = beside_amd_build(advisories, named, project)
         findings, unchecked = wait_for_hazards()
-    findings += harmless_registers(files.notes, program)
+    findings += harmless_registers(notes, program)
     references = find_references(project, findings)
     found = Found(
         resolved.sized, program, findings, references, advisories, named, files.copies, files.compat, errors

@@ -1,10 +1,7 @@
 """CMake's commands on lists, strings and paths. What is not followed leaves its result unknown."""
 
-import ast
-import operator
 import posixpath
 import re
-import shlex
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from fnmatch import fnmatchcase
@@ -15,6 +12,7 @@ from hipest.builds.cmake.values import CACHE, GLUE, Call, Values, are_known, ite
 from hipest.builds.record import Word
 from hipest.builds.variables import switched_off, unsure
 from hipest.model.notes import UNKNOWN
+from hipest.util.expression import evaluate
 from hipest.util.paths import matches
 
 _Change = Callable[[str], str]
@@ -26,20 +24,7 @@ _PATH_PARTS: dict[str, _Change] = {
     "EXT": lambda path: "".join(posixpath.basename(path).partition(".")[1:]),
     "LAST_EXT": lambda path: posixpath.splitext(path)[1],
     "DIRECTORY": posixpath.dirname,
-}
-_SAME_PARTS = {
-    "PATH": "DIRECTORY",
-    "PARENT_PATH": "DIRECTORY",
-    "FILENAME": "NAME",
-    "STEM": "NAME_WE",
-    "EXTENSION": "EXT",
-}
-_ARITHMETIC: dict[type, Callable[[int, int], int]] = {
-    ast.Add: operator.add,
-    ast.Sub: operator.sub,
-    ast.Mult: operator.mul,
-    ast.Div: lambda left, right: int(left / right),
-    ast.Mod: lambda left, right: left - int(left / right) * right,
+    "PATH": posixpath.dirname,
 }
 
 
@@ -52,91 +37,61 @@ def compute_list(values: Values, call: Call) -> None:
             values.append(name, added)
         return
     found = values.lookup(name)
-    held = (
-        []
-        if found is None or [word.text for word in found if word.sure] == [""] == [w.text for w in found]
-        else found
-    )
+    held = [] if not found or [(word.text, word.sure) for word in found] == [("", True)] else found
     values.state.spend(len(held) // 2)
     match action, texts:
         case "PREPEND", _:
             values.set(name, [*call.items(2), *held])
-        case "REMOVE_DUPLICATES", _:
-            values.set(
-                name, list({(w.text, w.off, w.sure): w for w in held}.values()) if held else found or []
-            )
+        case "REMOVE_DUPLICATES", _ if held:
+            values.set(name, list({(word.text, word.off, word.sure): word for word in held}.values()))
         case "REMOVE_ITEM", _:
             _keep(values, name, held, _is_not_among(values, live(call.items(2))))
         case "FILTER", [mode, "REGEX", written]:
             written = written.removeprefix(".*").removesuffix(".*") if are_known(call.arguments) else UNKNOWN
-            wanted = mode == "INCLUDE"
-            _keep(
-                values,
-                name,
-                held,
-                lambda text: None if (m := search(values, written, text)) is None else bool(m) == wanted,
-            )
+            _keep(values, name, held, partial(_is_filtered_in, values, written, mode == "INCLUDE"))
         case "TRANSFORM", [_, *_]:
             _transform(values, call, held)
         case _:
-            is_known = are_known(held) and (found is not None or not values.state.words.is_found(name))
-            if not (is_known and are_known(call.arguments[:3]) and _by_position(values, call, held)):
-                _by_unknown_position(values, call, held)
+            is_known = are_known([*held, *call.arguments]) and not (
+                found is None and values.state.words.is_found(name)
+            )
+            changed = _by_position(values, action, texts, held) if is_known else None
+            if action in ("LENGTH", "GET", "FIND", "JOIN", "SUBLIST") and texts:
+                values.set(texts[-1], changed or values.split(UNKNOWN))
+            elif changed is None:  # any item may be gone, or elsewhere
+                values.set(name, [*map(unsure, [*held, *(call.items(3) if action == "INSERT" else ())])])
+                values.forget(*(texts if action.startswith("POP_") else ()))
+            elif held:
+                _store(values, name, changed)
 
 
-def _by_unknown_position(values: Values, call: Call, held: list[Word]) -> None:
-    action, name, *texts = call.texts
-    if action in ("LENGTH", "GET", "FIND", "JOIN", "SUBLIST"):
-        values.forget(*texts[-1:])
-    else:
-        values.set(name, [*map(unsure, [*held, *(call.items(3) if action == "INSERT" else ())])])
-        values.forget(*(texts if action.startswith("POP_") else ()))
-
-
-def _by_position(values: Values, call: Call, held: list[Word]) -> bool:
-    """False where CMake would fail, or the action is not followed."""
-    action, name, *texts = call.texts
+def _by_position(values: Values, action: str, texts: list[str], held: list[Word]) -> list[Word] | None:
+    """The answer, or the changed list. None where CMake would fail, or the action is not followed."""
     items, dormant = live(held), [word for word in held if word.off]
     with suppress(ValueError, IndexError):
-        if (answer := _asked_of(values, items, action, texts[:-1])) is not None:
-            values.set(texts[-1], answer + dormant if action == "JOIN" else answer)
-            return True
         match action, texts:
-            case "INSERT", [place, *_]:
-                items[int(place) : int(place)] = call.items(3)
+            case "LENGTH", [_]:
+                return values.split(str(len(items)))
+            case "GET", [*places, _]:
+                return [items[int(place)] for place in places]
+            case "FIND", [wanted, _]:
+                return values.split(
+                    str(next((at for at, word in enumerate(items) if word.text == wanted), -1))
+                )
+            case "JOIN", [glue, _]:
+                values.state.spend(len(glue) * len(items) // 20)
+                return values.split(glue.join(word.text for word in items)) + dormant
             case "REMOVE_AT", _:
                 gone = {range(len(items))[int(place)] for place in texts}
-                items = [word for at, word in enumerate(items) if at not in gone]
-            case "REVERSE" | "SORT", []:
-                items = sorted(items) if action == "SORT" else items[::-1]
-            case "POP_FRONT" | "POP_BACK", _:
-                popped = [
-                    [items.pop(0 if action == "POP_FRONT" else -1)] if items else [] for _ in texts or "1"
-                ]
-                for output, words in zip(texts, popped, strict=False):
-                    values.set(output, words)
-            case _:
-                return False
-        if items or live(held):
-            _store(values, name, items + dormant)
-        return True
-    return False
-
-
-def _asked_of(values: Values, items: list[Word], action: str, texts: list[str]) -> list[Word] | None:
-    match action, texts:
-        case "LENGTH", []:
-            return values.split(str(len(items)))
-        case "GET", places:
-            return [items[int(place)] for place in places]
-        case "FIND", [wanted]:
-            return values.split(str(next((at for at, word in enumerate(items) if word.text == wanted), -1)))
-        case "JOIN", [glue]:
-            values.state.spend(len(glue) * len(items) // 20)
-            return values.split(glue.join(word.text for word in items))
-        case "SUBLIST", [start, length]:
-            return items[int(start) :][: None if length == "-1" else int(length)] or values.split("")
+                return [word for at, word in enumerate(items) if at not in gone] + dormant
+            case "REVERSE" | "SORT" | "REMOVE_DUPLICATES", []:
+                return sorted(held) if action == "SORT" else held[::-1]
     return None
+
+
+def _is_filtered_in(values: Values, pattern: str, includes: bool, text: str) -> bool | None:
+    found = search(values, pattern, text)
+    return None if found is None else bool(found) == includes
 
 
 def _store(values: Values, name: str, words: list[Word]) -> None:
@@ -278,8 +233,6 @@ def _measured(texts: list[str]) -> str:
             return str(text.find(wanted))
         case ["SUBSTRING", text, start, length] if re.fullmatch(r"\d{1,9} (-1|\d{1,9})", f"{start} {length}"):
             return text[int(start) :][: None if length == "-1" else int(length)]
-        case ["COMPARE", "EQUAL" | "NOTEQUAL" as order, left, right]:
-            return str(int((left == right) == (order == "EQUAL")))
     return UNKNOWN
 
 
@@ -288,53 +241,27 @@ def add_to_string(values: Values, name: str, words: Sequence[Word]) -> None:
 
 
 def compute_math(values: Values, call: Call) -> None:
-    def number(node: ast.expr) -> int:
-        match node:
-            case ast.Constant(int(value)):
-                return value
-            case ast.UnaryOp(ast.USub(), operand):
-                return -number(operand)
-            case ast.BinOp(left, sign, right) if type(sign) in _ARITHMETIC:
-                return _ARITHMETIC[type(sign)](number(left), number(right))
-        raise ValueError
-
-    values.forget(*call.texts[1:2])
-    if (
-        len(call.texts) == 3
-        and are_known(call.arguments)
-        and re.fullmatch(r"[-+*/%()\d ]{1,100}", call.texts[2])
-    ):
-        with suppress(SyntaxError, ValueError, ZeroDivisionError):
-            if not re.search(r"[\d)] *\(", call.texts[2]):
-                values.set_text(
-                    call.texts[1], str(number(ast.parse(call.texts[2].strip(), mode="eval").body))
-                )
+    """Its expressions are those of C's preprocessor, but a leading 0 makes no octal number."""
+    if call.texts[2:]:
+        is_known = (
+            len(call.texts) == 3 and are_known(call.arguments) and not re.search(r"\b0\d", call.texts[2])
+        )
+        values.state.spend(len(call.texts[2]))
+        number = evaluate(re.findall(r"\w+|<<|>>|\S", call.texts[2])) if is_known else None
+        values.set_text(call.texts[1], UNKNOWN if number is None else str(number))
 
 
 def separate_arguments(values: Values, call: Call) -> None:
-    def split(word: Word) -> list[str]:
-        with suppress(ValueError):
-            return (
-                shlex.split(word.text)
-                if call.texts[1:] and re.search("[\"']", word.text)
-                else word.text.split()
-            )
-        return [UNKNOWN]
-
     for name in call.texts[:1]:
         words = call.items(2) if call.texts[1:] else values.lookup(name, glued=False) or []
-        values.set(
-            name,
-            [
-                w._replace(text=text)
-                for w in words
-                for text in split(w._replace(text=w.text.removeprefix(GLUE)))
-            ],
+        texts = (
+            (word, UNKNOWN if re.search("[\"']", word.text) else word.text.removeprefix(GLUE))
+            for word in words
         )
+        values.set(name, [word._replace(text=item) for word, text in texts for item in text.split()])
 
 
 def compute_file(values: Values, call: Call) -> None:
-    state = values.state
     match call.texts:
         case ["GLOB" | "GLOB_RECURSE", name, *_]:
             values.set(name, _globbed(values, call) or values.split(""))
@@ -344,8 +271,6 @@ def compute_file(values: Values, call: Call) -> None:
             values.set_text(name, posixpath.relpath(path, folder))
         case ["TO_CMAKE_PATH" | "TO_NATIVE_PATH", _, name]:
             values.set(name, call.items(1, 2))
-        case ["REAL_PATH", path, name] if are_known(call.arguments):
-            values.set_text(name, state.files.absolute(state.folder, path))
         case ["RELATIVE_PATH", name, *_]:
             values.forget(name)
         case [how, _, name, *_] if re.fullmatch(r"READ\w*|STRINGS|MD5|SHA\w+|SIZE|TIMESTAMP|REAL_PATH", how):
@@ -356,28 +281,24 @@ def compute_file(values: Values, call: Call) -> None:
 
 def _globbed(values: Values, call: Call) -> list[Word]:
     state, base = values.state, call.after("RELATIVE")
-    is_deep, found = call.texts[0] == "GLOB_RECURSE", []
+    is_deep, found = call.texts[0] == "GLOB_RECURSE", list[Word]()
     for word in call.items(2):
         if word.text in ("", "RELATIVE", "CONFIGURE_DEPENDS", "LIST_DIRECTORIES", "FOLLOW_SYMLINKS", base):
             continue
         folder, pattern = posixpath.split(word.text)
         paths = state.paths(word._replace(text=posixpath.join(folder, "**" if is_deep else "", pattern)))
-        texts = [
-            path.text
-            for path in paths
-            if fnmatchcase(posixpath.basename(path.text), pattern) or UNKNOWN in pattern
-        ]
+        is_named = partial(fnmatchcase, pat="*" if UNKNOWN in pattern else pattern)
+        texts = [path.text for path in paths if is_named(posixpath.basename(path.text))]
         if pattern.endswith("*") and not is_deep:  # it finds folders too, and a build may add each of them
             scripts = state.paths(word._replace(text=f"{word.text}/CMakeLists.txt"))
             texts += [posixpath.dirname(script.text) for script in scripts]
         is_sure = word.sure and UNKNOWN not in word.text and not re.search(r"[?\[]", folder)
-        for text in sorted(map(state.files.absolute, texts)):
-            if base:
-                start = state.files.absolute(state.folder, base)
-                text = (
-                    text[len(start) + 1 :] if text.startswith(f"{start}/") else posixpath.relpath(text, start)
-                )
-            found.append(Word(text, word.file, word.line, word.off, is_sure))
+        start = f"{state.files.scan_path(state.folder, base or '.')}/".removeprefix("./")
+        placed = (
+            state.files.relative(text, start) if base else state.files.absolute(text)
+            for text in sorted(texts)
+        )
+        found += (Word(text, word.file, word.line, word.off, is_sure) for text in placed)
     return found
 
 
@@ -387,13 +308,8 @@ def aux_source_directory(values: Values, call: Call) -> None:
         folder = call.arguments[0]
         found = state.paths(Word(f"{folder.text}/*", state.file, state.line, (), folder.sure))
         sources = (word for word in found if word.text.endswith(state.files.source_endings))
-        place = _joining(f"{folder.text}/", "")
         values.append(
-            call.texts[1],
-            [
-                w._replace(text=place(posixpath.basename(w.text)) if w.sure else state.files.absolute(w.text))
-                for w in sources
-            ],
+            call.texts[1], [word._replace(text=state.files.absolute(word.text)) for word in sources]
         )
 
 
@@ -405,29 +321,21 @@ def get_filename_component(values: Values, call: Call) -> None:
             place = partial(state.files.absolute, UNKNOWN if base.startswith("/") else base)
             _set_changed(values, name, call.between(1, 2), place)
         case [name, _, part, *_]:
-            _set_part(values, name, call.items(1, 2), part)
+            # The name of `**/a.cu` is known, though its folder is not.
+            paths, change = call.items(1, 2), _PATH_PARTS.get(part)
+            words = [word._replace(text=change(word.text) if change else UNKNOWN) for word in paths]
+            is_vague = are_known(words) and any(
+                UNKNOWN in posixpath.basename(word.text) for word in live(paths)
+            )
+            values.set(name, [*words, state.word(UNKNOWN, False)] if is_vague else words)
         case [name, *_]:
             values.forget(name)
 
 
-def _set_part(values: Values, name: str, paths: Sequence[Word], part: str) -> None:
-    """The name of `**/a.cu` is known, though its folder is not."""
-    change = _PATH_PARTS.get(_SAME_PARTS.get(part, part))
-    words = [word._replace(text=change(word.text) if change else UNKNOWN) for word in paths]
-    is_vague = any(UNKNOWN in posixpath.basename(word.text) for word in live(paths))
-    values.set(name, [*words, values.state.word(UNKNOWN, False)] if is_vague and are_known(words) else words)
-
-
 def compute_path(values: Values, call: Call) -> None:
-    match call.texts:
-        case ["GET", name, part, output] if held := values.lookup(name):
-            _set_part(values, output, held, part)
-        case ["SET", name, _]:
-            values.set(name, call.items(2))
-        case [how, *_, output] if re.match(r"GET|HAS_|IS_|COMPARE|NATIVE_PATH|HASH|CONVERT", how):
-            values.forget(output)
-        case [_, name, *_]:
-            values.forget(call.after("OUTPUT_VARIABLE") or name)
+    if call.texts[1:]:
+        is_question = re.match(r"GET|HAS_|IS_|COMPARE|NATIVE_PATH|HASH|CONVERT", call.texts[0])
+        values.forget(call.texts[-1] if is_question else call.after("OUTPUT_VARIABLE") or call.texts[1])
 
 
 def parse_arguments(values: Values, call: Call) -> None:
@@ -438,9 +346,7 @@ def parse_arguments(values: Values, call: Call) -> None:
     if start:
         skipped, count = call.texts[1], known_text(values.lookup("ARGC") or [])
         numbers = (
-            range(int(skipped[:4]), int(count[:9]))
-            if (skipped + count).isdecimal() and skipped and count
-            else ()
+            range(int(skipped), int(count)) if re.fullmatch(r"\d{1,4} \d{1,5}", f"{skipped} {count}") else ()
         )
         given = [word for at in numbers for word in values.lookup(f"ARGV{at}") or ()]
         given += [word for word in values.lookup("ARGN") or () if word.off and word not in given[:100]]

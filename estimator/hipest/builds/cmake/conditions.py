@@ -9,8 +9,8 @@ from math import prod
 from typing import NamedTuple
 
 from hipest.builds.cmake.values import PROPERTY, Values, are_known, known_text, live
+from hipest.builds.interpreter import UNDECIDED, Truth, all_of, any_of
 from hipest.builds.record import Reason, Word
-from hipest.builds.truth import UNDECIDED, Truth, all_of, any_of
 from hipest.builds.variables import switched_off, unsure
 from hipest.model.notes import UNKNOWN
 
@@ -318,6 +318,8 @@ def is_in_order(left: str, relation: str, right: str) -> bool:
 
 
 def _version(text: str) -> list[int]:
+    if re.match(r"-\d", text):  # CMake reads it as an unsigned number
+        return [2**64]
     digits = re.split(r"[^\d.]", text, maxsplit=1)[0]
     return [int(part[:18] or 0) for part in [*digits.split("."), *"00000000"][:8]]
 

@@ -6,17 +6,15 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, nullcontext
 from dataclasses import dataclass, field
-from itertools import pairwise, zip_longest
+from itertools import chain, pairwise
 from typing import NamedTuple
 
 from hipest.builds.cmake.computing import COMPUTING, add_to_string
 from hipest.builds.cmake.conditions import Conditions, is_true
-from hipest.builds.cmake.syntax import cmake_commands, escaped
 from hipest.builds.cmake.targets import Targets
 from hipest.builds.cmake.values import CACHE, PROPERTY, Call, Values, are_known, items_of, known_text, live
-from hipest.builds.interpreter import Context, Interpreter, Jump
-from hipest.builds.record import BuildSyntaxError, ConverterRun, Off, Reason, Word, is_whole_project
-from hipest.builds.truth import Truth, all_of
+from hipest.builds.interpreter import Context, Interpreter, Jump, Truth, all_of
+from hipest.builds.record import ConverterRun, Off, Reason, Word, is_whole_project
 from hipest.builds.variables import SharedList, unsure
 from hipest.model.compat import FOLDER
 from hipest.model.notes import UNKNOWN, Command
@@ -110,13 +108,8 @@ class CMake(Interpreter):
         self._run_folder(self.top)
         self._note_unset()
         self._targets.generate()
-        targets = self.build.targets
-        given = [
-            *self.build.all_flags(),
-            *self.build.links,
-            *(link for target in targets for link in target.links),
-        ]
-        self._note_compilers(dict.fromkeys(given))
+        links = (link for target in self.build.targets for link in target.links)
+        self._note_compilers(dict.fromkeys(chain(self.build.all_flags(), self.build.links, links)))
 
     def _note_unset(self) -> None:
         options = self.build.options.values()
@@ -166,14 +159,10 @@ class CMake(Interpreter):
         """Where an argument hangs on an option, that is kept: the option's value alone would not tell."""
         arguments = []
         for written in command.arguments:
-            arguments += self._values.expand(
-                _BOOL.sub(self._switched, written) if "$<BOOL" in written else written
-            )
-            if (
-                (macro := _VALUE.fullmatch(written))
-                and (truth := self.test([macro[2]])).flips
-                and not truth.value
-            ):
+            marked = _BOOL.sub(self._switched, written) if "$<BOOL" in written else written
+            arguments += self._values.expand(marked)
+            macro = _VALUE.fullmatch(written)
+            if macro and (truth := self.test([macro[2]])).flips and not truth.value:
                 reason = Reason(*truth.flips[0], self.file, self.line)
                 arguments.append(Word(f"{macro[1]}=1", self.file, self.line, (reason,)))
         return Call(command.name, arguments)
@@ -216,7 +205,8 @@ class CMake(Interpreter):
             given = [word for word in words if word.text.endswith(self.files.code_endings)]
             is_known = not any(UNKNOWN in word.text for word in words if word not in tools[:9])
             sources = self.here(path for word in given for path in self.paths(word)) if is_known else []
-            self.build.converters.append(ConverterRun(tool._replace(text="hipify"), tuple(sources)))
+            if sources or not (given and is_known):
+                self.build.converters.append(ConverterRun(tool._replace(text="hipify"), tuple(sources)))
 
     def _message(self, command: Command) -> None:
         if command.arguments[:1] == ("FATAL_ERROR",):
@@ -242,11 +232,8 @@ class CMake(Interpreter):
         values, written = self._values, command.arguments
         name = known_text(items_of(values.expand(written[0]))) if written else ""
         own = f"${{{name}}}"
-        if (
-            name not in values.macro_arguments
-            and written[1:]
-            and not {"CACHE", "PARENT_SCOPE"} & set(written)
-        ):
+        is_plain = written[1:] and {"CACHE", "PARENT_SCOPE"}.isdisjoint(written)
+        if is_plain and name not in values.macro_arguments:
             if written[1] == own:
                 values.append(name, self._call(Command("set", written[2:])).items())
                 return
@@ -342,7 +329,7 @@ class CMake(Interpreter):
         steps = self.context.steps_left
         with self.variables.apart() as changes:
             for function in definitions:
-                with self.branch((), False) if definitions[1:] else nullcontext():
+                with self.branch((), len(definitions) == 1):
                     self._invoke(function, call)
         self.variables.merge([(changes, (), True)])
         steps -= self.context.steps_left
@@ -368,19 +355,13 @@ class CMake(Interpreter):
         values, count = self._values, len(function.parameters)
         bound = {f"ARGV{number}": items_of([argument]) for number, argument in enumerate(call.arguments)}
         bound |= {name: call.items(at, at + 1) for at, name in enumerate(function.parameters)}
-        # What is off comes after the last named argument: `f(name ${SOURCES})` has it among the rest.
-        bound |= {
-            name: items_of(call.arguments[count - 1 : count])
-            for name in function.parameters[-1:]
-            if len(call.texts) >= count
-        }
-        is_counted = are_known(call.arguments)
-        bound |= {
-            "ARGV": call.items(),
-            "ARGN": call.items(count),
-            "ARGC": [self.word(str(len(call.texts)) if is_counted else UNKNOWN)],
-        }
-        bound["ARGN"] = bound["ARGN"] if live(bound["ARGN"]) else [self.word(""), *bound["ARGN"]]
+        if (
+            0 < count <= len(call.texts)
+        ):  # what is off after it belongs to the rest, as in `f(name ${SOURCES})`
+            bound[function.parameters[-1]] = bound[f"ARGV{count - 1}"]
+        rest = call.items(count)
+        bound |= {"ARGV": call.items(), "ARGN": rest if live(rest) else [self.word(""), *rest]}
+        bound["ARGC"] = [self.word(str(len(call.texts)) if are_known(call.arguments) else UNKNOWN)]
         outer = self.file, self.line, self._targets.caller, values.macro_arguments
         self._targets.caller = self._targets.caller or (self.file, self.line)
         self._calls.append(call.name)
@@ -411,58 +392,54 @@ class CMake(Interpreter):
 
     def _foreach(self, command: Command) -> None:
         call = self._values.call("foreach", command.arguments)
-        turns = self._turns(call) if call.texts else []
-        before = {name: self.variables.get(name) or [] for turn in turns[:1] for name in turn}
-        self._loop(command, self._while_affordable(turns))
+        names = call.texts[:1]
+        if "ZIP_LISTS" in call.texts[2:]:
+            at = call.texts.index("ZIP_LISTS", 2)
+            names = (
+                call.texts[: at - 1] if at > 2 else [f"{names[0]}_{n}" for n in range(len(call.texts) - 3)]
+            )
+        before = {name: self.variables.get(name) or [] for name in names}
+        self._loop(command, names, self._while_affordable(self._turns(call)))
         for name, words in before.items():
             self._values.set(name, words)
 
-    def _while_affordable(self, turns: list[dict[str, Word]]) -> Iterator[tuple[dict[str, Word], Word]]:
-        """Once the loop has taken its steps, one turn with unknown values stands for the rest."""
+    def _while_affordable(self, turns: list[Word]) -> Iterator[Word]:
+        """Once the loop has taken its steps, one turn with an unknown value stands for the rest."""
         place, steps = (self.file, self.line, bool(self.off)), self.context.steps_left
         for number, turn in enumerate(turns):
             if number and self._loop_steps[place] > (_MOST_WHILE_OFF if place[2] else _MOST_FOR_A_LOOP):
                 self.line = place[1]
                 self.does_not_follow("a loop takes too many steps")
-                self._name_sources(word for rest in turns[number:] for word in rest.values())
-                if not self.off:
-                    yield dict.fromkeys(turn, Word(UNKNOWN)), Word(UNKNOWN)
+                self._name_sources(turns[number:])
+                yield from () if self.off else [Word(UNKNOWN)]
                 return
-            yield turn, next(iter(turn.values()), Word(UNKNOWN))
+            yield turn
             self._loop_steps[place] += steps - (steps := self.context.steps_left)
 
-    def _turns(self, call: Call) -> list[dict[str, Word]]:
-        """The loop's variables in each."""
-        name, words = call.texts[0], call.items(1)
+    def _turns(self, call: Call) -> list[Word]:
         match call.texts:
             case [_, "RANGE", *limits]:
-                words = [self.word(UNKNOWN)]
-                if (
-                    0 < len(limits) < 4
-                    and are_known(call.arguments)
-                    and all(re.fullmatch(r"\d{1,9}", n) for n in limits)
-                ):
-                    start, stop, step = [*([] if limits[1:] else [0]), *map(int, limits), 1][:3]
-                    if 0 <= stop - start <= _MOST_TURNS * step and step:
-                        words = [self.word(str(number)) for number in range(start, stop + 1, step)]
+                if are_known(call.arguments) and re.fullmatch(r"(?: \d{1,9}){1,3}", " " + " ".join(limits)):
+                    start, stop, step = [
+                        *([] if limits[1:] else [0]),
+                        *map(int, " ".join(limits).split()),
+                        1,
+                    ][:3]
+                    if step and 0 <= stop - start <= _MOST_TURNS * step:
+                        return [self.word(str(number)) for number in range(start, stop + 1, step)]
             case texts if "ZIP_LISTS" in texts[2:]:
-                at = texts.index("ZIP_LISTS", 2)
-                lists = [live(self._list(each)) for each in texts[at + 1 :]]
-                names = texts[: at - 1] if at > 2 else [f"{name}_{number}" for number in range(len(lists))]
-                if not all(map(are_known, lists)):
-                    lists = [[self.word(UNKNOWN)]] * len(lists)
-                return [
-                    dict(zip(names, turn, strict=False))
-                    for turn in zip_longest(*lists, fillvalue=self.word(""))
-                ]
+                pass
             case [_, "IN", *_]:
-                keyword, given, words = "", call.items(2), []
-                for word in given:
+                keyword, words = "", []
+                for word in call.items(2):
                     if word.text in ("LISTS", "ITEMS"):
                         keyword = word.text
                     else:
                         words += [word] if keyword == "ITEMS" else self._list(word.text)
-        return [{name: word} for word in words]
+                return words
+            case _:
+                return call.items(1)
+        return [self.word(UNKNOWN)]
 
     def _list(self, name: str) -> list[Word]:
         words = self._values.lookup(name)
@@ -472,28 +449,28 @@ class CMake(Interpreter):
         return [word for word in words if word.text or (word.sure and has_several)]
 
     def _while(self, command: Command) -> None:
-        def turns() -> Iterator[tuple[dict[str, Word], Word]]:
+        def turns() -> Iterator[Word]:
             for _ in range(_MOST_TURNS):
                 self.line = command.line
                 if (holds := self.test(command.arguments).value) is None:
                     break
                 if not holds:
                     return
-                yield {}, Word("")
-            yield {}, Word(UNKNOWN)
+                yield Word("")
+            yield Word(UNKNOWN)
 
-        self._loop(command, turns())
+        self._loop(command, [], turns())
 
-    def _loop(self, command: Command, turns: Iterable[tuple[Mapping[str, Word], Word]]) -> None:
-        """Each turn has its variables, and a word with its tests. An unknown one stands for many turns."""
+    def _loop(self, command: Command, names: Sequence[str], turns: Iterable[Word]) -> None:
+        """An unknown turn stands for any number of them."""
         leaving = None
         with ExitStack() as stack:
-            for variables, word in turns:
+            for word in turns:
                 self.spend(3)
                 is_sure = word.sure and UNKNOWN not in word.text
-                with nullcontext() if is_sure and not word.off else self.branch(word.off, is_sure):
-                    for name, value in variables.items():
-                        self._values.set(name, [Word(value.text, value.file, value.line)])
+                with self.branch(word.off, is_sure):
+                    for name in names:
+                        self._values.set(name, [Word(word.text, word.file, word.line)])
                     (self._repeat if word.text == UNKNOWN and not word.off else self.run)(command.body)
                 jump, self.jump = self.jump, None
                 if not jump or jump.happens is False or word.off or jump.kinds <= {"continue"}:
@@ -556,16 +533,14 @@ class CMake(Interpreter):
             )
             scripts = next(filter(None, found), [])
             for script in scripts if len(scripts) < 20 else ():
-                with (
-                    nullcontext() if script.sure and not script.off else self.branch(script.off, script.sure)
-                ):
-                    outer = (
-                        values.lookup("CMAKE_CURRENT_LIST_DIR") or [],
-                        values.lookup("CMAKE_CURRENT_LIST_FILE") or [],
-                    )
+                with self.branch(script.off, script.sure):
+                    outer = {
+                        key: values.lookup(key) or []
+                        for key in ("CMAKE_CURRENT_LIST_DIR", "CMAKE_CURRENT_LIST_FILE")
+                    }
                     self._run_script(script.text)
-                    values.set("CMAKE_CURRENT_LIST_DIR", outer[0])
-                    values.set("CMAKE_CURRENT_LIST_FILE", outer[1])
+                    for key, words in outer.items():
+                        values.set(key, words)
             is_lost = not (0 < len(scripts) < 20 or name.off or "OPTIONAL" in call.texts)
             if is_lost and name.text and FOLDER not in name.text and (not is_module or UNKNOWN in name.text):
                 self.does_not_follow("it includes a file that was not found")
@@ -595,9 +570,7 @@ class CMake(Interpreter):
             )
             for script in (script for script in scripts if folder.text and not self.is_open(script.text)):
                 outer, inner = (self.folder, self._targets.caller), script.text.removesuffix("CMakeLists.txt")
-                with (
-                    nullcontext() if script.sure and not script.off else self.branch(script.off, script.sure)
-                ):
+                with self.branch(script.off, script.sure):
                     self._targets.enter_folder(inner, is_default="EXCLUDE_FROM_ALL" not in call.texts)
                     self.folder, self._targets.caller = inner, None
                     with self._values.scope():
@@ -612,27 +585,5 @@ class CMake(Interpreter):
         self._targets.leave_folder()
 
     def _cmake_language(self, call: Call) -> None:
-        match call.texts:
-            case ["CALL", name, *_] if are_known(call.arguments[:2]):
-                written = ('"' + escaped(text) for text in call.texts[2:])
-                if name.lower() in self._as_written or not are_known(call.arguments):
-                    self.does_not_follow("it calls a command by a name that it computes")
-                self.execute(Command(name.lower(), tuple(written), self.line))
-            case ["EVAL", "CODE", *code] if are_known(call.arguments) and len(self._calls) <= _DEEPEST_CALL:
-                try:
-                    commands = [
-                        _at_line(command, self.line) for command in cmake_commands(" ".join(code) + "\n")
-                    ]
-                except BuildSyntaxError:
-                    commands = []
-                self._calls.append(call.name)
-                self.run(commands)
-                self._calls.pop()
-            case ["CALL" | "EVAL" | "DEFER", *_]:
-                self.does_not_follow("it runs code that it computes or defers")
-
-
-def _at_line(command: Command, line: int) -> Command:
-    return Command(
-        command.name, command.arguments, line, line, tuple(_at_line(inner, line) for inner in command.body)
-    )
+        self.does_not_follow("it runs code that it computes or defers")
+        self._foreign(call)

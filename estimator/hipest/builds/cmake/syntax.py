@@ -60,11 +60,6 @@ def cmake_commands(text: str) -> Iterator[Command]:
         raise BuildSyntaxError(blocks[0].head.line)
 
 
-def escaped(text: str) -> str:
-    """As a quoted argument would have it."""
-    return re.sub(r"[\\$]", r"\\\g<0>", text)
-
-
 def _ended(blocks: list[_Open], end: Command) -> Command:
     if not blocks or f"end{blocks[-1].head.name}" != end.name:
         raise BuildSyntaxError(end.line)
@@ -94,7 +89,7 @@ def _arguments(text: str, at: int) -> tuple[tuple[str, ...], int] | None:
             arguments.append(word)
             continue
         if word is None:
-            arguments.append('"' + escaped(match["inside"].removeprefix("\n")))
+            arguments.append('"' + re.sub(r"[\\$]", r"\\\g<0>", match["inside"].removeprefix("\n")))
         elif at - len(word) == end:  # as in -DNAME="text"
             arguments[-1] += word
         else:

@@ -283,10 +283,7 @@ class Targets:
         if name == "LANGUAGE":
             self._state.build.languages += self._state.here(w for w in words if w.text in ("CUDA", "HIP"))
         for owner, word in owners if self._is_read(name) else ():
-            if word.off or not word.sure:
-                with self._state.branch(word.off, word.sure):
-                    self._put(owner, name, words, append=append)
-            else:
+            with self._state.branch(word.off, word.sure):
                 self._put(owner, name, words, append=append)
 
     def _is_read(self, name: str) -> bool:

@@ -6,9 +6,8 @@ from contextlib import contextmanager
 from functools import lru_cache
 from typing import NamedTuple
 
-from hipest.builds.interpreter import Interpreter
+from hipest.builds.interpreter import Flip, Interpreter
 from hipest.builds.record import Word
-from hipest.builds.truth import Flip
 from hipest.builds.variables import unsure
 from hipest.model.notes import UNKNOWN
 

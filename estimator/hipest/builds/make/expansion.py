@@ -13,7 +13,7 @@ from itertools import groupby, pairwise
 
 from msgspec.structs import replace
 
-from hipest.builds.interpreter import Interpreter
+from hipest.builds.interpreter import UNDECIDED, Interpreter, Truth
 from hipest.builds.make.syntax import ARGUMENTS, Reference, make_statements, pieces
 from hipest.builds.make.text import (
     LIST_FUNCTIONS,
@@ -33,7 +33,6 @@ from hipest.builds.make.text import (
     words_of,
 )
 from hipest.builds.record import BuildSyntaxError, Off, Reason, Word
-from hipest.builds.truth import UNDECIDED, Truth
 from hipest.builds.variables import holds
 from hipest.model.notes import UNKNOWN, Command
 

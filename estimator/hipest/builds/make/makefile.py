@@ -6,12 +6,11 @@ from dataclasses import dataclass, field
 from functools import cache, partial
 from typing import NamedTuple
 
-from hipest.builds.interpreter import Context, Interpreter, count_commands
+from hipest.builds.interpreter import Context, Interpreter, Truth, count_commands
 from hipest.builds.make.expansion import Expander
 from hipest.builds.make.syntax import make_statements, statement
 from hipest.builds.make.text import Text, escaped, first_word, has_text, known, split, words_of
 from hipest.builds.record import Word
-from hipest.builds.truth import Truth
 from hipest.builds.variables import unsure
 from hipest.model.notes import UNKNOWN, Command
 from hipest.util.paths import folders_above

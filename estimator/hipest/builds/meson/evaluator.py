@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
 
 from hipest.builds.commands import Call, Steps
-from hipest.builds.interpreter import Context, Interpreter, Jump
+from hipest.builds.interpreter import Context, Interpreter, Jump, Truth
 from hipest.builds.meson.values import (
     ARRAY,
     OPEN,
@@ -20,7 +20,6 @@ from hipest.builds.meson.values import (
     word_of,
 )
 from hipest.builds.record import BuildTarget, Reason, Word
-from hipest.builds.truth import Truth
 from hipest.builds.variables import under, unsure
 from hipest.model.notes import UNKNOWN, Command
 

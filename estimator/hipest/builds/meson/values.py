@@ -14,9 +14,8 @@ from functools import partial, reduce
 from itertools import chain, product
 from typing import Any, NamedTuple
 
-from hipest.builds.interpreter import Interpreter
+from hipest.builds.interpreter import UNDECIDED, Interpreter, Truth, all_of, any_of
 from hipest.builds.record import Reason, Word
-from hipest.builds.truth import UNDECIDED, Truth, all_of, any_of
 from hipest.builds.variables import under, unsure
 from hipest.model.notes import UNKNOWN, Command
 

@@ -29,7 +29,7 @@ _REGISTER, _OLD_STANDARD = "register", "cxx-standard"
 def settings_advisories(
     notes: Mapping[str, Notes], program: Program, target: Target, release: str
 ) -> Iterator[Advisory]:
-    known, sources = program.rules.ecosystem, _Sources(program)
+    known, sources = program.rules.ecosystem, _Sources(program, notes)
     entries = {
         advice.id: advice
         for advice in known.family("settings")
@@ -55,7 +55,7 @@ def harmless_registers(notes: Mapping[str, Notes], program: Program) -> Iterator
     """Each `register` that the host compiler gets, or that clang gets under a standard before C++17."""
     if not (holders := program.words[_REGISTER]):
         return
-    sources, refusing = _Sources(program), gpu_sources(program)
+    sources, refusing = _Sources(program, notes), gpu_sources(program)
     advice = next(each for each in program.rules.ecosystem.family("settings") if each.id == _OLD_STANDARD)
     old = {
         path
@@ -71,9 +71,10 @@ def harmless_registers(notes: Mapping[str, Notes], program: Program) -> Iterator
 class _Sources:
     """A question is put to the files only if some build file raises it."""
 
-    def __init__(self, program: Program) -> None:
+    def __init__(self, program: Program, notes: Mapping[str, Notes]) -> None:
+        self._notes = notes
         self._program, self._project, self._rules = program, program.project, program.rules
-        self._built: dict[str, Units] = {}
+        self._built: dict[tuple[str, frozenset[int]], Units] = {}
         self._proofs: dict[tuple[str, int], str] = {}
 
     @cached_property
@@ -86,15 +87,22 @@ class _Sources:
         return folders
 
     def built_by(self, build_file: str) -> Units:
-        """The files under its folder, or under the nearest above that has any, with their headers."""
-        folder = posixpath.dirname(build_file)
+        """Its targets' sources, with their headers.
+
+        Its settings may reach more, so also those under its folder, or the nearest above that has any.
+        """
+        folder, numbers = posixpath.dirname(build_file), self._project.numbers
         while folder and folder not in self._folders:
             folder = posixpath.dirname(folder)
-        if folder not in self._built:
-            self._built[folder] = union(
-                self._project.possible.closure[n] for n in self._folders.get(folder, ())
+        named = (
+            path for path in self._notes[build_file].compiles if folder and not path.startswith(f"{folder}/")
+        )
+        key = folder, frozenset(numbers[path] for path in named if path in numbers)
+        if key not in self._built:
+            self._built[key] = union(
+                self._project.possible.closure[n] for n in (*self._folders.get(folder, ()), *key[1])
             )
-        return self._built[folder]
+        return self._built[key]
 
     @cached_property
     def on_gpu(self) -> Units:
@@ -108,7 +116,7 @@ class _Sources:
         """A sentence on the first of the files that gives the setting its effect; empty if none does."""
         if not (evidence := advice.evidence):
             return ""
-        key = (advice.id, id(built))  # `built_by` gives one object for each folder
+        key = (advice.id, id(built))  # `built_by` gives one object for each set of sources
         if key not in self._proofs:
             name = place = ""
             with self._program.budgeted() as budget:
