@@ -71,6 +71,14 @@ def test_an_arm_that_only_gives_up_is_no_fallback_at_any_length(scan, parameters
     assert [(site.verdict, site.rule) for site in scan(code).sites] == [("manual", "vanishing-code")]
 
 
+@pytest.mark.parametrize("arms", [3, 2000])
+def test_no_arm_is_lost_in_a_test_of_many_architectures(scan, arms):
+    chain = lines("#elif __CUDA_ARCH__ == {n}\nwork{n}();", range(101, 101 + arms))
+    result = scan(f"__global__ void k() {{\n#if __CUDA_ARCH__ == 100\nwork();\n{chain}#endif\n}}\n")
+    assert (result.sites[0].verdict, result.sites[0].rule) == ("manual", "vanishing-code")
+    assert "ported" not in {site.verdict for site in result.sites}
+
+
 def test_an_include_with_a_long_path(scan):
     result = scan({"a.cu": f'#include "{"./" * 400}b.cuh"\n', "b.cuh": CALL})
     assert {file.path: file.includes for file in result.files}["a.cu"] == ("b.cuh",)

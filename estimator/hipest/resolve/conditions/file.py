@@ -18,6 +18,8 @@ _States = dict[int, State]
 """Of the arms of one `#if`, by branch."""
 _LONGEST_TRAP = 12  # tokens
 _OLDEST, _NEWEST = ("1",), ("1000000000",)
+_MOST_VERSIONS = 100
+"""Trying each costs a pass over the `#if`. With more, every arm counts as one that some GPU takes."""
 _NO_ARMS = frozenset[int]()
 
 
@@ -140,7 +142,8 @@ class FileBranches:
             return {n for n, state in known.assuming(given).states(chain).items() if state != State.OFF}
 
         hip, oldest = taken(UNDEFINED, device_pass=ONE), taken(_OLDEST)
-        between = [taken((word,)) for word in set(words) if integer(word)]
+        numbers = set(filter(integer, words))
+        between = [taken((n,)) for n in numbers] if len(numbers) <= _MOST_VERSIONS else [set(chain.numbers)]
         wanted = taken(_NEWEST).union(*(arms - oldest for arms in between))
         if hip == wanted:
             both_passes = hip | taken(UNDEFINED)
