@@ -109,15 +109,12 @@ class Cures:
         cure = self._cure(unit, part)
         if cure is None or cure.id in self._fixes.edits:
             return cure is not None and cure.applied
-        return compat is not None and self._holds(compat, cure.id, part, unit.path in self._pytorch)
-
-    def _holds(self, compat: Compat, cure: str, part: Part, by_pytorch: bool) -> bool:
         kind, symbol = part.subject.kind, part.subject.symbol
-        shim = cure if cure in self._fixes.shims else RUNTIME
-        if kind == "header" and symbol not in compat.files:
+        shim = cure.id if cure.id in self._fixes.shims else RUNTIME
+        if compat is None or (kind == "header" and symbol not in compat.files):
             return False
-        only_adds = not by_pytorch and symbol in self._fixes.shims[shim].overloads
-        if (cure == ALIASES or (only_adds and alias(self._rules, symbol))) and symbol not in compat.macros:
+        only_adds = unit.path not in self._pytorch and symbol in self._fixes.shims[shim].overloads
+        if (cure.id == ALIASES or (only_adds and alias(self._rules, symbol))) and symbol not in compat.macros:
             return False
         # A shim that completes another matters only where its header is in use.
         completing = [other for other in self._completing(shim) if other.file in compat.files]
@@ -210,7 +207,7 @@ class Cures:
 
 
 def _is_in_macro(unit: Unit, part: Part) -> bool:
-    """No directive can stand there."""
+    """Whether it may be in a macro's body, where no directive can stand."""
     function = unit.facts.function_at(part.place)
     return function is None or (function.space == "unknown" and function.name.isupper())
 
@@ -233,7 +230,7 @@ class _AmdCode:
         self.test_lines = cache(self._test_lines)
 
     def _test_lines(self, unit: Unit) -> set[int]:
-        """Those of the arms of each `#if` of which any arm tests a macro of AMD's."""
+        """The lines of the arms of each `#if` of which any arm tests a macro of AMD's."""
         chains = (chain for chain in unit.conditionals() if any(map(self._is_amd, chain.words())))
         return {arm.place.line for chain in chains for arm in chain.arms}
 
@@ -249,12 +246,8 @@ class _AmdCode:
 
     def _lane_logic(self, unit: Unit) -> Iterator[int]:
         project, facts, settings = self._project, unit.facts, self._settings
-        for include in facts.includes:
-            if (
-                include.path.startswith(settings.lane_headers)
-                and unit.state(include.place.branch) != State.OFF
-            ):
-                yield include.place.line
+        headers = (each.place for each in facts.includes if each.path.startswith(settings.lane_headers))
+        yield from (place.line for place in headers if unit.state(place.branch) != State.OFF)
         if project.is_embedded(unit) and unit.extension in project.rules.c_extensions:
             # A kernel in a string is compiled without the layer, and would disagree with its host.
             names = project.rules.words["wave_size"]

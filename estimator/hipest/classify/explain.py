@@ -44,10 +44,8 @@ def explanation(name: str, judge: Judge) -> list[Line]:
     else:
         others = [a.id for a in (*known.advice, *known.trap)] + [p.name.lower() for p in known.package]
         candidates = {*rules.names, *rules.rules, *rules.headers, *rules.rule_names(), *others}
-        close = difflib.get_close_matches(name, candidates, n=3)
-        raise HipestError(
-            f"no rule or table knows {name}" + (f"; did you mean {' or '.join(close)}?" if close else "")
-        )
+        close = " or ".join(difflib.get_close_matches(name, candidates, n=3))
+        raise HipestError(f"no rule or table knows {name}" + (f"; did you mean {close}?" if close else ""))
     return list(_written(lines))
 
 
@@ -112,10 +110,8 @@ def _conditional(name: str, judge: Judge) -> list[Rule]:
 def _verdict(rule: Rule) -> str:
     if rule.verdict == "same":
         return "no work"
-    return (
-        rule.verdict
-        + {"build": ", breaks the build", "results": ", gives wrong results", None: ""}[rule.breaks]
-    )
+    effect = {"build": ", breaks the build", "results": ", gives wrong results", None: ""}[rule.breaks]
+    return rule.verdict + effect
 
 
 def _subject(subject: Subject, ruling: Ruling, judge: Judge) -> Lines:
@@ -149,11 +145,8 @@ def _subject(subject: Subject, ruling: Ruling, judge: Judge) -> Lines:
 def _rule(rule: Rule, judge: Judge) -> Lines:
     matches = [*rule.names, *rule.patterns, *rule.headers, *rule.definitions]
     yield "Rule", f"{rule.id}: {rule.title}"
-    yield (
-        "Verdict",
-        _verdict(rule)
-        + ("" if judge.holds(rule) else f" (not for {judge.target.name} on ROCm {judge.release})"),
-    )
+    exception = "" if judge.holds(rule) else f" (not for {judge.target.name} on ROCm {judge.release})"
+    yield "Verdict", _verdict(rule) + exception
     yield "Reason", rule.general(rule.reason)
     yield "Fix", rule.general(rule.fix)
     yield "Matches", some(matches, _MOST_NAMES)

@@ -135,7 +135,7 @@ class _Members:
         return replace(site, component=self._name(part, site.file, site.line))
 
     def advisories(self, found: Sequence[Advisory]) -> tuple[Advisory, ...]:
-        """One that asks for no edit does not make a component worth reporting."""
+        """An advisory that asks for no edit does not make a component worth reporting."""
         parts = [(advisory, self._partition.of_line(advisory.file, advisory.line)) for advisory in found]
         for advisory, part in parts:
             if advisory.needs_edit:

@@ -103,7 +103,7 @@ def _severity(part: Part) -> tuple[int, bool, bool]:
 
 
 def as_site(parts: list[Part], file: ClassifiedFile) -> Site:
-    """Without its cures, component and price."""
+    """The record of a site, so far without its cures, component and price."""
     first, deciding, facts = parts[0], worst(parts), file.unit.facts
     place, rule, cause = first.place, deciding.rule, deciding.subject.symbol
     library, function = deciding.ruling.library or first.ruling.library, facts.function_at(place)

@@ -30,7 +30,7 @@ class Conditional(Struct, frozen=True, eq=False, gc=False):
     """One `#if` with its `#elif` and `#else` arms. The file itself is one with a single arm, branch 0."""
 
     numbers: tuple[int, ...]
-    """Of its arms, among the file's branches."""
+    """The number of each arm among the file's branches."""
     arms: tuple[Branch, ...]
 
     @property
@@ -42,7 +42,7 @@ class Conditional(Struct, frozen=True, eq=False, gc=False):
         return not self.arms[-1].condition
 
     def words(self) -> list[str]:
-        """Of all its conditions, in order."""
+        """The words of all its conditions, in order."""
         return [word for arm in self.arms for word in arm.condition]
 
     def states(self, value_of: Callable[[Tokens], Value]) -> dict[int, State]:
@@ -83,9 +83,9 @@ class NvidiaTest(NamedTuple):
     lost: tuple[int, ...] = ()
     """Those that only NVIDIA's newer GPUs and toolkits take."""
     tells_sides: bool = False
-    """It tells device from host, and no GPU from another."""
+    """The test only asks whether this is device or host code, and not for which GPU."""
     as_old_toolkit: bool = False
-    """It tests a version, and HIP goes the way of the oldest."""
+    """It tests a version, and HIP takes the same arms as the oldest toolkit."""
 
 
 class Source(Struct, frozen=True, eq=False):
@@ -98,7 +98,7 @@ class Source(Struct, frozen=True, eq=False):
     sized: bool
     """False for a header that is read only to learn what it declares."""
     conditional_of: tuple[Conditional, ...]
-    """By branch."""
+    """The `#if` that each branch is an arm of."""
     targets: tuple[int | None, ...]
     """The unit that each include means."""
     forced: tuple[int, ...]
@@ -131,7 +131,7 @@ class Unit(Source, frozen=True, eq=False):
     """A source, and what the AMD build makes of it."""
 
     states: tuple[State, ...]
-    """Of each branch, by its conditions."""
+    """The state of each branch by its conditions alone. `state` also knows if the file is compiled."""
     macros: Mapping[str, Tokens]
     """What is known of the tested macros at the end of the file."""
     nvidia_tests: tuple[NvidiaTest, ...] = ()
@@ -153,7 +153,7 @@ class Unit(Source, frozen=True, eq=False):
         return State.OFF if self.unreached or self.replaced_by else self.states[branch]
 
     def taken_includes(self, up_to: State = State.BYPASSED) -> Iterator[tuple[Include, int]]:
-        """Those that were found, and that the AMD build may take."""
+        """The includes that were found, and that the AMD build may take."""
         for include, target in self.includes():
             if target is not None and self.state(include.place.branch) <= up_to:
                 yield include, target
@@ -165,9 +165,9 @@ class Visibility(NamedTuple):
     closure: tuple[Units, ...]
     """The file and all that it includes."""
     always: tuple[Units, ...]
-    """That, and what all of its includers see: headers often lean on what was included before them."""
+    """The closure, and what all of its includers see: headers often lean on what was included before them."""
     sometimes: tuple[Units, ...]
-    """That, and what any of its includers sees."""
+    """The closure, and what any of its includers sees."""
 
 
 class LeftOut(NamedTuple):
@@ -203,9 +203,9 @@ class Project(NamedTuple):
     numbers: Mapping[str, int]
     """Each file's unit."""
     certain: Visibility
-    """Through the includes that the AMD build is sure to take."""
+    """What each file sees through the includes that the AMD build is sure to take."""
     possible: Visibility
-    """Through those that it may take."""
+    """The same, through the includes that it may take."""
     written: Visibility
     """As if every branch were live: what names mean in code that the AMD build skips."""
     amd: AmdBuild = AmdBuild()

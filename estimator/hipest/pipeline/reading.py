@@ -26,15 +26,15 @@ class Files(NamedTuple):
 
     listing: Listing
     own: list[str]
-    """Without installed packages and copies of libraries."""
+    """The files outside installed packages and copies of libraries."""
     copies: dict[str, KnownLibrary]
     built: dict[str, list[str]]
-    """Those of the compilation database, with their macros."""
+    """The files of the compilation database, with their macros."""
     compat: dict[str, Compat]
     sources: Sources
     notes: dict[str, Notes]
     searched_builds: dict[str, BuildFile]
-    """Of the systems that are not parsed."""
+    """The files of the build systems that are not parsed."""
     other_languages: dict[str, Facts]
     skipped: list[Skipped]
     passed_over: list[NotSized]

@@ -14,7 +14,7 @@ from hipest.rules.schema import KnownLibrary
 from hipest.util.files import is_inside
 
 _ENOUGH_TO_TELL = 20
-_SHORT = 1000  # lines
+_LONGEST_SHADOW = 1000  # lines
 
 
 def library_copies(files: Mapping[str, Facts], rules: RuleSet, project_name: str) -> dict[str, KnownLibrary]:
@@ -26,9 +26,8 @@ def library_copies(files: Mapping[str, Facts], rules: RuleSet, project_name: str
         marker = next(marker for marker in markers if f"/{path}".endswith(f"/{marker}"))
         base = path.removesuffix(marker)
         headers = base + "".join(marker.partition("/")[:2])
-        if not _is_library(files, path, headers, markers[marker], rules):
-            continue
-        checkouts[re.sub(r"(^|/)include/$", r"\1", base)].append((headers, markers[marker]))
+        if _is_library(files, path, headers, markers[marker], rules):
+            checkouts[re.sub(r"(^|/)include/$", r"\1", base)].append((headers, markers[marker]))
 
     copies: dict[str, KnownLibrary] = {}
     for checkout, found in checkouts.items():
@@ -50,7 +49,7 @@ def library_copies(files: Mapping[str, Facts], rules: RuleSet, project_name: str
 def _is_library(
     files: Mapping[str, Facts], marker: str, headers: str, library: KnownLibrary, rules: RuleSet
 ) -> bool:
-    """A name is no evidence. The marker is the library's code, or includes a file beside it that is."""
+    """Its name is no evidence: whether the marker is the library's code, or includes such code beside it."""
     included = {posixpath.basename(include.path) for include in files[marker].includes}
     folder = headers if headers.endswith("/") else posixpath.dirname(marker)
     beside = (path for path in files if posixpath.basename(path) in included and path.startswith(folder))
@@ -80,11 +79,11 @@ def implements(files: Iterable[tuple[str, Facts]], library: KnownLibrary, rules:
 
 def _is_shadow(facts: Facts) -> bool:
     """A short header that leads to HIP only has the name of the library's."""
-    return facts.lines < _SHORT and any(branch.uses_hip for branch in facts.branches)
+    return facts.lines < _LONGEST_SHADOW and any(branch.uses_hip for branch in facts.branches)
 
 
 def _is_named_for(folder: str, library: KnownLibrary) -> bool:
-    """Such as `cutlass` or `cub-1.8`, but not `cutlass-experiments`."""
+    """True for `cutlass` or `cub-1.8`, but not `cutlass-experiments`."""
     letters = re.sub(r"[^a-z]", "", re.sub(r"[-_](src|main|master|v\d.*)$", "", folder.lower()))
     return letters == re.sub(r"[^a-z]", "", library.name.lower())
 
@@ -92,9 +91,8 @@ def _is_named_for(folder: str, library: KnownLibrary) -> bool:
 def _is_extended(files: Mapping[str, Facts], headers: str, library: KnownLibrary) -> bool:
     """Whether many files beside the headers add to the library's namespace, as its own tools and tests do."""
     others = (facts for path, facts in files.items() if not path.startswith(headers))
-    return (
-        sum(not set(library.namespaces).isdisjoint(facts.namespaces) for facts in others) >= _ENOUGH_TO_TELL
-    )
+    adding = [facts for facts in others if set(library.namespaces).intersection(facts.namespaces)]
+    return len(adding) >= _ENOUGH_TO_TELL
 
 
 def _declared_library(path: str, facts: Facts, rules: RuleSet) -> KnownLibrary | None:
@@ -110,16 +108,14 @@ def _declared_library(path: str, facts: Facts, rules: RuleSet) -> KnownLibrary |
 def outside_copies(
     files: Mapping[str, Facts], copies: Mapping[str, KnownLibrary], rules: RuleSet
 ) -> dict[str, Facts]:
-    """With the GPU code that lies in a copy's folder, and that nothing ties to the library."""
+    """The project's own files. GPU code in a copy's folder is its own if nothing ties it to the library."""
     copied = set[str]()
     for top, library in copies.items():
         inside = {path: facts for path, facts in files.items() if path == top or is_inside(path, top)}
         included = {posixpath.basename(i.path) for facts in inside.values() for i in facts.includes}
         tied = {path for path, facts in inside.items() if _is_code_of(facts, library, rules)}
         # A whole checkout has tests and examples too, which only use the library.
-        is_checkout = any(
-            top + way + marker in files for way in ("", "include/") for marker in library.markers
-        )
+        is_checkout = any(top + way + name in files for way in ("", "include/") for name in library.markers)
         copied.update(
             path
             for path, facts in inside.items()
@@ -155,7 +151,7 @@ def _gpu_places(facts: Facts, rules: RuleSet) -> int:
 
 
 def own_files(files: Sequence[str], copies: Iterable[str], rules: RuleSet) -> list[str]:
-    """Without installed packages, and without copies of a library, which count as that library."""
+    """The files outside installed packages, and outside copies of a library, which count as that library."""
     environments = (path.removesuffix("pyvenv.cfg") for path in files if path.endswith("/pyvenv.cfg"))
     folders, foreign = (*copies, *environments), rules.ecosystem.pattern("foreign")
     return [path for path in files if not (path.startswith(folders) or foreign.search(path))]

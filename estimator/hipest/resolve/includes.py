@@ -58,7 +58,7 @@ class _Nearest(dict[_Folder, tuple[int, str | None]]):
 
 
 class _IncludeFinder:
-    """It usually has to do without the build's include paths."""
+    """Finds the file that an include means, usually without knowing the build's include paths."""
 
     def __init__(self, paths: Iterable[str], include_dirs: Sequence[str], rules: RuleSet) -> None:
         self._paths = set(paths)

@@ -131,11 +131,8 @@ def _check(record: object) -> None:
         return
     argument = record.argument
     tests = (argument.type, argument.unless_type, argument.text) if argument else ()
-    for pattern in (
-        *record.patterns,
-        *record.strings,
-        *filter(None, [*tests, record.usage and record.usage.after]),
-    ):
+    optional = filter(None, [*tests, record.usage and record.usage.after])
+    for pattern in (*record.patterns, *record.strings, *optional):
         re.compile(f"(?:{pattern})")
     if unknown := sorted(record.when.keys() - set(Target.__struct_fields__)):
         raise msgspec.ValidationError(f"`when` names {', '.join(unknown)}, which no target has")
@@ -144,13 +141,10 @@ def _check(record: object) -> None:
 
 
 def _read_table(text: str, path: Path) -> dict[str, Name]:
+    lines = (line for line in text.splitlines() if not line.startswith("#"))
     try:
-        heading, *rows = filter(
-            None, csv.reader(line for line in text.splitlines() if not line.startswith("#"))
-        )
-        columns = (
-            dict(zip(heading, zip(*rows, strict=True), strict=True)) if rows else dict.fromkeys(heading, ())
-        )
+        heading, *rows = filter(None, csv.reader(lines))
+        columns = {name: cells for name, *cells in zip(heading, *rows, strict=True)}
     except (csv.Error, ValueError) as error:
         raise HipestError(f"{path} is not a table with a heading and equally long rows") from error
     needed = ("name", "hip", "since") if path.parent.name == "hipify" else ("name", "hip")

@@ -98,7 +98,7 @@ def qualifiers(name: str) -> Iterator[str]:
 
 
 def _any_of(patterns: Iterable[re.Pattern[str]]) -> re.Pattern[str]:
-    """One quick test before the many."""
+    """Matches where any of the patterns does, to spare trying each."""
     return re.compile("|".join(f"(?:{pattern.pattern})" for pattern in patterns) or "(?!)")
 
 
@@ -125,7 +125,7 @@ class RuleSet:
         self.libraries = LibraryMap(data.library)
         self.macros = replace(data.macros, versions=(*data.macros.versions, *self.libraries.by_guard))
         self.c_extensions = tuple(ending for group in data.extensions.values() for ending in group)
-        """Of sources and headers alike."""
+        """The endings of sources and headers alike."""
         self.words = data.syntax.words
         self.patterns = {key: re.compile(pattern) for key, pattern in data.syntax.patterns.items()}
         self.releases = sorted({*data.releases, data.hipify.release}, key=release_key)
@@ -170,9 +170,8 @@ class RuleSet:
         """What hipify-perl makes of an include path. It replaces whole words, wherever they stand."""
         if tail := next((tail for tail in tails(path) if tail in self.headers), None):
             return path.removesuffix(tail) + self.headers[tail].hip
-        new = re.sub(
-            r"\w+", lambda word: self.names[word[0]].hip if self.is_renamed(word[0]) else word[0], path
-        )
+        words = re.split(r"(\w+)", path)
+        new = "".join(self.names[word].hip if self.is_renamed(word) else word for word in words)
         return None if new == path else new
 
     def row(self, name: str, *, is_header: bool = False) -> Name | None:
@@ -199,7 +198,7 @@ class RuleSet:
 
     def check_ids(self, ids: Iterable[str], setting: str) -> None:
         known = [*self.rules, *self.ecosystem.ids(), *(package_rule(p.name) for p in self.ecosystem.package)]
-        for name in (name for name in ids if name not in known):
+        if (name := next((name for name in ids if name not in known), None)) is not None:
             close = "".join(f" (did you mean {other}?)" for other in get_close_matches(name, known, n=1))
             raise HipestError(f"{setting} names {name}, which is no rule{close}")
 

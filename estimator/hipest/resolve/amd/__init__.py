@@ -66,7 +66,7 @@ def amd_build(
 
 
 def _named_sources(builds: BuildFiles) -> dict[str, str]:
-    """None where a converter runs, which writes sources of its own."""
+    """The sources that the build names and the tree lacks. Empty if a converter runs, as it writes some."""
     if any(file.converter for file in builds.files.values()):
         return {}
     own = filter(builds.is_own, builds.files)

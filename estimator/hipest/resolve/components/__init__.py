@@ -77,7 +77,7 @@ def _partition(division: Division) -> Partition:
 
 
 def _libraries(division: Division, partition: Partition) -> Iterator[tuple[str, Component]]:
-    """Those whose uses in required code can wait."""
+    """The libraries whose uses in required code can wait, each with its component."""
     labels, rules = division.labels, division.graph.project.rules
     guarded: dict[str, list[Component]] = defaultdict(list)
     for unit in (unit for unit in division.graph.units if not partition.units[unit.number].optional):
@@ -97,7 +97,7 @@ def _libraries(division: Division, partition: Partition) -> Iterator[tuple[str, 
 
 
 def _offer(tree: Tree, graph: Graph) -> Iterator[Hint]:
-    """For a scan of a program's main file alone."""
+    """Suggests `--entry` where only a program's main file was scanned."""
     starts = (start for start in tree.starts if start in graph.numbers)
     mains = [start for start in starts if graph.has_main(graph.numbers[start])]
     if len(mains) == 1 and (unsized := sum(not unit.sized for unit in graph.units)):

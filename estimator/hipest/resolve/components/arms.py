@@ -50,7 +50,7 @@ class Defaults:
         self._library_prefixes = tuple(f"{name.upper()}_" for name in namespaces)
 
     def of(self, name: str, arms: Arms) -> Default | None:
-        """For a macro that some condition tests."""
+        """What a tested macro is in the default build, if some component would change that."""
         labels, words = self._labels, self._labels.words
         unit, line = self.tests[name][0]
         if name in labels.unwanted:
@@ -92,7 +92,7 @@ class Defaults:
         return reason and self._labels.switched_off(reason)
 
     def _set_while_off(self, name: str) -> Default | None:
-        """Such as `NO_X`, which the build defines only because an option is off."""
+        """The default of a macro such as `NO_X`, which the build defines only because an option is off."""
         flags = [flag for flag in self._flags.get(name, ()) if not flag.off]
         reasons = [self._labels.build.while_off.get((flag.file, flag.line)) for flag in flags]
         is_plain = all(flag.text in (name, f"{name}=1") for flag in flags) and name not in self._definitions

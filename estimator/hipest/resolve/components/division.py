@@ -119,12 +119,12 @@ class Spread:
                 self._fill(number, part)
         optional = [(number, part) for number, part in roots if number not in self.parts]
         optional.sort(key=lambda root: _ORDER.index(root[1].kind))
-        strays: dict[int, int] = {}
+        orphans: dict[int, int] = {}
         if keeps_headers:
             claimed = self._claimed(optional, own)
             headers = [number for number, part in own.items() if part is None and graph.is_header[number]]
-            strays = self._strays(headers, claimed)
-            for number in (n for n in headers if n not in claimed and n not in strays):
+            orphans = self._orphans(headers, claimed)
+            for number in (n for n in headers if n not in claimed and n not in orphans):
                 self._fill(number, self._core)
         for number, part in optional:
             # These say less than an option that includes the file.
@@ -133,8 +133,8 @@ class Spread:
                 self.parts[number] = part
         for number, part in [*self._waiting, *optional]:
             self._fill(number, self.parts.get(number, part), again=self.parts.get(number) is part)
-        for number, lead in strays.items():
-            self._fill(number, self.parts.get(lead, self._core))
+        for number, sibling in orphans.items():
+            self._fill(number, self.parts.get(sibling, self._core))
 
     def _includes(self, number: int) -> Iterator[tuple[int, Component | None]]:
         for include, target in self._graph.units[number].taken_includes():
@@ -162,23 +162,23 @@ class Spread:
         behind_arms = [target for target, arm in includes if arm and not self.is_required(arm)]
         switched = [number for number, part in optional if part.kind in ("user", "option", "backend")]
         aside = [number for number, part in optional if part.kind in ("program", "unbuilt", "vendored")]
-        tried = [number for number, part in optional if part.kind in ROLES]
+        testing = [number for number, part in optional if part.kind in ROLES]
         claimed = self._reached([*behind_arms, *switched], through_arms=True)
         homes = {folder_of(graph.path(number)) for number in aside}
         for number in self._reached(aside, through_arms=True):
             path = graph.path(number)
             if not (public.search(path) or homes.isdisjoint(folders_above(path))):
                 claimed.add(number)
-        return claimed - self._reached(tried, through_arms=False, stop=[n for n in switched if own[n]])
+        return claimed - self._reached(testing, through_arms=False, stop=[n for n in switched if own[n]])
 
-    def _strays(self, headers: list[int], claimed: set[int]) -> dict[int, int]:
+    def _orphans(self, headers: list[int], claimed: set[int]) -> dict[int, int]:
         """Headers that nothing includes, in folders whose others are all claimed: each with one of those."""
         graph = self._graph
         included = {target for unit in graph.units for target in unit.targets}
         folders = {number: folder_of(graph.path(number)) for number in headers}
         mixed = {folders[n] for n in headers if n in included and (n in self.parts or n not in claimed)}
-        leads = {folders[n]: n for n in headers if n in claimed and folders[n] not in mixed}
-        return {n: leads[folders[n]] for n in headers if n not in included and folders[n] in leads}
+        siblings = {folders[n]: n for n in headers if n in claimed and folders[n] not in mixed}
+        return {n: siblings[folders[n]] for n in headers if n not in included and folders[n] in siblings}
 
     def _reached(self, starts: Iterable[int], through_arms: bool, stop: Iterable[int] = ()) -> set[int]:
         barred = set(stop)
@@ -189,7 +189,7 @@ class Spread:
 
 
 class Division:
-    """It starts as the project itself has it, and `overrule` applies the user's settings."""
+    """The components that the project itself shows, until `overrule` applies the user's settings."""
 
     def __init__(
         self, name: str, graph: Graph, labels: Labels, settings: Settings, from_database: bool

@@ -127,7 +127,7 @@ class Targets:
         return self._graph.weight(union(self._gpu_files[target] for target in targets))
 
     def heaviest(self) -> BuildTarget | None:
-        """Of the required targets of a build."""
+        """The required target with the most GPU code."""
         required = (t for t in self.all if t.top and t.sources and not (t.off or self.parts[t]))
         return max(required, key=self._weights.__getitem__, default=None)
 
@@ -192,7 +192,7 @@ class FileParts:
         return self._labels.role(path) or self._backend(path) or separate or self._labels.vendored(path)
 
     def of_source(self, number: int) -> Component | None:
-        """None if the file is required."""
+        """The component of a source, or None if it is required."""
         path = self._graph.path(number)
         if part := self._left_out(path):
             return part
@@ -212,7 +212,7 @@ class FileParts:
         return self._alternative(path)
 
     def of_header(self, number: int) -> Component | None:
-        """None if only its includers can tell."""
+        """The component of a header, or None if only its includers can tell."""
         path = self._graph.path(number)
         listed = self._listed.get(path, ())
         reasons = [word.off or target.off for target, word in listed if not self.targets.parts[target]]
@@ -261,7 +261,7 @@ class FileParts:
         return None
 
     def of_setup_file(self, path: str, line: int) -> Component | None:
-        """For a line of a Python, build or container file."""
+        """The component of a line of a Python, build or container file."""
         labels, build = self._labels, self._labels.build
         kind = self._graph.project.rules.ecosystem.kind_of(path)
         part, off = self.by_path(path), build.off_at(path, line)

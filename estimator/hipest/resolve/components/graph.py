@@ -45,7 +45,7 @@ class Graph:
         return [number for number in found if number is not None and not self.is_header[number]]
 
     def gpu_files(self, roots: Iterable[int]) -> Units:
-        """Among some files and all that they include."""
+        """The files with GPU code, among the `roots` and all that they include."""
         return union(self.project.possible.closure[number] for number in roots) & self._heavy
 
     def has_gpu_code(self, number: int) -> bool:

@@ -103,9 +103,8 @@ class _Preprocessor:
     def _is_open(self, name: str) -> bool:
         """Not settled yet, nor one that a build, the compiler or HIP may define."""
         is_hips = name in self._rules.names or self._rules.patterns["hip_name"].match(name)
-        return not (
-            name in self._assumed or name in self._vendors.in_build or name.startswith("__") or is_hips
-        )
+        is_foreign = name in self._vendors.in_build or name.startswith("__") or is_hips
+        return not (name in self._assumed or is_foreign)
 
     def _run(self) -> list[Unit]:
         """Each file is read after those that it includes."""
@@ -115,19 +114,14 @@ class _Preprocessor:
         for source in (self._sources[number] for group in self._graph.order for number in group):
             given = self._macros(source.path)
             fixed = common if given is usual else self._assumed | given
-            files[source.number] = FileBranches(
-                source, files, fixed, self._vendors, self._followed_in(source, fixed)
-            )
+            followed = self._followed if source.number in self._included else self._needed_by(source, fixed)
+            files[source.number] = FileBranches(source, files, fixed, self._vendors, followed)
         return [files[source.number].unit() for source in self._sources]
 
-    def _followed_in(self, source: Source, fixed: Mapping[str, Tokens]) -> frozenset[str]:
+    def _needed_by(self, source: Source, fixed: Mapping[str, Tokens]) -> frozenset[str]:
         """A header may have thousands of macros. A file that none includes takes only those that it tests."""
-        if source.number in self._included:
-            return self._followed
-        tested = reached(
-            source.facts.tested(), lambda word: (*self._body_words.get(word, ()), *fixed.get(word, ()))
-        )
-        return self._followed & tested
+        bodies, tested = self._body_words, source.facts.tested()
+        return self._followed & reached(tested, lambda word: (*bodies.get(word, ()), *fixed.get(word, ())))
 
     def _asked_headers(self) -> dict[str, str]:
         """Each `__has_include` test with its header, but for those whose absence is an error."""

@@ -15,7 +15,7 @@ from hipest.util.expression import integer
 from hipest.util.graph import reached
 
 _States = dict[int, State]
-"""Of the arms of one `#if`, by branch."""
+"""The states of the arms of one `#if`, by branch."""
 _LONGEST_TRAP = 12  # tokens
 _OLDEST, _NEWEST = ("1",), ("1000000000",)
 _MOST_VERSIONS = 100
@@ -108,7 +108,7 @@ class FileBranches:
             self._open_arms[number] = [{}, *layers] if state == State.MAYBE else layers
 
     def _has_arm_for_amd(self, chain: Conditional, words: set[str], known: Environment) -> bool:
-        """One that the AMD build would take, at least while it compiles device code."""
+        """Whether it has an arm that the AMD build would take, at least while it compiles device code."""
         vendors = self._vendors
         hip_otherwise = chain.has_else and self._hip_arms.intersection(chain.numbers) == {chain.numbers[-1]}
         if vendors.has_build and hip_otherwise and (words & vendors.nvidia or words & vendors.unrenamed):
@@ -240,7 +240,7 @@ class FileBranches:
 
 
 def _among(defined: dict[str, Tokens], tested: frozenset[str]) -> dict[str, Tokens]:
-    """At least the `tested` ones, at the cost of the smaller of the two."""
+    """The `tested` macros, or all of them where there are too few to be worth filtering."""
     if len(defined) <= len(tested):
         return defined
     return {name: defined[name] for name in tested if name in defined}

@@ -26,7 +26,7 @@ class VendorWords(NamedTuple):
     assumed: Mapping[str, Tokens]
     """What holds unless the user says otherwise."""
     in_build: Collection[str]
-    """Those that some build may define."""
+    """The macros that some build may define."""
     amd: frozenset[str]
     nvidia: frozenset[str]
     kept_on: frozenset[str]

@@ -16,7 +16,7 @@ from hipest.rules.schema import KnownLibrary
 
 
 def find_references(project: Project, findings: Iterable[tuple[Unit, Finding]]) -> dict[int, list[Reference]]:
-    """For each sized unit."""
+    """The references of each sized unit, by its number."""
     references, by_unit = _References(project), defaultdict(list)
     for unit, finding in findings:
         by_unit[unit.number].append(finding)
@@ -31,7 +31,7 @@ class _References:
         self._is_mangled = cache(project.rules.rewritten_include)
 
     def of(self, unit: Unit, findings: Iterable[Finding]) -> list[Reference]:
-        """In the order of the source."""
+        """The unit's headers, names and hazards, in the order of the source."""
         distinct = {self._hazard(unit, finding) for finding in findings}  # many uses may lead to one constant
         hazards = sorted(filter(None, distinct), key=attrgetter("subject"))
         # A macro's use right under a faulty test of that macro is mended with the test.
@@ -88,7 +88,7 @@ class _References:
             mapped = replace(plain, shimmed=is_shimmed, renamed=mapping == "renamed")
             by_macro = mapping and "::" not in name and all(d.name != name for d in unit.facts.declarations)
             uncovered = self._order.uncovered(unit, name, places) if by_macro else set()
-            for place in _outside_amd_tests(unit, places) if name in self._rules.macros.renamed else places:
+            for place in self._outside_amd_tests(unit, name, places):
                 function = unit.facts.function_at(place)
                 if function and spelling == written and function.name.rpartition("::")[0] in classes:
                     continue
@@ -126,9 +126,10 @@ class _References:
             return ownership.of_qualified(unit, name), classes
         return owner, classes
 
-
-def _outside_amd_tests(unit: Unit, places: Sequence[Place]) -> Sequence[Place]:
-    """`defined(__CUDACC__) || defined(__HIPCC__)` is right as it stands."""
-    arms = (unit.facts.branches[number].place for number in unit.amd_arms)
-    lines = {line for arm in arms for line in range(arm.line, arm.end_line + 1)}
-    return [place for place in places if place.line not in lines]
+    def _outside_amd_tests(self, unit: Unit, name: str, places: Sequence[Place]) -> Sequence[Place]:
+        """`defined(__CUDACC__) || defined(__HIPCC__)` is right as it stands."""
+        if name not in self._rules.macros.renamed:
+            return places
+        arms = (unit.facts.branches[number].place for number in unit.amd_arms)
+        lines = {line for arm in arms for line in range(arm.line, arm.end_line + 1)}
+        return [place for place in places if place.line not in lines]

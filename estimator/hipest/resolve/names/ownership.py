@@ -49,7 +49,7 @@ class Aliases:
         return self._meaning(unit, root) + colons + rest if is_alias else name
 
     def _meaning(self, unit: Unit, alias: str) -> str:
-        """Through any number of aliases. Each is followed once, so that a circle of them ends too."""
+        """What an alias stands for in the end. Each is followed once, so that a circle of them ends too."""
         meanings, chain, root = self._meanings[unit.number], dict[str, str](), alias
         while root not in meanings and root not in chain:
             target = next(iter(self._targets(unit, root)), root) if root else root
@@ -62,7 +62,7 @@ class Aliases:
         return meanings.get(alias, alias)
 
     def _open_namespaces(self, unit: Unit) -> list[str]:
-        """Those named by `using namespace`, and those that the file itself stands in."""
+        """The namespaces named by `using namespace`, and those that the file itself stands in."""
         libraries, opened = (
             self._libraries,
             [self._follow(unit, target) for target in self._targets(unit, "")],
@@ -145,7 +145,7 @@ class Ownership:
         return "nvidia"
 
     def _functions_in(self, namespace: str) -> set[str]:
-        """Those of the files that open a namespace of this name, at any depth."""
+        """The functions of the files that open a namespace of this name, at any depth."""
         units = (self._project.units[number] for number in self._namespaces[namespace])
         return {function.name for unit in units for function in unit.facts.functions}
 

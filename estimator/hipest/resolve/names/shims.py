@@ -40,7 +40,8 @@ class Shims:
                         self._namespaces.add(macro.name, unit.number, macro.value[0])
             for alias in (a for a in facts.aliases if is_hips(a.target) and holds_on_amd(unit, a.branch)):
                 # `namespace cub { using namespace hipcub; }` does what `namespace cub = hipcub;` does.
-                for name in [alias.name] if alias.name else filter(alias.target.endswith, facts.namespaces):
+                names = [alias.name] if alias.name else filter(alias.target.endswith, facts.namespaces)
+                for name in names:
                     self._namespaces.add(name, unit.number, alias.target)
             if unit.sees_hip:
                 self._own.update(function.name for function in facts.functions if is_hips(function.name))
