@@ -285,7 +285,7 @@ class Steps:
     def _code(self, words: Iterable[Word], endings: tuple[str, ...] = ()) -> list[Word]:
         """Without the patterns that leave all of a name open."""
         named = (word for word in words if word.text.endswith(endings or self._files.code_endings))
-        return [word for word in named if not _is_open(word.text)]
+        return [word for word in named if not is_open(word.text)]
 
     def note(self, step: Step, way_in: Word) -> None:
         """Records the toolkits that a step uses, what it converts, and the files that it names."""
@@ -318,9 +318,7 @@ class Steps:
     def guessed_sources(self, object_file: Word) -> list[Word]:
         """For an object file that no rule makes."""
         paths = (
-            []
-            if _is_open(object_file.text)
-            else self._files.sources_of(self._reader.folder, object_file.text)
+            [] if is_open(object_file.text) else self._files.sources_of(self._reader.folder, object_file.text)
         )
         self._reader.spend(1 + len(paths))
         return self._reader.here(object_file._replace(text=path, sure=False) for path in paths)
@@ -339,7 +337,7 @@ class Steps:
                 reader.spend(len(step.options))
                 settings[key] = [tuple(reader.here(under(place, w) for w in each)) for each in step.options]
             inputs = self._code(step.inputs, self._files.source_endings)
-            target.opaque |= not place.off and any(_is_open(w.text) and not w.off for w in step.inputs)
+            target.opaque |= not place.off and any(is_open(w.text) and not w.off for w in step.inputs)
             for source in (source for word in inputs for source in self.sources(under(place, word))):
                 target.sources += reader.here([source])
                 target.compilers.setdefault(source.text, []).extend(under(place, tool) for tool in step.tools)
@@ -364,5 +362,5 @@ class Steps:
         return target
 
 
-def _is_open(path: str) -> bool:
+def is_open(path: str) -> bool:
     return posixpath.splitext(path)[0].endswith(UNKNOWN)

@@ -5,12 +5,10 @@ tree-sitter's grammar makes a node of each character, and took an eighth of the 
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 
-from msgspec.structs import replace
-
+from hipest.builds.blocks import nested_blocks
 from hipest.builds.record import BuildSyntaxError
-from hipest.model.notes import DEEPEST, Command
+from hipest.model.notes import Command
 
 _GAP = r"(?:\s++|#\[(?P<fence>=*)\[(?s:.*?)\](?P=fence)\]|#(?!\[=*\[).*)*+"
 _SKIPPED = re.compile(_GAP)
@@ -23,47 +21,8 @@ _ARGUMENT = re.compile(
 _BLOCKS = ("if", "foreach", "function", "macro", "block", "while")
 
 
-@dataclass
-class _Open:
-    """A block whose end is still to come."""
-
-    head: Command
-    body: list[Command] = field(default_factory=list)
-
-    def closed(self, end_line: int) -> Command:
-        return replace(self.head, end_line=max(end_line, self.head.line), body=tuple(self.body))
-
-
 def cmake_commands(text: str) -> Iterator[Command]:
-    """Each with the commands that are nested in it. Those before a syntax error are given."""
-    blocks: list[_Open] = []
-    for command in _flat(text):
-        name, line = command.name, command.line
-        if name in ("else", "elseif", "endif") and blocks and blocks[-1].head.name == "arm":
-            arm = blocks.pop()
-            blocks[-1].body.append(arm.closed(line - 1))
-        elif name in ("else", "elseif"):
-            raise BuildSyntaxError(line)
-        if name in _BLOCKS:
-            blocks.append(_Open(replace(command, arguments=()) if name == "if" else command))
-        if name in ("if", "else", "elseif"):
-            blocks.append(_Open(Command("arm", command.arguments if name != "else" else (), line)))
-        elif name not in _BLOCKS:
-            whole = _ended(blocks, command) if name[:3] == "end" and name[3:] in _BLOCKS else command
-            if blocks:
-                blocks[-1].body.append(whole)
-            else:
-                yield whole
-        if name in _BLOCKS and sum(block.head.name != "arm" for block in blocks) > DEEPEST:
-            raise RecursionError
-    if blocks:
-        raise BuildSyntaxError(blocks[0].head.line)
-
-
-def _ended(blocks: list[_Open], end: Command) -> Command:
-    if not blocks or f"end{blocks[-1].head.name}" != end.name:
-        raise BuildSyntaxError(end.line)
-    return blocks.pop().closed(end.end_line)
+    return nested_blocks(_flat(text), _BLOCKS)
 
 
 def _flat(text: str) -> Iterator[Command]:

@@ -1,42 +1,44 @@
 """Meson's expressions.
 
-A value is a list of words. That of an array starts with `ARRAY`, and its items follow. That of anything else
-holds what it may be: one word if that is known, and a word that is `off` for what a switch would make of it.
-Booleans and numbers are marked words. A dictionary, an object or an inner array is a word that refers to it.
+A value is a list of words. That of an array starts with `ARRAY`, and its items follow; a dictionary is an
+array of entries. That of anything else holds what it may be: one word if that is known, and a word that is
+`off` for what a switch would make of it. The text of a boolean or a number starts with a zero byte. So does
+that of an entry, an object or an inner array, which is a key to where it is kept.
 """
 
+import ast
+import math
 import operator
 import posixpath
 import re
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
 from functools import partial, reduce
 from itertools import chain, product
 from typing import Any, NamedTuple
 
 from hipest.builds.interpreter import UNDECIDED, Interpreter, Truth, all_of, any_of
 from hipest.builds.record import Reason, Word
-from hipest.builds.variables import under, unsure
-from hipest.model.notes import UNKNOWN, Command
+from hipest.builds.variables import holds, likeliest, under, unsure
+from hipest.model.notes import UNKNOWN
 
 Value = list[Word]
 ARRAY = Word("\0[")
 OPEN = Word(UNKNOWN)
 _MOST_CHOICES = 64
-_OPERATORS: dict[str, Callable[..., object]] = {
-    **{"==": operator.eq, "!=": operator.ne, "<": operator.lt, "<=": operator.le},
-    **{">": operator.gt, ">=": operator.ge, "+": operator.add, "-": operator.sub},
-    "*": lambda a, b: int(a) * int(b),
-    "%": lambda a, b: int(a) % int(b),
-    "/": lambda a, b: posixpath.join(a, b) if isinstance(a, str) else a // b,
+_OPERATORS: dict[type, Callable[..., object]] = {
+    **{ast.Eq: operator.eq, ast.NotEq: operator.ne, ast.Lt: operator.lt, ast.LtE: operator.le},
+    **{ast.Gt: operator.gt, ast.GtE: operator.ge, ast.Add: operator.add, ast.Sub: operator.sub},
+    ast.Mult: lambda a, b: int(a) * int(b),
+    ast.Mod: lambda a, b: int(a) % int(b),
+    ast.Div: lambda a, b: posixpath.join(a, b) if isinstance(a, str) else a // b,
 }
 _METHODS: dict[str, Callable[..., object]] = {
     **{"to_upper": str.upper, "to_lower": str.lower, "strip": str.strip, "replace": str.replace},
     **{"startswith": str.startswith, "endswith": str.endswith, "contains": str.__contains__, "to_int": int},
-    "to_string": lambda value, *names: names[not value] if names else _shown(value),
+    "to_string": lambda value, *names: names[not value] if names else shown(value),
     "underscorify": lambda text: re.sub(r"\W", "_", text),
     "substring": lambda text, start=0, end=None: text[start:end],
-    "format": lambda text, *given: re.sub(r"@(\d+)@", lambda field: _shown(given[int(field[1])]), text),
+    "format": lambda text, *given: re.sub(r"@(\d+)@", lambda field: shown(given[int(field[1])]), text),
     **{name: partial(operator.eq, name) for name in ("enabled", "disabled", "auto")},
     "allowed": partial(operator.ne, "disabled"),
 }
@@ -48,15 +50,9 @@ _PATH_METHODS: dict[str, Callable[..., object]] = {
 }
 
 
-@dataclass
-class Part:
-    """A dependency, a target, a program or other object: what it brings to a target that uses it."""
-
-    found: Value = field(default_factory=lambda: [word_of(True)])
-    sources: list[Word] = field(default_factory=list)
-    flags: list[Word] = field(default_factory=list)
-    links: list[Word] = field(default_factory=list)
-    command: list[Word] = field(default_factory=list)
+class Entry(NamedTuple):
+    key: Word
+    value: Value
 
 
 class Arguments(NamedTuple):
@@ -75,17 +71,13 @@ def plain(word: Word) -> Any:
     return {"\0True": True, "\0False": False}.get(word.text, word.text)
 
 
-def _shown(value: object) -> str:
+def shown(value: object) -> str:
     return str(value).lower() if isinstance(value, bool) else str(value)
 
 
-def shown(word: Word) -> str:
-    return _shown(plain(word))
-
-
-def _present(value: Value) -> list[Word]:
-    """Without the mark that a variable gets when it may stay as it was."""
-    return [word for word in value if word.text or word.sure]
+def items(value: Value) -> list[Word]:
+    """Without the empty mark that a variable gets when it may stay as it was."""
+    return [word for word in value if word.text != ARRAY.text and (word.text or word.sure)]
 
 
 def _is_array(value: Value) -> bool:
@@ -93,7 +85,7 @@ def _is_array(value: Value) -> bool:
 
 
 def truth_of(value: Value) -> Truth:
-    live = {plain(word) for word in _present(value) if not word.off}
+    live = {plain(word) for word in items(value) if not word.off}
     if live not in ({True}, {False}):
         return UNDECIDED
     others = (word.off[0][:2] for word in value if word.off and plain(word) not in live)
@@ -109,63 +101,37 @@ class Values:
     ) -> None:
         """`call` serves functions, and `method` the objects that are no data."""
         self._meson, self._call, self._method = meson, call, method
-        self._objects: dict[str, Value | dict[str, Value] | Part] = {}
+        self.objects: dict[str, object] = {}
 
-    def boxed(self, value: Value | dict[str, Value] | Part) -> Value:
-        self._objects[text := f"\0#{len(self._objects)}"] = value
-        return [self._meson.word(text)]
-
-    def part(self, word: Word) -> Part | None:
-        found = self._objects.get(word.text)
-        return found if isinstance(found, Part) else None
-
-    def items(self, value: Value) -> list[Word]:
-        return [word for word in _present(value) if word.text != ARRAY.text]
+    def boxed(self, value: object) -> Word:
+        self.objects[text := f"\0#{len(self.objects)}"] = value
+        return self._meson.word(text)
 
     def unboxed(self, item: Word) -> Value:
-        found = self._objects.get(item.text)
+        found = self.objects.get(item.text)
         return [under(item, word) for word in found] if isinstance(found, list) else [item]
 
     def flat(self, *values: Value) -> list[Word]:
         words = []
-        for item in (item for value in values for item in self.items(value)):
+        for item in items([*chain(*values)]):
             self._meson.spend(1)
-            words += (
-                self.flat(self.unboxed(item)) if isinstance(self._objects.get(item.text), list) else [item]
-            )
+            is_array = isinstance(self.objects.get(item.text), list)
+            words += self.flat(self.unboxed(item)) if is_array else [item]
         return words
 
-    def entries(self, value: Value) -> Iterator[tuple[Word, Value]]:
-        """The keys and values of a dictionary."""
-        words = _present(value)
-        for word in words:
-            found = self._objects.get(word.text)
-            self._meson.spend(len(found) if isinstance(found, dict) else 0)
-            pairs = found.items() if isinstance(found, dict) else [(UNKNOWN, [OPEN])]
-            yield from ((word._replace(text=key), [under(word, w) for w in each]) for key, each in pairs)
-
-    def from_truth(self, truth: Truth) -> Value:
-        if truth.value is None:
-            return [OPEN]
-        reasons = (Reason(*flip, self._meson.file, self._meson.line) for flip in truth.flips)
-        return [word_of(truth.value), *(word_of(not truth.value)._replace(off=(each,)) for each in reasons)]
-
-    def of(self, node: Command) -> Value:
-        self._meson.spend(1)
-        match node.name, node.arguments:
-            case "<string>", (text,):
-                return [self._meson.word(text.replace("\0", ""))._replace(line=node.line)]
-            case "<format>", (text,):
-                parts = enumerate(re.split(r"@([A-Za-z_]\w*)@", text))
-                values = [self.variable(part) if at % 2 else [Word(part)] for at, part in parts]
-                return self.applied(lambda *given: "".join(map(_shown, given)), values)
-            case "<number>", (text,):
-                return self.applied(lambda: int(text, 0), [])
-            case "<name>", (name,):
-                return [word_of(name == "true")] if name in ("true", "false") else self.variable(name)
-            case ".", (name,):
-                return self._called_on(self.of(node.body[0]), name, self._arguments(node.body[1:]))
-        return self._compound(node)
+    def entries(self, dictionary: Value) -> dict[str, Entry]:
+        """By key. A later entry replaces an earlier one."""
+        self._meson.spend(len(dictionary))
+        merged: dict[str, Entry] = {}
+        for item in items(dictionary):
+            found = self.objects.get(item.text)
+            key, value = found if isinstance(found, Entry) else (OPEN, [OPEN])
+            key, value = under(item, key), [under(item, word) for word in value]
+            if (earlier := merged.get(key.text)) and not holds(key):
+                value = [*(earlier.value if key.off else map(unsure, earlier.value)), *value]
+                key = likeliest([earlier.key, key])
+            merged[key.text] = Entry(key, value)
+        return merged
 
     def variable(self, name: str) -> Value:
         value = self._meson.variables.get(name) or []
@@ -173,75 +139,82 @@ class Values:
             return [word._replace(off=()) for word in value] or [OPEN]
         return value if any(not word.off for word in value) else [OPEN, *value]
 
-    def _compound(self, node: Command) -> Value:
-        match node.name, node.body:
-            case "[", items:
-                values = (self.boxed(each) if _is_array(each) else each for each in map(self.of, items))
-                return [ARRAY, *chain.from_iterable(values)]
-            case "{", pairs:
-                entries = [
-                    (self.of(pair.body[0]), self.of(pair.body[1])) for pair in pairs if pair.name == ":"
-                ]
-                each = ((key, value) for keys, value in entries for key in keys if not key.off)
-                return self.boxed({key.text: [under(key, word) for word in value] for key, value in each})
-            case "not", (operand,):
-                return self.from_truth(truth_of(self.of(operand)).negated())
-            case "and" | "or", operands:
-                truths = [truth_of(self.of(operand)) for operand in operands]
-                return self.from_truth(all_of(truths) if node.name == "and" else any_of(truths))
-            case "?", (test, first, second):
-                return self._chosen(truth_of(self.of(test)), first, second)
-            case "in" | "not in", (item, container):
-                truth = self._contains(self.of(container), self.of(item))
-                return self.from_truth(truth if node.name == "in" else truth.negated())
-            case name, (left, right) if name in _OPERATORS:
-                return self.operation(name, self.of(left), self.of(right))
-        return self._call(node.name, self._arguments(node.body))
+    def of(self, node: ast.expr) -> Value:
+        meson = self._meson
+        meson.spend(1)
+        match node:
+            case ast.Constant(constant):
+                return [self.applied(lambda: constant, [])[0]._replace(line=meson.line + node.lineno - 1)]
+            case ast.Name(name):
+                return self.variable(name)
+            case ast.List(elements):
+                values = ([self.boxed(each)] if _is_array(each) else each for each in map(self.of, elements))
+                return [ARRAY, *chain(*values)]
+            case ast.Dict(keys, elements):
+                pairs = ((self.of(k), self.of(v)) for k, v in zip(keys, elements, strict=True) if k)
+                return [ARRAY, *(self.boxed(Entry(key, value)) for names, value in pairs for key in names)]
+            case ast.Subscript(owner, index):
+                return self._get(self.of(owner), self.of(index), [OPEN])
+            case ast.Call(ast.Attribute(owner, name)):
+                return self._called_on(self.of(owner), name, self._arguments(node))
+            case ast.Call(ast.Name(name)):
+                return self._call(name, self._arguments(node))
+        return self._of_operator(node)
 
-    def _arguments(self, nodes: Sequence[Command]) -> Arguments:
-        given = [self.of(node) for node in nodes if node.name != ":"]
-        named = {"".join(node.body[0].arguments): self.of(node.body[1]) for node in nodes if node.name == ":"}
-        for key, value in self.entries(named.pop("kwargs", [])):
-            named.setdefault(key.text, []).extend(value)
+    def _of_operator(self, node: ast.expr) -> Value:
+        match node:
+            case ast.UnaryOp(ast.USub(), operand):
+                return self.applied(operator.neg, [self.of(operand)])
+            case ast.UnaryOp(ast.Not(), operand):
+                return self._from_truth(truth_of(self.of(operand)).negated())
+            case ast.BoolOp(kind, operands):
+                truths = [truth_of(self.of(operand)) for operand in operands]
+                return self._from_truth(all_of(truths) if isinstance(kind, ast.And) else any_of(truths))
+            case ast.IfExp(body=test, test=first, orelse=second):
+                return self._chosen(truth_of(self.of(test)), first, second)
+            case ast.Compare(item, [ast.In() | ast.NotIn() as kind], [container]):
+                truth = self._contains(self.of(container), self.of(item))
+                return self._from_truth(truth if isinstance(kind, ast.In) else truth.negated())
+            case ast.BinOp(left, sign, right) | ast.Compare(left, [sign], [right]):
+                return self.operation(type(sign), self.of(left), self.of(right))
+        return [OPEN]
+
+    def _arguments(self, call: ast.Call) -> Arguments:
+        given = [self.of(node) for node in call.args]
+        named = {keyword.arg or UNKNOWN: self.of(keyword.value) for keyword in call.keywords}
+        for key, entry in self.entries(named.pop("kwargs", [])).items():
+            named.setdefault(key, entry.value)
         return Arguments(given, named)
 
-    def _chosen(self, truth: Truth, first: Command, second: Command) -> Value:
-        meson, value = self._meson, []
-        meson.build.flips |= dict.fromkeys(truth.flips)
-        off = (Reason(*(truth.flips[0] if truth.flips else ("", "")), meson.file, meson.line),)
-        arms = (second, first) if truth.value is False else (first, second)
-        tests = [unsure(Word(""))] * 2 if truth.value is None else [Word(""), Word("", off=off)]
-        for test, arm in zip(tests, arms, strict=True):
-            with meson.under(test.off, test.sure):
+    def _from_truth(self, truth: Truth) -> Value:
+        if truth.value is None:
+            return [OPEN]
+        reasons = (Reason(*flip, self._meson.file, self._meson.line) for flip in truth.flips)
+        return [word_of(truth.value), *(word_of(not truth.value)._replace(off=(each,)) for each in reasons)]
+
+    def if_true(self, truth: Truth) -> Word:
+        """An empty word that hangs on a test."""
+        reason = Reason(*(truth.flips[0] if truth.flips else ("", "")), self._meson.file, self._meson.line)
+        return Word("", off=(reason,) if truth.value is False else (), sure=truth.value is not None)
+
+    def _chosen(self, truth: Truth, first: ast.expr, second: ast.expr) -> Value:
+        self._meson.build.flips |= dict.fromkeys(truth.flips)
+        value = []
+        for test, arm in (self.if_true(truth), first), (self.if_true(truth.negated()), second):
+            with self._meson.under(test.off, test.sure):
                 value += [under(test, word) for word in self.of(arm)]
-        return value
+        return sorted(value, key=lambda word: bool(word.off))
 
-    def operation(self, name: str, left: Value, right: Value) -> Value:
-        if _is_array(left) and name == "+":
-            return [*left, *self.items(right)]
-        if _is_array(left) or _is_array(right):
-            sides = [[word for word in side if not word.off] for side in (left, right)]
-            is_known = all(
-                w.sure and UNKNOWN not in w.text and w.text[:2] != "\0#" for w in sides[0] + sides[1]
-            )
-            is_same = [word.text for word in sides[0]] == [word.text for word in sides[1]]
-            return [word_of(is_same == (name == "=="))] if is_known else [OPEN]
-        if any(isinstance(self._objects.get(word.text), dict) for word in left):
-            merged: dict[str, Value] = {}
-            for key, value in (*self.entries(left), *self.entries(right)):
-                merged[key.text] = (
-                    value if key.sure and not key.off else [*map(unsure, merged.get(key.text, ())), *value]
-                )
-            return self.boxed(merged)
-        return self.applied(_OPERATORS[name], [left, right], keeps_open=name in "+/")
+    def operation(self, sign: type, left: Value, right: Value) -> Value:
+        if _is_array(left) and sign is ast.Add:
+            return [*left, *items(right)]
+        return self.applied(_OPERATORS[sign], [left, right]) if sign in _OPERATORS else [OPEN]
 
-    def applied(
-        self, function: Callable[..., object], values: Sequence[Value], keeps_open: bool = True
-    ) -> Value:
+    def applied(self, function: Callable[..., object], values: Sequence[Value]) -> Value:
         """To each choice of the values, with one switch changed at most. Only a string may be partly open."""
-        values = [_present(value) for value in values]
         live = [[word for word in value if not word.off] or [OPEN] for value in values]
-        if reduce(operator.mul, map(len, live), 1) > _MOST_CHOICES:
+        is_plain = not any(word.text == ARRAY.text or word.text in self.objects for word in chain(*live))
+        if not is_plain or math.prod(map(len, live)) > _MOST_CHOICES:
             return [OPEN]
         choices = [*product(*live)]
         for at, value in enumerate(values):
@@ -253,21 +226,19 @@ class Values:
                 text = word_of(function(*map(plain, choice))).text
             except (AttributeError, TypeError, ValueError, IndexError, ZeroDivisionError):
                 text = UNKNOWN
-            if any(UNKNOWN in word.text for word in choice) and not (keeps_open and UNKNOWN in text):
+            if any(UNKNOWN in word.text for word in choice) and UNKNOWN not in text:
                 text = UNKNOWN
             results.append(reduce(lambda word, test: under(test, word), choice, self._meson.word(text)))
         texts = {word.text for word in results if not word.off}
         return [word for word in results if not (word.off and word.text in texts)]
 
     def _contains(self, container: Value, item: Value) -> Truth:
-        if _is_array(container):
-            members = self.items(container)
-        elif any(word.text in self._objects for word in container):
-            members = [key for key, _ in self.entries(container)]
-        else:
+        if not _is_array(container):
             return truth_of(self.applied(str.__contains__, [container, item]))
         truths = []
-        for word in members:
+        for member in items(container):
+            entry = self.objects.get(member.text)
+            word = under(member, entry.key) if isinstance(entry, Entry) else member
             truth = truth_of(self.applied(operator.eq, [[word._replace(off=())], item]))
             if word.off:
                 truth = Truth(False, (word.off[0][:2],) if truth.value else ())
@@ -275,53 +246,50 @@ class Values:
         return any_of(truths)
 
     def _called_on(self, owner: Value, name: str, arguments: Arguments) -> Value:
-        given = arguments.given
-        if name in ("contains", "has_key") and given:
-            return self.from_truth(self._contains(owner, given[0]))
-        if _is_array(owner):
-            return self._of_array(owner, name, given)
-        if any(isinstance(self._objects.get(word.text), dict) for word in owner):
-            return self._of_dictionary(owner, name, given)
-        if name == "join":
-            items = self.flat(*given)
-            is_known = all(word.sure for word in items)
-            parts = [[word] for word in items if not word.off] if is_known else [[OPEN]]
-            return self.applied(lambda glue, *texts: glue.join(texts), [owner, *parts])
-        if name == "split":
-            texts = self.applied(lambda text, *at: "\0".join(text.split(*at)), [owner, *given])
-            return [ARRAY, *(word._replace(text=part) for word in texts for part in word.text.split("\0"))]
-        if name in _METHODS and not any(word.text in self._objects for word in owner):
-            return self.applied(_METHODS[name], [owner, *given])
-        if name in _PATH_METHODS and given:
-            return self.applied(_PATH_METHODS[name], given)
+        match name, arguments.given:
+            case "contains" | "has_key", [item]:
+                return self._from_truth(self._contains(owner, item))
+            case "get", [index, *default]:
+                return self._get(owner, index, default[0] if default else [OPEN])
+            case "keys", _:
+                return [ARRAY, *sorted(entry.key for entry in self.entries(owner).values())]
+            case "length", _ if (known := _known_items(owner)) is not None:
+                return [word_of(len(known))]
+            case "join", given:
+                known = _known_items([ARRAY, *self.flat(*given)])
+                parts = [[OPEN]] if known is None else [[word] for word in known]
+                return self.applied(lambda glue, *texts: glue.join(texts), [owner, *parts])
+            case "split", given:
+                texts = self.applied(lambda text, *at: "\0".join(text.split(*at)), [owner, *given])
+                return [ARRAY, *(w._replace(text=part) for w in texts for part in w.text.split("\0"))]
+            case _, given if name in _METHODS:
+                return self.applied(_METHODS[name], [owner, *given])
+            case _, [path] if name in _PATH_METHODS:
+                return self.applied(_PATH_METHODS[name], [path])
         value = []
-        for word in _present(owner):
+        for word in items(owner):
             with self._meson.under(word.off, word.sure):
                 value += [under(word, each) for each in self._method(word, name, arguments)]
-        return value
+        return value or [OPEN]
 
-    def _of_dictionary(self, owner: Value, name: str, given: list[Value]) -> Value:
-        entries = list(self.entries(owner))
-        if name == "keys":
-            return [ARRAY, *sorted(key for key, _ in entries)]
-        value = []
-        for wanted in _present(given[0]) if name == "get" and given else [OPEN]:
-            found = [w for key, each in entries if key.text == wanted.text for w in each]
-            is_sure = any(key.text == wanted.text and key.sure and not key.off for key, _ in entries)
-            is_open = UNKNOWN in wanted.text or any(UNKNOWN in key.text for key, _ in entries)
-            default = [OPEN] if is_open else [] if is_sure or not given[1:] else given[1]
-            is_either = bool(default) and any(not word.off for word in found)
-            value += [under(wanted, unsure(word) if is_either else word) for word in (*found, *default)]
-        return value
+    def _get(self, owner: Value, indexes: Value, default: Value) -> Value:
+        known, entries, value = _known_items(owner), self.entries(owner), []
+        for index in items(indexes):
+            if isinstance(at := plain(index), int) and known is not None:
+                found = self.unboxed(known[at]) if -len(known) <= at < len(known) else default
+            elif any(UNKNOWN in key for key in (index.text, *entries)):
+                found = [OPEN]
+            elif (entry := entries.get(index.text)) is None:
+                found = default
+            elif entry.key.off:
+                found = [*default, *entry.value]
+            else:
+                found = entry.value if entry.key.sure else [*entry.value, *map(unsure, default)]
+            value += [under(index, word) for word in found]
+        return value or [OPEN]
 
-    def _of_array(self, owner: Value, name: str, given: list[Value]) -> Value:
-        items = [word for word in self.items(owner) if not word.off]
-        is_known = all(word.sure and word.text != UNKNOWN for word in items)
-        if name == "length" and is_known:
-            return [word_of(len(items))]
-        indexes = (
-            [plain(word) for word in _present(given[0]) if not word.off] if name == "get" and given else []
-        )
-        if is_known and len(indexes) == 1 and isinstance(at := indexes[0], int):
-            return self.unboxed(items[at]) if -len(items) <= at < len(items) else [*given[1:], [OPEN]][0]
-        return [OPEN]
+
+def _known_items(array: Value) -> list[Word] | None:
+    """None unless it is certain which items it has."""
+    live = [word for word in items(array) if not word.off]
+    return live if _is_array(array) and all(word.sure and word.text != UNKNOWN for word in live) else None
