@@ -34,19 +34,6 @@ class Call(NamedTuple):
     def program(self) -> str:
         return posixpath.basename(next((word for word in self.words if not word.off), self.words[0]).text)
 
-    def arguments(self, with_value: Mapping[str, str]) -> Iterator[tuple[str, Word]]:
-        """Each with the option that it is or belongs to, if any. `with_value` has short and long names."""
-        waiting = ""
-        for word in self.words[1:]:
-            short = next((s for s, long in with_value.items() if word.text.startswith((s, long))), "")
-            value = word.text.removeprefix(with_value[short]).removeprefix(short).lstrip("=") if short else ""
-            if value:
-                yield short, word._replace(text=value)
-            elif not short:
-                yield waiting or (word.text if word.text.startswith("-") else ""), word
-            if not word.off:
-                waiting = "" if value else short
-
 
 def calls_in(text: Sequence[Word], folder: str, build: Interpreter) -> Iterator[Call]:
     """`text` has the words and blanks of one line of a recipe. `cd` and `for` are followed."""
@@ -138,12 +125,8 @@ def _unrolled(commands: list[_Command], values: Mapping[str, Word], build: Inter
 
 def _without_preamble(words: list[Word], wrapper: str) -> list[Word]:
     """From the program on, and without redirections."""
-    redirected = {
-        at + step
-        for at, word in enumerate(words)
-        if re.fullmatch(r"\d?[<>]+&?", word.text)
-        for step in (0, 1)
-    }
+    signs = [at for at, word in enumerate(words) if re.fullmatch(r"\d?[<>]+&?", word.text)]
+    redirected = {*signs, *(at + 1 for at in signs)}
     words = [word for at, word in enumerate(words) if at not in redirected]
     for at, word in enumerate(words):
         if word.text in _KEYWORDS or _ASSIGNMENT.fullmatch(word.text) or re.search(wrapper, word.text):
@@ -219,18 +202,16 @@ class Steps:
             is_settled |= not word.off and (word.sure or is_argument)
         return tools, rest
 
-    def _options(self, words: Iterable[Word]) -> Iterator[tuple[Word, ...]]:
+    def _options(self, words: Iterable[Word]) -> Iterator[_Option]:
         """An option that awaits a value goes with each word that may be it."""
         waiting: Word | None = None
+        takes_options = ("-X", *self._tools.passing_on)
         for word in words:
             name, _, value = word.text.partition("=")
             if name in self._tools.passing_on and value:
-                yield from self._passed_on(word._replace(text=name), word._replace(text=value))
-            elif waiting and waiting.text in self._tools.passing_on:
-                yield from self._passed_on(under(word, waiting), under(waiting, word))
-                waiting = None if word[3:] == waiting[3:] or holds(word) else waiting
-            elif waiting and (not word.text.startswith("-") or waiting.text.startswith("-X")):
-                yield under(word, waiting), under(waiting, word)
+                yield from self._with_value(word._replace(text=name), word._replace(text=value))
+            elif waiting and (not word.text.startswith("-") or waiting.text.startswith(takes_options)):
+                yield from self._with_value(under(word, waiting), under(waiting, word))
                 waiting = None if word[3:] == waiting[3:] or holds(word) else waiting
             elif word.text in self._tools.with_value:
                 waiting = word
@@ -238,11 +219,13 @@ class Steps:
                 waiting = waiting if word.off and waiting and not waiting.off else None
                 yield (word,)
 
-    def _passed_on(self, option: Word, value: Word) -> Iterator[_Option]:
-        """Each of the options that a value holds for the host's compiler."""
-        return ((option, value._replace(text=text)) for text in value.text.replace(",", " ").split())
+    def _with_value(self, option: Word, value: Word) -> list[_Option]:
+        """A value that holds options for the host's compiler is taken apart."""
+        if option.text not in self._tools.passing_on:
+            return [(option, value)]
+        return [(option, value._replace(text=text)) for text in value.text.replace(",", " ").split()]
 
-    def _with_scan_paths(self, option: tuple[Word, ...], folder: str) -> tuple[Word, ...]:
+    def _with_scan_paths(self, option: _Option, folder: str) -> _Option:
         if option[1:] and option[0].text in ("-D", "-U", "-I", "-l", "-L"):
             option = (option[1]._replace(text=option[0].text + option[1].text),)
         name, path = option[0].text, option[-1].text
@@ -261,10 +244,8 @@ class Steps:
             return "copy"
         is_compiler = any(re.search(self._tools.compiler, name) for name in names)
         is_nameless = all(word.off or word.text == UNKNOWN for word in tools)
-        is_nameless &= not any(re.search(self._tools.idle, name) for name in names)
-        may_compile = (
-            is_compiler or is_nameless or ("-c" in options and not re.search(self._tools.idle, names[-1]))
-        )
+        is_idle = any(re.search(self._tools.idle, name) for name in names)
+        may_compile = is_compiler or ((is_nameless or "-c" in options) and not is_idle)
         return "compile" if may_compile and options.isdisjoint(self._tools.not_compiling) else "other"
 
     def sources(self, word: Word, chain: tuple[str, ...] = ()) -> list[Word]:
@@ -283,7 +264,6 @@ class Steps:
         ]
 
     def _code(self, words: Iterable[Word], endings: tuple[str, ...] = ()) -> list[Word]:
-        """Without the patterns that leave all of a name open."""
         named = (word for word in words if word.text.endswith(endings or self._files.code_endings))
         return [word for word in named if not is_open(word.text)]
 
@@ -309,17 +289,15 @@ class Steps:
         """Words of which it is not known where they go."""
         step = self.read(Call(self._reader.folder, [Word("true"), *map(unsure, words)]))
         self.note(step, Word(""))
-        objects = self._code(step.inputs, self._tools.objects)
-        self._build.named += self._reader.here(
-            source for word in objects for source in self.guessed_sources(word)
-        )
+        for word in self._code(step.inputs, self._tools.objects):
+            self._build.named += self.guessed_sources(word)
         self._build.flags += self._reader.here(word for option in step.options for word in option)
 
     def guessed_sources(self, object_file: Word) -> list[Word]:
         """For an object file that no rule makes."""
-        paths = (
-            [] if is_open(object_file.text) else self._files.sources_of(self._reader.folder, object_file.text)
-        )
+        if is_open(object_file.text):
+            return []
+        paths = self._files.sources_of(self._reader.folder, object_file.text)
         self._reader.spend(1 + len(paths))
         return self._reader.here(object_file._replace(text=path, sure=False) for path in paths)
 
@@ -329,38 +307,31 @@ class Steps:
         """`steps` make it, each under the tests of its word."""
         reader = self._reader
         target = BuildTarget(name.text, kind, name.file, name.line, reader.top, reader.here([name])[0].off)
-        settings: dict[tuple[int, Word], list[_Option]] = {}
-        uses: dict[str, dict[tuple[int, Word], None]] = {}
+        settings: dict[tuple[int, Word], dict[_Option, None]] = {}
+        by_source: dict[str, dict[_Option, None]] = {}
         for step, way_in in (pair for pair in steps if pair[0].kind == "compile"):
             place = under(Word("", sure=name.sure), under(way_in, step.place))
             if (key := (id(step.options), place)) not in settings:
                 reader.spend(len(step.options))
-                settings[key] = [tuple(reader.here(under(place, w) for w in each)) for each in step.options]
+                settings[key] = {tuple(reader.here(under(place, w) for w in o)): None for o in step.options}
             inputs = self._code(step.inputs, self._files.source_endings)
             target.opaque |= not place.off and any(is_open(w.text) and not w.off for w in step.inputs)
             for source in (source for word in inputs for source in self.sources(under(place, word))):
+                reader.spend(len(step.options) // 8)
                 target.sources += reader.here([source])
                 target.compilers.setdefault(source.text, []).extend(under(place, tool) for tool in step.tools)
-                uses.setdefault(source.text, {})[key] = None
+                by_source.setdefault(source.text, {}).update(settings[key])
         given = dict.fromkeys(option[0] for options in settings.values() for option in options)
         target.links = [word for word in given if re.match(self._tools.library, word.text)]
-        lists = {
-            keys: dict.fromkeys(option for key in keys for option in settings[key])
-            for keys in dict.fromkeys(map(tuple, uses.values()))
-        }
-        reader.spend(sum(map(len, lists.values())))
-        shared = {
-            each: None
-            for each in next(iter(lists.values()), ())
-            if all(each in own for own in lists.values())
-        }
-        target.flags = [word for option in shared for word in option]
-        rest = {
-            keys: [word for each in own if each not in shared for word in each] for keys, own in lists.items()
-        }
-        target.source_flags = {path: rest[tuple(keys)] for path, keys in uses.items() if rest[tuple(keys)]}
+        first, *others = [*by_source.values()] or [{}]
+        shared = set(first).intersection(*map(set, others))
+        target.flags = [word for option in first if option in shared for word in option]
+        for path, own in by_source.items():
+            if len(own) > len(shared):
+                target.source_flags[path] = [word for each in own if each not in shared for word in each]
         return target
 
 
 def is_open(path: str) -> bool:
+    """Whether it may stand for a file of any name."""
     return posixpath.splitext(path)[0].endswith(UNKNOWN)

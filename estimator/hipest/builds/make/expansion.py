@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from fnmatch import fnmatchcase
 from functools import partial
-from itertools import groupby, pairwise
+from itertools import pairwise
 
 from msgspec.structs import replace
 
@@ -26,6 +26,7 @@ from hipest.builds.make.text import (
     escaped,
     has_text,
     known,
+    live,
     marked,
     spaced,
     split,
@@ -38,7 +39,6 @@ from hipest.model.notes import UNKNOWN, Command
 
 _ONE_VARIABLE = re.compile(r"\s*(?:\$[({]strip\s+)?\$[({](\w+)[)}]+\s*")
 _CHOSEN_BY_VARIABLE = re.compile(r"(.*[^)}/])\$[({](\w+)[)}]([^$]*)")
-_SYNTAX = re.compile(r"[:;$#(),|\n]|^[^-]*=")
 _MOST_CHOICES = 50
 
 
@@ -57,24 +57,20 @@ class Expander:
         self._expanding: list[str] = []
         self._undefined: list[str] = []
         """The variables that were found to be unset since the present test began."""
-        self._held = 0
 
     # Variables
 
     def assign(self, name: str, operator: str, value: Text, origin: str = "file") -> None:
         """`value` is as written."""
-        before = self._kinds(name)
         is_overridden, is_given = self._is_overridden(name), self._given(name) is not None
         if origin != "override" and (is_overridden or is_given):
             return
         if origin != "override" and is_overridden is None:
             self.under(PERHAPS, partial(self.assign, name, operator, value, "override"))
-            flavour = "simple" if operator.startswith(":") else "recursive"
-            self.under(PERHAPS, partial(self._variables.set, f"{name} kind", [Word(f"file {flavour}")]))
             return
         if is_given and not is_overridden:
             self._set(name, "override recursive", self.stored(name) or [])
-            before = self._kinds(name)
+        before = self._kinds(name)
         if operator == "undefine":
             self._variables.set(name, [])
             self._variables.set(f"{name} kind", [])
@@ -95,8 +91,8 @@ class Expander:
         if self._given(name) is not None and "override" not in modifiers:
             self._variables.set(f"{name} kind", [])
         elif operator == "+=":
-            before = self.stored(name) or []
-            self._variables.set(name, [*before, *([SPACE] if before else []), *value])
+            before = self.stored(name)
+            self._variables.set(name, [*before, SPACE, *value] if before else value)
             self._variables.set(f"{name} kind", [Word("override recursive")])
         else:
             self._set(name, "override recursive", [*value])
@@ -122,7 +118,7 @@ class Expander:
 
     def _kinds(self, name: str) -> Text:
         """The origins and flavours that a variable may have. An empty one stands for its being unset."""
-        return [kind for kind in self._variables.get(f"{name} kind") or () if not kind.off]
+        return live(self._variables.get(f"{name} kind") or ())
 
     def _given(self, name: str) -> Text | None:
         """What the command line sets. A switch is spelt as the Makefile would: 1, yes, TRUE."""
@@ -143,9 +139,7 @@ class Expander:
         given, value = self._given(name), self._variables.get(name)
         if given is None or (is_overridden := self._is_overridden(name)):
             return value
-        return (
-            escaped(given) if is_overridden is False else marked([*escaped(given), *(value or ())], (), False)
-        )
+        return escaped(given) if is_overridden is False else [Word(UNKNOWN)]
 
     def _is_overridden(self, name: str) -> bool | None:
         kinds = [kind.text.startswith("override") for kind in self._kinds(name)]
@@ -199,28 +193,22 @@ class Expander:
 
     def expand(self, text: str, place: Word | None = None) -> Text:
         """Its plain words are noted as written at `place`, or else on the present line."""
-        file, line = place[1:3] if place and place.file else (self._make.file, self._make.line)
-        self._make.spend(1 + len(text) // 32)
-        if "$" not in text:
-            return split(Word(text, file, line))
+        place = Word("", place.file, place.line) if place and place.file else self._make.word("")
+        self._make.spend(1 + len(text) // 4)
         parts, found = [], pieces(text)
         for before, piece, after in zip(("", *found), found, (*found[1:], ""), strict=False):
-            uses = self.automatic_uses
             if isinstance(piece, str):
-                parts.append(split(Word(piece, file, line)))
-            elif piece.function:
-                parts.append(self._function(piece, Word("", file, line)))
-            else:
-                unset, value = len(self._undefined), self._variable(piece, Word("", file, line))
-                is_folder = str(after)[:1] == "/" or str(before)[-2:] in ("-I", "-L")
-                if is_folder and self._undefined[unset:] and has_text(value) is False:
-                    value = [*value, Word(UNKNOWN, file, line)]  # the environment must give it
-                parts.append(value)
-            if not isinstance(piece, str) and (
-                piece.function or re.search("[$ ]", " ".join(piece.arguments))
-            ):
+                parts.append(split(place._replace(text=piece)))
+                continue
+            uses, unset = self.automatic_uses, len(self._undefined)
+            value = self._function(piece, place) if piece.function else self._variable(piece, place)
+            is_folder = not piece.function and (str(after)[:1] == "/" or str(before)[-2:] in ("-I", "-L"))
+            if is_folder and self._undefined[unset:] and has_text(value) is False:
+                value = [*value, place._replace(text=UNKNOWN)]  # the environment must give it
+            if piece.function or re.search("[$ ]", " ".join(piece.arguments)):
                 self.automatic_uses += self.automatic_uses != uses
-            self._make.spend(1 + len(parts[-1]) // 2)
+            self._make.spend(1 + len(value) // 2)
+            parts.append(value)
         return concatenated(parts)
 
     def expand_all(self, value: Iterable[Word]) -> Text:
@@ -231,14 +219,14 @@ class Expander:
                     text += marked(self.expand(word.text, word), word.off, word.sure)
             else:
                 self._make.spend(len(word.text) // 32)
-                text += split(word) if " " in word.text or "\t" in word.text or "\n" in word.text else [word]
+                text += split(word) or [word]
         return text
 
     def _variable(self, reference: Reference, place: Word) -> Text:
         written, *change = reference.arguments
         text = self._computed(written, place) if "$" in written else self.lookup(written)
         if change:
-            return self._listed(substitution(text, *(self.expand(side, place) for side in change)))
+            return spaced(self._counted(substitution(text, *(self.expand(side, place) for side in change))))
         return text
 
     def _computed(self, written: str, place: Word) -> Text:
@@ -267,9 +255,6 @@ class Expander:
                 self._declare(match[2], [choice])
                 yield name, (Reason(match[2], choice, self._make.file, self._make.line),)
 
-    def _listed(self, words: Iterable[Word]) -> Text:
-        return spaced(self._counted(words))
-
     def _counted(self, words: Iterable[Word]) -> Iterator[Word]:
         for word in words:
             self._make.spend(1 + len(word.text) // 32)
@@ -291,7 +276,7 @@ class Expander:
         if len(given) < ARGUMENTS.get(function, 0):
             return [Word(UNKNOWN)]
         if function in LIST_FUNCTIONS:
-            return self._listed(LIST_FUNCTIONS[function](*given))
+            return spaced(self._counted(LIST_FUNCTIONS[function](*given)))
         if function in TEXT_FUNCTIONS:
             return list(self._counted(TEXT_FUNCTIONS[function](*given)))
         make, text = self._make, given[0]
@@ -299,11 +284,10 @@ class Expander:
             case "call":
                 return self._call(text, given[1:])
             case "wildcard":
-                return self._listed(path for word in words_of(text) for path in self._wildcard(word))
+                return spaced(path for word in words_of(text) for path in self._wildcard(word))
             case "abspath" | "realpath":
-                return spaced(
-                    w._replace(text=make.files.absolute(make.folder, w.text)) for w in words_of(text)
-                )
+                absolute = partial(make.files.absolute, make.folder)
+                return spaced(word._replace(text=absolute(word.text)) for word in words_of(text))
             case "value" | "origin" | "flavor" if (name := known(text)) is not None:
                 return self._about(name, function)
             case "shell":
@@ -325,23 +309,19 @@ class Expander:
             is_simple = name in self.locals or any("simple" in kind.text for kind in self._kinds(name))
             return self.expand_all(value if is_simple else escaped(value))
         kinds = self._kinds(name)
-        if self._given(name) is not None and not (is_overridden := self._is_overridden(name)):
-            kinds = [Word("command line recursive"), *(kinds if is_overridden is None else [])]
+        if self._given(name) is not None and self._is_overridden(name) is False:
+            kinds = [Word("command line recursive")]
         if not kinds:
             self._undefined.append(name)
-        answers = (
-            kind.text.rpartition(" ")[0 if question == "origin" else 2] for kind in kinds or [Word("")]
-        )
-        sure = len(kinds) <= 1 and all(kind.sure for kind in kinds)
-        return [word for answer in answers for word in split(Word(answer or "undefined", sure=sure))]
+            return [Word("undefined")]
+        origin, _, flavour = kinds[0].text.rpartition(" ")
+        return split(Word(origin if question == "origin" else flavour)) if known(kinds) else [Word(UNKNOWN)]
 
     def _if(self, test: str, arms: Sequence[str], place: Word) -> Text:
         """The arm that is not taken is expanded only if a switch decides, or a recursion would never end."""
         value = has_text(self.expand(test.strip(), place))
         if value is None:
-            return [
-                word for arm in arms[:2] for word in self.under(PERHAPS, partial(self.expand, arm, place))
-            ]
+            return [w for arm in arms[:2] for w in self.under(PERHAPS, partial(self.expand, arm, place))]
         taken, other = arms[:2] if value else (arms[1], arms[0])
         text = self.expand(taken, place)
         names = [name for name in _names_in(test) if self._is_option(name) and name.isupper()]
@@ -377,12 +357,8 @@ class Expander:
         if name in LIST_FUNCTIONS or name in TEXT_FUNCTIONS:
             return self._applied(name, arguments[: ARGUMENTS[name]])
         # A recursion whose end hangs on what is not known would not end.
-        is_endless = f"call {name}" in self._expanding and (self._make.off or not self._make.sure)
-        if (
-            UNKNOWN in name
-            or not self._has_effects
-            or (is_endless and self._expanding.count(f"call {name}") > 8)
-        ):
+        is_endless = (self._make.off or not self._make.sure) and self._expanding.count(f"call {name}") > 8
+        if UNKNOWN in name or not self._has_effects or is_endless:
             return [Word(UNKNOWN)]
         hidden = {key: list[Word]() for key in self.locals if key.isdecimal()}
         numbered = {str(number): value for number, value in enumerate([function, *arguments])}
@@ -394,19 +370,9 @@ class Expander:
         return text
 
     def evaluate(self, text: Text) -> None:
-        """Reads text as statements. Words that hang on a test pass through variables, which keep that."""
-        make, source, sure = self._make, "", True
-        for _, group in groupby(text, lambda word: word.text.isspace() and word.sure and not word.off):
-            run = list(group)
-            live = [word for word in run if not word.off]
-            if all(word.sure for word in live) and (len(live) == len(run) or _has_syntax(live)):
-                source += "".join(word.text for word in live)
-            elif _has_syntax(live):
-                source, sure = source + " ".join(word.text for word in live).replace("\n\t ", "\n\t"), False
-            else:
-                self._held += 1
-                self._set(f"<held {self._held}>", "file simple", escaped(run))
-                source += f"$(<held {self._held}>)"
+        """Reads text as statements."""
+        make, sure = self._make, all(word.sure for word in live(text))
+        source = "".join(word.text if word.sure else f"{word.text} " for word in live(text))
         if not sure or source.strip() == UNKNOWN:
             make.does_not_follow("the text that it evaluates cannot be known")
         line = make.line
@@ -465,7 +431,7 @@ class Expander:
             case _:
                 return [make.word(UNKNOWN)]
         found = (path for pattern in patterns for path in self._wildcard(make.word(pattern, sure=False)))
-        return self._listed(found) or [PERHAPS]
+        return spaced(found) or [PERHAPS]
 
     # Tests
 
@@ -482,8 +448,6 @@ class Expander:
             return Truth(bool(self._words.platform[name]))
         value = self.stored(name) or []
         is_set = has_text(value) and self._make.context.switch(name) != "OFF"
-        if is_set and any("$(<held" in word.text for word in value):
-            is_set = has_text(self.lookup(name)) or None
         if UNKNOWN in name or is_set is None or (self._is_unset(name) and not self._is_switch(name, "")):
             return UNDECIDED
         return self._flips(name, value, "", is_set)
@@ -495,13 +459,14 @@ class Expander:
         text, wanted = known(value), known(other)
         variable = _ONE_VARIABLE.fullmatch(left)
         names = [name for name in _names_in(left) if name not in self.locals]
-        choices = [wanted] if variable else re.findall(r"(?<=[\s,])[\w.+-]+(?=[\s,)}])", left)
-        is_open = not all(self._is_switch(name, *filter(None, choices)) for name in self._undefined)
+        choices = re.findall(r"(?<=[\s,])[\w.+-]+(?=[\s,)}])", left)
+        choices = [wanted] if variable and wanted else choices
+        is_open = not all(self._is_switch(name, *choices) for name in self._undefined)
         if wanted == "" and has_text(value):
             text = text or UNKNOWN
         elif text is None or wanted is None or is_open:
-            if names and text is not None and any(choices) and self._is_option(names[0]):
-                self._declare(names[0], list(filter(None, choices)))
+            if names and text is not None and choices:
+                self._declare(names[0], choices)
             return UNDECIDED
         is_same = text == wanted
         if variable and self._make.context.switch(variable[1]) in ("ON", "OFF"):
@@ -512,18 +477,16 @@ class Expander:
             return self._flips(variable[1], value, "", not is_same).negated()
         dormant = [(word.off[0].switch, word.off[0].value) for word in words_of(value) if word.off][:1]
         for name in names[:1]:
-            if self._is_option(name):
-                self._declare(name, list(filter(None, choices)))
+            self._declare(name, choices)
             is_chosen = known(self.lookup(name)) in choices or not self._is_option(name)
-            dormant.append((name, "" if is_chosen else next(filter(None, choices), "")))
+            dormant.append((name, "" if is_chosen else next(iter(choices), "")))
         return Truth(is_same, tuple(dormant))
 
     def _flips(self, name: str, value: Text, wanted: str, holds: bool) -> Truth:
         """Of a test whether a variable is `wanted`, or else whether it has any text."""
         if name in self.locals or name in self._words.platform:
             return Truth(holds)
-        if self._is_option(name):
-            self._declare(name, [wanted])
+        self._declare(name, [wanted])
         words = [Word(UNKNOWN[0]), *(word for word in words_of(value) if word.off)]
         return self._make.truth(
             name, words, lambda text: holds if text == UNKNOWN[0] else text == wanted or not wanted, wanted
@@ -551,22 +514,18 @@ class Expander:
         return is_plain and name not in self.locals and name not in self._words.platform
 
     def _declare(self, name: str, choices: Sequence[str]) -> None:
+        if not self._is_option(name):
+            return
         written = self._variables.get(name) or []
         is_new = name not in self._make.build.options
         option = self._make.declare(name, "".join(word.text for word in written).strip())
         if is_new and written and written[0].file:
             option.file, option.line = written[0].file, written[0].line
-        option.choices += [c for c in choices if c and c not in option.choices][
-            : _MOST_CHOICES - len(option.choices)
-        ]
+        option.choices = [*dict.fromkeys(filter(None, [*option.choices, *choices]))][:_MOST_CHOICES]
 
 
 def _names_in(text: str) -> list[str]:
     return re.findall(r"\$[({](\w+)[)}]", text)
-
-
-def _has_syntax(words: Iterable[Word]) -> bool:
-    return any(_SYNTAX.search(word.text) for word in words)
 
 
 def _placed(commands: Iterable[Command], line: int) -> tuple[Command, ...]:

@@ -13,7 +13,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Literal, NamedTuple
 
-from hipest.builds.commands import Call, Step, Steps, calls_in
+from hipest.builds.commands import Call, Step, Steps, calls_in, is_open
 from hipest.builds.interpreter import Context
 from hipest.builds.make.makefile import Makefile, Rule, Setting, built_in, plain_path
 from hipest.builds.make.text import Text, first_word, spaced, split, stem_of, words_of
@@ -76,9 +76,8 @@ class _Rules:
         self._drop_replaced_patterns()
         self.own_patterns = [*self.patterns]
         for name, _, _, needs, recipe in built_in(makefile.words.make.rules):
-            self.patterns.append(
-                (Word(name), Rule(Word(""), [], [Word(needs.strip())], recipe=[Word(recipe)]))
-            )
+            rule = Rule(Word(""), [], [Word(needs.strip())], recipe=[Word(recipe)])
+            self.patterns.append((Word(name), rule))
         folders = words_of(makefile.expander.expand("$(subst :, ,$(VPATH))"))
         self._search_paths = [*makefile.search_paths, *(("%", folder) for folder in folders)]
         self.used: set[Rule] = set()
@@ -183,9 +182,7 @@ class _Rules:
         """The files that a prerequisite names, as a recipe gets them: `VPATH` may lead elsewhere."""
         make = self._make
         if "*" in word.text:
-            return [
-                path._replace(text=make.files.relative(path.text, make.folder)) for path in make.paths(word)
-            ]
+            return [w._replace(text=make.files.relative(w.text, make.folder)) for w in make.paths(word)]
         if self._is_file(word.text):
             return [word]
         make.spend(len(self._search_paths) // 2)
@@ -217,27 +214,20 @@ class _Goals:
         starts += [*words_of(first), Word("all", sure=False)] if "" in asked else []
         default = self._reach(((plain_path(word.text), ()), word) for word in starts)
         others: dict[_Key, Word] = {}
-        for names in [] if is_alone else self._other_goals():
+        # In rounds, so that a step is a goal of its own only if nothing needs it.
+        products = [name for name in self._rules.explicit if not name.endswith(self._step_endings)]
+        rounds = [] if is_alone else [products, self._pattern_goals(), self._rules.explicit]
+        for names in rounds:
             reached = {name for name, _ in (*default, *others)}
             others = self._reach(((name, ()), Word("")) for name in names if name not in reached) | others
         goals = default | {key: way_in for key, way_in in others.items() if key not in default}
         for key, way_in in goals.items():
             for step in self._goals[key].steps:
                 self._steps.note(step, way_in)
-        for key, way_in in goals.items():
             if not key[0].endswith(self._step_endings):
                 self._add_target(key, way_in, by_default and key in default)
         self._note_the_rest()
         self._descend(goals, default if by_default else {})
-
-    def _other_goals(self) -> list[Iterable[str]]:
-        """In rounds, so that a step is a goal of its own only if nothing needs it."""
-        names = self._rules.explicit
-        return [
-            [name for name in names if not name.endswith(self._step_endings)],
-            self._pattern_goals(),
-            names,
-        ]
 
     def _pattern_goals(self) -> Iterator[str]:
         """Programs and converted sources that only a pattern names, as in `%_hip: %.cu`."""
@@ -329,10 +319,7 @@ class _Goals:
         paths = [word._replace(text=make.files.scan_path(make.folder, word.text)) for word in files]
         alike = self._alike.get((line, settings))
         if alike is not None and (len(paths) == 2 or not alike):
-            return [
-                (call, step._replace(inputs=[paths[0], *step.inputs], output=paths[1].text))
-                for call, step in alike
-            ]
+            return [(c, s._replace(inputs=[paths[0], *s.inputs], output=paths[1].text)) for c, s in alike]
         make.expander.automatic_uses = 0
         text = make.expander.expand(re.sub(r"\\\n\t?", "", line.text))
         calls = [(call, self._steps.read(call)) for call in calls_in(text, make.folder, make)]
@@ -348,16 +335,22 @@ class _Goals:
     def _sub_make(self, goal: _Goal, call: Call, place: Word) -> None:
         make, folders, names, asked = self._make, list[Word](), [*_NAMES], []
         variables = dict(self._run.variables)
-        for option, word in call.arguments({"-C": "--directory", "-f": "--file"}):
-            name, is_set, value = word.text.partition("=")
-            if option == "-C":
-                folders.append(word)
-            elif option == "-f":
-                names = [word.text]
-            elif is_set and not (option or word.off):
+        waiting = ""
+        for word in call.words[1:]:
+            text = waiting + word.text.replace("--directory", "-C").replace("--file", "-f")
+            option, argument = text[:2], text[2:].lstrip("=")
+            name, is_set, value = text.partition("=")
+            waiting = waiting if word.off else text if text in ("-C", "-f") else ""
+            if option == "-C" and argument:
+                folders.append(word._replace(text=argument))
+            elif option == "-f" and argument:
+                names = [argument]
+            elif word.off or text.startswith("-") or text.isdecimal():
+                continue
+            elif is_set:
                 variables[name.rstrip(":")] = tuple(split(word._replace(text=value)))
-            elif not (option or word.off or word.text.isdecimal()):
-                asked.append(word.text)
+            else:
+                asked.append(text)
         for folder in folders or [Word(".")]:
             start = make.files.absolute(call.folder, folder.text)
             paths = (make.scripts(folder._replace(text=posixpath.join(start, name))) for name in names)
@@ -381,7 +374,7 @@ class _Goals:
             if part[0].endswith(self._make.words.tools.objects) and not self._goals[part].steps:
                 target.sources += self._steps.guessed_sources(word._replace(text=part[0]))
         for need, word in (need for part in parts for need in self._goals[part].needs):
-            target.opaque |= posixpath.splitext(need[0])[0].endswith(UNKNOWN) and not word.off
+            target.opaque |= is_open(need[0]) and not word.off
         if target.sources:
             target.default = is_default
             linked = (word for need, word in goal.needs if need not in parts and self._goal(need).steps)

@@ -74,11 +74,7 @@ class Makefile(Interpreter):
 
     def run(self, commands: Sequence[Command]) -> None:
         is_amd = self.context.amd.amd_switch.fullmatch
-        if (
-            not self.off
-            or self._size <= _LARGE
-            or any(is_amd(text) for each in self.off for text in each[:2])
-        ):
+        if not self.off or self._size <= _LARGE or any(is_amd(text) for r in self.off for text in r[:2]):
             super().run(commands)
         else:
             self.build.not_understood[self.top, 1] = "it is large, so its unused options were not followed"
@@ -87,19 +83,17 @@ class Makefile(Interpreter):
         return self.expander.test(*arguments)
 
     def execute(self, command: Command) -> None:
-        if command.name == "recipe":
-            self._recipe(command.arguments[0])
-        else:
-            self._statement(command.name, *command.arguments)
-
-    def _statement(self, kind: str, *arguments: str) -> None:
+        kind, arguments = command.name, command.arguments
+        if kind == "recipe":
+            self._recipe(*arguments)
+            return
         if self.variables.get(_OPEN_RULE):
             self.variables.set(_OPEN_RULE, [])
         match kind, arguments:
-            case "assign", (modifiers, name, operator, value):
-                self._assign(modifiers, name, operator, value)
-            case "target-variable", (goals, modifiers, name, operator, value):
-                self._target_variable(goals, modifiers, name, operator, value)
+            case "assign", _:
+                self._assign(*arguments)
+            case "target-variable", _:
+                self._target_variable(*arguments)
             case "rule", _:
                 self._rule(*arguments)
             case "include" | "-include" | "sinclude", (names,):
@@ -126,9 +120,8 @@ class Makefile(Interpreter):
         for word in (word for word in words_of(expanded) if word.off or name is None):
             if UNKNOWN in word.text:
                 self.does_not_follow("it sets a variable whose name cannot be known")
-            self.expander.under(
-                unsure(word), partial(self.expander.assign, word.text, operator, text, origin)
-            )
+            step = partial(self.expander.assign, word.text, operator, text, origin)
+            self.expander.under(unsure(word), step)
 
     def _target_variable(self, goals: str, modifiers: str, name: str, operator: str, value: str) -> None:
         """A `:=` is expanded now, and the rest when the goal is made."""
@@ -142,10 +135,7 @@ class Makefile(Interpreter):
 
     def _rule(self, goals: str, colon: str, pattern: str, needs: str, *recipe: str) -> None:
         place = self.here([self.word("")])[0]
-        names = [
-            goal._replace(text=plain_path(goal.text), file=self.file, line=self.line)
-            for goal in self._words(goals)
-        ]
+        names = [Word(plain_path(w.text), self.file, self.line, w.off, w.sure) for w in self._words(goals)]
         rule = Rule(place, names, self.expander.expand(needs), is_double_colon=colon == "::")
         rule.pattern = plain_path("".join(word.text for word in self._words(pattern)[:1]))
         rule.expands_twice, rule.recipe = self._expands_twice, [place._replace(text=line) for line in recipe]
@@ -161,13 +151,11 @@ class Makefile(Interpreter):
         """Outside a rule, the tab only indents a statement."""
         opened = words_of(self.variables.get(_OPEN_RULE) or [])
         for number in opened:
-            self.rules[int(number.text)].recipe += self.here(
-                [number._replace(text=text, file=self.file, line=self.line)]
-            )
+            self.rules[int(number.text)].recipe += self.here([Word(text, self.file, self.line, *number[3:])])
         if all(number.off for number in opened):
             kind, *arguments = statement(text)
             if kind != "rule" and not (opened and kind == "expand"):
-                self._statement(kind, *arguments)
+                self.execute(Command(kind, tuple(arguments)))
 
     def _bare_references(self, written: str) -> None:
         """They are there for their effects, or else give a rule."""
@@ -189,9 +177,8 @@ class Makefile(Interpreter):
                 self.is_whole = False
                 self.does_not_follow(f"it includes {name.text.rpartition('/')[2]}, which the scan lacks")
         for other, off in self.expander.variants(names, self._named_as):
-            self.expander.under(
-                Word("", off=off), partial(self._include_file, self.files.scan_path(self.folder, other))
-            )
+            with self.branch(off, True):
+                self._include_file(self.files.scan_path(self.folder, other))
 
     def _named_as(self, pattern: str) -> list[str]:
         return [self.expander.as_written(path.text, pattern) for path in self.scripts(self.word(pattern))]
@@ -223,4 +210,4 @@ def built_in(text: str) -> list[tuple[str, ...]]:
 
 def plain_path(name: str) -> str:
     """Make drops a leading `./`, and nothing else."""
-    return re.sub(r"^(?:\./+)+(?=.)", "", name) if name.startswith("./") else name
+    return re.sub(r"^(?:\./+)+(?=.)", "", name)

@@ -9,8 +9,9 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
+from hipest.builds.blocks import nested_blocks
 from hipest.builds.record import BuildSyntaxError
-from hipest.model.notes import DEEPEST, Command
+from hipest.model.notes import Command
 
 _MODIFIERS = r"\s*((?:(?:export|override|private)\s+)*)"
 _OPERATOR = r":{1,3}=|[?+!]?="
@@ -29,6 +30,7 @@ ARGUMENTS = {
     **dict.fromkeys(("call", "and", "or"), 0),
 }
 """Make's functions, and how many arguments each takes. The last one holds any further commas. 0 is any."""
+_BRACKETS = {"(": re.compile(r"[()]"), "{": re.compile(r"[{}]")}
 
 
 class Reference(NamedTuple):
@@ -38,86 +40,43 @@ class Reference(NamedTuple):
     arguments: tuple[str, ...]
 
 
-class _Line(NamedTuple):
-    """A logical line, with its backslashes and line ends still in it."""
-
-    text: str
-    first: int
-    last: int
-
-
 def make_statements(text: str) -> Iterator[Command]:
-    """Each with the statements that are nested in it. Those before a syntax error are given."""
-    parser = _Parser(text)
-    yield from parser.block(0)
-    if parser.block_end:
-        raise BuildSyntaxError(parser.line.first)
+    return nested_blocks(_flat(text), ("if",))
 
 
-class _Parser:
-    def __init__(self, text: str) -> None:
-        self._lines = _logical_lines(text)
-        self._in_rule = False
-        self._recipe_prefix = "\t"
-        self.line = _Line("", 1, 1)
-        self.block_end: re.Match[str] | None = None
-        """The `else` or `endif` at which the last block stopped."""
+def _flat(whole: str) -> Iterator[Command]:
+    """An indented directive would fail in a recipe, except for the shell's `else` under `.ONESHELL`."""
+    lines, prefix, is_one_shell = _logical_lines(whole), "\t", ".ONESHELL" in whole
+    for text, first, last in lines:
+        code, is_indented = _without_comment(_joined(text)), text.startswith(prefix)
+        test = _CONDITIONAL.fullmatch(code) if code.strip() else None
+        if test and (test[2] or not (is_indented and is_one_shell)):
+            name = (test[1] or "") + ("if" if test[2] else "")
+            yield Command(name, _condition(test[2], test[3]) if test[2] else (), first, last)
+        elif define := _DEFINE.fullmatch(masked(code)):
+            modifiers, directive, name, operator = _groups(define, code)
+            body, last = _definition(lines, prefix, first) if directive == "define" else ("", last)
+            operator = (operator or "=") if directive == "define" else directive
+            yield Command("assign", (modifiers, name, operator, body), first, last)
+        elif is_indented:
+            yield Command("recipe", (text[1:],), first, last)
+        elif code.strip():
+            name, *arguments = statement(text)
+            if name == "assign" and arguments[1] == ".RECIPEPREFIX":
+                prefix = arguments[3].replace("$(.RECIPEPREFIX)", "")[:1] or "\t"
+            yield Command(name, tuple(arguments), first, last)
 
-    def block(self, depth: int) -> Iterator[Command]:
-        for line in self._lines:
-            self.line, (text, first, last) = line, line
-            is_indented = text.startswith(self._recipe_prefix)
-            code = "" if is_indented and self._in_rule else _without_comment(_joined(text))
-            test = _CONDITIONAL.fullmatch(code) if code.strip() else None
-            if test and test[1]:
-                self.block_end = test
-                return
-            if test:
-                yield self._conditional(test, depth + 1)
-            elif define := _DEFINE.fullmatch(masked(code)):
-                yield self._define(*_groups(define, code))
-            elif is_indented:
-                yield Command("recipe", (text[1:],), first, last)
-            elif code.strip():
-                yield self._statement(text, first, last)
-        self.block_end = None
 
-    def _statement(self, text: str, first: int, last: int) -> Command:
-        name, *arguments = statement(text)
-        self._in_rule = name == "rule"
-        if name == "assign" and arguments[1] == ".RECIPEPREFIX":
-            self._recipe_prefix = arguments[3].replace("$(.RECIPEPREFIX)", "")[:1] or "\t"
-        return Command(name, tuple(arguments), first, last)
-
-    def _conditional(self, test: re.Match[str], depth: int) -> Command:
-        if depth > DEEPEST:
-            raise RecursionError
-        arms: list[Command] = []
-        start, was_in_rule, ends_in_rule = self.line.first, self._in_rule, False
-        while test[1] != "endif":
-            line, self._in_rule = self.line.first, was_in_rule
-            condition = _condition(test[2], test[3]) if test[2] else ()
-            body = tuple(self.block(depth))
-            if self.block_end is None or (arms and not arms[-1].arguments):
-                raise BuildSyntaxError(start)
-            test, ends_in_rule = self.block_end, ends_in_rule or self._in_rule
-            arms.append(Command("arm", condition, line, self.line.first - 1, body))
-        self._in_rule = ends_in_rule or (was_in_rule and bool(arms[-1].arguments))
-        return Command("if", (), start, self.line.last, tuple(arms))
-
-    def _define(self, modifiers: str, directive: str, name: str, operator: str) -> Command:
-        start, body, depth, self._in_rule = self.line.first, list[str](), 1, False
-        if directive == "undefine":
-            return Command("assign", (modifiers, name, directive, ""), start, start)
-        for line in self._lines:
-            text = _joined(line.text)
-            if not text.startswith(self._recipe_prefix) and (word := re.match(r"\s*(define|endef)\b", text)):
-                depth += 1 if word[1] == "define" else -1
-            if not depth:
-                arguments = modifiers, name, operator or "=", "\n".join(body)
-                return Command("assign", arguments, start, line.last)
-            body.append(text)
-        raise BuildSyntaxError(start)
+def _definition(lines: Iterator[tuple[str, int, int]], prefix: str, start: int) -> tuple[str, int]:
+    """The body of a `define`, and the line of its `endef`."""
+    body, depth = list[str](), 1
+    for text, _, last in lines:
+        if not text.startswith(prefix) and (word := re.match(r"\s*(define|endef)\b", text)):
+            depth += 1 if word[1] == "define" else -1
+        if not depth:
+            return "\n".join(body), last
+        body.append(_joined(text))
+    raise BuildSyntaxError(start)
 
 
 def statement(text: str) -> tuple[str, ...]:
@@ -157,26 +116,20 @@ def _condition(directive: str, text: str) -> tuple[str, ...]:
     return (directive, sides[0].rstrip(" \t"), sides[1].lstrip()) if len(sides) == 2 else (directive,)
 
 
-def _logical_lines(text: str) -> Iterator[_Line]:
-    parts: list[str] = []
-    for number, line in enumerate([*text.split("\n"), ""], 1):
-        parts.append(line)
-        if (len(line) - len(line.rstrip("\\"))) % 2 == 0:
-            yield _Line("\n".join(parts), number - len(parts) + 1, number)
-            parts = []
+def _logical_lines(text: str) -> Iterator[tuple[str, int, int]]:
+    """Each with its first and last line. The backslashes and line ends that continue it are kept."""
+    last = 0
+    for line in re.findall(r"(?s)((?:[^\\\n]|\\.)*+)\n", f"{text}\n\n"):
+        first, last = last + 1, last + 1 + line.count("\n")
+        yield line, first, last
 
 
 def _joined(text: str) -> str:
     """Outside recipes, a backslash and line end are one space, together with the blanks around them."""
-    if "\n" not in text:
-        return text
-    first, *middle, last = text.split("\\\n")
-    return " ".join([first.rstrip(" \t"), *filter(None, map(str.strip, middle)), last.lstrip(" \t")])
+    return re.sub(r"(?<![ \t])[ \t]*+(?:\\\n[ \t]*+)+", " ", text)
 
 
 def _without_comment(text: str) -> str:
-    if "#" not in text:
-        return text
     comment = re.search(r"(?<!\\)#", masked(text))
     return text[: comment.start() if comment else None].replace("\\#", "#")
 
@@ -195,9 +148,6 @@ def _references(text: str) -> Iterator[tuple[int, int]]:
     while (start := text.find("$", end, len(text) - 1)) >= 0:
         end = min(_closing(text, start + 1) + 1, len(text)) if text[start + 1] in "({" else start + 2
         yield start, end
-
-
-_BRACKETS = {"(": re.compile(r"[()]"), "{": re.compile(r"[{}]")}
 
 
 def _closing(text: str, start: int) -> int:

@@ -9,7 +9,8 @@ none, and with an unsure blank several.
 import posixpath
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import product, zip_longest
+from functools import partial
+from itertools import product
 
 from hipest.builds.interpreter import TooLargeError
 from hipest.builds.record import Off, Word
@@ -30,12 +31,15 @@ _TOKEN = re.compile(r"\s+|\S+")
 
 def split(word: Word) -> Text:
     """Into its words and blanks."""
-    _, file, line, off, sure = word
-    return [Word(text, file, line, off, sure) for text in _TOKEN.findall(word.text)]
+    return [Word(text, *word[1:]) for text in _TOKEN.findall(word.text)]
 
 
 def words_of(text: Iterable[Word]) -> list[Word]:
     return [word for word in text if word.text.strip()]
+
+
+def live(text: Iterable[Word]) -> Text:
+    return [word for word in text if not word.off]
 
 
 def spaced(words: Iterable[Word]) -> Text:
@@ -61,25 +65,23 @@ def marked(text: Text, off: Off, sure: bool) -> Text:
 
 def known(text: Text) -> str | None:
     """The string that make has, if that is certain."""
-    live = [word for word in text if not word.off]
-    string = "".join(word.text for word in live)
-    return string if all(word.sure for word in live) and UNKNOWN not in string else None
+    string = "".join(word.text for word in live(text))
+    return string if all(word.sure for word in live(text)) and UNKNOWN not in string else None
 
 
 def alternatives(text: Text) -> list[str]:
     """The strings that it may be, where a single word is expected."""
-    live = [word for word in text if not word.off]
-    if all(word.sure for word in live):
-        return ["".join(word.text for word in live)]
-    strings = list(dict.fromkeys(word.text.strip() for word in live))
+    if all(word.sure for word in live(text)):
+        return ["".join(word.text for word in live(text))]
+    strings = list(dict.fromkeys(word.text.strip() for word in live(text)))
     return strings if len(strings) <= _MOST_JOINED // 8 else [UNKNOWN]
 
 
 def has_text(text: Text) -> bool | None:
-    live = [word for word in text if word.text and not word.off]
-    if any(word.sure and UNKNOWN not in word.text for word in live):
+    words = [word for word in live(text) if word.text]
+    if any(word.sure and UNKNOWN not in word.text for word in words):
         return True
-    return None if live else False
+    return None if words else False
 
 
 def concatenated(parts: Iterable[Text]) -> Text:
@@ -103,19 +105,14 @@ def _separates(word: Word) -> bool:
 
 def _joined(left: Text, right: Text) -> Text:
     """Each way in which the words of the left may run into those of the right."""
-    lefts, rights = ([word for word in side if not word.off] for side in (left, right))
+    lefts, rights = live(left), live(right)
     sure = all(word.sure for word in lefts + rights)
-    if (
-        rights[1:] == []
-        and _ENDS_A_COMMAND.match(rights[0].text if rights else "")
-        and (left != lefts or not sure)
-    ):
+    if len(rights) == 1 and _ENDS_A_COMMAND.match(rights[0].text) and (left != lefts or not sure):
         before = [word for word in left if word.off]  # they belong to the command that it ends
         return [*before, *(_joined(lefts, right) if sure else [*lefts, *right])]
     is_several = any(word.text.isspace() for word in lefts + rights)
-    firsts, lasts = (
-        [word for word in side if not word.text.isspace()] or [_NOTHING] for side in (lefts, rights)
-    )
+    firsts = [word for word in lefts if not word.text.isspace()] or [_NOTHING]
+    lasts = [word for word in rights if not word.text.isspace()] or [_NOTHING]
     if not is_several and lasts[0].text:  # a start that may be anything covers the others
         firsts = [word for word in firsts if word.text == UNKNOWN][:1] or firsts
     if len(firsts) * len(lasts) > _MOST_JOINED:
@@ -145,10 +142,8 @@ def _replaced(text: Text, old: Text, new: Text, replace: Callable[[str, str, str
     olds, news = alternatives(old), alternatives(new)
     sure = len(olds) == len(news) == 1 and UNKNOWN not in olds[0]
     for word in text:
-        results = dict.fromkeys(replace(word.text, *pair) for pair in product(olds, news))
-        yield from (
-            word._replace(text=each, sure=word.sure and (sure or each == word.text)) for each in results
-        )
+        for each in dict.fromkeys(replace(word.text, *pair) for pair in product(olds, news)):
+            yield word._replace(text=each, sure=word.sure and (sure or each == word.text))
     if any(UNKNOWN in each for each in olds):
         yield Word(UNKNOWN, sure=False)
 
@@ -184,7 +179,7 @@ def substitution(text: Text, old: Text, new: Text) -> Iterator[Word]:
 
 
 def _filter(patterns: Text, text: Text, keep: bool) -> Iterator[Word]:
-    given = [word for word in words_of(patterns) if not word.off]
+    given = live(words_of(patterns))
     plain = {word.text: word.sure for word in sorted(given, key=lambda word: word.sure)}
     wild = [word for word in given if "%" in word.text]
     if len(wild) * len(text) > 10 * _LONGEST:
@@ -225,7 +220,7 @@ def _wordlist(start: Text, end: Text, text: Text) -> list[Word]:
     first, last = ((known(number) or "").strip() for number in (start, end))
     if known(text) is None or not re.fullmatch(r"[1-9]\d{0,8} \d{1,9}", f"{first} {last}"):
         return words_of(marked(text, (), False))
-    return [word for word in words_of(text) if not word.off][int(first) - 1 : int(last)]
+    return live(words_of(text))[int(first) - 1 : int(last)]
 
 
 def _words(text: Text) -> list[Word]:
@@ -233,29 +228,13 @@ def _words(text: Text) -> list[Word]:
     return [Word(UNKNOWN if whole is None else str(len(whole.split())))]
 
 
-def _join(left: Text, right: Text) -> list[Word]:
-    if known(left) is None or known(right) is None:
-        return [Word(UNKNOWN)]
-    sides = ([word for word in words_of(side) if not word.off] for side in (left, right))
-    return [a._replace(text=a.text + b.text) for a, b in zip_longest(*sides, fillvalue=Word(""))]
-
-
 def _sort(text: Text) -> list[Word]:
     least_needed_first = sorted(words_of(text), key=lambda word: (not word.off, word.sure))
     return sorted({word.text: word for word in least_needed_first}.values())
 
 
-def _affix(affix: Text, text: Text, template: str) -> Iterator[Word]:
-    affixes = alternatives(affix)
-    for word, each in product(words_of(text), affixes):
-        yield word._replace(text=template.format(each, word.text), sure=word.sure and len(affixes) == 1)
-
-
-def _each(change: Callable[[str], str]) -> Callable[[Text], Iterator[Word]]:
-    def function(text: Text) -> Iterator[Word]:
-        return (w if w.text == UNKNOWN else w._replace(text=change(w.text)) for w in words_of(text))
-
-    return function
+def _each(change: Callable[[str], str], text: Text) -> list[Word]:
+    return [w if w.text == UNKNOWN else w._replace(text=change(w.text)) for w in words_of(text)]
 
 
 def _suffix(path: str) -> str:
@@ -266,8 +245,8 @@ def _suffix(path: str) -> str:
 TEXT_FUNCTIONS: dict[str, Callable[..., Iterable[Word]]] = {"subst": _subst, "findstring": _findstring}
 LIST_FUNCTIONS: dict[str, Callable[..., Iterable[Word]]] = {
     "patsubst": _patsubst,
-    "filter": lambda patterns, text: _filter(patterns, text, keep=True),
-    "filter-out": lambda patterns, text: _filter(patterns, text, keep=False),
+    "filter": partial(_filter, keep=True),
+    "filter-out": partial(_filter, keep=False),
     "strip": words_of,
     "sort": _sort,
     "word": lambda number, text: _wordlist(number, number, text),
@@ -275,13 +254,12 @@ LIST_FUNCTIONS: dict[str, Callable[..., Iterable[Word]]] = {
     "words": _words,
     "firstword": lambda text: first_word(words_of(text)),
     "lastword": lambda text: first_word(reversed(words_of(text))),
-    "dir": _each(lambda path: path[: path.rfind("/") + 1] or "./"),
-    "notdir": _each(posixpath.basename),
-    "suffix": lambda text: words_of(_each(_suffix)(text)),
-    "basename": _each(lambda path: path.removesuffix(_suffix(path))),
-    "addprefix": lambda prefix, text: _affix(prefix, text, "{0}{1}"),
-    "addsuffix": lambda suffix, text: _affix(suffix, text, "{1}{0}"),
-    "join": _join,
+    "dir": partial(_each, lambda path: path[: path.rfind("/") + 1] or "./"),
+    "notdir": partial(_each, posixpath.basename),
+    "suffix": lambda text: words_of(_each(_suffix, text)),
+    "basename": partial(_each, lambda path: path.removesuffix(_suffix(path))),
+    "addprefix": lambda prefix, text: _replaced(words_of(text), [], prefix, lambda old, _, new: new + old),
+    "addsuffix": lambda suffix, text: _replaced(words_of(text), [], suffix, _substitute),
 }
 """These give words, which are then set apart by single spaces."""
 
