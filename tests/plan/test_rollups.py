@@ -67,7 +67,7 @@ def test_every_roll_up_sums_to_the_total(scan):
         assert [cost(each) + auto + charge for each in breakdown.item_totals] == [total, grouped]
         assert cost(what_ifs.by_hand) == seconds(summary.by_hand_minutes)
         assert cost(rollups.breaks("build"), rollups.breaks("results")) + auto + charge == total
-        assert min(n for case in what_ifs.automatic() for n in case.cost.counts) >= 0
+        assert min(n for case in what_ifs.automatic().values() for n in case.counts) >= 0
         for rows in (result.scope, result.port_order):
             assert seconds(*(row.minutes for row in rows)) + charge == total
         for rows in (result.work_items, [cause.cost for cause in breakdown.causes]):
@@ -96,13 +96,13 @@ def test_a_folder_with_most_of_the_work_is_shown_by_its_subfolders(scan):
 
 def test_what_ifs_keep_the_number_of_sites_and_libraries(scan):
     result = scan("void f() {" + "cudaFree(0);" * 200 + "}")
-    assert [(case.cost.auto, case.cost.manual) for case in WhatIfs(result).automatic()] == [
+    assert [(case.auto, case.manual) for case in WhatIfs(result).automatic().values()] == [
         (190, 10),
         (170, 30),
         (140, 60),
         (100, 100),
     ]
-    assert [case.cost.libraries for case in WhatIfs(result).replacements()] == [0, 1]
+    assert [case.libraries for case in WhatIfs(result).replacements().values()] == [0, 1]
 
 
 def test_rounding_never_shows_a_false_all_or_nothing():

@@ -44,11 +44,12 @@ class Rollups:
 
     def folders(self, most: int) -> list[Row]:
         """By file where the project has too few folders to tell anything."""
-        counts = [(path, cost.auto, cost.manual) for path, cost in self._breakdown.files.items()]
+        costs = self._breakdown.files
+        counts = [(path, cost.auto, cost.manual) for path, cost in costs.items()]
         folder_of = _folders(pd.DataFrame(counts, columns=["file", "auto", "manual"]))
-        noun, files = "folder", group_by(folder_of.__getitem__, self._breakdown.files)
+        noun, files = "folder", group_by(lambda path: folder_of[path], costs)
         if len(files) < _FEWEST_FOLDERS:
-            noun, files = "file", group_by(str, self._breakdown.files)
+            noun, files = "file", group_by(lambda path: path, costs)
         rows = _ranked(Row(label, self._breakdown.of_files(paths)) for label, paths in files.items())
         shown = len(rows) if len(rows) <= most else most - 1
         fixed = (Row(f"Fixed charge for {name}", cost, "library") for name, cost in self._fixed.items())

@@ -66,7 +66,7 @@ def not_sized(project: Project, listing: Listing, modules: list[str]) -> Iterato
 
 def _absent_sources(project: Project, files: Sequence[str], modules: list[str]) -> Iterator[NotSized]:
     """Sources that the AMD build names and the tree lacks, unless a file of that stem could generate them."""
-    stems = {path.rpartition("/")[2].partition(".")[0] for path in files} if project.amd.sources else ()
+    stems = {path.rpartition("/")[2].partition(".")[0] for path in files}
     unlisted = (*modules, *(path for path in files if path.endswith("/")))
     for path, named_by in project.amd.sources.items():
         if path.rpartition("/")[2].partition(".")[0] not in stems and not path.startswith(unlisted):

@@ -1,7 +1,6 @@
 """The same project under other assumptions."""
 
 from collections import Counter
-from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -13,20 +12,15 @@ from hipest.plan.pricing import Prices
 _PERCENTS = (95, 85, 70, 50)
 
 
-class Case(NamedTuple):
-    number: int
-    cost: Cost
-
-
 class WhatIfs:
     def __init__(self, result: Result) -> None:
         self._result, self._prices = result, Prices(result.yardstick.rates)
         self._now = pricing.whole(result.summary)
         self.by_hand = self._prices.of(pricing.by_hand(result.summary))
 
-    def automatic(self) -> list[Case]:
+    def automatic(self) -> dict[int, Cost]:
         """If this percentage of the sites were automatic. Sites are whole, and keep their mix of rules."""
-        now, cases = self._now, []
+        now, cases = self._now, {}
         sites = now.auto + now.manual
         for percent in _PERCENTS:
             manual = (sites * (100 - percent) + 50) // 100
@@ -34,19 +28,16 @@ class WhatIfs:
                 {rule: n * (sites - manual) // now.auto for rule, n in now.by_rule.auto.items()},
                 {rule: n * manual // now.manual for rule, n in now.by_rule.manual.items()},
             )
-            charges = Charges(sites - manual, manual, now.libraries, by_rule)
-            cases.append(Case(percent, self._prices.of(charges)))
+            cases[percent] = self._prices.of(Charges(sites - manual, manual, now.libraries, by_rule))
         return cases
 
-    def replacements(self) -> list[Case]:
+    def replacements(self) -> dict[int, Cost]:
         """If this many libraries had no equivalent: none, one more or fewer, and up to half of those used."""
         missing, used = self._result.summary.missing_libraries, len(self._result.libraries)
         shares = ((used * (100 - percent) + 50) // 100 for percent in _PERCENTS)
         numbers = sorted(n for n in {0, missing - 1, missing, missing + 1, *shares} if 0 <= n <= used)
         units_each = self._now.libraries / missing if missing else 1
-        return [
-            Case(n, self._prices.of(replace(self._now, libraries=round(n * units_each)))) for n in numbers
-        ]
+        return {n: self._prices.of(replace(self._now, libraries=round(n * units_each))) for n in numbers}
 
     def cost_of(self, scenario: Scenario) -> Cost:
         return self._prices.of(pricing.whole(scenario))

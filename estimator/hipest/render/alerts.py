@@ -16,7 +16,7 @@ from hipest.render import brief, json
 from hipest.util.groups import group_by
 
 WEIGHTS = ("results", "build", "setup", "review")
-"""The gravest first: it compiles and misbehaves, it does not compile, a set-up file needs an edit, a look."""
+"""The gravest first: wrong results, a broken build, an edit to a setup file, and a site to review."""
 
 
 class Alert(NamedTuple):

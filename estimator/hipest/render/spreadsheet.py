@@ -1,4 +1,4 @@
-"""The sites and the work items as CSV, which a spreadsheet opens without running any of it."""
+"""The sites and the work items as CSV, with no cell that a spreadsheet would run as a formula."""
 
 import csv
 import io

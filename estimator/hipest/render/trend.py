@@ -26,16 +26,16 @@ _DAY = 24 * 3600
 
 def chart(points: Sequence[Point]) -> Markup:
     """Inline SVG, coloured by the page's CSS variables. Empty where there are no points."""
-    return _markup("trend_chart.svg", points) if points else Markup()
+    return _markup("trend_chart.svg", points, chart=_lay_out(analyse(points))) if points else Markup()
 
 
 def section(points: Sequence[Point]) -> Markup:
     """The chart with its summary and its largest moves, for the report."""
-    return _markup("report/trend.html", points)
+    return _markup("report/trend.html", points, svg=chart(points))
 
 
 def html(points: Sequence[Point]) -> str:
-    return str(_markup("trend.html", points))
+    return str(_markup("trend.html", points, svg=chart(points)))
 
 
 def text(points: Sequence[Point]) -> str:
@@ -73,11 +73,11 @@ def json(points: Sequence[Point]) -> str:
 def _context(points: Sequence[Point]) -> dict[str, object]:
     trend = analyse(points)
     project = next((point.project for point in reversed(points) if point.project), None)
-    return {"trend": trend, "project": project, "summary": list(_summary(trend)), "chart": _lay_out(trend)}
+    return {"trend": trend, "project": project, "summary": list(_summary(trend))}
 
 
-def _markup(name: str, points: Sequence[Point]) -> Markup:
-    return Markup(templating.environment(**_FILTERS).get_template(name).render(_context(points)))
+def _markup(name: str, points: Sequence[Point], **more: object) -> Markup:
+    return Markup(templating.environment(**_FILTERS).get_template(name).render(_context(points), **more))
 
 
 def _commits(step: Step) -> str:
@@ -88,10 +88,13 @@ def _commits(step: Step) -> str:
 
 def _cause(step: Step) -> str:
     """A subject only where one commit made the move. The last commit of a range may have done nothing."""
-    then, now = step.before.revision.date[:10], step.after.revision.date[:10]
-    return (
-        step.after.revision.subject if step.one_commit else f"Somewhere in the commits from {then} to {now}"
-    )
+    if step.one_commit:
+        return step.after.revision.subject
+    return f"Somewhere in the commits from {_day(step.before)} to {_day(step.after)}"
+
+
+def _day(point: Point) -> str:
+    return point.revision.date[:10]
 
 
 def _advice(moves: Sequence[Step]) -> str:
@@ -129,9 +132,7 @@ _FILTERS = {
 
 def _summary(trend: Trend) -> Iterator[str]:
     points = trend.points
-    first, last = (
-        f"{hours(point.minutes)} on {point.revision.date[:10]}" for point in (points[0], points[-1])
-    )
+    first, last = (f"{hours(point.minutes)} on {_day(point)}" for point in (points[0], points[-1]))
     if trend.steps:
         yield f"From {first} to {last}, over {count(len(points), 'point')}."
     else:
@@ -140,9 +141,7 @@ def _summary(trend: Trend) -> Iterator[str]:
         yield f"From changes to the code: {signed(trend.code_minutes)}."
     if trend.other_minutes:
         yield f"Across changes of yardstick or incomplete scans: {signed(trend.other_minutes)}."
-    known = [
-        f"{_first_port(p)} on {p.revision.date[:10]}" for p in points if p.first_port_minutes is not None
-    ]
+    known = [f"{_first_port(p)} on {_day(p)}" for p in points if p.first_port_minutes is not None]
     if known:
         yield f"{FIRST_PORT}: from {known[0]} to {known[-1]}." if known[1:] else f"{FIRST_PORT}: {known[0]}."
 

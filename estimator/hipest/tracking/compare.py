@@ -122,9 +122,8 @@ def _changed_sites(
     shared = {file.path for file in old.files} & {file.path for file in new.files}
     pairs, gone, added = matching.match(unread_now.without(old.sites), unread_then.without(new.sites), shared)
     renamed = [before for before, after in pairs if before.symbol != after.symbol]
-    gone, added = _without(
-        matching.left_by_hipify([*gone, *renamed], added, old.files, new.files), gone, added
-    )
+    left = matching.left_by_hipify([*gone, *renamed], added, old.files, new.files)
+    gone, added = _without(left, gone, added)
     moved, named = matching.moved_by_hipify(gone, added), matching.named_constants(gone, added, old, new)
     gone, added = _without([*moved, *named], gone, added)
     # A repaired header can settle a doubt in the files that include it.

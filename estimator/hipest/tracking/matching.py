@@ -174,9 +174,8 @@ def named_constants(gone: Iterable[Site], added: Iterable[Site], old: Result, ne
     Where a 32 is given a name, its sites go, and one comes at the constant, under another rule.
     """
     of_literals, of_constants = rules_with("warp-literal", old.rules), rules_with("warp-constant", new.rules)
-    literals = group_by(
-        lambda s: s.file, (s for s in gone if s.rule in of_literals and s.verdict == "manual")
-    )
+    named = (site for site in gone if site.rule in of_literals and site.verdict == "manual")
+    literals = group_by(lambda site: site.file, named)
     users = includers(new)
     for site in (site for site in added if site.rule in of_constants and site.verdict == "manual"):
         if file := next(filter(literals.get, [site.file, *sorted(users([site.file]))]), None):

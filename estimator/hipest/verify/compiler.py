@@ -142,7 +142,7 @@ class Compiler:
         flags = f"-x hip --offload-arch={runner.target} -std=c++17 -w -ferror-limit=0 -c -o {os.devnull}"
         self.command = [*words, *flags.split()] if self.is_hipcc else [*words]
         self.library_options: list[str] = []
-        """They lead to `hipblas.h` and its kin, which the converters include without their folder."""
+        """They lead to headers such as `hipblas.h`, which the converters include without their folder."""
         self._own_folders: list[str] = []
         """Where it looks for headers by itself."""
 
@@ -175,17 +175,18 @@ class Compiler:
 
         # clang does not start on the host side once the device side has failed.
         halved = [a for a in attempts.values() if self.is_hipcc and _DEVICE_SIDE_FAILED in a.run.output]
-        hosts = self._runner.run(
-            [[*a.command, "--cuda-host-only", "-fsyntax-only"] for a in halved], progress
-        )
+        host_only = ["--cuda-host-only", "-fsyntax-only"]
+        hosts = self._runner.run([attempt.command + host_only for attempt in halved], progress)
         for attempt, host in zip(halved, hosts, strict=True):
             output = attempt.run.output + self._kept_inside(host, attempt.command).output
             attempt.run = attempt.run._replace(output=output)
         return attempts
 
-    def _advance(self, attempts: list[Attempt], options: list[str], tell: Progress | None) -> list[Attempt]:
+    def _advance(
+        self, attempts: list[Attempt], options: list[str], progress: Progress | None
+    ) -> list[Attempt]:
         """Runs them, and gives those that stopped at a missing header which now has a stand-in."""
-        runs = self._runner.run([attempt.command + options for attempt in attempts], tell)
+        runs = self._runner.run([attempt.command + options for attempt in attempts], progress)
         for attempt, run in zip(attempts, runs, strict=True):
             attempt.run = self._kept_inside(run, attempt.command)
         return [attempt for attempt in attempts if _add_stand_in(attempt, self._rules)]
@@ -193,9 +194,8 @@ class Compiler:
     def _kept_inside(self, run: Finished, command: list[str]) -> Finished:
         """Errors quote names, so none is kept if the project's code led the compiler to a file outside."""
         given = (match[1] for word in command if (match := _FOLDER_OPTION.fullmatch(word)))
-        installed = [
-            f"{folder}/" for folder in (*self._own_folders, *given) if not self._inside.holds(folder)
-        ]
+        searched = (*self._own_folders, *given)
+        installed = [f"{folder}/" for folder in searched if not self._inside.holds(folder)]
         trusted_below = None
         for dots, path in _OPENED.findall(run.output):
             if trusted_below is not None and len(dots) > trusted_below:
