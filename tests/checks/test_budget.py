@@ -34,8 +34,8 @@ RUNAWAYS = {
     "exploding macro": "#define M0 1\n" + each(40, "#define M@next (M@ + M@)") + kernel("__syncwarp(M40);"),
     "nested brackets": kernel("__syncwarp(" + "(" * 3000 + "1" + ")" * 3000 + ");"),
     "nested blocks": kernel("if (v) " * 1000 + "__syncwarp(1);"),
-    "nested templates": kernel("A<" * 40 + "int" + "*>" * 40 + " a;"),
-    "long conditional": kernel("v = " + "v ? 1 : " * 3000 + "0;"),
+    "nested templates": kernel("A<" * 40 + "int" + "*>" * 40 + " a = __ballot(v);"),
+    "long conditional": kernel("v = " + "v ? 1 : " * 3000 + "__ballot(v);"),
 }
 
 

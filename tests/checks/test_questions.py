@@ -208,3 +208,16 @@ def test_a_variable_that_is_asked_into_again_holds_the_new_answer(scan):
 def test_braces_prefer_a_constructor_for_lists(scan, other, count):
     result = scan(f"struct List {{ List(int n, float each); {other} }};\nList list{{0.5f, 1.f}};\n")
     assert [site.rule for site in result.sites].count("narrowing-braces") == count
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "template <class T> __host__ __device__ int f(const T& t) { return 1; }\ntemplate <class T> void f(const T&&) = delete;",
+        "template <class T> __device__ void end(Pair<T>& pair) { pair.~Pair<T>(); }",
+        "__device__ bool operator==(A, A) { std::unreachable(); }",
+    ],
+    ids=["deleted overload", "destructor", "unreachable"],
+)
+def test_code_that_clang_takes_is_no_site(scan, code):
+    assert not [site.rule for site in scan(code).sites if site.verdict == "manual"]

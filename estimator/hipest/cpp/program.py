@@ -251,6 +251,14 @@ class CppFile(FileTokens):
         openings = (at for at in self.find("{") if search(semicolon, at, self.partner[at]) < 0)
         return (node for node in map(self.node_at, openings) if isinstance(node, InitList))
 
+    def arrays(self) -> Iterator[VarDecl]:
+        """Those whose names follow a type. That spares the parser nearly every subscript."""
+        text = self.text
+        names = (
+            at - 1 for at in self.find("[") if text[at - 2].isidentifier() or text[at - 2] in (">", ">>")
+        )
+        return (node for node in map(self.node_at, names) if isinstance(node, VarDecl) and node.bounds)
+
     def chevrons(self) -> Iterator[Chevrons]:
         found = map(self.node_at, unpack(self.code.chevrons))
         return (node for node in found if isinstance(node, Chevrons))

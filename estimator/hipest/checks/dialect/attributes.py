@@ -96,7 +96,7 @@ def _prototypes(program: Program) -> dict[_Shape, dict[_Attributes, list[Functio
     found: dict[_Shape, dict[_Attributes, list[FunctionDecl]]] = defaultdict(lambda: defaultdict(list))
     names = _with_attributes(program)
     for function in (each for file in gpu_files(program) for each in _functions(file)):
-        if not function.body and function.plain_name in names:
+        if not function.body and function.plain_name in names and "delete" not in function.trailing:
             found[_shape(function)][_written_attributes(function)].append(function)
     return dict(found)
 

@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 
 from hipest.checks.check import Hazard, check, may_hold_device_code, once
-from hipest.cpp.program import CppFile, Program
+from hipest.cpp.macros import nodes_in
+from hipest.cpp.program import CppFile, Program, global_calls
 from hipest.cpp.semantics.launches import launch_symbol
-from hipest.cpp.semantics.spaces import space_at
+from hipest.cpp.semantics.spaces import device_functions_with, space_at
 from hipest.cpp.syntax.nodes import Call
 
 
@@ -33,6 +34,8 @@ def _host_only_calls(program: Program) -> frozenset[str]:
 def runtime_calls_on_the_device(file: CppFile) -> Iterator[Hazard]:
     if not may_hold_device_code(file):
         return
-    for call in file.calls(_host_only_calls(file.program)):
-        if space_at(call) == "device":
-            yield Hazard("dynamic-parallelism", call, call.name)
+    names = _host_only_calls(file.program)
+    for function in device_functions_with(file, names):
+        for call in global_calls(nodes_in(function, names)):
+            if not call.is_expanded and space_at(call) == "device":
+                yield Hazard("dynamic-parallelism", call, call.name)

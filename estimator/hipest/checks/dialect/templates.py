@@ -133,7 +133,7 @@ def _member_types(program: Program) -> dict[str, bool]:
 
 def _stands_as_a_template(name: Identifier | Member) -> bool:
     """Without `template`."""
-    if name.arguments is None or name.says_template:
+    if name.arguments is None or name.says_template or name.name.startswith("~"):
         return False
     return name.called is not None if isinstance(name, Member) else _takes_arguments(name)
 

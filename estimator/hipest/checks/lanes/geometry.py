@@ -19,7 +19,7 @@ from hipest.cpp.semantics.flow import conditions_of
 from hipest.cpp.semantics.functions import passed_values
 from hipest.cpp.semantics.launches import Launch, launches_in
 from hipest.cpp.semantics.meaning import declarations, declared_type
-from hipest.cpp.semantics.spaces import device_functions, device_functions_using, space_at, specifiers_of
+from hipest.cpp.semantics.spaces import device_functions_using, space_at, specifiers_of
 from hipest.cpp.semantics.values import is_step, size_of, value_of
 from hipest.cpp.semantics.variables import (
     aliases_of,
@@ -206,8 +206,7 @@ def stack_frames(file: CppFile) -> Iterator[Hazard]:
     if not may_hold_device_code(file):
         return
     sizes = file.rules.data.syntax.sizes
-    parts = (node for function in device_functions(file) for node in function.walk())
-    for array in (node for node in parts if isinstance(node, VarDecl) and _is_array_on_the_stack(node)):
+    for array in filter(_is_on_the_stack, file.arrays()):
         size = size_of(declared_type(array), array) or 0
         if size > sizes["stack_of_64_lanes"] and is_indexed_at_run_time(array):
             yield Hazard("stack-over-128k", array, array.name)
@@ -215,10 +214,9 @@ def stack_frames(file: CppFile) -> Iterator[Hazard]:
                 yield Hazard("stack-over-256k", array, array.name)
 
 
-def _is_array_on_the_stack(variable: VarDecl) -> bool:
+def _is_on_the_stack(variable: VarDecl) -> bool:
     return (
-        bool(variable.bounds)
-        and isinstance(variable.parent, DeclGroup)
+        isinstance(variable.parent, DeclGroup)
         and space_at(variable) == "device"
         and variable.rules.words["off_the_stack"].isdisjoint(specifiers_of(variable))
     )

@@ -113,12 +113,6 @@ def is_in_shared_memory(variable: VarDecl) -> bool:
     return not variable.rules.words["shared_qualifiers"].isdisjoint(specifiers_of(variable))
 
 
-def device_functions(file: CppFile) -> Iterator[FunctionDecl]:
-    """The definitions of those that surely run on the device, with those for both sides."""
-    defined = (each for each in file.outer_declarations if isinstance(each, FunctionDecl) and each.body)
-    return (function for function in defined if space_of(function) in ("device", "both"))
-
-
 def device_functions_with(file: CppFile, words: Set[str]) -> Iterator[FunctionDecl | MacroDecl]:
     """The functions and macros that hold one of the words and are not for the host alone."""
     return (
