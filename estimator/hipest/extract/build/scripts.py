@@ -21,8 +21,11 @@ _BLANKS = re.compile(r" (?<!  ) *+$", re.MULTILINE)  # what comments leave behin
 
 
 def _blank(match: re.Match[str]) -> str:
-    text = match[0]
-    return "\n".join([" " * len(line) for line in text.split("\n")]) if "\n" in text else " " * len(text)
+    return "\n".join(" " * len(line) for line in match[0].split("\n"))
+
+
+def line_ends(match: re.Match[str]) -> str:
+    return "\n" * match[0].count("\n")
 
 
 def without_comments(text: str, kind: str = "shell") -> str:

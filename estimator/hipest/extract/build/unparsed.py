@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 
-from hipest.extract.build.scripts import line_finder, without_comments
+from hipest.extract.build.scripts import line_ends, line_finder, without_comments
 from hipest.model.amd_build import BuildFile
 from hipest.model.tree import Tree
 from hipest.rules.ruleset import RuleSet
@@ -35,8 +35,8 @@ def search_build(text: str, rules: RuleSet) -> BuildFile:
     """This runs in the workers."""
     words = rules.data.amd_build
     code = without_comments(_TEMPLATE_LINE.sub("", text))
-    code = _without_refusals(re.sub(_OTHER_COMMENT, _line_ends, code), words.no_sign)
-    code = re.sub(words.option_use, "", re.sub(rules.ecosystem.patterns["prose"], _line_ends, code))
+    code = _without_refusals(re.sub(_OTHER_COMMENT, line_ends, code), words.no_sign)
+    code = re.sub(words.option_use, "", re.sub(rules.ecosystem.patterns["prose"], line_ends, code))
     line_at, file = line_finder(code), BuildFile()
     for match in sorted(_MACRO.finditer(code), key=lambda match: not match["set"]):
         if match["name"] not in file.macros:
@@ -59,13 +59,9 @@ def search_build(text: str, rules: RuleSet) -> BuildFile:
     return file
 
 
-def _line_ends(match: re.Match[str]) -> str:
-    return "\n" * match[0].count("\n")
-
-
 def _without_refusals(code: str, no_sign: str) -> str:
     """A variable that only they read goes with them, as in `if IS_ROCM: raise`."""
-    rest = re.sub(no_sign, _line_ends, code)
+    rest = re.sub(no_sign, line_ends, code)
     if rest == code:
         return code
     before, after = (Counter(re.findall(r"\w+", text)) for text in (code, rest))

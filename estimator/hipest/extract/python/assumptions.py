@@ -4,18 +4,15 @@ import ast
 import re
 from collections.abc import Iterator, Sequence
 
+from hipest.extract.python.flow import Flow, Holder
+from hipest.extract.python.module import last_name
 from hipest.model.notes import Mark
-from hipest.python.flow import Flow, Holder
-from hipest.python.module import last_name
-from hipest.python.values import Evaluator
 from hipest.rules.ecosystem import Advice
 
 _ORDERINGS = (ast.Lt, ast.LtE, ast.Gt, ast.GtE)
 _PARSERS = re.compile(r"(?i)int|float|tuple|len|match|search|findall|split|.*(?:parse|version).*")
-_CONVERTERS = {
-    *("int", "float", "str", "tuple", "list", "map"),
-    *("join", "format", "min", "max", "lower", "upper"),
-}
+_CONVERTERS = re.compile(r"int|float|str|tuple|list|map|join|format|min|max|lower|upper")
+_DERIVED = ast.Subscript, ast.Attribute, ast.BinOp, ast.Tuple, ast.FormattedValue, ast.JoinedStr, ast.Starred
 
 
 def find_assumptions(flow: Flow, lines: Sequence[str], entries: Sequence[Advice]) -> Iterator[Mark]:
@@ -31,7 +28,6 @@ def find_assumptions(flow: Flow, lines: Sequence[str], entries: Sequence[Advice]
 class _Finder:
     def __init__(self, flow: Flow, lines: Sequence[str]) -> None:
         self._flow, self._lines, self._parents = flow, lines, flow.parents
-        self._evaluator = Evaluator(flow.module)
         self._followed: set[Holder] = set()
         self._cured: dict[ast.AST, bool] = {}
 
@@ -43,13 +39,8 @@ class _Finder:
             for call in (value, *self._wrappers(value)):
                 yield from ((text, call) for text in self._arguments(call, advice.patterns))
             return
-        tests = {
-            "": self._plain,
-            "parsed": self._parsed,
-            "required": self._required,
-            "compared": self._compared,
-        }
-        yield from ((name, at) for at in tests[advice.use](value))
+        tests = {"parsed": self._parsed, "required": self._required, "compared": self._compared}
+        yield from ((name, at) for at in tests.get(advice.use, self._plain)(value))
 
     def is_cured(self, advice: Advice, node: ast.expr) -> bool:
         """Whether its function, or its statement outside any, shows that the author thought of it."""
@@ -101,9 +92,9 @@ class _Finder:
         """Where it, or a number made of it, decides something; or else, if it is returned, its source."""
         pending, seen, decisions, escapes = [value], set(), [], False
         while pending:
-            for node in (
-                node for node in self._flow.carriers(pending.pop(), self._followed) if node not in seen
-            ):
+            for node in self._flow.carriers(pending.pop(), self._followed):
+                if node in seen:
+                    continue
                 seen.add(node)
                 parent = self._parents[node]
                 if _decides(parent, node):
@@ -123,10 +114,8 @@ class _Finder:
         return self._flow.calls_of(function)
 
     def _arguments(self, call: ast.expr, patterns: Sequence[str]) -> Iterator[str]:
-        given = (
-            [*call.args, *(keyword.value for keyword in call.keywords)] if isinstance(call, ast.Call) else []
-        )
-        for string in (string for node in given for string in self._evaluator.value(node).strings):
+        given = [*call.args, *(each.value for each in call.keywords)] if isinstance(call, ast.Call) else []
+        for string in (string for node in given for string in self._flow.module.value(node).strings):
             yield from (match["at"] for pattern in patterns if (match := re.search(pattern, string)))
 
 
@@ -134,32 +123,20 @@ def _decides(parent: ast.AST, node: ast.expr) -> bool:
     match parent:
         case ast.Compare(ops=[operator, *_]):
             return not isinstance(operator, ast.Is | ast.IsNot)
-        case ast.Subscript(_, key) | ast.Call(ast.Attribute(_, "get" | "startswith"), [key, *_]) if (
-            key is node
-        ):
-            return True
+        case ast.Subscript(_, key) | ast.Call(ast.Attribute(_, "get" | "startswith"), [key, *_]):
+            return key is node
         case ast.Match() | ast.Attribute(_, "startswith"):
             return True
-        case ast.JoinedStr(parts) | ast.BinOp(ast.Constant() as parts) if _names_an_architecture(parts):
-            return True
-    return False
+        case ast.JoinedStr(parts):
+            return any(map(_names_an_architecture, parts))
+    return isinstance(parent, ast.BinOp) and _names_an_architecture(parent.left)
 
 
-def _names_an_architecture(parts: Sequence[ast.expr] | ast.expr) -> bool:
-    texts = (getattr(part, "value", "") for part in (parts if isinstance(parts, Sequence) else [parts]))
-    return any(re.search(r"(?:sm|compute)_?(?:%d|%s|$)", text) for text in texts if isinstance(text, str))
+def _names_an_architecture(node: ast.expr) -> bool:
+    text = getattr(node, "value", None)
+    return isinstance(text, str) and bool(re.search(r"(?:sm|compute)_?(?:%d|%s|$)", text))
 
 
 def _derives(parent: ast.expr) -> bool:
-    if isinstance(parent, ast.Call):
-        return last_name(parent.func) in _CONVERTERS
-    return isinstance(
-        parent,
-        ast.Subscript
-        | ast.Attribute
-        | ast.BinOp
-        | ast.Tuple
-        | ast.FormattedValue
-        | ast.JoinedStr
-        | ast.Starred,
-    )
+    is_converted = isinstance(parent, ast.Call) and _CONVERTERS.fullmatch(last_name(parent.func))
+    return bool(is_converted) or isinstance(parent, _DERIVED)

@@ -38,31 +38,31 @@ def read_notebook(text: str, notes: Notes, rules: RuleSet, embed: Embed) -> None
         else:
             shell += [(magic[2], n) for line, n in cell if (magic := _MAGIC.match(line))]
             if (code := _as_python(cell)) is None:
-                written = "\n".join(line for line, _ in cell)
-                code = _imports(cell, written)
+                code = _imports(cell)
                 telling = (rules.patterns["kernel_text"], rules.ecosystem.trigger_words)
-                notes.unparsed |= any(pattern.search(written) for pattern in telling)
+                notes.unparsed |= any(pattern.search(_text(cell)) for pattern in telling)
             python += code
 
     def relocated(pieces: Sequence[Piece], _: Sequence[str], certain: bool) -> Facts:
         return embed([p._replace(line=python[p.line - 1][1]) for p in pieces], shown, certain)
 
-    PythonReader("\n".join(line for line, _ in python), notes, rules, relocated).read()
+    PythonReader(_text(python), notes, rules, relocated).read()
     _relocate(notes, python)
     _read_commands(shell, notes, rules.ecosystem)
 
 
-def _suppressions(cell: list[Line]) -> list[SuppressionComment]:
-    text = "\n".join(line for line, _ in cell)
-    found = scripts.suppressions(text) if "hipest:" in text else ()
-    return [
-        SuppressionComment(r.text, *(cell[n - 1][1] for n in (r.line, r.comment_line, r.last_line)))
-        for r in found
-    ]
+def _text(lines: list[Line]) -> str:
+    return "\n".join(line for line, _ in lines)
+
+
+def _suppressions(cell: list[Line]) -> Iterator[SuppressionComment]:
+    for each in scripts.suppressions(_text(cell)):
+        places = each.line, each.comment_line, each.last_line
+        yield SuppressionComment(each.text, *(cell[number - 1][1] for number in places))
 
 
 def _read_commands(shell: list[Line], notes: Notes, known: Ecosystem) -> None:
-    commands, text = Notes(), "\n".join(line for line, _ in shell)
+    commands, text = Notes(), _text(shell)
     scripts.read_script(text, "shell", commands, known)
     _relocate(commands, shell)
     notes.marks += [mark for mark in commands.marks if mark.rule not in known.notebook.habits]
@@ -85,13 +85,13 @@ def _as_python(cell: list[Line]) -> list[Line] | None:
     """The cell as it is, or else without its magics. None if it does not parse."""
     without_magics = [(f"{m[1]}pass" if (m := _MAGIC.match(line)) else line, n) for line, n in cell]
     for attempt in (cell, without_magics):
-        if parse("\n".join(line for line, _ in attempt)):
+        if parse(_text(attempt)):
             return attempt
     return None
 
 
-def _imports(cell: list[Line], text: str) -> list[Line]:
-    imports = imports_by_line(text)
+def _imports(cell: list[Line]) -> list[Line]:
+    imports = imports_by_line(_text(cell))
     statements = [(f"import {name.removesuffix('.*')}", cell[number - 1][1]) for name, number in imports]
     return [(statement, number) for statement, number in statements if parse(statement)]
 
@@ -113,9 +113,8 @@ def _code_cells(text: str) -> Iterator[list[Line]]:
         if place := next((p for p in places if json.loads(p[1]) == source), None):
             position = place.end()
             strings = re.compile(_STRING).finditer(text, *place.span(1))
-            if kind == "code" and (
-                lines := _lines([(json.loads(s[0]), line_at(s.start())) for s in strings])
-            ):
+            lines = _lines([(json.loads(string[0]), line_at(string.start())) for string in strings])
+            if kind == "code" and lines:
                 yield lines
 
 

@@ -5,8 +5,9 @@ import contextlib
 import re
 from collections.abc import Callable, Iterator, Sequence
 
+from hipest.extract.build.scripts import line_finder
+from hipest.extract.python.module import Module, last_name
 from hipest.model.notes import Piece
-from hipest.python.module import Module, last_name
 
 _PLACEHOLDER = "filled_in"
 """Stands for what the program puts into a string as it runs."""
@@ -74,14 +75,10 @@ class Strings:
 
     def others(self, marks: re.Pattern[str]) -> Iterator[list[Piece]]:
         """The strings not yet taken that look like kernels, each with what it is joined to."""
-        nodes = self._module.nodes
-        self._taken.update(
-            node.value for node in nodes if isinstance(node, ast.Expr) and _is_literal(node.value)
-        )
-        parents = self._module.parents
+        nodes, parents = self._module.nodes, self._module.parents
+        self._taken.update(n.value for n in nodes if isinstance(n, ast.Expr) and _is_literal(n.value))
         constants = (node for node in nodes if isinstance(node, ast.Constant) and _is_literal(node))
-        marked = (node for node in constants if marks.search(str(node.value)))
-        for literal in marked:
+        for literal in (node for node in constants if marks.search(str(node.value))):
             node: ast.expr = literal
             while isinstance(parent := parents[node], ast.expr) and _builds_on(parent, node):
                 node = parent
@@ -155,9 +152,8 @@ class Strings:
 
 
 def _is_literal(node: ast.AST) -> bool:
-    return isinstance(node, ast.JoinedStr) or (
-        isinstance(node, ast.Constant) and isinstance(node.value, str | bytes)
-    )
+    is_constant = isinstance(node, ast.Constant) and isinstance(node.value, str | bytes)
+    return is_constant or isinstance(node, ast.JoinedStr)
 
 
 def _builds_on(parent: ast.expr, node: ast.expr) -> bool:
@@ -176,10 +172,8 @@ def _builds_on(parent: ast.expr, node: ast.expr) -> bool:
 def in_unparsed(text: str, marks: re.Pattern[str]) -> Iterator[list[Piece]]:
     """The kernels in the triple-quoted strings of a file that does not parse."""
     strings = r"""#.*|[A-Za-z]{0,2}(?:(?P<long>'''|\"\"\")[\s\S]*?(?:(?P=long)|\Z)|"[^"\n]*"|'[^'\n]*')"""
+    line_at = line_finder(text)
     for string in re.finditer(strings, text):
         if string["long"] and marks.search(string[0]):
-            line, column = (
-                text.count("\n", 0, string.start()),
-                string.start() - text.rfind("\n", 0, string.start()),
-            )
-            yield list(_literal_pieces(string[0], line + 1, column, "", lambda _: _PLACEHOLDER))
+            line, column = line_at(string.start()), string.start() - text.rfind("\n", 0, string.start())
+            yield list(_literal_pieces(string[0], line, column, "", lambda _: _PLACEHOLDER))

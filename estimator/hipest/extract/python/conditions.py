@@ -1,22 +1,15 @@
-"""The tests in a Python file: which statements they guard, which switches they read, and their value on ROCm.
-
-A condition is written with each operator before its operands:
-
-    yes    no    ?    not A    and A B    or A B    set NAME    is NAME VALUE    rocm A
-
-A switch is an environment variable or a command-line flag. `rocm A` is true on ROCm by its name, as `IS_ROCM`
-is, and A is what the file itself sets it to.
-"""
+"""The tests in a Python file: what they guard, which switches they read, and their value on ROCm."""
 
 import ast
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from functools import cached_property, reduce
 
-from hipest.python.module import Module, last_name, variable
+from hipest.builds.interpreter import UNDECIDED, Truth
+from hipest.builds.setup_py import Condition, decided
+from hipest.extract.python.module import Module, last_name, variable
 from hipest.rules.ecosystem import PythonWords
 
-Condition = tuple[str, ...]
 Test = tuple[ast.expr, bool]
 """An expression, and the outcome under which something holds."""
 OPEN: Condition = ("?",)
@@ -31,12 +24,8 @@ def negated(condition: Condition, outcome: bool = False) -> Condition:
 
 
 def joined(operator: str, conditions: Iterable[Condition]) -> Condition:
-    parts = list(conditions)
-    if sum(map(len, parts)) > _LONGEST:
-        return OPEN
-    return (
-        reduce(lambda a, b: (operator, *a, *b), parts) if parts else ("yes" if operator == "and" else "no",)
-    )
+    parts = list(conditions) or [("yes" if operator == "and" else "no",)]
+    return OPEN if sum(map(len, parts)) > _LONGEST else reduce(lambda a, b: (operator, *a, *b), parts)
 
 
 class Conditions:
@@ -66,7 +55,9 @@ class Conditions:
 
     def on_rocm(self, node: ast.expr) -> bool | None:
         """Whether an expression is true on ROCm, or None if that is not known or it does not ask."""
-        return _on_rocm(iter(condition)) if "rocm" in (condition := self.of(node)) else None
+        if "rocm" not in (condition := self.of(node)):
+            return None
+        return decided(iter(condition), lambda *_: UNDECIDED, lambda _: Truth(True)).value
 
     @cached_property
     def rocm_tests(self) -> dict[ast.If, bool]:
@@ -108,13 +99,8 @@ class Conditions:
             case ast.Constant(bool() as constant):
                 return ("yes" if constant else "no",)
             case ast.IfExp(test, first, second):
-                return joined(
-                    "or",
-                    (
-                        self.of_all([(test, True), (first, True)]),
-                        self.of_all([(test, False), (second, True)]),
-                    ),
-                )
+                ways = [(test, True), (first, True)], [(test, False), (second, True)]
+                return joined("or", map(self.of_all, ways))
             case ast.Call(ast.Name("bool"), [inner]):
                 return self.of(inner)
             case ast.Call(ast.Name("getattr"), [owner, ast.Constant(str() as name), *_]):
@@ -133,9 +119,7 @@ class Conditions:
         given, own = self._module.assigned(node), OPEN
         if len(given) == 1:
             own = self.of(given[0])
-        elif given and all(
-            isinstance(value, ast.Constant) and isinstance(value.value, bool) for value in given
-        ):
+        elif given and all(isinstance(getattr(value, "value", None), bool) for value in given):
             own = self._flag(given)
         elif switch := self._switch(node):
             own = "set", switch
@@ -152,11 +136,9 @@ class Conditions:
     def _comparison(self, left: ast.expr, operator: ast.cmpop, right: ast.expr) -> Condition:
         is_equality = isinstance(operator, ast.Is | ast.IsNot | ast.Eq | ast.NotEq)
         is_search = isinstance(operator, ast.In | ast.NotIn)
+        is_given = is_search and variable(right) in ("sys.argv", "os.environ")
         match left, right:
-            case ast.Constant(str() as name), _ if is_search and variable(right) in (
-                "sys.argv",
-                "os.environ",
-            ):
+            case ast.Constant(str() as name), _ if is_given:
                 return "set", self._declared(name, "", left.lineno)
             case _, ast.Constant(None) if is_equality:
                 return negated(self.of(left))
@@ -169,53 +151,30 @@ class Conditions:
             case _:
                 return OPEN
         switch = self._switch(left)
-        each = (
-            ("is", switch, str(v.value)) if switch and isinstance(v, ast.Constant) else OPEN for v in values
-        )
-        return joined("or", each)
+        texts = (str(value.value) if isinstance(value, ast.Constant) else None for value in values)
+        return joined("or", (("is", switch, text) if switch and text is not None else OPEN for text in texts))
 
-    def _switch(self, node: ast.expr) -> str:
+    def _switch(self, node: ast.expr, depth: int = 0) -> str:
         """The switch whose value an expression has, if any."""
-        for _ in range(DEEPEST):
-            match node:
-                case ast.Call(function, [ast.Constant(str() as name), *rest]) if _reads_switch(function):
-                    given = [*rest, *(keyword.value for keyword in node.keywords)]
-                    is_flag = name.startswith("--")  # what follows is then its environment variable
-                    default = given[0] if given and not is_flag else ast.Constant(None)
-                    if not isinstance(default, ast.Constant):
-                        break
-                    return self._declared(
-                        name, "" if default.value is None else str(default.value), node.lineno
-                    )
-                case ast.Call(ast.Attribute(inner, name), []) | ast.Call(ast.Name(name), [inner]) if (
-                    name in _KEEPING
-                ):
-                    node = inner
-                case ast.Name() if len(given := self._module.assigned(node)) == 1:
-                    node = given[0]
-                case _:
-                    break
+        match node if depth < DEEPEST else None:
+            case ast.Call(function, [ast.Constant(str() as name), *rest], keywords) if _reads_switch(
+                function
+            ):
+                given = [*rest, *(keyword.value for keyword in keywords)]
+                is_flag = name.startswith("--")  # what follows is then its environment variable
+                default = given[0] if given and not is_flag else ast.Constant(None)
+                if isinstance(default, ast.Constant):
+                    text = "" if default.value is None else str(default.value)
+                    return self._declared(name, text, node.lineno)
+            case ast.Call(ast.Attribute(inner, name), []) | ast.Call(ast.Name(name), [inner]):
+                return self._switch(inner, depth + 1) if name in _KEEPING else ""
+            case ast.Name() if len(given := self._module.assigned(node)) == 1:
+                return self._switch(given[0], depth + 1)
         return ""
 
     def _declared(self, name: str, default: str, line: int) -> str:
         self.switches.setdefault(name, (default, line))
         return name
-
-
-def _on_rocm(condition: Iterator[str]) -> bool | None:
-    match operator := next(condition):
-        case "and" | "or":
-            values, decisive = {_on_rocm(condition), _on_rocm(condition)}, operator == "or"
-            return decisive if decisive in values else None if None in values else not decisive
-        case "not":
-            value = _on_rocm(condition)
-            return None if value is None else not value
-        case "rocm":
-            _on_rocm(condition)
-            return True
-    for _ in range({"set": 1, "is": 2}.get(operator, 0)):
-        next(condition)
-    return {"yes": True, "no": False}.get(operator)
 
 
 def _returns(block: list[ast.stmt]) -> bool:

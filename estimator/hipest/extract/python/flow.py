@@ -5,14 +5,16 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property
+from itertools import pairwise
 
-from hipest.python.conditions import Conditions
-from hipest.python.module import Module, last_name, variable
+from hipest.extract.python.conditions import Conditions
+from hipest.extract.python.module import Module, last_name, stops, variable
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 Holder = tuple[str, Function | None]
 """A variable or `function()`, and the function that it is local to."""
 _NAMED = (ast.Name, ast.Attribute)
+_IMPORT_ERRORS = {"ImportError", "ModuleNotFoundError", "Exception", "BaseException"}
 _MOST_PARTS = 12
 """A dotted name with more is a chain of method calls, and no name that a rule can be about."""
 
@@ -63,33 +65,34 @@ class Flow:
 
     def runs_on_rocm(self, node: ast.expr) -> bool:
         """False where a test for ROCm skips it, or decides the `and` or `or` that it is part of."""
-        if node.lineno in self.conditions.lines_off_on_rocm:
-            return False
-        inner: ast.AST = node
-        for outer in self.ancestors(node):
-            match outer:
-                case ast.IfExp(test, body, orelse) if inner is not test:
-                    if inner is {True: orelse, False: body, None: None}[self.conditions.on_rocm(test)]:
-                        return False
-                case ast.BoolOp(operator, operands):
-                    others = (
-                        self.conditions.on_rocm(operand) for operand in operands if operand is not inner
-                    )
-                    if isinstance(operator, ast.Or) in others:
-                        return False
-                case ast.stmt():
-                    break
-            inner = outer
-        return True
+        on_rocm = self.conditions.on_rocm
+        for inner, outer in pairwise([node, *self.ancestors(node)]):
+            if isinstance(outer, ast.BoolOp):
+                others = (on_rocm(operand) for operand in outer.values if operand is not inner)
+                if isinstance(outer.op, ast.Or) in others:
+                    return False
+        return all(on_rocm(test) in (outcome, None) for test, outcome in self.conditions.around[node])
 
     def is_caught(self, node: ast.AST) -> bool:
         """Whether it stands in a `try` that goes on after a failure."""
-        inner = node
-        for outer in self.ancestors(node):
+        for inner, outer in pairwise([node, *self.ancestors(node)]):
             if isinstance(outer, ast.Try) and inner in outer.body:
                 return any(not isinstance(handler.body[-1], ast.Raise) for handler in outer.handlers)
-            inner = outer
         return False
+
+    def is_optional(self, an_import: ast.stmt) -> bool:
+        """Whether the file can do without it, or never runs it."""
+        for inner, outer in pairwise([an_import, *self.ancestors(an_import)]):
+            match outer:
+                case ast.Try(body, handlers) if inner in body and any(map(_survives_import_error, handlers)):
+                    return True
+                case ast.If(test, body) if (
+                    self.module.resolve(test) == "typing.TYPE_CHECKING" and inner in body
+                ):
+                    return True
+                case ast.With([ast.withitem(ast.Call(function))]) if last_name(function) == "suppress":
+                    return True
+        return an_import.lineno in self.conditions.lines_off_on_rocm
 
     def carriers(self, start: ast.expr, followed: set[Holder]) -> Iterator[ast.expr]:
         """The expression, and the variables and calls of the file's functions that give its value.
@@ -100,9 +103,7 @@ class Flow:
         while pending:
             yield (node := pending.pop())
             parent = self.parents[node]
-            if isinstance(parent, ast.NamedExpr) or (
-                isinstance(parent, ast.IfExp) and parent.test is not node
-            ):
+            if isinstance(parent, ast.NamedExpr | ast.IfExp) and getattr(parent, "test", None) is not node:
                 pending.append(parent)
             for holder in (holder for holder in self._holders(node) if holder not in followed):
                 followed.add(holder)
@@ -134,3 +135,8 @@ class Flow:
                 for scope in {None, self.function_of(node)}:
                     reads[variable(node), scope].append(node)
         return reads
+
+
+def _survives_import_error(handler: ast.ExceptHandler) -> bool:
+    caught = {last_name(node) for node in ast.walk(handler.type)} if handler.type else _IMPORT_ERRORS
+    return not stops(handler.body[-1]) and not caught.isdisjoint(_IMPORT_ERRORS)

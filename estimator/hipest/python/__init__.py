@@ -1,1 +1,0 @@
-"""What Python source says, without running it. Extraction and `builds` both ask."""
