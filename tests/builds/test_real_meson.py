@@ -130,11 +130,19 @@ def test_the_toolkits_that_a_project_asks_for(text, languages):
         ("a = [1]\n" + "a += a\n" * 60, "too many steps"),
         ("a = " + "(" * 2000, "nests more"),
         ("if true\n", "cannot be parsed"),
+        ("a = [1,\n", "cannot be parsed at line 2"),
+        ("a = b c", "cannot be parsed at line 2"),
     ],
 )
 def test_a_project_that_cannot_be_evaluated_says_why(text, problem, monkeypatch):
     monkeypatch.setattr("hipest.builds.evaluate.SHARED_STEPS", 40_000)
     assert problem in evaluated(project(text), {}).tops["meson.build"]
+
+
+def test_pythons_keywords_are_names_and_each_source_keeps_its_line():
+    text = "class = 'a'\nlibrary('l', [ # note\n  class + '.cu',\n  'b.cu',\n])"
+    sources = evaluated(project(text), {}, ["a.cu", "b.cu"]).targets[0].sources
+    assert ([word.text for word in sources], sources[1].line) == (["a.cu", "b.cu"], 5)
 
 
 def test_settings_libraries_refusals_and_absent_folders():

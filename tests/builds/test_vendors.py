@@ -99,6 +99,7 @@ def test_make_names_its_compilers_libraries_and_refusals():
     [
         "include absent.mk",
         "$(eval $(shell ./rules))",
+        "$(eval S = $(shell ls *.cu))",
         "$(shell ./name) = 1",
         "words",
         "all: ; $(MAKE) -C absent",
@@ -177,6 +178,19 @@ def test_a_setup_script_builds_for_amd_if_it_acts_on_the_answer(text, is_for_amd
 )
 def test_a_setup_script_may_refuse(text, lines):
     assert [refusal.line for refusal in evaluated(setup(text + EXTENSION), ROCM).refusals] == lines
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "ifdef USE_X\nx: b.cu\n\ttrue\nelse\n\tifeq (a,b)\n\tS = b.cu\n\tendif\nendif\n",
+        ".ONESHELL:\nifdef USE_X\nx:\n\tif true; then true\n\telse\n\ttrue; fi\nS = b.cu\nendif\n",
+    ],
+)
+def test_an_indented_directive_is_told_from_a_recipe(text):
+    build = evaluated({"Makefile": f"{text}app: a.cu $(S)\n\tnvcc $^\n"}, {})
+    built = [word.text for target in build.targets for word in target.sources if not word.off]
+    assert (built, build.tops) == (["a.cu"], {"Makefile": None})
 
 
 def test_options_for_the_host_compiler_are_taken_apart():

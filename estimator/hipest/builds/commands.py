@@ -48,7 +48,10 @@ def calls_in(text: Sequence[Word], folder: str, build: Interpreter) -> Iterator[
         elif words:
             yield Call(folders[-1], [*map(unsure, words)] if is_branching else words, output)
         is_branching |= end == "||"
-        folders = [*folders, folders[-1]] if end == "(" else folders[: -1 if end == ")" else None] or [folder]
+        if end == "(":
+            folders.append(folders[-1])
+        elif end == ")" and folders[1:]:
+            folders.pop()
 
 
 def _shell_words(text: Sequence[Word]) -> Iterator[tuple[Word, bool]]:
@@ -57,16 +60,16 @@ def _shell_words(text: Sequence[Word]) -> Iterator[tuple[Word, bool]]:
     starts, given = [*accumulate(map(len, strings), initial=0)], 0
     for token in _TOKEN.finditer("".join(strings)):
         first, last = (bisect_right(starts, at) - 1 for at in (token.start(), token.end() - 1))
-        yield from _dormant(text[given:first])
+        yield from _words_that_are_off(text[given:first])
         given = last + 1
         if not token[0].startswith("#"):
             plain = _PART.sub(_unquoted, token[0])
             is_exact = first == last or all(word.sure for word in text[first:given] if not word.off)
             yield text[first]._replace(text=plain if is_exact else plain + UNKNOWN), bool(token["operator"])
-    yield from _dormant(text[given:])
+    yield from _words_that_are_off(text[given:])
 
 
-def _dormant(text: Sequence[Word]) -> Iterator[tuple[Word, bool]]:
+def _words_that_are_off(text: Sequence[Word]) -> Iterator[tuple[Word, bool]]:
     words = (word._replace(text=_PART.sub(_unquoted, word.text).strip()) for word in text if word.off)
     return ((word, False) for word in words if word.text)
 
@@ -203,7 +206,7 @@ class Steps:
         return tools, rest
 
     def _options(self, words: Iterable[Word]) -> Iterator[_Option]:
-        """An option that awaits a value goes with each word that may be it."""
+        """An option whose value is the next word is paired with each word that may come next."""
         waiting: Word | None = None
         takes_options = ("-X", *self._tools.passing_on)
         for word in words:
@@ -212,7 +215,8 @@ class Steps:
                 yield from self._with_value(word._replace(text=name), word._replace(text=value))
             elif waiting and (not word.text.startswith("-") or waiting.text.startswith(takes_options)):
                 yield from self._with_value(under(word, waiting), under(waiting, word))
-                waiting = None if word[3:] == waiting[3:] or holds(word) else waiting
+                is_served = holds(word) or (word.off, word.sure) == (waiting.off, waiting.sure)
+                waiting = None if is_served else waiting
             elif word.text in self._tools.with_value:
                 waiting = word
             else:
@@ -250,12 +254,11 @@ class Steps:
 
     def sources(self, word: Word, chain: tuple[str, ...] = ()) -> list[Word]:
         """The files of the scan that an input is, or is converted or copied from."""
-        found, looked_at = self._files.matching(word.text)
-        self._reader.spend(1 + looked_at // 8 + len(found))
-        if not found and word.text not in self._makers:
-            return self._reader.sources(word._replace(text=self._files.absolute(word.text)))
-        if found or word.text in chain:
-            return [word._replace(text=path, sure=word.sure and UNKNOWN not in word.text) for path in found]
+        absolute = word._replace(text=self._files.absolute(word.text))
+        if word.text not in self._makers:
+            return self._reader.sources(absolute)
+        if (found := self._reader.paths(absolute)) or word.text in chain:
+            return found
         return [
             source
             for step in self._makers.get(word.text, ())
@@ -286,7 +289,7 @@ class Steps:
                     self._build.converters.append(ConverterRun(run, tuple(here(files)) if is_listed else ()))
 
     def note_unused(self, words: Iterable[Word]) -> None:
-        """Words of which it is not known where they go."""
+        """Records words that may or may not reach a compiler."""
         step = self.read(Call(self._reader.folder, [Word("true"), *map(unsure, words)]))
         self.note(step, Word(""))
         for word in self._code(step.inputs, self._tools.objects):
@@ -294,7 +297,7 @@ class Steps:
         self._build.flags += self._reader.here(word for option in step.options for word in option)
 
     def guessed_sources(self, object_file: Word) -> list[Word]:
-        """For an object file that no rule makes."""
+        """The files that an object file may be compiled from, where no rule says."""
         if is_open(object_file.text):
             return []
         paths = self._files.sources_of(self._reader.folder, object_file.text)
@@ -304,7 +307,7 @@ class Steps:
     def target(
         self, name: Word, kind: Literal["library", "program"], steps: Iterable[tuple[Step, Word]]
     ) -> BuildTarget:
-        """`steps` make it, each under the tests of its word."""
+        """Each of its steps comes with a word that carries the tests on the way to that step."""
         reader = self._reader
         target = BuildTarget(name.text, kind, name.file, name.line, reader.top, reader.here([name])[0].off)
         settings: dict[tuple[int, Word], dict[_Option, None]] = {}

@@ -61,6 +61,7 @@ class PythonWords(Record, frozen=True):
     true_on_rocm: str
     false_on_rocm: str
     false_calls_on_rocm: str
+    triton_backends: dict[str, bool]
     kernels: KernelWords
     compilers: dict[str, tuple[int | str, ...]]
     dialect: tuple[Dialect, ...]

@@ -50,7 +50,7 @@ class Expander:
         self.locals: dict[str, Text] = {}
         """The arguments of `call`, the variables of `foreach`, and the automatic ones of a recipe."""
         self.automatic_uses = 0
-        """Counts the uses of automatic variables. One that passes through a function counts twice."""
+        """Counts the uses of automatic variables. One inside a function counts twice: it may be changed."""
         self.probed: set[str] = set()
         """The names that `wildcard` did not find."""
         self._has_effects = True
@@ -98,7 +98,7 @@ class Expander:
             self._set(name, "override recursive", [*value])
 
     def _set(self, name: str, kind: str, value: Text) -> None:
-        """What arms that are off have added outlives the first assignment, which may be a `+=` or a `?=`."""
+        """The first assignment, which may be a `+=` or a `?=`, keeps the words of arms that are off."""
         before = self._kinds(name)
         (self._variables.set if before else self._variables.append)(name, value)
         if [(each.text, each.sure) for each in before] != [(kind, True)]:
@@ -167,7 +167,7 @@ class Expander:
         return False if self._is_unset(name) else all(kind.sure for kind in self._kinds(name)) or None
 
     def values(self, names: Iterable[str]) -> dict[str, Text]:
-        """Of those that are set, without the effects that expanding them would have."""
+        """The values of those that are set. No `eval` or `error` in them takes effect."""
         self._has_effects = False
         values = {name: self.lookup(name) for name in names if self.stored(name) is not None}
         self._has_effects = True
@@ -181,7 +181,7 @@ class Expander:
         self.locals = outer
 
     def under(self, test: Word, step: Callable[[], Text | None]) -> Text:
-        """Takes a step that hangs on what a word hangs on."""
+        """Takes a step under the tests that a word carries."""
         if holds(test):
             return step() or []
         sure = test.sure or bool(test.off)
@@ -483,7 +483,7 @@ class Expander:
         return Truth(is_same, tuple(dormant))
 
     def _flips(self, name: str, value: Text, wanted: str, holds: bool) -> Truth:
-        """Of a test whether a variable is `wanted`, or else whether it has any text."""
+        """Adds the switches that would change a test for `wanted`, or for any text if that is empty."""
         if name in self.locals or name in self._words.platform:
             return Truth(holds)
         self._declare(name, [wanted])

@@ -139,7 +139,7 @@ class _Rules:
         return _Way(rule, goal, (folder or "") + stem, *lists)
 
     def _implicit(self, name: str, chain: tuple[Rule, ...]) -> Iterator[_Way]:
-        """The one that make chooses, and those that it might under other outcomes of the tests."""
+        """The pattern rule that make chooses, and those that it might if the tests came out otherwise."""
         self._make.spend(1 + len(self.patterns) // 8)
         ways = []
         for goal, rule in (pair for pair in self.patterns if pair[1] not in chain):
@@ -161,7 +161,7 @@ class _Rules:
                     sure &= bool(way.place.off) or is_found
 
     def _possible(self, way: _Way, chain: tuple[Rule, ...] | None) -> _Way | None:
-        """If its prerequisites exist or can be made. Of a choice of them, those that can are kept."""
+        """None unless its prerequisites exist or can be made. Those in doubt are dropped if they cannot."""
 
         def can_be_had(word: Word) -> bool:
             name = word.text
@@ -274,7 +274,7 @@ class _Goals:
         return self._goals[key]
 
     def _settings_of(self, name: str) -> list[Setting]:
-        """Those of the pattern with the longest stem come first."""
+        """The variables that hold for a goal. Those of the least specific pattern come first."""
         self._make.spend(len(self._settings["%"]) // 4)
         matching = [each for each in self._settings["%"] if stem_of(plain_path(each.goal.text), name)]
         return [*sorted(matching, key=lambda each: len(each.goal.text)), *self._settings.get(name, ())]
@@ -303,7 +303,8 @@ class _Goals:
         automatic |= {"?": once, "+": spaced(files), "|": spaced(way.order_only)}
         for line in (line for line in way.rule.recipe if not _IDLE.fullmatch(line.text)):
             place = under(way.place, line)
-            make.file, make.line = (line if line.file else goal.place)[1:3]
+            written = line if line.file else goal.place  # a built-in recipe is in no file
+            make.file, make.line = written.file, written.line
             with make.expander.bound(automatic), make.under(place.off, place.sure):
                 for call, step in self._calls(line, settings, automatic):
                     if call.program in ("make", "gmake"):
@@ -395,7 +396,7 @@ class _Goals:
             found = [call for call in found if call[2]] or found
             outer, place, by_default = self._make, likeliest(place for _, place, _ in found), found[0][2]
             inner = Makefile(outer.context, outer.top, run.folder, {n: [*text] for n, text in run.variables})
-            inner.file, inner.line, inner.off, inner.sure = outer.here([place])[0][1:]
+            _, inner.file, inner.line, inner.off, inner.sure = outer.here([place])[0]
             inner.is_whole, is_alone = outer.is_whole, run.path in outer.build.files
             self._begun.add(run)
             if run.path:

@@ -151,14 +151,15 @@ class Makefile(Interpreter):
         """Outside a rule, the tab only indents a statement."""
         opened = words_of(self.variables.get(_OPEN_RULE) or [])
         for number in opened:
-            self.rules[int(number.text)].recipe += self.here([Word(text, self.file, self.line, *number[3:])])
+            line = number._replace(text=text, file=self.file, line=self.line)
+            self.rules[int(number.text)].recipe += self.here([line])
         if all(number.off for number in opened):
             kind, *arguments = statement(text)
             if kind != "rule" and not (opened and kind == "expand"):
                 self.execute(Command(kind, tuple(arguments)))
 
     def _bare_references(self, written: str) -> None:
-        """They are there for their effects, or else give a rule."""
+        """A line of nothing but references may have effects, or expand to a rule."""
         text = self.expander.expand(written)
         if any(":" in word.text for word in text if not word.off):
             self.expander.evaluate(escaped(text))

@@ -30,8 +30,7 @@ _TOKEN = re.compile(r"\s+|\S+")
 
 
 def split(word: Word) -> Text:
-    """Into its words and blanks."""
-    return [Word(text, *word[1:]) for text in _TOKEN.findall(word.text)]
+    return [Word(text, word.file, word.line, word.off, word.sure) for text in _TOKEN.findall(word.text)]
 
 
 def words_of(text: Iterable[Word]) -> list[Word]:
@@ -56,7 +55,7 @@ def spaced(words: Iterable[Word]) -> Text:
 
 
 def marked(text: Text, off: Off, sure: bool) -> Text:
-    """As it counts when it hangs on a test."""
+    """The text as it is in an arm that is off or undecided."""
     if sure and not off:
         return text
     words = text if sure else [*map(unsure, text), PERHAPS]
@@ -104,7 +103,7 @@ def _separates(word: Word) -> bool:
 
 
 def _joined(left: Text, right: Text) -> Text:
-    """Each way in which the words of the left may run into those of the right."""
+    """Each word that the two may form when they stand side by side."""
     lefts, rights = live(left), live(right)
     sure = all(word.sure for word in lefts + rights)
     if len(rights) == 1 and _ENDS_A_COMMAND.match(rights[0].text) and (left != lefts or not sure):
@@ -125,10 +124,11 @@ def _joined(left: Text, right: Text) -> Text:
     pairs += dormant if len(dormant) <= _MOST_DORMANT or _NOTHING in (firsts[0], lasts[0]) else []
     if any(len(a.text) + len(b.text) > _LONGEST for a, b in pairs):
         raise TooLargeError
-    words = (
-        Word(a.text + b.text, *(b if b.off or not a.text else a)[1:3], a.off or b.off, sure) for a, b in pairs
-    )
-    return list({(word.text, word.off): word for word in words if word.text or not sure}.values())
+    words = {}
+    for a, b in pairs:
+        place, text, off = b if b.off or not a.text else a, a.text + b.text, a.off or b.off
+        words[text, off] = Word(text, place.file, place.line, off, sure)
+    return [word for word in words.values() if word.text or not sure]
 
 
 def stem_of(pattern: str, text: str) -> str | None:
@@ -149,6 +149,7 @@ def _replaced(text: Text, old: Text, new: Text, replace: Callable[[str, str, str
 
 
 def _substitute(text: str, old: str, new: str) -> str:
+    """As in make, an empty `old` is found once, at the end."""
     if text.count(old) * len(new) > _LONGEST:
         raise TooLargeError
     return text.replace(old, new) if old else text + new
@@ -161,8 +162,8 @@ def _substitute_pattern(text: str, old: str, new: str) -> str:
 
 def _subst(old: Text, new: Text, text: Text) -> Iterator[Word]:
     if not all(re.fullmatch(r"\S+", each) for each in alternatives(old)):  # it reaches across words
-        whole = known(text)
-        text = [Word(UNKNOWN if whole is None else whole, *(text[0] if text else SPACE)[1:3])]
+        whole, first = known(text), text[0] if text else SPACE
+        text = [Word(UNKNOWN if whole is None else whole, first.file, first.line)]
     for word in _replaced(text, old, new, _substitute):
         yield from split(word) or ([] if word.sure else [PERHAPS])
 
@@ -265,5 +266,5 @@ LIST_FUNCTIONS: dict[str, Callable[..., Iterable[Word]]] = {
 
 
 def escaped(text: Sequence[Word]) -> Text:
-    """So that expanding it gives it back."""
+    """With each dollar sign doubled, so that expanding it changes nothing."""
     return [word._replace(text=word.text.replace("$", "$$")) if "$" in word.text else word for word in text]

@@ -137,13 +137,14 @@ class Conditions:
         is_equality = isinstance(operator, ast.Is | ast.IsNot | ast.Eq | ast.NotEq)
         is_search = isinstance(operator, ast.In | ast.NotIn)
         is_given = is_search and variable(right) in ("sys.argv", "os.environ")
+        backends = self._words.triton_backends
         match left, right:
             case ast.Constant(str() as name), _ if is_given:
                 return "set", self._declared(name, "", left.lineno)
             case _, ast.Constant(None) if is_equality:
                 return negated(self.of(left))
-            case ast.Attribute(_, "backend"), ast.Constant("hip" | "cuda" as name) if is_equality:
-                return negated(_ROCM, name == "hip")  # of Triton's target
+            case ast.Attribute(_, "backend"), ast.Constant(str() as name) if is_equality and name in backends:
+                return negated(_ROCM, backends[name])
             case _, ast.Constant() if is_equality:
                 values = [right]
             case _, ast.List(values) | ast.Tuple(values) | ast.Set(values) if is_search:
