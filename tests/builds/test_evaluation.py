@@ -105,6 +105,7 @@ def test_cmake_follows_folders_and_modules():
             "S := a.cu\nO := $(addprefix o/, ${S:.cu=.o})\nifdef USE_Y\n\tifeq ($(shell a | sed 's/\\(//;s/)//'),)\n\t\tO += b.o\n\tendif\nendif\n$(info (x))\napp: $(O) # b.o",
             "a.cu b.cu:USE_Y",
         ),
+        ("S := a.cu\noverride S += $(NOTHING)\nS += b.cu\napp: $(S); nvcc $^", "a.cu b.cu"),
         ("app:\n\tnvcc -o app \\\n\t  a.cu", "a.cu"),
         ("include missing.mk\nifeq ($(USE_Y),1)\napp: a.o\nendif", "a.cu"),
     ],

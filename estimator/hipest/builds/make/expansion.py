@@ -112,9 +112,10 @@ class Expander:
         is_filled = self._variables.is_filled(name) or has_text(self._variables.get(name) or [])
         blank = [] if is_filled is False or has_text(value) is False else marked([SPACE], (), bool(is_filled))
         self._variables.append(name, [*blank, *value])
-        if origin == "override" or not all(kind.text for kind in kinds):
-            sure = len(flavours) == 1
-            self._variables.set(f"{name} kind", [Word(f"{origin} {f}", sure=sure) for f in sorted(flavours)])
+        is_changed = has_text(value)  # appending nothing leaves the origin as it was
+        if (origin == "override" and is_changed is not False) or not all(kind.text for kind in kinds):
+            after = [Word(f"{origin} {each}", sure=len(flavours) == 1) for each in sorted(flavours)]
+            (self._variables.set if is_changed else self._variables.may_set)(f"{name} kind", after)
 
     def _kinds(self, name: str) -> Text:
         """The origins and flavours that a variable may have. An empty one stands for its being unset."""
