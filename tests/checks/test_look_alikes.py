@@ -97,3 +97,12 @@ def test_error_names_count_again_once_the_fix_defines_their_guard(write, cli):
     assert manual() == {("guarded-error-switch", False)}
     cli("fix", root, "--write", "--allow-no-vcs")
     assert ("unsupported", False) in manual()
+
+
+def test_a_redefined_keyword_does_not_reach_a_neighbours_functions(scan):
+    files = {
+        "a.cu": '#include "memory.h"\n#include "field.h"\n',
+        "memory.h": "inline int get(void **p) { return cudaMallocHost(p, 4); }\n",
+        "field.h": "#define inline __device__ __forceinline__\ninline int take(void **p) { return cudaMallocHost(p, 4); }\n",
+    }
+    assert [site.file for site in scan(files).sites if site.rule == "dynamic-parallelism"] == ["field.h"]

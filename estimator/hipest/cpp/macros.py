@@ -9,6 +9,7 @@ from math import inf
 from typing import NamedTuple, cast
 
 from hipest.cpp.program import CppFile, file_of, global_calls
+from hipest.cpp.syntax.keywords import KEYWORDS
 from hipest.cpp.syntax.nodes import Call, FunctionDecl, Identifier, MacroDecl, Node, Unparsed, remembered
 from hipest.cpp.syntax.statements import parse_replacement
 from hipest.cpp.syntax.tokens import CLOSING, OPENING, PADDING, TokenRun
@@ -88,7 +89,8 @@ def _included_macros(wanted: tuple[CppFile, str]) -> list[MacroDecl]:
     """In what a file includes, else in what its includers see."""
     file, name = wanted
     holders, visible = file.program.defined[name], file.program.project.possible
-    for units in (visible.closure, visible.sometimes):
+    # A header that redefines `inline` means its own code, and not all that its includers bring in later.
+    for units in [visible.closure] if name in KEYWORDS else [visible.closure, visible.sometimes]:
         others = [
             file.program.file(n).macros(name)
             for n in holders & units[file.unit.number]
