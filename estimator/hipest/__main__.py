@@ -14,8 +14,10 @@ def main() -> None:
     if signal.getsignal(signal.SIGINT) != signal.SIG_IGN:
         signal.signal(signal.SIGINT, _stop)
     from hipest.cli import main as command
+    from hipest.util.garbage import rare_collections
 
-    command(prog_name="hipest")
+    with rare_collections(until_exit=True):
+        command(prog_name="hipest")
 
 
 if __name__ == "__main__":

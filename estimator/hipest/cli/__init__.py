@@ -16,7 +16,6 @@ from hipest.cli.scan import scan
 from hipest.cli.trend import trend
 from hipest.cli.verify import verify
 from hipest.errors import HipestError
-from hipest.util.garbage import rare_collections
 from hipest.version import __version__
 
 
@@ -65,6 +64,5 @@ def main() -> None:
 
     Exit codes: 0 done, 1 a gate failed, 2 bad usage or nothing to scan, 3 written but incomplete.
     """
-    click.get_current_context().with_resource(rare_collections())
     sys.setswitchinterval(0.0005)  # or workers idle while their threads wait for the interpreter
     click.get_current_context().with_resource(output.tidy_on_termination())

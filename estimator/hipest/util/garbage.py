@@ -4,13 +4,13 @@ import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-THRESHOLD = 1_000_000
+THRESHOLD = 3_000_000
 """New objects between two collections."""
 
 
 @contextmanager
-def rare_collections() -> Iterator[None]:
-    """For a scan inside another program, which gets its own setting back."""
+def rare_collections(*, until_exit: bool = False) -> Iterator[None]:
+    """A calling program gets its own setting back. One that ends here is spared the last collection."""
     before = gc.get_threshold()[0]
     if not 0 < before < THRESHOLD:  # collection is off, or another thread is scanning
         yield
@@ -19,4 +19,6 @@ def rare_collections() -> Iterator[None]:
     try:
         yield
     finally:
+        if until_exit:
+            gc.freeze()
         gc.set_threshold(before)
