@@ -201,7 +201,7 @@ class _Goals:
         self._make, self._run, self._begun, self._depth = makefile, run, begun, depth
         self._rules, self._steps = _Rules(makefile), Steps(makefile)
         self._goals: dict[_Key, _Goal] = {}
-        self._alike: dict[tuple[Word, tuple[Setting, ...]], list[tuple[Call, Step]]] = {}
+        self._alike: dict[tuple[Word, tuple[Setting, ...]], tuple[Call, Step]] = {}
         self._settings: dict[str, list[Setting]] = defaultdict(list)
         for setting in makefile.settings:
             self._settings["%" if "%" in setting.goal.text else plain_path(setting.goal.text)].append(setting)
@@ -318,19 +318,17 @@ class _Goals:
         """Most recipes differ from goal to goal only in `$<` and `$@`, so the rest of them is read once."""
         make, files = self._make, [*automatic["<"], *automatic["@"]]
         paths = [word._replace(text=make.files.scan_path(make.folder, word.text)) for word in files]
-        alike = self._alike.get((line, settings))
-        if alike is not None and (len(paths) == 2 or not alike):
-            return [(c, s._replace(inputs=[paths[0], *s.inputs], output=paths[1].text)) for c, s in alike]
+        if len(paths) == 2 and (line, settings) in self._alike:
+            call, step = self._alike[line, settings]
+            return [(call, step._replace(inputs=[paths[0], *step.inputs], output=paths[1].text))]
         make.expander.automatic_uses = 0
         text = make.expander.expand(re.sub(r"\\\n\t?", "", line.text))
         calls = [(call, self._steps.read(call)) for call in calls_in(text, make.folder, make)]
-        if line.off:  # one goal is enough to show what an option would add
-            self._alike[line, settings] = []
         if len(calls) == 1 and len(paths) == make.expander.automatic_uses == 2:
             call, step = calls[0]
             if paths[0] in step.inputs and step.output == paths[1].text:
                 others = [word for word in step.inputs if word != paths[0]]
-                self._alike[line, settings] = [(call, step._replace(inputs=others))]
+                self._alike[line, settings] = call, step._replace(inputs=others)
         return calls
 
     def _sub_make(self, goal: _Goal, call: Call, place: Word) -> None:

@@ -112,8 +112,6 @@ def _joined(left: Text, right: Text) -> Text:
     is_several = any(word.text.isspace() for word in lefts + rights)
     firsts = [word for word in lefts if not word.text.isspace()] or [_NOTHING]
     lasts = [word for word in rights if not word.text.isspace()] or [_NOTHING]
-    if not is_several and lasts[0].text:  # a start that may be anything covers the others
-        firsts = [word for word in firsts if word.text == UNKNOWN][:1] or firsts
     if len(firsts) * len(lasts) > _MOST_JOINED:
         return marked([*left, *right, SPACE, Word(UNKNOWN)], (), False)
     pairs = list(product(firsts, lasts))
