@@ -106,3 +106,18 @@ def test_a_redefined_keyword_does_not_reach_a_neighbours_functions(scan):
         "field.h": "#define inline __device__ __forceinline__\ninline int take(void **p) { return cudaMallocHost(p, 4); }\n",
     }
     assert [site.file for site in scan(files).sites if site.rule == "dynamic-parallelism"] == ["field.h"]
+
+
+def test_attributes_reach_a_declaration_past_an_if_that_is_not_taken(scan):
+    code = """
+        __host__ __device__
+        #if defined(_OPENMP)
+        typedef struct { float x; } pair;
+        #endif
+        inline float distance(float a);
+        __host__ __device__ inline float distance(float a) { return a; }
+        """
+    assert not [site for site in scan(code).sites if "attributes" in site.rule]
+    assert [site.rule for site in scan(code.replace("__host__ __device__\n", "\n")).sites] == [
+        "different-attributes"
+    ]

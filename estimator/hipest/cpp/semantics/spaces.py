@@ -18,6 +18,7 @@ from hipest.cpp.syntax.nodes import (
     remembered,
 )
 from hipest.model.facts import Space
+from hipest.model.project import State
 
 _UNKNOWN: Space = "unknown"
 
@@ -44,11 +45,22 @@ def specifiers_of(declared: Decl) -> frozenset[str]:
 
 
 def _before_its_if(group: DeclGroup) -> list[str]:
-    """Specifiers before an `#if` belong to the declaration in each arm, but are parsed with the first."""
+    """Specifiers before an `#if` are parsed with the first declaration in it.
+
+    They belong to that of each arm, and to the one after the `#if` if no arm is taken.
+    """
     file, arm = file_of(group), branch_of(group)
-    chain = file.unit.conditional_of[arm]
-    if group.is_expanded or arm in (chain.numbers[0], file.branch(group.first - 1)) or not group.parent:
+    if (
+        group.is_expanded
+        or not (group.parent and group.first)
+        or arm == (above := file.branch(group.first - 1))
+    ):
         return []
+    chain = file.unit.conditional_of[arm]
+    if arm == chain.numbers[0]:
+        chain = file.unit.conditional_of[above]
+        if above == 0 or chain.has_else or State.ON in map(file.unit.state, chain.numbers):
+            return []
     start = file.token_at(chain.arms[0].place)
     first = group.parent.child_at(start)
     if first is group or not (isinstance(first, DeclGroup) and first.written):
