@@ -18,6 +18,11 @@ _OTHER_MAKEFILE = r"(?i)(?:makefile[._-][\w.-]+(?<!\.in)(?<!\.am)|\.(?:mk|mak|ma
 _MAIN_FILES = ("CMakeLists.txt", "meson.build", "setup.py", "Makefile", "makefile", "GNUmakefile")
 
 
+def _starting_with(texts: Sequence[str], prefix: str) -> range:
+    """`texts` are sorted."""
+    return range(bisect_left(texts, prefix), bisect_left(texts, prefix + "\U0010ffff"))
+
+
 class Files:
     def __init__(self, paths: Sequence[str], rules: RuleSet, prefix: str = "") -> None:
         """`prefix` leads from the folder of the outermost build file down to the scanned one."""
@@ -29,6 +34,11 @@ class Files:
     @cached_property
     def _sorted(self) -> list[str]:
         return sorted(self._paths)
+
+    @cached_property
+    def _backwards(self) -> list[str]:
+        """Each path spelt backwards, so that those with one ending lie together."""
+        return sorted(path[::-1] for path in self._paths)
 
     @cached_property
     def _by_stem(self) -> dict[str, list[str]]:
@@ -68,7 +78,7 @@ class Files:
         return posixpath.relpath(self.absolute(path), self.absolute(folder))
 
     def under(self, prefix: str) -> range:
-        return range(bisect_left(self._sorted, prefix), bisect_left(self._sorted, prefix + "\U0010ffff"))
+        return _starting_with(self._sorted, prefix)
 
     def has(self, path: str) -> bool:
         at = bisect_left(self._sorted, path)
@@ -78,12 +88,18 @@ class Files:
         """The files that a path or glob stands for, and how many were looked at."""
         if "*" not in (pattern := re.sub(r"\?|\[[^\]/]*\]", "*", pattern)):
             return [pattern] * self.has(pattern), 1
-        if pattern.startswith("../"):  # a wildcard may lead back into the scanned folder
-            matches = glob_pattern(self.absolute(pattern)).fullmatch
-            return [path for path in self._sorted if matches(f"{self._root}/{path}")], len(self._sorted)
-        candidates = self.under(pattern.partition("*")[0])
-        found = filter(glob_pattern(pattern).fullmatch, self._sorted[candidates.start : candidates.stop])
-        return list(found), len(candidates)
+        leads_back = pattern.startswith("../")  # a wildcard may lead back into the scanned folder
+        by_start = self.under("" if leads_back else pattern.partition("*")[0])
+        # `**/` may stand for nothing, so its slash is no part of the ending.
+        ending = pattern.rpartition("*")[2].rpartition("/")[2]
+        by_end = _starting_with(self._backwards, ending[::-1])
+        if len(by_end) < len(by_start):
+            candidates = sorted(self._backwards[at][::-1] for at in by_end)
+        else:
+            candidates = self._sorted[by_start.start : by_start.stop]
+        root = f"{self._root}/" if leads_back else ""
+        matches = glob_pattern(self.absolute(pattern) if leads_back else pattern).fullmatch
+        return [path for path in candidates if matches(root + path)], len(candidates)
 
     def sources_of(self, folder: str, object_file: str) -> list[str]:
         """What an object file is compiled from: the sources of its name whose paths are most like its own."""

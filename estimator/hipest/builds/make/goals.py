@@ -166,7 +166,8 @@ class _Rules:
         def can_be_had(word: Word) -> bool:
             name = word.text
             is_foreign = not name.endswith(self._make.files.source_endings) and way.stem not in name
-            if is_foreign or name in self.explicit or name in self._mentioned or self.found(word):
+            is_named = name in self.explicit or name in self._mentioned
+            if is_foreign or is_named or is_open(name) or self.found(word):
                 return True
             return bool(chain and len(chain) < _LONGEST_CHAIN and any(self._implicit(name, chain)))
 
@@ -181,6 +182,8 @@ class _Rules:
     def found(self, word: Word) -> list[Word]:
         """The files that a prerequisite names, as a recipe gets them: `VPATH` may lead elsewhere."""
         make = self._make
+        if is_open(word.text):  # a name that is not known does not stand for every file with its ending
+            return []
         if "*" in word.text:
             return [w._replace(text=make.files.relative(w.text, make.folder)) for w in make.paths(word)]
         if self._is_file(word.text):

@@ -4,6 +4,7 @@ import posixpath
 import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from functools import cached_property
 from typing import TypeVar
 
 from hipest.builds.record import BuildTarget, Word
@@ -60,8 +61,21 @@ class Targets:
         labels, outer = self._labels, _nearest(self._enclosing, folder_of(top))
         if outer is None or not _is_build(top) or top in labels.build.fragments or labels.ignored:
             return None
+        if part := labels.role(top) or labels.vendored(top):
+            return part
+        if labels.build.tops[outer] or (outer, folder_of(top)) in self._entered:
+            return None  # what was not read may lead to it, or it is a second way to build the same folder
         why = f"It has a build of its own, which {outer} does not lead to."
-        return labels.role(top) or labels.vendored(top) or labels.make(folder_of(top), "program", why, top)
+        return labels.make(folder_of(top), "program", why, top)
+
+    @cached_property
+    def _entered(self) -> set[tuple[str, str]]:
+        """Each top, with the folders whose build files it reads and whose GPU code it compiles by default."""
+        graph, files = self._graph, self._labels.build.files
+        usual = (target for target in self.all if target.default and not target.off)
+        sources = {(t.top, n) for t in usual for n in self._sources[t] if graph.has_gpu_code(n)}
+        compiled = {(top, folder) for top, n in sources for folder in folders_above(graph.path(n))}
+        return compiled & {(top.text, folder_of(path)) for path, top in files.items() if not top.off}
 
     def _aside(self, target: BuildTarget) -> Component | None:
         labels, graph = self._labels, self._graph
