@@ -181,6 +181,29 @@ def test_a_loop_that_sets_a_variable_under_a_test_costs_steps_in_proportion(monk
     assert evaluated({"CMakeLists.txt": f"project(p)\n{loop}"}).tops == {"CMakeLists.txt": None}
 
 
+def test_a_recursive_make_with_a_generated_include_costs_steps_in_proportion(monkeypatch):
+    monkeypatch.setattr("hipest.builds.evaluate.SHARED_STEPS", 0)
+    folders = [f"d{number}" for number in range(20)]
+    rules = "include ../config.mk\nlib.a: k.o $(MORE:=.o)\n\tar r $@ $^\nall test check: lib.a\n%.o: %.cu\n\tnvcc -c $<"
+    files = {f"{folder}/Makefile": rules for folder in folders}
+    files["Makefile"] = "all:\n" + "".join(f"\t$(MAKE) -C {folder}\n" for folder in folders)
+    others = [f"{folder}/{name}.cu" for folder in folders for name in ("k", *range(200))]
+    notes = {path: read_notes(text, "make", RULES, None) for path, text in files.items()}
+    build = Builds(TREE, [*files, *others], notes, None, RULES).for_cuda
+    assert build.tops == {"Makefile": None}
+    assert set(built(build).split()) == {f"{folder}/k.cu" for folder in folders}
+
+
+def test_an_arm_of_a_shared_file_runs_if_any_build_takes_it():
+    files = {"a/Makefile": "include ../rules.mk", "b/Makefile": "GPU = 1\ninclude ../rules.mk"}
+    assert not evaluated(files | {"rules.mk": "ifdef GPU\nCC = nvcc\nendif\n"}).off_at("rules.mk", 2)
+
+
+def test_a_setting_on_a_command_line_is_no_unknown_source():
+    build = evaluated({"Makefile": 'app: a.cu\n\tnvcc $< LIBS="-lm $$LIBS" -o $@'})
+    assert [target.opaque for target in build.targets] == [False]
+
+
 DOUBLING = "project(p)\nset(a x)\n" + "set(a x ${a} ${a})\n" * 60
 
 

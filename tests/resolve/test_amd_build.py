@@ -326,3 +326,30 @@ def test_a_library_that_the_build_brings_along(scan, flags, verdict):
         lib::array<int, 2> b; // expect: nothing
     """
     check(scan, {"a.cu": code, "Makefile": f"all:\n\thipcc {flags} a.cu"})
+
+
+RULE = "app: a.cu\n\t$(GPU) $(FLAGS) $< -o $@\n"
+FRAGMENT = "GPU = hipcc\nFLAGS += -DUSE_HIP -DCUDA_VERSION=11000\n"
+CONFIGURE = "#!/bin/sh\nhipcc -c probe.cpp && cat mk/amd.mk >> config.mk\n"
+
+
+@pytest.mark.parametrize(
+    ("files", "is_credited"),
+    [
+        ({"mk/amd.mk": FRAGMENT}, True),
+        ({"mk/amd.mk": FRAGMENT, "Makefile": f"-include config.mk\n{RULE}", "configure": CONFIGURE}, True),
+        ({"mk/amd.mk": FRAGMENT, "Makefile": f"GPU = nvcc\n{RULE}"}, False),
+        ({"mk/amd.mk": FRAGMENT, "Makefile": f"include $(SDK)/config.mk\n{RULE}"}, False),
+        ({"mk/amd.mk": "# GPU = hipcc\n# FLAGS = -DUSE_HIP\nFLAGS = -O2\n"}, False),
+        ({"mk/amd.mk": "UNUSED = hipcc -DUSE_HIP -DCUDA_VERSION=11000\n"}, False),
+        ({"mk/amd.mk": f"ifeq (a,b)\n{FRAGMENT}endif\n"}, False),
+        ({"third_party/lib/amd.mk": FRAGMENT}, False),
+        ({"other/amd.mk": FRAGMENT, "other/Makefile": "all:\n"}, False),
+    ],
+)
+def test_a_fragment_that_a_generated_makefile_may_hold_supplies_its_definitions(scan, files, is_credited):
+    code = {"gpu.h": PORT["gpu.h"], "a.cu": f"{PORT['a.cu']}#if CUDA_VERSION >= 11000\nint recent;\n#endif\n"}
+    support = scan(code | {"Makefile": f"include config.mk\n{RULE}"} | files).amd_support
+    switches = {(switch.name, switch.file) for switch in support.switches} if support else set()
+    assert bool(support and support.has_build) == is_credited
+    assert switches == ({("USE_HIP", "mk/amd.mk"), ("CUDA_VERSION", "mk/amd.mk")} if is_credited else set())

@@ -174,3 +174,24 @@ def test_a_kernel_that_python_may_compile_is_not_unbuilt(scan):
     files = dict.fromkeys(("a.cu", "b.cu", "spare/c.cu", "package/d.cu"), KERNEL)
     result = scan(files | {"CMakeLists.txt": OPTION, "package/load.py": "import cupy"})
     assert placed(result) == {"core!": "a.cu b.cu d.cu", "unbuilt files": "c.cu"}
+
+
+def optional_advice(result):
+    optional = {part.name for part in result.components if part.optional}
+    return {advice.file for advice in result.advisories if advice.component in optional}
+
+
+NVCC = "app: a.cu\n\tnvcc -arch=sm_70 $< -o $@\n"
+
+
+def test_a_second_build_of_a_folder_that_the_main_build_compiles_is_no_side_program(scan):
+    cmake = "project(p CUDA)\nadd_executable(app a.cu)\n"
+    files = {"Makefile": "all:\n\t$(MAKE) -C src\n", "src/Makefile": NVCC, "src/CMakeLists.txt": cmake}
+    result = scan(files | {"src/a.cu": KERNEL + MAIN})
+    assert "src/Makefile" in {advice.file for advice in result.advisories} - optional_advice(result)
+
+
+@pytest.mark.parametrize(("rest", "aside"), [("", {"part/Makefile"}), ("include rest.mk\n", set())])
+def test_a_build_that_was_not_read_to_its_end_sets_no_other_build_aside(scan, rest, aside):
+    files = {"Makefile": NVCC + rest, "rest.mk": "ifdef X\n", "part/Makefile": NVCC}
+    assert optional_advice(scan(files | {"a.cu": KERNEL, "part/a.cu": KERNEL})) == aside

@@ -14,7 +14,7 @@ from itertools import chain
 from msgspec.structs import replace
 
 from hipest.builds.evaluate import Builds
-from hipest.builds.files import nested
+from hipest.builds.files import is_own, nested
 from hipest.builds.record import BuildTarget, EvaluatedBuild, Refusal, Word, option_values
 from hipest.model import Hint
 from hipest.model.amd_build import BuildFile
@@ -192,7 +192,6 @@ class BuildFiles:
         """Without `follow_amd`, no file counts as part of an AMD build."""
         self._builds, self._rules, self._words = builds, rules, rules.data.amd_build
         self.follow_amd = follow_amd
-        self._vendored, self._secondary = rules.patterns["vendored"], rules.ecosystem.pattern("secondary")
         self._evaluated = _Evaluated(builds, rules)
         self._searched = {path: file for path, file in searched.items() if path not in builds.for_cuda.files}
         files = self._evaluated.files | self._searched
@@ -219,9 +218,7 @@ class BuildFiles:
         )
 
     def is_own(self, path: str) -> bool:
-        """Not in vendored code, tests or examples, whose builds say nothing of the project's."""
-        path = path.replace("../", "")
-        return not (self._vendored.search(path) or self._secondary.search(path))
+        return is_own(path, self._rules)
 
     def root_of(self, path: str) -> str:
         """The folder whose build reads or runs the file."""

@@ -180,7 +180,7 @@ class Steps:
             elif word.text == UNKNOWN:
                 options.append(option)
                 inputs.append(word)
-            else:
+            elif not (UNKNOWN in word.text and _ASSIGNMENT.fullmatch(word.text)):  # as in `mex LIBS="$LIBS"`
                 inputs.append(word._replace(text=self._files.scan_path(call.folder, word.text)))
         kind = self._kind(tools, {option[0].text for option in options})
         if kind == "copy" and inputs:

@@ -1,17 +1,20 @@
 """Works out what a project's build makes of its files, without running any of it."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
 from hipest.builds.cmake.evaluator import CMake
-from hipest.builds.files import Files, Scripts
+from hipest.builds.files import Files, Scripts, is_own, nested
 from hipest.builds.interpreter import Context, TooLargeError
 from hipest.builds.make.goals import evaluate_make
+from hipest.builds.make.makefile import ADDED_BY_HAND, IN_GENERATED
 from hipest.builds.meson.evaluator import Meson
 from hipest.builds.record import EvaluatedBuild, Off, Word
 from hipest.builds.setup_py import Setup
+from hipest.model.amd_build import BuildFile
 from hipest.model.notes import UNKNOWN, Notes
 from hipest.model.project import Project
 from hipest.model.tree import Tree
@@ -49,8 +52,15 @@ class Builds:
         notes: Mapping[str, Notes],
         read: Callable[[str], Notes | None],
         rules: RuleSet,
+        searched: Mapping[str, BuildFile] | None = None,
     ) -> None:
-        """`read` gives the notes of a build file above the scanned folder."""
+        """`read` gives the notes of a build file above the scanned folder.
+
+        `searched` holds the files of the systems that are not parsed.
+        """
+        self._has_amd_script = any(
+            file.toolchain and is_own(path, rules) for path, file in (searched or {}).items()
+        )
         self._rules, self._words = rules, rules.data.components.build
         self.scripts = Scripts(notes, tree, read)
         self._files = Files(files, rules, self.scripts.prefix)
@@ -81,15 +91,36 @@ class Builds:
     @cached_property
     def for_amd(self) -> tuple[EvaluatedBuild, dict[str, str]]:
         """With all that a user can set to build for AMD, and those switches. It may still call for no HIP."""
-        cuda = build = self.for_cuda
-        chosen: dict[str, str] = {}
+        build, chosen = self._switched_to_amd({})
+        if fragments := "\n".join(self._amd_fragments(build)):
+            has_other_evidence = self._has_amd_script or _calls_for_hip(build)
+            ways = (IN_GENERATED, ADDED_BY_HAND) if has_other_evidence else (IN_GENERATED,)
+            wider, switches = self._switched_to_amd(dict.fromkeys(ways, fragments))
+            if wider.files.keys() - build.files.keys() and (self._has_amd_script or _calls_for_hip(wider)):
+                return wider, switches
+        return build, chosen
+
+    def _amd_fragments(self, build: EvaluatedBuild) -> Iterator[str]:
+        """The parts of Makefiles that speak of AMD and that nothing includes. `configure` may copy one."""
+        rules, words = self._rules, self._rules.data.amd_build
+        for path in sorted(set(self.scripts.paths()) - build.files.keys() - self.for_cuda.files.keys()):
+            if rules.ecosystem.kind_of(path) in ("make", "make_part") and is_own(path, rules):
+                values = (
+                    each.arguments[-1] for each in nested(self.scripts.get(path)) if each.name == "assign"
+                )
+                if any(re.search(words.toolchain, v) or re.search(words.unambiguous, v) for v in values):
+                    yield path
+
+    def _switched_to_amd(self, given: dict[str, str]) -> tuple[EvaluatedBuild, dict[str, str]]:
+        cuda = self.for_cuda
+        build, chosen = self.evaluate(cuda.switches | given), given
         for others in (_without_cuda(cuda, self._words), {}):  # some builds need CUDA's switch for AMD too
             for _ in range(_MOST_ROUNDS):
                 found = self._amd_switches(build) | chosen
                 if not found or (found == chosen and build.switches == cuda.switches | others | chosen):
                     break
                 build = self.evaluate(cuda.switches | others | (chosen := found))
-            if not build.refusals and any(w.text == "HIP" and not w.off for w in build.languages):
+            if not build.refusals and _calls_for_hip(build):
                 break
         return build, chosen
 
@@ -170,6 +201,10 @@ class Builds:
             )
             return _Outcome(own, context.asked, share, is_cut_short=True)
         return _Outcome(own, context.asked, max(share - context.steps_left, 0), is_cut_short=False)
+
+
+def _calls_for_hip(build: EvaluatedBuild) -> bool:
+    return any(word.text == "HIP" and not word.off for word in build.languages)
 
 
 def _cuda_switches(build: EvaluatedBuild, words: BuildWords) -> Iterator[tuple[str, str]]:

@@ -198,6 +198,12 @@ class Scripts:
         return self._tree.has(path) and self._tree.boundary.holds(self._tree.root / path)
 
 
+def is_own(path: str, rules: RuleSet) -> bool:
+    """Not in vendored code, tests or examples, whose builds say nothing of the project's."""
+    path = path.replace("../", "")
+    return not (rules.patterns["vendored"].search(path) or rules.ecosystem.pattern("secondary").search(path))
+
+
 def nested(commands: Iterable[Command]) -> Iterator[Command]:
     """These, and all that they hold."""
     for command in commands:

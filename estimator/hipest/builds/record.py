@@ -144,7 +144,7 @@ class EvaluatedBuild:
     """By file and line: the commands that run only because an option is off, with what would stop them."""
 
     def add(self, other: "EvaluatedBuild") -> None:
-        """Where both say something of one name or file, the first stands. An arm runs if it does in either."""
+        """Where both speak of one name or file, the first stands. An arm runs if it does in either."""
         for file in self.arms.keys() & other.arms.keys():
             taken = {lines: off for lines, off in other.arms[file].items() if not off}
             self.arms[file] = other.arms[file] | self.arms[file] | taken

@@ -102,7 +102,7 @@ def _resolve(job: Job) -> _Resolved:
     sized, context = files.sources.sized | as_sources(files.notes), files.sources.context
     options = [f"-D{name}" for name in settings.defines] + [f"-U{name}" for name in settings.undefines]
     macros = fixed_macros(rules.macros, options, files.built)
-    builds = Builds(tree, files.listing.files, files.notes, job.outside, rules)
+    builds = Builds(tree, files.listing.files, files.notes, job.outside, rules, files.searched_builds)
     build_files = BuildFiles(builds, files.searched_builds, rules, settings.amd_build)
     project = resolve_project(
         sized, context, rules, macros, build_files, job.inputs.include_dirs, files.built

@@ -9,14 +9,17 @@ from typing import NamedTuple
 from hipest.builds.interpreter import Context, Interpreter, Truth, count_commands
 from hipest.builds.make.expansion import Expander
 from hipest.builds.make.syntax import make_statements, statement
-from hipest.builds.make.text import Text, escaped, first_word, has_text, known, split, words_of
+from hipest.builds.make.text import PERHAPS, Text, escaped, first_word, has_text, known, split, words_of
 from hipest.builds.record import Word
 from hipest.builds.variables import unsure
 from hipest.model.notes import UNKNOWN, Command
-from hipest.util.paths import folders_above
+from hipest.util.paths import folder_of, folders_above
 
 _OPEN_RULE = "<open rule>"
 """A variable for the rule that a recipe line would belong to, since that too can hang on a test."""
+IN_GENERATED, ADDED_BY_HAND = "<in a generated file>", "<added by hand>"
+"""Switches that list fragments, one on each line. The first may be in a needed include that the scan lacks.
+The second may be given to make in any way."""
 _LARGE = 800
 """In statements. Beyond it, the arms of unused options are skipped, and side builds read no more files."""
 _SPECIAL = re.compile(r"\.[^/]*")
@@ -59,6 +62,7 @@ class Makefile(Interpreter):
         """The names of the variables that further makes inherit. `%` stands for all."""
         self._expands_twice = False
         self._size = 0
+        self._fragments: set[str] = set()
 
     def read(self, path: str, environment: Mapping[Word, Text]) -> None:
         assign = self.expander.assign
@@ -71,6 +75,17 @@ class Makefile(Interpreter):
         assign("CURDIR", ":=", escaped([Word(self.files.absolute(self.folder))]))
         assign("PWD", "=", [Word("$(CURDIR)")], "environment")
         self._include_file(path)
+        self._include_fragments(ADDED_BY_HAND, self.folder)
+
+    def _include_fragments(self, switch: str, folder: str) -> None:
+        """Those that belong to the build of this folder, or to the top's."""
+        mains = self.context.amd.main_files
+        for path in (self.context.switch(switch) or "").splitlines():
+            self.spend(len(mains))
+            homes = (home for home in folders_above(path) if any(self.files.has(home + n) for n in mains))
+            if next(homes, None) in (folder, folder_of(self.top)) and path not in self._fragments:
+                self._fragments.add(path)
+                self.expander.under(PERHAPS, partial(self._include_file, path))
 
     def run(self, commands: Sequence[Command]) -> None:
         is_amd = self.context.amd.amd_switch.fullmatch
@@ -177,6 +192,9 @@ class Makefile(Interpreter):
             if is_needed and not found and (name.sure or UNKNOWN in name.text):
                 self.is_whole = False
                 self.does_not_follow(f"it includes {name.text.rpartition('/')[2]}, which the scan lacks")
+                lacking = self.files.scan_path(self.folder, name.text)
+                if not lacking.startswith("/") and UNKNOWN not in lacking:
+                    self._include_fragments(IN_GENERATED, folder_of(lacking))
         for other, off in self.expander.variants(names, self._named_as):
             with self.branch(off, True):
                 self._include_file(self.files.scan_path(self.folder, other))
