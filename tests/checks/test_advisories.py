@@ -133,3 +133,76 @@ def test_container_advice_gives_the_form_that_worked(scan):
     assert (
         "--device=/dev/kfd --device=/dev/dri --group-add=video" in advisory.fix and "render" in advisory.fix
     )
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("CMakeLists.txt", 'project(x)\ntarget_link_libraries(x -DA="b"\n  m\n  cudnn %s\n  dl\n)'),
+        ("CMakeLists.txt", "project(x)\nset(L [[a\n]]\n  cudnn %s\n)\ntarget_link_libraries(x ${L})"),
+        ("Makefile", "a: a.cu\n\tnvcc a.cu \\\n\t  -lm \\\n\t  -lcudnn %s"),
+    ],
+)
+def test_a_library_is_suppressed_on_its_own_line_of_a_long_command(scan, name, content):
+    result = scan({name: content % "# hipest: ignore only for NVIDIA"})
+    links = [(each.line, each.suppressed) for each in result.advisories if each.rule == "cuda-link"]
+    assert (links, result.summary.minutes) == ([(4, "only for NVIDIA")], 0)
+
+
+SETUP_FOR_ROCM = """\
+import os, torch
+from torch.utils.cpp_extension import CUDAExtension
+flags = ["-O3"]
+if torch.version.hip:
+    flags += ["-DUSE_ROCM"]
+%s
+CUDAExtension("m", ["a.cu"], extra_compile_args={"nvcc": flags})
+"""
+
+
+@pytest.mark.parametrize(
+    ("lines", "needs_edit"),
+    [
+        ('flags += ["-diag-suppress", "186"]', True),
+        ('flags += [] if torch.version.hip else ["-lineinfo"]', False),
+        ('flags += ["-lineinfo"]\nflags = portable(flags)', False),
+        ('unused = ["-lineinfo"]', False),
+    ],
+)
+def test_a_rocm_branch_does_not_settle_flags_that_hipcc_still_gets(scan, lines, needs_edit):
+    result = scan({"setup.py": SETUP_FOR_ROCM % lines, "a.cu": "__global__ void k() {}"})
+    assert [each.needs_edit for each in result.advisories if each.rule == "nvcc-flags"] == [needs_edit]
+
+
+@pytest.mark.parametrize(
+    ("lines", "verdict"),
+    [
+        (
+            'if os.getenv("LIBHIPCXX_INCLUDE"):\n    flags += ["-I" + os.environ["LIBHIPCXX_INCLUDE"]]',
+            "ported",
+        ),
+        ("", "manual"),
+    ],
+)
+def test_a_setup_script_supplies_a_library_through_a_variable(scan, lines, verdict):
+    result = scan({"setup.py": SETUP_FOR_ROCM % lines, "a.cu": "#include <cuda/std/optional>"})
+    assert [site.verdict for site in result.sites] == [verdict]
+
+
+@pytest.mark.parametrize(("test", "needs_edit"), [("TRUE", True), ("NOT ON_AMD", False)])
+def test_a_branch_for_amd_settles_only_the_settings_that_it_turns_off(scan, test, needs_edit):
+    build = f"""\
+project(x CXX)
+option(ON_AMD "" OFF)
+if({test})
+  set(CMAKE_CXX_STANDARD 14)
+endif()
+add_library(x a.cu)
+if(ON_AMD)
+  target_compile_options(x PRIVATE -xhip)
+endif()
+"""
+    source = "#include <hip/hip_runtime.h>\n#include <thrust/copy.h>\n__global__ void k() {}"
+    result = scan({"CMakeLists.txt": build, "a.cu": source})
+    assert result.amd_support.has_build
+    assert [each.needs_edit for each in result.advisories if each.rule == "cxx-standard"] == [needs_edit]

@@ -8,7 +8,7 @@ import posixpath
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import chain
 
 from msgspec.structs import replace
@@ -19,7 +19,7 @@ from hipest.builds.record import BuildTarget, EvaluatedBuild, Refusal, Word, opt
 from hipest.model import Hint
 from hipest.model.amd_build import BuildFile
 from hipest.model.findings import BUILD_GAP
-from hipest.model.notes import UNKNOWN, Notes, Use
+from hipest.model.notes import UNKNOWN, Command, Mark, Notes, Use
 from hipest.rules.ruleset import RuleSet
 from hipest.util.paths import folder_of, folders_above
 from hipest.util.words import count, place
@@ -43,6 +43,16 @@ def _definitions(flags: Iterable[Word]) -> Iterator[tuple[str, str, Word]]:
     for word in dict.fromkeys(option_values(flags, "-D")):
         name, _, value = word.text.partition("=")
         yield name, value or "1", word
+
+
+def _argument_lines(commands: Iterable[Command]) -> dict[tuple[int, str], int]:
+    """By its command's first line and its text: the line on which a word stands."""
+    return {
+        (command.line, word): line
+        for command in nested(commands)
+        for text, line in zip(command.arguments, command.argument_lines, strict=False)
+        for word in re.findall(r"[\w-]+", text)
+    }
 
 
 class _Evaluated:
@@ -144,6 +154,8 @@ class _Evaluated:
         words = [*flags, *(link for target in targets for link in _live(target.links))]
         texts = {word.text.removeprefix("-I").removeprefix("-l") for word in words}
         texts |= {posixpath.basename(word.text) for target in targets for word in _live(target.sources)}
+        if top.endswith(".py"):  # a script learns where a library lies from a variable that is named for it
+            texts |= {name for name, option in self._build.options.items() if option.file == top}
         self.files[self.tops.get(top, top)].names |= set(re.findall(r"[\w.+-]+", " ".join(texts)))
 
     def _note_the_rest(self) -> None:
@@ -269,11 +281,12 @@ class BuildFiles:
         build, known = self._builds.for_cuda, self._rules.ecosystem
         own = {name.lower() for name in (*build.projects, *(target.name for target in build.targets))}
         links = defaultdict[str, dict[Use, None]](dict)
+        lines_in = cache(lambda path: _argument_lines(self._builds.scripts.get(path)))
         given = chain(build.links, build.flags, *((*each.links, *each.flags) for each in build.targets))
         for text, file, line in dict.fromkeys(word[:3] for word in given):
             found = known.pattern("link").search(text)
             if (name := found[1] if found else text).lower() not in own and re.fullmatch(r"\w[\w-]*", name):
-                links[file][Use(name, line)] = None
+                links[file][Use(name, lines_in(file).get((line, name), line))] = None
         making = {target.top for target in build.targets} | {
             top for top in build.tops if top.endswith("CMakeLists.txt")
         }
@@ -284,6 +297,7 @@ class BuildFiles:
             path: replace(
                 file,
                 compiles=sources[path],
+                marks=self._with_reach(path, file),
                 links=self._merged(file.links, links[path], top),
                 rocm_branch=self._evaluated.has_branch_for_amd(path, is_fixed),
             )
@@ -292,6 +306,19 @@ class BuildFiles:
             if (top := build.top_of(path)) in making and not build.tops[top]
         }
         return {**notes, **answered}
+
+    def _with_reach(self, path: str, file: Notes) -> list[Mark]:
+        """A setting holds for AMD unless its line is off there, or the file sets up AMD's compiler itself."""
+        if file.rocm_branch:
+            return file.marks
+        settings, build = (
+            {each.id for each in self._rules.ecosystem.family("settings")},
+            self._builds.for_amd[0],
+        )
+        return [
+            replace(mark, reaches_amd=mark.rule in settings and not build.off_at(path, mark.line))
+            for mark in file.marks
+        ]
 
     def _merged(self, written: Sequence[Use], linked: Collection[Use], top: str) -> list[Use]:
         """The text tells a word's own line, and what a build that was not all understood may link."""

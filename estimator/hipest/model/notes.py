@@ -31,6 +31,8 @@ class Command(Fact, frozen=True):
     line: int = 0
     end_line: int = 0
     body: tuple["Command", ...] = ()
+    argument_lines: tuple[int, ...] = ()
+    """Only for a CMake command of several lines."""
 
 
 class Mark(Fact, frozen=True):
@@ -41,6 +43,8 @@ class Mark(Fact, frozen=True):
     line: int
     caught: bool = False
     """It stands in a `try` that goes on after a failure."""
+    reaches_amd: bool = False
+    """The AMD build gets it too, so a ROCm branch in its file does not settle it."""
     host_only: bool = False
     """It is a `-std` that only the host compiler gets."""
 

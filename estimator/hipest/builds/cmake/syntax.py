@@ -5,6 +5,7 @@ tree-sitter's grammar makes a node of each character, and took an eighth of the 
 
 import re
 from collections.abc import Iterator
+from itertools import accumulate, pairwise
 
 from hipest.builds.blocks import nested_blocks
 from hipest.builds.record import BuildSyntaxError
@@ -31,20 +32,26 @@ def _flat(text: str) -> Iterator[Command]:
         line += text.count("\n", at, start := gap.end())
         if not (name := _NAME.match(text, start)) or not (found := _arguments(text, name.end())):
             raise BuildSyntaxError(line)
-        arguments, at = found
+        arguments, starts, at = found
         first, line = line, line + text.count("\n", start, at)
-        yield Command(name[1].lower(), arguments, first, line)
+        lines: tuple[int, ...] = ()
+        if line > first:
+            breaks = (text.count("\n", *between) for between in pairwise([start, *starts]))
+            lines = tuple(first + passed for passed in accumulate(breaks))
+        yield Command(name[1].lower(), arguments, first, line, argument_lines=lines)
 
 
-def _arguments(text: str, at: int) -> tuple[tuple[str, ...], int] | None:
-    """With the offset after the closing parenthesis. A quoted one keeps its first quote."""
+def _arguments(text: str, at: int) -> tuple[tuple[str, ...], list[int], int] | None:
+    """With their offsets, and that after the closing parenthesis. A quoted one keeps its first quote."""
     arguments: list[str] = []
+    starts: list[int] = []
     depth, end = 1, -1
     while match := _ARGUMENT.match(text, at):
         word, at = match["plain"], match.end()
+        starts[len(arguments) :] = [match.start("bracket" if word is None else "plain")]
         if word in ("(", ")"):
             if not (depth := depth + (1 if word == "(" else -1)):
-                return tuple(arguments), at
+                return tuple(arguments), starts[:-1], at
             arguments.append(word)
             continue
         if word is None:

@@ -81,8 +81,12 @@ def build_advisories(notes: Mapping[str, Notes], known: Ecosystem, target: Targe
             if rule in causes:
                 kind = known.kind_of(path) or ""
                 advice = known.advice_for(rule, "shell" if kind == "notebook" else kind)
-                values = {"found": listed(mark.text for mark in marks), "target": target.name}
-                yield for_build(advice, path, file, marks[0].line, values, known)
+                left = [mark for mark in marks if mark.reaches_amd]
+                values = {"found": listed(mark.text for mark in left or marks), "target": target.name}
+                if left:
+                    yield advisory(advice, path, left[0].line, values, needs_edit=advice.needs_edit)
+                else:
+                    yield for_build(advice, path, file, marks[0].line, values, known)
 
 
 def trap_advisories(

@@ -46,8 +46,9 @@ def settings_advisories(
                 continue
             values = {"found": listed(mark.text for mark in marks), "target": target.name}
             is_work = advice.needs_edit and (bool(proof) or not advice.evidence)
-            more = f" {proof}" * bool(proof) + f" {known.rocm_branch_note}" * (is_work and file.rocm_branch)
-            needs_edit = is_work and not file.rocm_branch and line not in priced
+            is_done = file.rocm_branch and not any(mark.reaches_amd for mark in marks)
+            more = f" {proof}" * bool(proof) + f" {known.rocm_branch_note}" * (is_work and is_done)
+            needs_edit = is_work and not is_done and line not in priced
             yield advisory(advice, path, line, values, needs_edit=needs_edit, more=more)
 
 

@@ -5,8 +5,11 @@ not matter.
 """
 
 import ast
+import re
 from collections import defaultdict, deque
 from collections.abc import Collection, Iterator, Sequence
+
+from msgspec.structs import replace
 
 from hipest.builds.setup_py import BUILT, INLINE, LOADED, PLAIN
 from hipest.extract.build import scripts
@@ -23,7 +26,8 @@ _IN_DOUBT: Test = (ast.Constant(...), True)
 def read_setup(module: Module, conditions: Conditions, text: str, notes: Notes, known: Ecosystem) -> None:
     """What a build script asks for: extensions, flags, libraries and requirements."""
     words, off = known.python, conditions.lines_off_on_rocm
-    notes.commands = _Script(module, conditions, words).commands()
+    script = _Script(module, conditions, words)
+    notes.commands = script.commands()
     notes.rocm_branch = bool(known.pattern("rocm_branch").search(scripts.without_comments(text)))
     for call in module.calls:
         if last_name(call.func) == "setup":
@@ -42,6 +46,8 @@ def read_setup(module: Module, conditions: Conditions, text: str, notes: Notes, 
     settled = off | {node.test.lineno for node in tests}
     causes = {advice.id for advice in known.advice if advice.family != "python"}
     notes.marks = [mark for mark in notes.marks if mark.line not in settled or mark.rule not in causes]
+    flags = script.flags_on_rocm() if notes.rocm_branch else set()
+    notes.marks = [replace(mark, reaches_amd=(mark.line, mark.text) in flags) for mark in notes.marks]
 
 
 def _listed(module: Module, start: ast.expr) -> Iterator[tuple[str, int]]:
@@ -122,6 +128,19 @@ class _Script:
         switches = self._conditions.switches.items()
         options = [Command("option", (name, default), line) for name, (default, line) in switches]
         return *options, *support, *tests, *refusals, *built
+
+    def flags_on_rocm(self) -> set[tuple[int, str]]:
+        """The compiler's options that no test keeps from a ROCm build, each with its line."""
+        keywords = (keyword for call in self._module.calls for keyword in call.keywords)
+        lists = (each for each in keywords if self._words.setting_keywords.get(each.arg or "") == "")
+        return {
+            (node.lineno, re.split(r"[=\s]", node.value)[0])
+            for each in lists
+            for around in [tuple(test for test in self._way_to(each) if test != _IN_DOUBT)]
+            for node, tests in self._items(each.value, around, False)
+            if isinstance(node, ast.Constant) and isinstance(node.value, str)
+            if all(self._conditions.on_rocm(test) is outcome for test, outcome in tests)
+        }
 
     def _test(self, node: ast.If) -> Command:
         """With empty arms: it tells which lines run."""
@@ -230,12 +249,15 @@ class _Script:
             pending += [(part, (*tests, _IN_DOUBT) if part in replaced else tests) for part in inner or []]
 
     def _replaced(self, node: ast.expr) -> list[ast.expr]:
-        """The values of a variable that another may replace. Those in arms of one test cannot."""
+        """A variable's values and additions that another may replace. Those in arms of one test cannot."""
         values = self._module.assigned(node)
         ways = [set(self._conditions.around[value]) for value in values[:DEEPEST]]
         opposites = [{(test, not outcome) for test, outcome in way} for way in ways]
         rivals = (sum(not other.isdisjoint(way) for other in opposites) for way in ways)
-        return [] if all(count == len(values) - 1 for count in rivals) else values
+        if all(count == len(values) - 1 for count in rivals):
+            return []
+        last = max(value.lineno for value in values)
+        return values + [added for added in self._module.added(node) if added.lineno < last]
 
     def _parts(self, node: ast.expr, pairs: bool) -> list[ast.expr] | None:
         match node:
