@@ -195,8 +195,8 @@ def test_a_recursive_make_with_a_generated_include_costs_steps_in_proportion(mon
 
 
 def test_an_arm_of_a_shared_file_runs_if_any_build_takes_it():
-    files = {"a/Makefile": "include ../rules.mk", "b/Makefile": "GPU = 1\ninclude ../rules.mk"}
-    assert not evaluated(files | {"rules.mk": "ifdef GPU\nCC = nvcc\nendif\n"}).off_at("rules.mk", 2)
+    files = {"a/Makefile": "include ../rules.mk", "b/Makefile": "KERNELS = 1\ninclude ../rules.mk"}
+    assert not evaluated(files | {"rules.mk": "ifdef KERNELS\nCC = nvcc\nendif\n"}).off_at("rules.mk", 2)
 
 
 def test_a_setting_on_a_command_line_is_no_unknown_source():

@@ -195,3 +195,9 @@ def test_a_second_build_of_a_folder_that_the_main_build_compiles_is_no_side_prog
 def test_a_build_that_was_not_read_to_its_end_sets_no_other_build_aside(scan, rest, aside):
     files = {"Makefile": NVCC + rest, "rest.mk": "ifdef X\n", "part/Makefile": NVCC}
     assert optional_advice(scan(files | {"a.cu": KERNEL, "part/a.cu": KERNEL})) == aside
+
+
+def test_a_file_that_no_target_lists_is_not_a_librarys_main_program(scan):
+    build = f"include config.mk\nall: lib.a app\nlib.a: k.cu\n\tnvcc -lib $< $(MORE) -o $@\n{NVCC}"
+    result = scan({"Makefile": build, "k.cu": KERNEL + CALL * 9, "a.cu": MAIN, "old.cu": MAIN + CALL})
+    assert [part.name for part in result.components if part.optional] == ["old.cu"]

@@ -126,7 +126,8 @@ class Targets:
             with_main = (
                 t for t in programs if any(posixpath.basename(w.text).startswith("main.") for w in t.sources)
             )
-            return next(with_main, programs[0])
+            built = (t for t in programs if t.top)  # a file that no target lists may be a leftover
+            return next(with_main, next(built, programs[0]))
         return programs[0] if 2 * first >= total and first >= 2 * second else None
 
     def _is_named_as_project(self, target: BuildTarget) -> bool:
