@@ -206,3 +206,13 @@ endif()
     result = scan({"CMakeLists.txt": build, "a.cu": source})
     assert result.amd_support.has_build
     assert [each.needs_edit for each in result.advisories if each.rule == "cxx-standard"] == [needs_edit]
+
+
+def test_a_build_that_is_not_evaluated_may_link_the_projects_own_library(scan):
+    files = {"a.cu": "cudaStream_t s;", "examples/build.sh": "g++ demo.o -lamgxsh\n"}
+    build = "project(solver CUDA)\nadd_library({} a.cu)\n"
+    missing = [
+        scan(files | {"CMakeLists.txt": build.format(name)}).summary.missing_libraries
+        for name in ("amgxsh", "other")
+    ]
+    assert missing == [0, 1]

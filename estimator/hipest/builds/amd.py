@@ -290,13 +290,15 @@ class BuildFiles:
         making = {target.top for target in build.targets} | {
             top for top in build.tops if top.endswith("CMakeLists.txt")
         }
-        sources = defaultdict[str, list[str]](list)
+        sources, made = defaultdict[str, list[str]](list), defaultdict[str, list[str]](list)
         for target in build.targets:
+            made[target.file] += [target.name] if target.kind == "library" else []
             sources[target.file] += (word.text for word in target.sources)
         answered = {
             path: replace(
                 file,
                 compiles=sources[path],
+                provides=made[path],
                 marks=self._with_reach(path, file),
                 links=self._merged(file.links, links[path], top),
                 rocm_branch=self._evaluated.has_branch_for_amd(path, is_fixed),
