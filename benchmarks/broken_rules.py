@@ -76,11 +76,11 @@ def with_fault(arguments: tuple[Any, ...], entry: Entry, broken: Entry | None) -
     return RuleSet(replace(data, rule=swapped(data.rule)), known, *rest)
 
 
-def extract_here(extractor: Extractor, files: list[tuple[bytes, str]]) -> list[tuple[bytes, None]]:
+def extract_here(extractor: Extractor, files: list[tuple[bytes, str]]) -> list[bytes]:
     """Starting a worker for each fault would take ten times as long as its examples."""
     with _ONE_LEXER:
         words = vocabulary(extractor._rules)
-        return [(msgspec.msgpack.encode(worker._extract(*file, words, True)), None) for file in files]
+        return [msgspec.msgpack.encode(worker._extract(*file, words)) for file in files]
 
 
 def is_caught(rules: RuleSet, entry: Entry, broken: Entry | None) -> bool:
