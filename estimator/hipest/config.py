@@ -97,7 +97,7 @@ def find_config(folder: Path) -> Path | None:
         if path.name == "hipest.toml" or _NAMES_TABLE.search(read_text(path)):
             if not Boundary([folder, path.parent]).holds(path):
                 raise HipestError(f"{path} {LEADS_OUT}; name its target with --config")
-            if path.name == "hipest.toml" or table_of(path, read_toml(path)):
+            if path.name == "hipest.toml" or read_table(path):
                 return path
     return None
 
@@ -105,9 +105,8 @@ def find_config(folder: Path) -> Path | None:
 def settings_for(folder: Path, named_config: Path | None, overrides: Mapping[str, Any]) -> Settings:
     """For a scan of the folder. A config file that came with it may not lead out of it."""
     config = named_config or find_config(folder)
-    table = table_of(config, read_toml(config)) if config else {}
     is_users = named_config is not None and not Boundary([folder]).holds(named_config)
-    settings = settings_of(table, config, overrides, trusted=is_users)
+    settings = settings_of(read_table(config), config, overrides, trusted=is_users)
     boundary = Boundary([folder, config.absolute().parent] if config else [folder], settings.named)
     database = [settings.compile_commands] if settings.compile_commands else []
     for flag, paths in (("--rules", settings.rules), ("--compile-commands", database)):
@@ -124,7 +123,7 @@ def settings_for(folder: Path, named_config: Path | None, overrides: Mapping[str
 
 def load_settings(config: Path | None, overrides: Mapping[str, Any]) -> Settings:
     """From a config file that is the user's own, or from none."""
-    return settings_of(table_of(config, read_toml(config)) if config else {}, config, overrides, trusted=True)
+    return settings_of(read_table(config), config, overrides, trusted=True)
 
 
 def settings_of(
@@ -138,8 +137,8 @@ def settings_of(
         if problems := list(_problems(layer, _Keys, "")):
             raise HipestError(f"{label}: {'; '.join(problems)}")
         for key, value in layer.items():
-            texts = [value] if isinstance(value, str) else value
             if key in _PATH_KEYS:
+                texts = [value] if isinstance(value, str) else value
                 if any("\0" in text for text in texts):
                     raise HipestError(f"{label}: a path in {key} holds a null character")
                 paths = [str((base / text).absolute()) for text in texts]
@@ -163,6 +162,10 @@ def rule_files(settings: Settings) -> Iterator[Path]:
 
 def _garbled(values: Iterable[object]) -> str | None:
     return next((text for text in values if isinstance(text, str) and _SURROGATE.search(text)), None)
+
+
+def read_table(config: Path | None) -> dict[str, Any]:
+    return table_of(config, read_toml(config)) if config else {}
 
 
 def table_of(path: Path, data: dict[str, Any]) -> dict[str, Any]:

@@ -17,6 +17,7 @@ from hipest.model import Result
 if TYPE_CHECKING:
     from collections.abc import Callable
 
+    from hipest.config import Settings
     from hipest.inputs.disk import DiskTree
     from hipest.pipeline import Scanner
     from hipest.tracking.changed_settings import ChangedSettings
@@ -78,7 +79,7 @@ def scan(
 
         changes = compare(before, result)
         if baseline_ref:
-            changes = _changed_settings(baseline_ref, tree, flags).added_to(changes, result)
+            changes = _changed_settings(baseline_ref, tree, settings, flags).added_to(changes, result)
         result = replace(result, changes=changes)
     result, outcomes = judged(result, settings.gates)
     emit(result, format_name, outputs, snippets)
@@ -115,12 +116,16 @@ def _baseline(path: Path | None, ref: str | None, tree: "DiskTree") -> "Callable
     return lambda scanner: past.baseline(scanner, repository, commit, tree)
 
 
-def _changed_settings(ref: str, tree: "DiskTree", flags: dict[str, Any]) -> "ChangedSettings":
+def _changed_settings(
+    ref: str, tree: "DiskTree", settings: "Settings", flags: dict[str, Any]
+) -> "ChangedSettings":
     from hipest.inputs.repository import Repository
     from hipest.tracking.changed_settings import ChangedSettings
 
     repository = Repository(tree.root, "--baseline-ref")
-    return ChangedSettings(repository, repository.baseline(ref), tree, flags["config"], overrides_from(flags))
+    return ChangedSettings(
+        repository, repository.baseline(ref), tree, settings, flags["config"], overrides_from(flags)
+    )
 
 
 def _recorder(path: Path | None, root: Path) -> "Callable[[Result], Result]":

@@ -21,6 +21,7 @@ from hipest.pipeline import Scanner
 from hipest.rules.fixes import MAIN_HEADER
 from hipest.rules.ruleset import RuleSet
 from hipest.util.files import is_draft
+from hipest.util.graph import reached
 from hipest.util.progress import Progress
 from hipest.util.words import fill
 
@@ -167,7 +168,5 @@ def _files(result: Result, choice: Choice) -> set[str]:
     includes = {file.path: file.includes for file in result.files}
     if not choice.components:
         return set(includes)
-    files = fresh = {site.file for site in result.sites if choice.has_component(site)}
-    while fresh := {header for path in fresh for header in includes.get(path, ())} - files:
-        files = files | fresh
-    return files
+    chosen = {site.file for site in result.sites if choice.has_component(site)}
+    return reached(chosen, lambda path: includes.get(path, ()))

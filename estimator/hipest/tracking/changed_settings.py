@@ -14,7 +14,7 @@ from typing import Any
 import pygit2
 from msgspec.structs import replace
 
-from hipest.config import Settings, config_places, find_config, settings_for, settings_of, table_of
+from hipest.config import Settings, config_places, find_config, read_table, settings_of, table_of
 from hipest.errors import HipestError, NothingToScanError, UnreadableError
 from hipest.inputs.disk import DiskTree
 from hipest.inputs.git_tree import GitEntry, Snapshot
@@ -25,7 +25,7 @@ from hipest.model.result import Changes, Exemption
 from hipest.pipeline import Scanner
 from hipest.tracking.compare import grown_gaps, yardstick_differences
 from hipest.tracking.yardsticks import comparable
-from hipest.util.files import decode, parse_toml, read_toml
+from hipest.util.files import decode, parse_toml
 
 _LISTED_APART = ("exclude", "ignore")
 _WITHOUT_EFFECT = ("jobs", "cache")
@@ -42,14 +42,13 @@ class ChangedSettings:
         repository: Repository,
         commit: pygit2.Commit | None,
         disk: DiskTree,
+        today: Settings,
         named_config: Path | None,
         overrides: Mapping[str, Any],
     ) -> None:
         self._repository, self._disk = repository, disk
         self._snapshot = Snapshot(repository, commit) if commit is not None else None
-        config = named_config or find_config(disk.root)
-        self._table = table_of(config, read_toml(config)) if config else {}
-        self._today = settings_for(disk.root, named_config, overrides)
+        self._today, self._table = today, read_table(named_config or find_config(disk.root))
         # A config file that the commit lacks, or that was not valid then, is new as a whole.
         self._old_table: dict[str, Any] = {}
         self._then = settings_of({}, None, overrides)

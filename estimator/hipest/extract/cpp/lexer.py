@@ -50,19 +50,13 @@ def _unit() -> Any:
     return cindex.Index.create().parse(_NAME, _FLAGS, [(_NAME, b"")], _SINGLE_FILE)
 
 
-def parse(content: bytes) -> Any:
-    """A translation unit of `content` alone, with no include followed. It is valid until the next call."""
-    unit = _unit()
-    unit.reparse([(_NAME, content)])
-    return unit
-
-
 def _token_words(content: bytes) -> tuple["array[int]", int]:
     """The CXToken array as 32-bit words (kind, location, length), and the location of the first byte.
 
     Token objects are six times slower.
     """
-    unit = parse(_OPENING + content)
+    unit = _unit()
+    unit.reparse([(_NAME, _OPENING + content)])
     first, last = (
         cindex.SourceLocation.from_offset(unit, unit.get_file(_NAME), len(_OPENING) + offset)
         for offset in (0, len(content))
