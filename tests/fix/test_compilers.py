@@ -56,7 +56,7 @@ def test_the_warp_layer_compiles_beside_hipcub_and_rocthrust(fix, run, tool):
     __device__ dim3 place() { return cooperative_groups::this_grid().thread_index(); }
     auto policy(cudaStream_t stream) { CubDebugExit(cudaSuccess); return thrust::cuda::par.on(stream); }
     """
-    fix({"a.cu": (HERE / "lanes/kernels.cu").read_bytes() + extra})
+    fix({"a.cu": (HERE.parent / "runs/warp-layer.cu").read_bytes() + extra})
     run(tool("hipcc"), BOTH[0], *AMD_BUILD, "--cuda-device-only", "-c", "a.cu", cwd=fix.root)
 
 

@@ -1,28 +1,6 @@
-"""The generated headers, run on emulated wavefronts, against what the same kernels gave on an NVIDIA GPU."""
+"""The warp layer. `tests/runs/warp-layer.cu` holds it to an NVIDIA GPU's results."""
 
-from pathlib import Path
-
-import pytest
-
-LANES = Path(__file__).parent / "lanes"
-RECORDED = (LANES / "recorded.txt").read_text().splitlines()
-
-
-@pytest.fixture
-def emulate(fix, run, tool):
-    compiler = tool("g++")
-    fix({"kernels.cu": (LANES / "kernels.cu").read_bytes()})
-
-    def emulate(*wave_sizes):
-        flags = ["-std=c++17", "-O0", "-w", "-D__HIP__", f"-I{LANES / 'emulator'}", "-Ihip_compat"]
-        run(compiler, *flags, "-include", "hip_compat/hip_compat.h", "-x", "c++", "kernels.cu", cwd=fix.root)
-        return [run(fix.root / "a.out", env={"WAVE_SIZE": str(size)}).splitlines() for size in wave_sizes]
-
-    return emulate
-
-
-def test_kernels_give_on_32_and_64_lanes_what_they_gave_on_nvidia(emulate):
-    assert emulate(32, 64) == [RECORDED, RECORDED]
+from recorded import PROGRAMS, simulate
 
 
 def test_old_code_that_defines_the_masked_calls_does_not_call_itself(fix, run, tool):
@@ -51,10 +29,14 @@ def test_old_code_that_defines_the_masked_calls_does_not_call_itself(fix, run, t
     )
 
 
-def test_the_emulation_catches_a_layer_that_forgets_the_upper_half(emulate, fix):
+def test_the_recording_catches_a_layer_that_forgets_the_upper_half(fix, tool):
+    tool("hipcc")
+    program = PROGRAMS["warp-layer"]
+    fix(program.text)
     (fix.root / "hip_compat/hip_compat.h").write_text(
         fix.text().replace("((__lane_id() & 32) | source)", "source")
     )
-    wrong = {tuple(line.split()[:2]) for line in set(*emulate(64)) - set(RECORDED)}
+    printed = simulate(fix.root / "a.cu", "gfx942").lines
+    wrong = {tuple(line.split()[:2]) for line in set(printed) - set(program.recording)}
     assert {("shuffles", "64x1"), ("tiles", "96x1"), ("partial_masks", "48x1")} <= wrong
     assert ("shuffles", "32x1") not in wrong

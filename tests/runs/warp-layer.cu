@@ -1,6 +1,8 @@
 // Plain CUDA that leans on 32-lane warps. It prints a digest of what each kernel writes, for each block shape.
-// recorded.txt holds its output on an H100 with CUDA 13.0:  nvcc -std=c++17 -arch=native kernels.cu && ./a.out
 // With any argument it prints every value.
+// Shows: warp-layer warp-size-on-host warp-match warp-reduce uniform-vote maskless-warp-calls cub-warps
+// Shows: cooperative-groups group-collectives labeled-partition group-copy dot-product
+// Targets: gfx942 gfx1100
 #include <cooperative_groups.h>
 #include <cooperative_groups/memcpy_async.h>
 #include <cooperative_groups/reduce.h>

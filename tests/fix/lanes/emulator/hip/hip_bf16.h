@@ -1,1 +1,0 @@
-// The kernels use no bf16 type.

@@ -1,1 +1,0 @@
-// The kernels use no fp16 type.
