@@ -14,4 +14,4 @@ def test_cases_are_found():
 @pytest.mark.parametrize("case", CASES, ids=lambda path: path.name)
 def test_case(scan, case):
     files = (path for path in case.rglob("*") if path.is_file())
-    check(scan, {path.relative_to(case).as_posix(): path.read_text() for path in files})
+    check(scan, {path.relative_to(case).as_posix(): path.read_text() for path in files}, rocm="7.0")

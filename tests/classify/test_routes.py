@@ -82,6 +82,7 @@ def test_a_later_release_does_not_cure_what_pytorch_leaves(extension):
     assert site.cured_in is None
 
 
+# At ROCm 7.0 only PyTorch converts cuda_bf16.h, so its verdict shows the route.
 MIXED = {
     "setup.py": SETUP,
     "a.cu": '#include "shared.h"\nvoid f() { cudaFree(0); }\n',
@@ -99,7 +100,7 @@ MIXED = {
     ],
 )
 def test_only_the_extension_and_its_headers_take_the_route_unless_overridden(scan, route, manual, said):
-    result = scan(MIXED, route=route)
+    result = scan(MIXED, route=route, rocm="7.0")
     assert [site.file for site in result.sites if site.verdict == "manual"] == manual
     (hint,) = [hint for hint in result.hints if hint.kind == "route"]
     assert said in hint.message and "--route" in hint.message
@@ -109,25 +110,25 @@ TORCH_USER = "#include <torch/extension.h>\n#include <cuda_bf16.h>"
 
 
 def test_torch_headers_alone_only_get_a_hint(scan):
-    result = scan(TORCH_USER)
+    result = scan(TORCH_USER, rocm="7.0")
     assert outcomes(result) == [("manual", None)]
     assert "--route pytorch" in result.hints[0].message
 
 
 def test_a_setup_script_above_the_scanned_folder_chooses_the_route(write):
     root = write({"setup.py": SETUP, "csrc/b.cu": TORCH_USER})
-    assert outcomes(hipest.scan(root / "csrc")) == [("auto", "hip/hip_bf16.h")]
+    assert outcomes(hipest.scan(root / "csrc", rocm="7.0")) == [("auto", "hip/hip_bf16.h")]
 
 
 def test_a_header_that_plain_cuda_shares_is_not_guessed_onto_the_route(scan):
     shared = '\n#include "shared.h"'
     files = {"setup.py": SETUP, "a.cu": "", "b.cu": TORCH_USER + shared, "plain.cu": shared}
-    result = scan({**files, "shared.h": "#include <cuda_bf16.h>"})
+    result = scan({**files, "shared.h": "#include <cuda_bf16.h>"}, rocm="7.0")
     assert [(site.file, site.verdict) for site in result.sites] == [("b.cu", "auto"), ("shared.h", "manual")]
 
 
 def test_a_program_is_no_part_of_an_extension(scan):
-    result = scan({"setup.py": SETUP, "a.cu": "", "test.cu": TORCH_USER + "\nint main() {}"})
+    result = scan({"setup.py": SETUP, "a.cu": "", "test.cu": TORCH_USER + "\nint main() {}"}, rocm="7.0")
     assert outcomes(result) == [("manual", None)]
 
 

@@ -123,8 +123,8 @@ def test_port_order_has_leaves_first_and_cycles_condensed(scan):
 
 def test_scenarios_equal_scans_with_those_settings(scan):
     code = "#include <cuda_bf16.h>\n__device__ int f(int v) { return __shfl(v, threadIdx.x & 31); }"
-    result = scan(code)
-    assert [(s.target, s.rocm) for s in result.scenarios] == [("gfx1100", "7.0"), ("gfx942", "10.0")]
+    result = scan(code, rocm="7.0")
+    assert [(s.target, s.rocm) for s in result.scenarios] == [("gfx1100", "7.0"), ("gfx942", "10.2")]
     for scenario in result.scenarios:
         assert scenario.minutes == scan(code, target=scenario.target, rocm=scenario.rocm).summary.minutes
         assert scenario.minutes < result.summary.minutes

@@ -54,7 +54,7 @@ def test_only_changes_of_code_are_moves(points):
 def test_the_text_names_ranges_and_yardsticks(points):
     text = trend.text(points)
     assert "-3.3 h  commit02..commit05" in text and "+50 min  commit02  " in text
-    assert "commit07  ROCm 7.0 → 6.0" in text and "(incomplete)" in text
+    assert "commit07  ROCm 7.2 → 6.0" in text and "(incomplete)" in text
     assert "\x1b" not in text
 
 

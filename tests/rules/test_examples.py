@@ -119,7 +119,7 @@ fixed = ["__global__ void k() {{ __trap(); }}"]
     done = run(OWN_RULE + examples, "raw-allocation")
     assert done.exit_code == 1
     for line in (
-        "raw-allocation, bad example 1: the rule does not match; the scan found nothing (gfx942, ROCm 7.0)",
+        "raw-allocation, bad example 1: the rule does not match; the scan found nothing (gfx942, ROCm 7.2)",
         "bad example 2: unknown target 'h100'",
         "good example 1: the rule matches on line 1",
         "good example 2: a scan reads no file named notes.rst",

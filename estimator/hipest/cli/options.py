@@ -71,7 +71,7 @@ rate_options = stack(
 )
 yardstick_options = stack(
     click.option("--target", metavar="GPU", help="AMD GPU, as gfx942 or mi300x. [default: gfx942]"),
-    click.option("--rocm", metavar="RELEASE", help="ROCm release, from 6.0 to 10.0. [default: 7.0]"),
+    click.option("--rocm", metavar="RELEASE", help="ROCm release, from 6.0 to 10.2. [default: 7.2]"),
     click.option(
         "--rules", type=PATH, multiple=True, help="Rule file or folder to lay over the shipped rules."
     ),

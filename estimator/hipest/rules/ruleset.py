@@ -153,6 +153,11 @@ class RuleSet:
     def hip_names(self) -> set[str]:
         return {row.hip or row.twin for row in (*self.names.values(), *self.later.values())}
 
+    @cached_property
+    def nvidia_links(self) -> set[str]:
+        """NVIDIA's libraries, as the linker's `-l` names them."""
+        return {link for library in self.data.library for link in library.links}
+
     def for_name(self, name: str) -> list[Rule]:
         """The rules that match a name, most specific first."""
         found = [rule for part in qualifiers(name) for rule in self._by_name.get(part, ())]
@@ -211,8 +216,8 @@ class RuleSet:
         raise HipestError(f"unknown target {name!r}; use a product such as mi300x, or one of {known}")
 
     def release(self, release: str | None) -> str:
-        """A supported ROCm release as major.minor; by default the one that the tables describe."""
-        wanted = release or self.data.hipify.release
+        """A supported ROCm release as major.minor."""
+        wanted = release or max(self.data.default_release, self.data.hipify.release, key=release_key)
         if match := re.fullmatch(r"(\d+)(\.\d+)?(\.\d+)?", wanted):
             wanted = match[1] + (match[2] or ".0")
         if wanted not in self.releases:

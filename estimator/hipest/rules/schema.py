@@ -398,6 +398,7 @@ class RuleFile(Record, frozen=True):
     components: ComponentWords
     releases: tuple[Release, ...]
     default_target: str
+    default_release: Release
     typical_targets: tuple[str, ...]
     gpu_extensions: tuple[str, ...]
     extensions: dict[str, tuple[str, ...]]
