@@ -66,7 +66,7 @@ def _as_facts(file: Notes) -> Facts:
         function = functions.setdefault(fault.function, len(functions)) if fault.function else -1
         content = zlib.crc32(fault.code.encode(errors="replace"))
         place = Place(order, fault.line, fault.column, fault.line, 0, function, content=content)
-        findings.append(Finding(fault.rule, fault.symbol, place, snippet=fault.snippet))
+        findings.append(Finding(fault.rule, fault.symbol, place, fault.size, fault.snippet))
     return Facts(
         lines=file.lines,
         branches=(Branch(0, 0, (), Place(0, 1, 1, 1, 0)),) if findings else (),

@@ -60,6 +60,8 @@ class KernelFault(Fact, frozen=True):
     snippet: str
     code: str
     """The expression, without its layout."""
+    size: int = 0
+    """The bytes of shared memory that it asks for."""
 
 
 class Use(Fact, frozen=True):

@@ -38,6 +38,8 @@ class KernelWords(Record, frozen=True):
     triton: str
     warps_option: str
     most_warps: int
+    stages_option: str
+    tile_side: str
     triton_back_ends: dict[str, bool]
     numba_limits: dict[str, int]
     numba_warp: str

@@ -324,6 +324,8 @@ class Syntax(Record, frozen=True):
     words: dict[str, frozenset[str]]
     patterns: dict[str, str]
     sizes: dict[str, int]
+    same_operations: dict[str, str]
+    """From `rules/hazards/harmless.toml`."""
     typedefs: dict[str, str]
     """Like the next two, from `rules/types.toml`."""
     results: dict[str, str]

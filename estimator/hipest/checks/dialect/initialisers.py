@@ -1,4 +1,4 @@
-"""Variables in GPU memory whose type has a constructor with work to do. Nothing can run it there."""
+"""Variables in GPU memory whose initialiser needs the host: a constructor with work to do, or a function."""
 
 from collections.abc import Iterator
 
@@ -6,7 +6,7 @@ from hipest.checks.check import Hazard, check, is_gpu_source, once, written_name
 from hipest.cpp.macros import is_live
 from hipest.cpp.program import CppFile, Program, file_of
 from hipest.cpp.semantics.functions import definitions
-from hipest.cpp.semantics.meaning import declared_type, named_type
+from hipest.cpp.semantics.meaning import declared_type, functions_named, named_type, owner_of
 from hipest.cpp.semantics.spaces import is_in_shared_memory, space_of, specifiers_of
 from hipest.cpp.semantics.type import Type
 from hipest.cpp.semantics.variables import is_local
@@ -40,6 +40,34 @@ def device_initialisers(file: CppFile) -> Iterator[Hazard]:
         kind = declared_type(variable)
         if _is_or_holds_a_state(kind, file) and not is_local(variable) and not is_in_shared_memory(variable):
             yield Hazard("device-initialiser", variable, written_name(kind))
+
+
+@check("host-function-table")
+def host_function_tables(file: CppFile) -> Iterator[Hazard]:
+    """clang copies each constant that other files can see to the device, which has no host functions."""
+    if not is_gpu_source(file):
+        return
+    for table in file.outer_declarations:
+        if isinstance(table, VarDecl) and table.value and _is_exported_constant(table):
+            named = (each for name in table.value.walk() if not name.called for each in functions_named(name))
+            if any(space_of(each) == "host" and not _is_inline(each) for each in named):
+                yield Hazard("host-function-table", table, table.name)
+
+
+def _is_exported_constant(variable: VarDecl) -> bool:
+    if not (variable.is_const or "const" in variable.run.text[variable.at - 3 : variable.at]):
+        return False
+    if variable.qualifier:
+        return variable.template is None
+    return any(each.says("extern") for each in file_of(variable).declared(variable.name))
+
+
+def _is_inline(function: FunctionDecl) -> bool:
+    """clang compiles such a function for the device too."""
+    is_in_class = function.body and owner_of(function) and not function.qualifier
+    return bool(
+        is_in_class or function.template or (function.says("inline", "constexpr", "static") and function.body)
+    )
 
 
 @once

@@ -7,7 +7,8 @@ from hipest.checks.dialect.host_code import is_opened, is_toolkit_call, lacks_he
 from hipest.cpp.macros import as_written, expanded_calls, meanings
 from hipest.cpp.program import CppFile, Program
 from hipest.cpp.semantics.flow import follow, initialised_by, receiving_type
-from hipest.cpp.semantics.meaning import is_type, type_of
+from hipest.cpp.semantics.functions import template_arguments
+from hipest.cpp.semantics.meaning import is_type, named_type, type_of
 from hipest.cpp.semantics.spaces import side_of
 from hipest.cpp.semantics.type import UNKNOWN, Type, common
 from hipest.cpp.semantics.values import value_of
@@ -97,7 +98,18 @@ def _type(node: Node) -> Type:
     """As CUDA has it, through nested calls."""
     if isinstance(node, Call) and _is_min_or_max(node) and not type_of(node):
         return common(*map(_type, node.arguments)) if isinstance(node.callee, Identifier) else UNKNOWN
-    return type_of(node)
+    return _widest(node) if type_of(node).is_dependent else type_of(node)
+
+
+@remembered(UNKNOWN)
+def _widest(node: Node) -> Type:
+    """Of the types that a template's users give a value or type, the one that loses most as an `int`."""
+    kind = named_type(node) if is_type(node) else type_of(node)
+    if not kind.is_dependent:
+        return Type(kind.name)
+    parts = node.parts if isinstance(node, Binary | Unary) else ()
+    found = map(_widest, template_arguments(kind.parameter) if kind.parameter else parts)
+    return max(found, key=lambda each: (each.is_floating, each.bits or 0), default=UNKNOWN)
 
 
 def _is_cut(call: Call) -> bool | None:
@@ -107,6 +119,8 @@ def _is_cut(call: Call) -> bool | None:
         kind = _type(argument)
         if kind.is_floating and not receiver.is_integer:
             losses.append(not _is_whole(argument))
+        elif not kind and type_of(argument).is_dependent and side_of(call) == "host":
+            losses.append(False)
         elif kind.is_integer and (kind.bits == 64 or kind.name == "unsigned") and not _fits_int(argument):
             losses.append(kind.bits == 64 and not _ends_in_32_bits(as_written(call)))
     return max(losses, default=None)

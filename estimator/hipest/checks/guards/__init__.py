@@ -1,10 +1,10 @@
 """Tests of NVIDIA's macros that send the AMD build another way than CUDA's."""
 
 from bisect import bisect_left
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator
 
 from hipest.checks.check import Hazard, case_label, check
-from hipest.checks.guards.harmless import harmless_tests
+from hipest.checks.guards.harmless import harmless_tests, is_unproven, stands_in_for_ptx
 from hipest.cpp.arm import Arm
 from hipest.cpp.macros import branch_of
 from hipest.cpp.program import CppFile, file_of
@@ -24,18 +24,27 @@ _RULES: dict[Effect, str] = {
 _HARMLESS_RULES: dict[Effect, str] = {"host-code": "portable-branch", "lost-code": "dispensable-code"}
 
 
-@check(*_RULES.values(), *_HARMLESS_RULES.values())
+@check(*_RULES.values(), *_HARMLESS_RULES.values(), "unproven-fallback")
 def nvidia_tests(file: CppFile) -> Iterator[Hazard]:
-    harmless: Mapping[int, Sequence[int]] = {}
-    with file.budget.attempt():  # if the arms cannot all be read, each test is still a site
-        harmless = harmless_tests(file)
     for test in file.unit.nvidia_tests:
-        if (bypassed := harmless.get(test.branch)) is None:
-            yield Hazard(_RULES[test.effect], _place(file, test), test.name)
-        else:
-            yield Hazard(
-                _HARMLESS_RULES[test.effect], _place(file, test), test.name, bypassed=tuple(bypassed)
-            )
+        # If the arms cannot be read within the limits, the test stays manual.
+        rule = "unproven-fallback" if test.effect == "fallback" else _RULES[test.effect]
+        hazard = Hazard(rule, _place(file, test), test.name)
+        with file.budget.attempt():
+            hazard = _judged(hazard, file, test)
+        yield hazard
+
+
+def _judged(hazard: Hazard, file: CppFile, test: NvidiaTest) -> Hazard:
+    if (bypassed := harmless_tests(file).get(test.branch)) is not None:
+        return hazard._replace(rule=_HARMLESS_RULES[test.effect], bypassed=tuple(bypassed))
+    if test.effect == "fallback" and not is_unproven(file, test):
+        return hazard._replace(rule=_RULES[test.effect])
+    if test.effect == "host-code" and stands_in_for_ptx(file, test):
+        # Letting HIP into the device's arm would only break the build.
+        bypassed = [branch for number in test.lost for branch in Arm(file, number).branches]
+        return hazard._replace(rule="unproven-fallback", bypassed=tuple(bypassed))
+    return hazard
 
 
 def _place(file: CppFile, test: NvidiaTest) -> Place:

@@ -1,19 +1,24 @@
 """Whether the arm to which a test of `__CUDA_ARCH__` or of CUDA's version sends HIP does the job.
 
-The conditions alone make such a test manual. Here the code in its arms is read.
+The conditions alone make such a test manual. Here the code in its arms is read, and the test is harmless
+only if what is lost cannot change a result, or both arms spell the same calculation.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+import re
+from collections import Counter
+from collections.abc import Mapping, Sequence
 
 from hipest.cpp.arm import Arm
 from hipest.cpp.budget import TOKENS_IN_A_STEP
 from hipest.cpp.macros import branch_of
 from hipest.cpp.program import CppFile, file_of
-from hipest.cpp.semantics.meaning import callees, is_type, type_of
+from hipest.cpp.semantics.functions import definitions
+from hipest.cpp.semantics.meaning import callees, type_of
 from hipest.cpp.semantics.spaces import space_at, space_of, specifiers_of, written_specifiers
-from hipest.cpp.semantics.variables import changes, uses, variable_of
+from hipest.cpp.semantics.variables import changes, is_local, uses, variable_of
 from hipest.cpp.syntax.nodes import (
     ASSIGNMENTS,
+    COMPARISONS,
     Binary,
     Call,
     ClassDecl,
@@ -22,13 +27,14 @@ from hipest.cpp.syntax.nodes import (
     DeclGroup,
     FunctionDecl,
     Identifier,
+    If,
+    Member,
     Node,
     Subscript,
-    TypeName,
     Unary,
-    VarDecl,
 )
 from hipest.model.project import NvidiaTest, State
+from hipest.rules.ruleset import RuleSet
 
 _LONGEST_ARM = 1500  # tokens. A longer one is not read, and its test stays manual.
 
@@ -81,14 +87,13 @@ def _matches(arm: Arm, pattern: str) -> bool:
 
 
 def _are_idle(lost: Sequence[Arm], hip: Sequence[Arm]) -> bool:
-    """Hints, messages and assertions are lost, and HIP's arm has at most such as the device can run."""
+    """The arms differ only in hints to the compiler and the scheduler."""
     defined = {macro.name for arm in hip for macro in arm.macros}
     return (
         all(_matches(arm, "idle_code") and not arm.includes for arm in lost)
         and all(macro.name in defined and macro.replacement for arm in lost for macro in arm.macros)
         and any(arm.words for arm in (*lost, *hip))
-        and all(_matches(arm, "device_diagnostics") for arm in hip)
-        and (all(arm.own.content != "trap" for arm in hip) or any(arm.own.content == "trap" for arm in lost))
+        and all(_matches(arm, "device_hints") for arm in hip)
     )
 
 
@@ -118,7 +123,7 @@ def _is_in_host_function(arm: Arm) -> bool:
 
 
 def _only_specialises(arm: Arm) -> bool:
-    """It specialises templates that have a general definition, which takes over."""
+    """It specialises templates that have a general definition, which takes over and calculates the same."""
     if not arm.declarations or arm.macros or arm.includes:
         return False
     return all(group.template is not None and _has_general_form(group, arm) for group in arm.declarations)
@@ -143,16 +148,9 @@ def _declared(group: DeclGroup) -> list[Decl]:
 
 
 def _does_the_job(general: Decl, special: Arm) -> bool:
-    body: Node | None = general.body if isinstance(general, ClassDecl | FunctionDecl) else None
-    words = [word for word in body.words if word not in ("{", "}")] if body else []
-    patterns = general.rules.patterns
-    meets_threads = patterns["meets_threads"].search
-    return (
-        ("(" in words if isinstance(general, ClassDecl) else bool(words))
-        and not patterns["gives_up"].search(" ".join(words))
-        and not _is_stub(words, special)
-        and (any(map(meets_threads, words)) or not any(map(meets_threads, special.words)))
-    )
+    functions = [each for each in general.walk() if isinstance(each, FunctionDecl)]
+    wanted = _calculation(_bodies(functions), general.rules)
+    return bool(wanted) and wanted == _calculation(_code(special), general.rules)
 
 
 def _serves_bypassed_code(arm: Arm) -> bool:
@@ -189,48 +187,36 @@ def _has_fallback(file: CppFile, branch: int) -> bool:
 
 
 def _is_optional(arm: Arm) -> bool:
-    """Host statements that only ask, tune, print or name an error code. Old toolkits do without them too."""
-    return _is_in_host_function(arm) and (_matches(arm, "error_names") or _only_asks(arm))
+    """Host statements that only tune, or name an error code. Old toolkits do without them too."""
+    return _is_in_host_function(arm) and (_matches(arm, "error_names") or _only_tunes(arm))
 
 
 def _is_portable(device: Sequence[Arm], host: Sequence[Arm]) -> bool:
-    """The device's arm is an intrinsic or PTX for what the host's works out from the same operands."""
+    """The host's arm spells the device's calculation without its intrinsics."""
+    return bool(host and device) and all(_is_same(h, d) and _suits_device(h) for h in host for d in device)
+
+
+def _is_same(one: Arm, other: Arm) -> bool:
+    code = _calculation(_code(one), one.file.rules)
     return (
-        bool(host)
-        and any(map(_has_intrinsic, device))
-        and all(_stands_in(h, d) for h in host for d in device)
+        bool(code)
+        and code == _calculation(_code(other), one.file.rules)
+        and _defined(one) == _defined(other)
+        and not (one.includes or other.includes)
     )
 
 
-def _has_intrinsic(arm: Arm) -> bool:
-    rules = arm.file.rules
-    is_pure = rules.patterns["pure_intrinsic"].fullmatch
-    return not rules.words["asm"].isdisjoint(arm.words) or any(is_pure(call.name) for call in arm.calls)
+def _calculation(words: Sequence[str], rules: RuleSet) -> str:
+    """The words, with one spelling for operations that give the same."""
+    text = f" {' '.join(words)} "
+    for spelling, meaning in rules.data.syntax.same_operations.items():
+        text = re.sub(spelling, meaning, text)
+    return text.strip()
 
 
-def _stands_in(host: Arm, device: Arm) -> bool:
-    host.file.budget.spend((len(host.words) + len(device.words)) // TOKENS_IN_A_STEP)
-    words, patterns = host.file.rules.words, host.file.rules.patterns
-    calls = {call.name for call in device.calls} - words["asm"] - {*host.words}
-    return (
-        host.own.content == "code"
-        and not any(patterns["ptx_with_effect"].search(word) for word in device.words if word[-1] == '"')
-        and all(map(patterns["pure_intrinsic"].fullmatch, calls))
-        and {*_operands(device)} <= {*host.words}
-        and not _is_stub(_bodies(host), device)
-        and _defined(device) <= _defined(host)
-        and not any(map(_only_defines_data, (host, device)))
-        and all(_runs_on_device(each) and _uses_its_parameters(each) for each in _functions(host))
-        and words["host_keywords"].isdisjoint(_bodies(host))
-        and all(map(_is_portable_call, host.calls))
-    )
-
-
-def _is_stub(words: Sequence[str], device: Arm) -> bool:
-    """The words only hand a value on, where the device's arm calculates."""
-    patterns = device.file.rules.patterns
-    only_loads = all(patterns["cached_load"].fullmatch(call.name) for call in device.calls)
-    return not only_loads and not patterns["calculation"].search(" ".join(words))
+def _suits_device(host: Arm) -> bool:
+    is_data = host.tokens and not host.is_in_function and not _functions(host)
+    return not is_data and all(map(_runs_on_device, _functions(host)))
 
 
 def _functions(arm: Arm) -> list[FunctionDecl]:
@@ -241,44 +227,22 @@ def _defined(arm: Arm) -> set[str]:
     return {each.name for each in (*arm.macros, *_functions(arm))}
 
 
-def _only_defines_data(arm: Arm) -> bool:
-    return bool(arm.tokens) and not arm.is_in_function and not _functions(arm)
+def _bodies(functions: Sequence[FunctionDecl]) -> list[str]:
+    return [word for each in functions if each.body for word in each.body.words]
 
 
-def _bodies(arm: Arm) -> list[str]:
-    """Its words, without those before a function, where `static` means something else."""
-    bodies = [each.body for each in _functions(arm) if each.body]
-    return [word for body in bodies for word in body.words] if bodies else arm.words
-
-
-def _operands(arm: Arm) -> Iterator[str]:
-    """The names of the values that it takes from outside."""
-    keywords = arm.file.rules.words["asm"] | arm.file.rules.words["asm_qualifiers"]
-    for node in arm.nodes():
-        if isinstance(node, Identifier) and not (node.called or node.name in keywords or node.scope):
-            variable = variable_of(node)
-            is_value = not (is_type(node) or isinstance(node.parent, TypeName | Identifier))
-            if is_value and not (variable and arm.holds(variable)):
-                yield node.name
-
-
-def _uses_its_parameters(function: FunctionDecl) -> bool:
-    """A stub that only lets the host pass compile does not."""
-    return function.body is not None and all(each.name in function.body.words for each in function.parameters)
+def _code(arm: Arm) -> list[str]:
+    """Its words, without the heads of its functions."""
+    functions = _functions(arm)
+    return _bodies(functions) if functions else arm.words
 
 
 def _runs_on_device(function: FunctionDecl) -> bool:
     return space_of(function) in ("both", "device") or "constexpr" in specifiers_of(function)
 
 
-def _is_portable_call(call: Call) -> bool:
-    if found := callees(call):
-        return all(map(_runs_on_device, found))
-    return call.rules.patterns["portable_function"].fullmatch(call.name) is not None
-
-
-def _only_asks(arm: Arm) -> bool:
-    """Its statements ask, tune or print, and nothing after them counts on an answer."""
+def _only_tunes(arm: Arm) -> bool:
+    """Its statements tune, or ask for something that only decides whether to."""
     return (
         "return" not in arm.words
         and not (arm.own.launches or arm.macros)
@@ -301,18 +265,123 @@ def _takes_a_result(call: Call) -> bool:
 
 
 def _is_needed_store(name: Identifier, arm: Arm) -> bool:
-    """Into memory, or into a variable that has no value without it."""
-    variable, user = variable_of(name), name.parent
-    if not variable or arm.holds(variable) or user is None:
+    """Into memory, or into a variable whose value counts afterwards."""
+    variable, target = variable_of(name), _target(name)
+    if not variable or arm.holds(variable):
         return False
-    if isinstance(user, Subscript | Unary) and user.parts[0] is name:
-        store = user.parent
-        if isinstance(store, Binary) and store.sign in ASSIGNMENTS and store.left is user:
-            return True
-    return user in changes(variable) and _has_no_default(variable, arm)
+    if target is not name:
+        return _is_written(target)
+    if name.parent not in changes(variable):
+        return False
+    later = (use for use in uses(variable) if not arm.holds(use))
+    return not (is_local(variable) and variable.value and all(map(_only_decides_tuning, later)))
 
 
-def _has_no_default(variable: VarDecl, arm: Arm) -> bool:
-    if variable.value is not None or not all(map(arm.holds, changes(variable))):
+def _target(name: Node) -> Node:
+    """The element or field that a name leads to."""
+    while name.parent and name.parent.parts[0] is name:
+        if not (isinstance(name.parent, Subscript | Member) or getattr(name.parent, "sign", "") == "*"):
+            break
+        name = name.parent
+    return name
+
+
+def _is_written(target: Node) -> bool:
+    user = target.parent
+    if isinstance(user, Unary):
+        return user.sign in ("&", "++", "--")
+    return isinstance(user, Binary) and user.sign in ASSIGNMENTS and user.left is target
+
+
+def _only_decides_tuning(use: Node) -> bool:
+    test = use.enclosing(If)
+    if not test or not test.condition.holds(use):
         return False
-    return variable.is_reference or any(uses(variable, arm.tokens.stop))
+    statements = [*test.then.children(), *(test.otherwise.children() if test.otherwise else ())]
+    return all(
+        isinstance(each, Call)
+        and all(_is_optional_call(part) for part in each.walk() if isinstance(part, Call))
+        for each in statements
+    )
+
+
+# Fallbacks
+
+
+def is_unproven(file: CppFile, test: NvidiaTest) -> bool:
+    """Whether HIP's arm lacks something of the arm that it stands in for.
+
+    An arm for old GPUs or toolkits is the author's own stand-in, so it need not spell the same calculation.
+    It must keep the other's effects, and work on the same values.
+    """
+    lost, hip = ([Arm(file, number) for number in numbers] for numbers in (test.lost, test.taken))
+    signs = {*file.unit.facts.branches[test.branch].condition} & COMPARISONS.keys()
+    is_for_one_gpu = signs == {"=="}  # then HIP takes the arm of the newest
+    if test.name in file.rules.libraries.by_guard or is_for_one_gpu or not hip:
+        return False
+    if not lost:
+        return any(arm.is_in_function and "stops" in _effects(arm) for arm in hip)
+    return any(_falls_short(h, each) for h in hip for each in lost)
+
+
+def stands_in_for_ptx(file: CppFile, test: NvidiaTest) -> bool:
+    """Whether the device's arm is PTX arithmetic, for which the host's has statements that may do."""
+    lost, hip = ([Arm(file, number) for number in numbers] for numbers in (test.lost, test.taken))
+    words = {word for arm in lost for word in arm.words}
+    return (
+        not file.rules.words["asm"].isdisjoint(words)
+        and not any(file.rules.patterns["ptx_with_effect"].search(word) for word in words if word[-1] == '"')
+        and bool(hip)
+        and all(h.is_in_function and not _falls_short(h, each) for h in hip for each in lost)
+        and all(_runs_on_device(each) for h in hip for call in h.calls for each in callees(call))
+    )
+
+
+def _falls_short(hip: Arm, lost: Arm) -> bool:
+    if not (hip.words or hip.macros):
+        return False  # the other arm only wraps what the toolkit has
+    if _effects(lost) - _effects(hip) or _leaves_out_a_step(hip, lost) or _only_stops(hip):
+        return True
+    wanted = _inputs(lost)
+    node = hip.file.node_at(hip.tokens.start) if hip.is_in_function else None
+    if node and space_at(node) in ("device", "both"):
+        return not wanted <= {*hip.words}
+    return bool(wanted) and not _inputs(hip)
+
+
+def _effects(arm: Arm) -> set[str]:
+    """With those of the functions that it calls."""
+    called = [each for call in arm.calls for each in definitions(callees(call))]
+    text, patterns = " ".join([*arm.words, *_bodies(called)]), arm.file.rules.patterns
+    return {kind for kind in ("prints", "stops", "is_atomic") if patterns[kind].search(text)}
+
+
+def _only_stops(arm: Arm) -> bool:
+    """It ends the program, whatever happens."""
+    stops = (call for call in arm.calls if arm.file.rules.patterns["exits"].fullmatch(call.name))
+    return any(
+        not any(arm.holds(each) for each in call.ancestors() if isinstance(each, If)) for call in stops
+    )
+
+
+def _leaves_out_a_step(hip: Arm, lost: Arm) -> bool:
+    """It is the other arm without one of its calls."""
+    ours, theirs = (Counter(_calculation(_code(arm), arm.file.rules).split()) for arm in (hip, lost))
+    return ours <= theirs and any(call.name in theirs - ours for call in lost.calls)
+
+
+def _inputs(arm: Arm) -> set[str]:
+    """The parameters and outer local variables that it reads. Old shuffles take no mask, so that is none."""
+    found = set()
+    for name in (node for node in arm.nodes() if isinstance(node, Identifier)):
+        variable, user = variable_of(name), _target(name).parent
+        is_mask = (
+            name.call and name.call.name in name.rules.words["masked"] and name.call.arguments[0] is name
+        )
+        is_output = (
+            arm.is_in_function and isinstance(user, Binary) and user.sign == "=" and user.left.holds(name)
+        )
+        if variable and is_local(variable) and not (is_mask or is_output or variable.is_template_parameter):
+            is_own = arm.holds(variable) and isinstance(variable.parent, DeclGroup)
+            found |= set() if is_own else {name.name}
+    return found

@@ -16,7 +16,7 @@ from hipest.checks.lanes.wavefront import Width, lane_check, width_used
 from hipest.cpp.macros import as_written, nodes_in
 from hipest.cpp.program import CppFile, Program, file_of
 from hipest.cpp.semantics.flow import conditions_of
-from hipest.cpp.semantics.functions import passed_values
+from hipest.cpp.semantics.functions import template_arguments
 from hipest.cpp.semantics.launches import Launch, launches_in
 from hipest.cpp.semantics.meaning import declarations, declared_type
 from hipest.cpp.semantics.spaces import device_functions_using, space_at, specifiers_of
@@ -32,7 +32,6 @@ from hipest.cpp.syntax.nodes import (
     COMPARISONS,
     Binary,
     Call,
-    ClassDecl,
     DeclGroup,
     FunctionDecl,
     Identifier,
@@ -155,22 +154,9 @@ def _numbers(node: Node, depth: int = _DEEPEST_TEMPLATE) -> Iterator[Node]:
     if variable is None or value_of(node) is not None:
         yield node
     elif depth:
-        given = _arguments_for(variable) if variable.is_template_parameter else [only_value(variable)]
-        for each in filter(None, given):
+        given = template_arguments(variable) if variable.is_template_parameter else [only_value(variable)]
+        for each in filter(None, given or [variable.value]):
             yield from _numbers(each, depth - 1)
-
-
-def _arguments_for(parameter: VarDecl) -> list[Node]:
-    group, program = parameter.parent, file_of(parameter).program
-    owner = group.written.defined if isinstance(group, DeclGroup) and group.written else None
-    if not isinstance(owner, ClassDecl):
-        return passed_values(parameter)
-    number, visible = (owner.template or []).index(parameter), program.project.possible.sometimes
-    seeing = [n for n in program.words[owner.name] if file_of(owner).unit.number in visible[n]]
-    files = map(program.file, seeing)
-    names = (file.node_at(at) for file in files for at in file.find(owner.name, "<"))
-    lists = (name.arguments or [] for name in names if isinstance(name, Identifier))
-    return [each[number] for each in lists if number < len(each)]
 
 
 def _is_for_one_wave_size(node: Node) -> bool:

@@ -13,7 +13,7 @@ from hipest.cpp.program import CppFile, Program, file_of
 from hipest.cpp.semantics.meaning import declared_type, type_of
 from hipest.cpp.semantics.type import Type
 from hipest.cpp.semantics.variables import given_values, is_parameter, names_of_type, variable_of
-from hipest.cpp.syntax.nodes import Binary, Call, Cast, DeclGroup, Identifier, Member, Node, VarDecl
+from hipest.cpp.syntax.nodes import Binary, Call, Cast, Decl, DeclGroup, Identifier, Member, Node, VarDecl
 from hipest.rules.schema import Argument, Rule, Usage
 
 _TOKENS_IN_A_PATTERN = 3
@@ -123,15 +123,17 @@ def _used(file: CppFile, usage: Usage, types: frozenset[str]) -> Iterator[tuple[
         names |= _copies(file, names)
     signs = [sign for sign in _COMMUTATIVE if pattern.match(f"{sign} x ;")]
     for at in file.find_any(names):
-        is_followed = pattern.match(_following(file, at))
+        # The value may also be an element of the variable, or the result of a function.
+        is_applied = not usage.declared and file.text[at + 1] in ("(", "[")
+        is_followed = pattern.match(_following(file, file.skip(at + 1) - 1 if is_applied else at))
         node = file.node_at(at) if is_followed or signs else None
+        if node and is_applied and not isinstance(node, Decl):
+            node = node.parent
         if node is None or not (is_followed or _is_right_of(node, signs)):
             continue
         if isinstance(node, VarDecl) and usage.declared:
             found = declared_type(node)
-        elif (
-            isinstance(node, Identifier | Member) and not usage.declared and not isinstance(node.parent, Cast)
-        ):
+        elif not (isinstance(node, Decl) or usage.declared or isinstance(node.parent, Cast)):
             found = type_of(node)
         else:
             continue
@@ -157,6 +159,6 @@ def _copies(file: CppFile, names: set[str]) -> set[str]:
         each.name
         for each in declared
         if isinstance(each, VarDecl)
-        and isinstance(each.value, Identifier | Member)
+        and isinstance(each.value, Identifier | Member | Call)
         and each.value.name in names
     }

@@ -92,6 +92,29 @@ def passed_values(parameter: VarDecl) -> list[Node]:
     return found
 
 
+def template_arguments(parameter: Decl) -> list[Node]:
+    """What the uses of a template give a parameter, and the arguments of calls that it is deduced from."""
+    group, program = parameter.parent, file_of(parameter).program
+    if not isinstance(group, DeclGroup) or not group.template:
+        return []
+    owner = (group.written and group.written.defined) or next(iter(group.declared), None)
+    number, found = group.template.index(parameter), list[Node]()
+    if isinstance(owner, FunctionDecl):
+        names = references(owner)
+        deduced = [n for n, each in enumerate(owner.parameters) if declared_type(each).parameter is parameter]
+    elif owner is None:
+        return []
+    else:
+        visible = program.project.possible.sometimes
+        seeing = [n for n in program.words[owner.name] if file_of(owner).unit.number in visible[n]]
+        named = (file.node_at(at) for file in map(program.file, seeing) for at in file.find(owner.name, "<"))
+        names, deduced = list(filter(None, named)), []
+    for name in names:
+        given = (getattr(name, "arguments", None) or [])[number : number + 1]
+        found += given or filter(None, map(name.called.argument, deduced) if name.called else ())
+    return found
+
+
 def compile_together(one: Decl, other: Decl) -> bool:
     """Two undecided branches of one file may exclude each other."""
     file = file_of(other)

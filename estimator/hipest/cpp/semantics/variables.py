@@ -15,6 +15,7 @@ from hipest.cpp.syntax.nodes import (
     ClassDecl,
     Decl,
     DeclGroup,
+    FunctionDecl,
     Identifier,
     InitList,
     Member,
@@ -214,11 +215,13 @@ def names_of_type(file: CppFile, types: frozenset[str]) -> set[str]:
 
 
 def _outer_names_of_type(program: Program, types: frozenset[str]) -> dict[str, BitMap]:
-    """Of fields and globals, each with the files that declare it."""
+    """Of fields, globals and functions, each with the files that declare it."""
     found, spellings = dict[str, BitMap](), types | aliases_of(program, types)
     for number in program.holders(spellings):
         for declared in declared_with(program.file(number).outer_nodes(spellings)):
-            if isinstance(declared, VarDecl) and not is_parameter(declared):
+            if isinstance(declared, FunctionDecl) or (
+                isinstance(declared, VarDecl) and not is_parameter(declared)
+            ):
                 found.setdefault(declared.name, BitMap()).add(number)
     return found
 

@@ -12,18 +12,23 @@ from hipest.rules.ecosystem import KernelWords
 
 _Found = Iterator[tuple[str, str, ast.expr]]
 """Rules, each with its symbol and place."""
+_HALF_BYTES = 2
 _BY_32 = {ast.Mod: 32, ast.FloorDiv: 32, ast.BitAnd: 31, ast.RShift: 5}
 
 
 def find_kernel_faults(flow: Flow, lines: Sequence[str], words: KernelWords) -> Iterator[KernelFault]:
     finder = _Finder(flow, words)
     in_triton = [*finder.options(), *finder.warp_sizes()] if words.triton in flow.module.packages else []
+    sizes = dict(finder.staged_products()) if words.triton in flow.module.packages else {}
+    in_triton += [("triton-stages", words.stages_option, node) for node in sizes]
     for rule, symbol, node in (*finder.by_name(), *finder.assembly(), *in_triton, *finder.lanes()):
         if flow.runs_on_rocm(node):
             function, line = flow.function_of(node), lines[node.lineno - 1]
             column = len(line.encode()[: node.col_offset].decode(errors="replace")) + 1
             name, code = function.name if function else "", ast.unparse(node)
-            yield KernelFault(rule, symbol, node.lineno, column, name, line.strip()[:200], code[:200])
+            yield KernelFault(
+                rule, symbol, node.lineno, column, name, line.strip()[:200], code[:200], sizes.get(node, 0)
+            )
 
 
 class _Finder:
@@ -65,6 +70,19 @@ class _Finder:
                         words.warps_option,
                         node,
                     )
+
+    def staged_products(self) -> Iterator[tuple[ast.expr, int]]:
+        """The stages of each launch that gives the sides of its tiles, with the bytes that they need."""
+        for call in (call for call in self._module.calls if isinstance(call.func, ast.Subscript)):
+            named = ((re.fullmatch(self._words.tile_side, each.arg or ""), each) for each in call.keywords)
+            sides = {side[1].lower(): self._largest(each.value) for side, each in named if side}
+            m, n, k = (sides.get(side, 0) for side in "mnk")
+            for stages in arguments(call, self._words.stages_option):
+                if (size := (self._largest(stages) - 1) * (m + n) * k * _HALF_BYTES) > 0:
+                    yield stages, size
+
+    def _largest(self, node: ast.expr) -> int:
+        return max((int(v) for v in self._module.value(node).strings if v.isdecimal()), default=0)
 
     def warp_sizes(self) -> _Found:
         for node in self._module.nodes:
