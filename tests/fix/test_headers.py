@@ -149,7 +149,7 @@ def test_the_layer_counts_only_with_the_parts_that_new_code_needs(fix):
     "for_amd",
     [
         "#ifdef __HIP_PLATFORM_AMD__\n#define WARP_SIZE 64\n#else\n#define WARP_SIZE 32\n#endif\n",
-        "#ifndef USE_ROCM\n#else\n__device__ auto vote(int p) { return __ballot(p); }\n#endif\n",
+        "#ifndef __HIP_PLATFORM_AMD__\n#else\n__device__ auto vote(int p) { return __ballot(p); }\n#endif\n",
         "#include <hipcub/hipcub.hpp>\n",
         "#include <hip/hip_runtime.h>\n__device__ int lane() { return threadIdx.x % warpSize; }\n",
     ],

@@ -7,6 +7,7 @@ CMAKE = """
     option(USE_HIP "Build for AMD" OFF)
     if(USE_HIP)
       enable_language(HIP)
+      set_source_files_properties(a.cu PROPERTIES LANGUAGE HIP)
       add_compile_definitions(USE_HIP)
       %s
     else()
@@ -84,8 +85,8 @@ def test_what_the_port_missed_still_counts(scan):
           __brkpt(); // expect: manual
         #endif
         }
-        void f() { k<<<1, 1>>>(0); // expect: auto
-          cudaMemset(0, 0, 0); } // expect: auto
+        void f() { k<<<1, 1>>>(0); // expect: ported
+          cudaMemset(0, 0, 0); } // expect: manual
     """
     check(scan, PORT | {"a.cu": code, "CMakeLists.txt": CMAKE % "option(HIP_HAS_WIDE_LOADS x OFF)"})
 

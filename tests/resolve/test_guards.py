@@ -11,7 +11,7 @@ TRAP = "__device__ void f() { __trap(); }"
     ("condition", "verdict"),
     [
         ("#ifdef __HIP_PLATFORM_AMD__", "manual"),
-        ("#ifndef USE_ROCM", "ported"),
+        ("#ifndef USE_ROCM", "manual"),
         ("#if defined(__HIP_PLATFORM_NVIDIA__) && FAST", "ported"),
         ("#if !defined(__HIPCC__) || FAST", "manual"),
         ("#ifdef __CUDACC__", "manual"),
@@ -156,7 +156,7 @@ def test_a_macro_for_the_hip_name_is_a_shim_too(scan):
     check(
         scan,
         """
-        #ifdef USE_ROCM
+        #ifdef __HIP_PLATFORM_AMD__
         #define hipblasHgemm our_hgemm
         #endif
         void f() { cublasHgemm(h); } // expect: ported

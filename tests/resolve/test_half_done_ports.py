@@ -7,6 +7,7 @@ CMAKE = """
     option(USE_HIP "Build for AMD" OFF)
     if(USE_HIP)
       enable_language(HIP)
+      set_source_files_properties(a.cu PROPERTIES LANGUAGE HIP)
       add_compile_definitions(USE_HIP)
     else()
       enable_language(CUDA)
@@ -79,7 +80,7 @@ def test_a_shim_that_would_not_compile(scan, name, body, verdict):
 )
 def test_a_stub_in_place_of_the_kernels(scan, amd, is_ported):
     result = scan(PORT | {"a.cu": f"#ifdef USE_HIP\n{amd}\n#else\n{KERNEL}#endif"})
-    assert (result.summary.first_port_grade == "ported") == is_ported
+    assert (not unported(result)) == is_ported and result.summary.first_port_grade != "ported"
 
 
 def test_a_twin_without_the_kernels(scan):
@@ -177,7 +178,7 @@ def test_an_amd_arm_that_never_runs(scan, test, is_ported):
     assert (result.summary.grade == "ported") == is_ported
 
 
-ARM = "enable_language(HIP)\nadd_compile_definitions(USE_HIP)\n"
+ARM = "enable_language(HIP)\nadd_compile_definitions(USE_HIP)\nset_property(SOURCE a.cu PROPERTY LANGUAGE HIP)\n"
 RULE = "amd:\n\thipcc -DUSE_HIP a.cu\n"
 
 

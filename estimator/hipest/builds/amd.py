@@ -18,9 +18,11 @@ from hipest.builds.files import is_own, nested
 from hipest.builds.record import BuildTarget, EvaluatedBuild, Refusal, Word, option_values
 from hipest.model import Hint
 from hipest.model.amd_build import BuildFile
+from hipest.model.compat import FOLDER
 from hipest.model.findings import BUILD_GAP
 from hipest.model.notes import UNKNOWN, Command, Mark, Notes, Use
 from hipest.rules.ruleset import RuleSet
+from hipest.util.groups import group_by
 from hipest.util.paths import folder_of, folders_above
 from hipest.util.words import count, place
 
@@ -114,6 +116,16 @@ class _Evaluated:
         return set(filter(None, map(self._words.tools.language_of, {word.text for word in words})))
 
     @cached_property
+    def left_to_nvcc(self) -> set[str]:
+        """The sources that no compiler but nvcc gets, even with the switches for AMD."""
+        by_nvcc, by_others = set[str](), set[str]()
+        for target in (target for target in self._build.targets if not target.off):
+            is_cudas = self._vendors(target) == {"CUDA"}
+            for path in (word.text for word in _live(target.sources)):
+                (by_nvcc if is_cudas or path in target.as_cuda else by_others).add(path)
+        return by_nvcc - by_others
+
+    @cached_property
     def _for_nvidia(self) -> set[tuple[str, str]]:
         """The macros that are sure to be defined without AMD's compiler."""
         targets = (each for each in self._cuda.targets if not each.off and "HIP" not in self._vendors(each))
@@ -166,7 +178,7 @@ class _Evaluated:
         for word in self._counted(build.templates):
             files[word.file].makes_up_macros = True
         for word in self._counted(build.absent):
-            if word.sure and build.top_of(word.file) in self.tops and not word.text.startswith(("/", "../")):
+            if word.sure and not word.text.startswith(("/", "../")):
                 files[word.file].absent.append(word.text)
         defined = {macro for file in files.values() for macro in file.macros}
         is_open = any(file.makes_up_macros for file in files.values())
@@ -202,7 +214,7 @@ class BuildFiles:
         self, builds: Builds, searched: Mapping[str, BuildFile], rules: RuleSet, follow_amd: bool
     ) -> None:
         """Without `follow_amd`, no file counts as part of an AMD build."""
-        self._builds, self._rules, self._words = builds, rules, rules.data.amd_build
+        self.builds, self._rules, self._words = builds, rules, rules.data.amd_build
         self.follow_amd = follow_amd
         self._evaluated = _Evaluated(builds, rules)
         self._searched = {path: file for path, file in searched.items() if path not in builds.for_cuda.files}
@@ -261,7 +273,7 @@ class BuildFiles:
 
     def defined(self) -> set[str]:
         """The macros that a build for AMD may define. A template defines none by itself."""
-        is_idle = bool(self._builds.for_cuda.tops) and not self.for_amd
+        is_idle = bool(self.builds.for_cuda.tops) and not self.for_amd
         files = (
             file for path, file in self.files.items() if not (is_idle and path.endswith((".in", ".h.cmake")))
         )
@@ -270,18 +282,69 @@ class BuildFiles:
     @cached_property
     def mentioned(self) -> set[str]:
         """All that some build may define, under any switches and whether or not it was understood."""
-        scripts = self._builds.scripts
+        return set(_MACRO.findall(self._text)).union(*(file.macros for file in self.files.values()))
+
+    @cached_property
+    def named_files(self) -> set[str]:
+        return set(re.findall(r"[\w.+-]+", self._text)).union(
+            *(file.names for file in self._searched.values())
+        )
+
+    @cached_property
+    def _text(self) -> str:
+        scripts = self.builds.scripts
         commands = (command for path in scripts.paths() for command in nested(scripts.get(path)))
-        texts = {text for command in commands if command.name != "message" for text in command.arguments}
-        found = set(_MACRO.findall(" ".join(texts)))
-        return found.union(*(file.macros for file in self.files.values()))
+        return " ".join({text for each in commands if each.name != "message" for text in each.arguments})
+
+    @cached_property
+    def compiling(self) -> dict[str, set[str]]:
+        """For each source of a target, under any switches: the top files of those builds."""
+        tops = defaultdict(set)
+        for target in (*self.builds.for_cuda.targets, *self.builds.for_amd[0].targets):
+            for word in target.sources:
+                tops[word.text].add(target.top)
+        return dict(tops)
+
+    @cached_property
+    def _by_folder(self) -> dict[str, set[str]]:
+        """The top files of the builds that compile something, or that could not be read."""
+        build, is_other = self.builds.for_cuda, re.compile(self._words.other_systems).fullmatch
+        tops = {target.top for target in build.targets if target.opaque}.union(*self.compiling.values())
+        tops |= {top for top, problem in build.tops.items() if problem}
+        tops |= {path for path in self._searched if is_other(posixpath.basename(path))}
+        return {folder: set(found) for folder, found in group_by(folder_of, tops).items()}
+
+    def builds_of(self, source: str) -> set[str]:
+        """The top files of the builds that name the source, or else of the nearest ones above it."""
+        above = filter(None, map(self._by_folder.get, folders_above(source)))
+        return self.compiling.get(source) or next(above, set())
+
+    def has_amd_build(self, source: str) -> bool:
+        """Whether its build can be switched to AMD's compiler, or one beside it."""
+        is_named = self.follow_amd and not self.builds_of(source).isdisjoint(self._evaluated.tops)
+        return is_named or source.startswith(self.roots)
+
+    def is_left_to_nvcc(self, source: str) -> bool:
+        """A script beside the build, such as `build_hip.sh`, may compile it all the same."""
+        by_script = any(file.toolchain for file in self._searched.values())
+        return source in self._evaluated.left_to_nvcc and not by_script
+
+    @cached_property
+    def using_compat(self) -> set[str]:
+        """The top files of the builds that name the folder of `hipest fix`."""
+        scripts, build = self.builds.scripts, self.builds.for_cuda
+        tops = {path for path, file in self._searched.items() if FOLDER in file.names}
+        for path in scripts.paths():
+            if any(FOLDER in text for command in nested(scripts.get(path)) for text in command.arguments):
+                tops.add(build.top_of(path))
+        return tops
 
     def with_answers(self, notes: Mapping[str, Notes], is_fixed: bool) -> dict[str, Notes]:
         """With what each evaluated file compiles and links, and whether it has a branch for AMD."""
-        build, known = self._builds.for_cuda, self._rules.ecosystem
+        build, known = self.builds.for_cuda, self._rules.ecosystem
         own = {name.lower() for name in (*build.projects, *(target.name for target in build.targets))}
         links = defaultdict[str, dict[Use, None]](dict)
-        lines_in = cache(lambda path: _argument_lines(self._builds.scripts.get(path)))
+        lines_in = cache(lambda path: _argument_lines(self.builds.scripts.get(path)))
         given = chain(build.links, build.flags, *((*each.links, *each.flags) for each in build.targets))
         for text, file, line in dict.fromkeys(word[:3] for word in given):
             found = known.pattern("link").search(text)
@@ -315,7 +378,7 @@ class BuildFiles:
             return file.marks
         settings, build = (
             {each.id for each in self._rules.ecosystem.family("settings")},
-            self._builds.for_amd[0],
+            self.builds.for_amd[0],
         )
         return [
             replace(mark, reaches_amd=mark.rule in settings and not build.off_at(path, mark.line))

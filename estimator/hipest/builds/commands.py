@@ -264,7 +264,7 @@ class Steps:
             for step in self._makers.get(word.text, ())
             for origin in self._code(step.inputs)
             for source in self.sources(under(word, under(step.place, origin)), (*chain, word.text))
-        ]
+        ] or self._reader.sources(absolute)
 
     def _code(self, words: Iterable[Word], endings: tuple[str, ...] = ()) -> list[Word]:
         named = (word for word in words if word.text.endswith(endings or self._files.code_endings))

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from functools import cached_property
 from typing import NamedTuple
 
@@ -14,6 +15,7 @@ from hipest.builds.make.makefile import ADDED_BY_HAND, IN_GENERATED
 from hipest.builds.meson.evaluator import Meson
 from hipest.builds.record import EvaluatedBuild, Off, Word
 from hipest.builds.setup_py import Setup
+from hipest.errors import UnreadableError
 from hipest.model.amd_build import BuildFile
 from hipest.model.notes import UNKNOWN, Notes
 from hipest.model.project import Project
@@ -21,6 +23,7 @@ from hipest.model.tree import Tree
 from hipest.model.units import union
 from hipest.rules.builds import BuildWords
 from hipest.rules.ruleset import RuleSet
+from hipest.util.files import decode
 
 SHARED_STEPS = 4_000_000
 """For all tops together, besides what each gets for its own files. One may take half of what is left."""
@@ -70,8 +73,15 @@ class Builds:
             for path, file in notes.items()
             if any(use.name.partition(".")[0] in packages for use in file.imports)
         ]
+        self._tree = tree
         self._last: dict[str, _Outcome] = {}
         self._evaluated: dict[frozenset[tuple[str, str]], EvaluatedBuild] = {}
+
+    def loader_texts(self) -> Iterator[str]:
+        """Of the Python files that may compile kernels as they run."""
+        for path in self._loaders:
+            with suppress(UnreadableError):
+                yield decode(self._tree.read(path))
 
     @cached_property
     def for_cuda(self) -> EvaluatedBuild:

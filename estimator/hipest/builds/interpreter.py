@@ -266,16 +266,18 @@ class Interpreter:
 
     def paths(self, word: Word) -> list[Word]:
         """The files of the scan that a word names."""
-        found, looked_at = self.files.matching(self.files.scan_path(self.folder, word.text))
+        found, looked_at = self.files.matching(pattern := self.files.scan_path(self.folder, word.text))
+        if word.sure and not (self.off or word.off) and found != [pattern]:
+            self.build.sought.add(pattern)
         self.spend(1 + looked_at // 8 + len(found))
         return [word._replace(text=path, sure=word.sure and UNKNOWN not in word.text) for path in found]
 
     def sources(self, word: Word) -> list[Word]:
         """An absent `a.cu` is a link to the `a.cpp` beside it, or a copy: the listing has the real name."""
         found = self.paths(word)
-        if found or not word.text.endswith(".cu") or "*" in word.text:
+        if found or not word.text.endswith((".cu", ".hip")) or "*" in word.text:
             return found
-        others = (word.text.removesuffix(".cu") + ending for ending in self.files.source_endings)
+        others = (word.text.rpartition(".")[0] + ending for ending in self.files.source_endings)
         found = [path for other in others for path in self.paths(word._replace(text=other))]
         self.build.absent += (
             [] if found else [word._replace(text=self.files.scan_path(self.folder, word.text))]

@@ -76,6 +76,8 @@ class BuildTarget:
     """Further flags that only one source gets, by its path."""
     compilers: dict[str, list[Word]] = field(default_factory=dict)
     """By the path of a source: the program that compiles it, where the build spells out its commands."""
+    as_cuda: set[str] = field(default_factory=set)
+    """The sources that CMake itself takes for CUDA, and so gives to nvcc or to no compiler."""
     links: list[Word] = field(default_factory=list)
     """The names of other targets and of libraries: `core`, `CUDA::cublas`, `-lcublas`."""
 
@@ -127,6 +129,8 @@ class EvaluatedBuild:
     """The files from which it makes headers, and through which its variables may become macros."""
     absent: list[Word] = field(default_factory=list)
     """The GPU sources that it names and the scan lacks."""
+    sought: set[str] = field(default_factory=set)
+    """The globs that it expands, and the paths that it asks for in vain."""
     named: list[Word] = field(default_factory=list)
     """Paths of the scan that the build names outside any target's sources."""
     run_time_loaders: list[str] = field(default_factory=list)

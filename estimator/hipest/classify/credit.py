@@ -3,27 +3,35 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
+from functools import cached_property
 
 from msgspec.structs import replace
 
 from hipest.classify.judge import Judge
 from hipest.classify.sites import Part
 from hipest.model.amd_build import Converter
-from hipest.model.components import Partition
+from hipest.model.components import NOT_BUILT, Partition
 from hipest.model.facts import Finding
 from hipest.model.place import Reference, Subject
 from hipest.model.project import Project, State, Unit
+from hipest.model.units import Units, union
 from hipest.rules.schema import Rule
 
-_NOT_BUILT = ("backend", "program", "unbuilt", "vendored")
+_NOT_BUILT = (*NOT_BUILT, "program")
 
 
 class Credit:
     """What resolve knew of the AMD build, with what the checks and the components have shown since."""
 
     def __init__(
-        self, project: Project, findings: Iterable[tuple[Unit, Finding]], partition: Partition
+        self,
+        project: Project,
+        findings: Iterable[tuple[Unit, Finding]],
+        partition: Partition,
+        fixed: Iterable[str],
     ) -> None:
+        """`fixed` are the folders in which `hipest fix` keeps the aliases."""
+        self._fixed = tuple(fixed)
         self._project, self._rules, self._partition = project, project.rules, partition
         self._bypassed: dict[int, set[int]] = defaultdict(set)
         for unit, finding in findings:
@@ -53,10 +61,13 @@ class Credit:
             if rule.in_files_with and symbols.isdisjoint(rule.in_files_with):
                 continue
             if not rule.softens:
-                instead = "shim" if subject.shimmed else by_branch[place.branch]
+                skipped = "not-compiled" if reference.dropped else by_branch[place.branch]
+                instead = "shim" if subject.shimmed else skipped
                 if instead and rule.verdict == "same":
                     continue
                 instead = instead or self._dealt_with(subject, rule, converter)
+                if not instead and self._lacks_alias(unit, part):
+                    instead = "alias-missing"
                 parts.append(part.under(rules[instead]) if instead else part)
             elif rule.verdict != "same":
                 excuses[place.offset] = part
@@ -86,6 +97,27 @@ class Credit:
         if rule.verdict == "auto" and converter in ("hipify", rule.converter):
             return "converted-at-build"
         return None
+
+    def _lacks_alias(self, unit: Unit, part: Part) -> bool:
+        """The project's AMD build is sure to compile the name, and has only its own aliases to rename it."""
+        subject, branch = part.subject, part.place.branch
+        if not (subject.among_aliases and part.rule.verdict == "auto" and part.ruling.hip):
+            return False
+        is_compiled = unit.number in self._unconverted and unit.state(branch) == State.ON
+        return is_compiled and not self._partition.of(unit.number, branch).optional
+
+    @cached_property
+    def _unconverted(self) -> Units:
+        """What the project's own AMD build is sure to compile as it is written."""
+        project, endings = self._project, self._rules.data.extensions["source"]
+        roots = () if project.amd.skips_kernels else project.amd.roots
+        return union(
+            project.certain.closure[unit.number]
+            for unit in project.files()
+            if unit.extension in endings and unit.path.startswith(roots)
+            if not (unit.converter or unit.path.startswith(self._fixed))
+            if not self._partition.units[unit.number].optional
+        )
 
     def _with_hip_launches(self, parts: list[Part]) -> list[Part]:
         """A launch is the same in both languages, so it is work only while its file awaits the converter."""

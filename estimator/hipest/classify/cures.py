@@ -18,14 +18,12 @@ from hipest.cpp.macros import quoted_spans
 from hipest.cpp.program import Program
 from hipest.model import Hint, Site
 from hipest.model.compat import ALIASES, SHADOW, Compat
-from hipest.model.facts import Tokens
 from hipest.model.packed import SNIPPET_WIDTH
 from hipest.model.place import Place, Subject
 from hipest.model.project import Project, State, Unit
-from hipest.rules.fixes import RUNTIME, Edit, Shim
+from hipest.rules.fixes import RUNTIME, Edit, FixSettings, Shim
 from hipest.rules.ruleset import Limits, alias, shadowed
 from hipest.rules.schema import Replacement
-from hipest.util.expression import Value, evaluate
 from hipest.util.ptx import as_statement
 
 _PRICED = ("auto", "manual")
@@ -51,11 +49,13 @@ class Cures:
         self._credit, self._pytorch, project = credit, pytorch, program.project
         self._project, self._rules, self._fixes = project, project.rules, project.rules.fixes
         self._installed = sorted(installed.items(), reverse=True)  # the innermost folder first
-        self._amd = _AmdCode(project)
-        self._wavefront_code = self._amd.wavefront_code(bool(pytorch))
+        self._wavefront_code = _wavefront_code(project, bool(pytorch))
         self._limits = Limits(self._fixes, release, project.numbers, bool(self._wavefront_code))
+        self.needing_compat: set[int] = set()
+        """The units that were credited for what `hip_compat/` holds."""
         self._edits = cache(self._fixes.edits_for)
         self._quoted_spans = cache(lambda number: quoted_spans(program.file(number)))
+        self._test_lines = cache(lambda unit: {unit.facts.branches[n].place.line for n in unit.amd_tests})
         self._by_header = cache(self._header_cure)
         self._completing = cache(self._completing_shims)
         self._needs = cache(lambda shim: self._fixes.with_needs([shim]))
@@ -101,6 +101,7 @@ class Cures:
 
         parts = list(map(credited, parts))
         if any(part.rule is fixed for part in parts):
+            self.needing_compat.update([unit.number] if compat else [])
             # What HIPIFY would skip or replace, `hipest fix` has brought into the build.
             return [replace(part, excuse=None) for part in parts]
         return parts
@@ -124,8 +125,8 @@ class Cures:
         rule = part.rule
         if rule.verdict in ("same", "ported") or not self._is_live(unit, part.place.branch):
             return None
-        if self._project.is_embedded(unit):
-            return None  # it is compiled at run time, without the header
+        if unit.at_run_time:
+            return None  # it is compiled without the header
         for edit in self._edits(rule.id, part.subject.symbol):
             if self._suits(edit, unit) and (cure := self._edit(edit, unit, part)):
                 return cure
@@ -145,7 +146,7 @@ class Cures:
         line = unit.facts.snippets.get(part.place.line, part.snippet or "")
         if edit.done and re.search(edit.done, line):
             return Cure(edit.id, applied=True)
-        if edit.widens and part.place.line in self._amd.test_lines(unit):
+        if edit.widens and part.place.line in self._test_lines(unit):
             return Cure(RUNTIME) if part.rule.verdict == "auto" else None
         may_go_on = len(line) >= SNIPPET_WIDTH  # the rest of the line may be what forbids the edit
         if part.place.span is None or (edit.unless and (may_go_on or re.search(edit.unless, line))):
@@ -220,70 +221,41 @@ def _is_hip(unit: Unit, words: Mapping[str, frozenset[str]]) -> bool:
     )
 
 
-class _AmdCode:
-    """What a project has written for AMD already, as far as `hipest fix` must keep out of its way."""
+def _wavefront_code(project: Project, by_pytorch: bool) -> tuple[str, int] | None:
+    """The first place that counts on the real width of a wavefront, which the warp layer would break."""
+    in_hip = BitMap(unit.number for unit in project.units if _is_hip(unit, project.rules.words))
+    for unit in (unit for unit in project.units if unit.sized):
+        lines = list(_lane_logic(unit, project, in_hip.intersect(project.written.closure[unit.number])))
+        if by_pytorch:
+            lines += _pytorch_lanes(unit, project.rules.fixes.fix)
+        if lines:
+            return unit.path, min(lines)
+    return None
 
-    def __init__(self, project: Project) -> None:
-        self._project, self._settings = project, project.rules.fixes.fix
-        self._is_amd = cache(re.compile(self._settings.amd_macro).search)
-        self._in_hip = BitMap(unit.number for unit in project.units if _is_hip(unit, project.rules.words))
-        self.test_lines = cache(self._test_lines)
 
-    def _test_lines(self, unit: Unit) -> set[int]:
-        """The lines of the arms of each `#if` of which any arm tests a macro of AMD's."""
-        chains = (chain for chain in unit.conditionals() if any(map(self._is_amd, chain.words())))
-        return {arm.place.line for chain in chains for arm in chain.arms}
+def _lane_logic(unit: Unit, project: Project, is_hip: bool) -> Iterator[int]:
+    facts, settings = unit.facts, project.rules.fixes.fix
+    headers = (each.place for each in facts.includes if each.path.startswith(settings.lane_headers))
+    yield from (place.line for place in headers if unit.state(place.branch) != State.OFF)
+    if unit.at_run_time and unit.extension in project.rules.c_extensions:
+        # Such a kernel is compiled without the layer, and would disagree with its host.
+        names = project.rules.words["wave_size"]
+        yield from (place.line for name in names for place in facts.names.get(name, ()))
+    if not (is_hip or unit.amd_only):
+        return
+    places = [place for name in settings.lane_names & facts.names.keys() for place in facts.names[name]]
+    places += [
+        definition.place
+        for definition in facts.definitions
+        if re.search(settings.lane_constant, f"{definition.name} = {''.join(definition.value or ())}")
+    ]
+    for place in places:
+        live = (is_hip or place.branch in unit.amd_only) and unit.state(place.branch) != State.OFF
+        if live and not re.search(settings.keeps_to_32, facts.snippets.get(place.line, "")):
+            yield place.line
 
-    def wavefront_code(self, by_pytorch: bool) -> tuple[str, int] | None:
-        """The first place that counts on the real width of a wavefront."""
-        for unit in (unit for unit in self._project.units if unit.sized):
-            lines = list(self._lane_logic(unit))
-            if by_pytorch:
-                lines += self._pytorch_lanes(unit)
-            if lines:
-                return unit.path, min(lines)
-        return None
 
-    def _lane_logic(self, unit: Unit) -> Iterator[int]:
-        project, facts, settings = self._project, unit.facts, self._settings
-        headers = (each.place for each in facts.includes if each.path.startswith(settings.lane_headers))
-        yield from (place.line for place in headers if unit.state(place.branch) != State.OFF)
-        if project.is_embedded(unit) and unit.extension in project.rules.c_extensions:
-            # A kernel in a string is compiled without the layer, and would disagree with its host.
-            names = project.rules.words["wave_size"]
-            yield from (place.line for name in names for place in facts.names.get(name, ()))
-        amd_only = self._amd_only(unit)
-        if not any(amd_only):
-            return
-        places = [place for name in settings.lane_names & facts.names.keys() for place in facts.names[name]]
-        places += [
-            definition.place
-            for definition in facts.definitions
-            if re.search(settings.lane_constant, f"{definition.name} = {''.join(definition.value or ())}")
-        ]
-        for place in places:
-            live = amd_only[place.branch] and unit.state(place.branch) != State.OFF
-            if live and not re.search(settings.keeps_to_32, facts.snippets.get(place.line, "")):
-                yield place.line
-
-    def _pytorch_lanes(self, unit: Unit) -> Iterator[int]:
-        facts, settings = unit.facts, self._settings
-        for name in settings.pytorch_lane_names & facts.names.keys():
-            yield facts.names[name][0].line
-        yield from (i.place.line for i in facts.includes if i.path.startswith(settings.pytorch_lane_headers))
-
-    def _amd_only(self, unit: Unit) -> list[bool]:
-        """For each branch, whether the CUDA build is sure to skip it because of a test for AMD."""
-
-        def macro(name: str) -> Value:
-            return 0 if self._is_amd(name) else None
-
-        def on_nvidia(condition: Tokens) -> Value:
-            return evaluate(condition, macro, macro) if any(map(self._is_amd, condition)) else None
-
-        is_hip = self._in_hip.intersect(self._project.written.closure[unit.number])
-        skipped = [is_hip] * len(unit.facts.branches)
-        for chain in unit.conditionals():
-            for number, state in chain.states(on_nvidia).items():
-                skipped[number] = skipped[chain.parent] or state == State.OFF
-        return skipped
+def _pytorch_lanes(unit: Unit, settings: FixSettings) -> Iterator[int]:
+    for name in settings.pytorch_lane_names & unit.facts.names.keys():
+        yield unit.facts.names[name][0].line
+    yield from (i.place.line for i in unit.facts.includes if i.path.startswith(settings.pytorch_lane_headers))

@@ -54,7 +54,7 @@ class Classified:
         self._suppressions = Suppressions(
             settings.ignore, found.files, {*rules.rules, *rules.ecosystem.ids()}
         )
-        self._credit = Credit(found.program.project, found.findings, partition)
+        self._credit = Credit(found.program.project, found.findings, partition, found.installed)
         self._cures = Cures(found.program, self._credit, found.installed, judge.release, routes.pytorch)
         self._libraries = Libraries(found.named, found.copies, self._suppressions, settings.library_unit)
 
@@ -69,6 +69,7 @@ class Classified:
         self.sites = tuple(sorted(sites + self._errors, key=attrgetter("file", "line", "column", "symbol")))
         self.advisories = members.advisories(self._advisories())
         self.components = members.components()
+        self.needing_compat = frozenset(self._cures.needing_compat)
         self.cure_hints = self._cures.hints(sites)
         self.suppression_hints = list(self._suppressions.problems())  # before `what_if` uses more of them
 

@@ -146,7 +146,7 @@ def expansions(use: Node) -> list[Node]:
 
 
 def _replaced(use: Node, name: Identifier, macro: MacroDecl) -> list[_Token]:
-    text, arguments = use.run.text, _arguments(use, name, macro)
+    text, arguments = use.run.text, arguments_of(use, name, macro)
     tokens: list[_Token] = []
     for number, word in enumerate(macro.replacement):
         at = macro.body_at and macro.body_at + number
@@ -165,7 +165,7 @@ def _replaced(use: Node, name: Identifier, macro: MacroDecl) -> list[_Token]:
     return tokens + [_Token(text[n], 0, n) for n in rest]
 
 
-def _arguments(use: Node, name: Identifier, macro: MacroDecl) -> dict[str, range]:
+def arguments_of(use: Node, name: Identifier, macro: MacroDecl) -> dict[str, range]:
     """The preprocessor splits at every comma outside parentheses, also between template arguments."""
     if macro.parameters is None:
         return {}

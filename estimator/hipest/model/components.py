@@ -22,6 +22,8 @@ ComponentKind = Literal[
     "scripts",
     "user",
 ]
+NOT_BUILT = ("backend", "unbuilt", "vendored")
+"""The kinds that the build of the product may well leave out."""
 CORE = "core"
 """The name of the required component that holds whatever no other one does."""
 

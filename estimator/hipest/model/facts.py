@@ -26,6 +26,7 @@ class Fact(Struct, frozen=True, array_like=True, gc=False):
 class Function(Fact, frozen=True):
     name: str
     space: Space
+    is_kernel: bool = False
 
 
 class Branch(Fact, frozen=True):
@@ -108,6 +109,8 @@ class Facts(Struct, frozen=True, gc=False):
     functions: tuple[Function, ...] = ()
     includes: tuple[Include, ...] = ()
     definitions: tuple[Definition, ...] = ()
+    pushed: tuple[tuple[str, int, int], ...] = ()
+    """A macro, with the offsets of its `#pragma push_macro` and `pop_macro`. -1 if another file pushes it."""
     declarations: tuple[Declaration, ...] = ()
     namespaces: tuple[str, ...] = ()
     aliases: tuple[Alias, ...] = ()

@@ -47,6 +47,8 @@ class Subject(Struct, frozen=True, order=True, gc=False):
     """A macro or alias of the project gives it its HIP name, and does no more than that."""
     supplied: bool = False
     """The AMD build brings along the counterpart of its library."""
+    among_aliases: bool = False
+    """The file gets other names of HIP's from the project's own macros."""
 
 
 class Reference(Struct, frozen=True, gc=False):
@@ -54,3 +56,5 @@ class Reference(Struct, frozen=True, gc=False):
     subject: Subject
     snippet: str | None = None
     """Its line, for a hazard. The facts have only the lines of names and directives."""
+    dropped: bool = False
+    """It stands in an argument that a macro throws away in the AMD build."""

@@ -137,7 +137,7 @@ class Summary(Struct, frozen=True, kw_only=True):
     setup_charges: Charges | None = None
     """Null where there are only counts."""
     grade: Grade | None = None
-    """Null where there are only counts."""
+    """Null where there are only counts, or no GPU code."""
     grade_reason: str | None = None
     first_port_minutes: float | None = None
     """The required components: one fix for each work item, their libraries and their setup edits.

@@ -107,6 +107,8 @@ class Source(Struct, frozen=True, eq=False):
     """It has the name of one of NVIDIA's headers, and stands in for that."""
     converter: Converter | None
     """What converts it, if the project's own AMD build compiles it."""
+    at_run_time: bool
+    """NVRTC or its like compiles it, without the headers that the build slips in."""
 
     def includes(self) -> Iterator[tuple[Include, int | None]]:
         return zip(self.facts.includes, self.targets, strict=True)
@@ -137,6 +139,10 @@ class Unit(Source, frozen=True, eq=False):
     nvidia_tests: tuple[NvidiaTest, ...] = ()
     amd_arms: frozenset[int] = frozenset()
     """All arms of each `#if` that has an arm for AMD."""
+    amd_tests: frozenset[int] = frozenset()
+    """All arms of each `#if` that tests a macro of AMD's, whether or not the AMD build defines it."""
+    amd_only: frozenset[int] = frozenset()
+    """The arms that the CUDA build is sure to skip because of such a test."""
     left_out: frozenset[int] = frozenset()
     """The arms that the AMD build skips with nothing in their place. They count as undecided."""
     too_complex: tuple[int, ...] = ()
@@ -188,8 +194,6 @@ class AmdBuild(NamedTuple):
     """The build files that call for AMD's compiler."""
     supplied: frozenset[str] = frozenset()
     """The libraries whose counterparts it brings along, and so has before ROCm ships them."""
-    sources: Mapping[str, str] = MappingProxyType({})
-    """The GPU sources that its CMake files name, each with the file that does."""
     left_out: Mapping[str, LeftOut] = MappingProxyType({})
     undefined: Mapping[str, LeftOut] = MappingProxyType({})
     """nvcc's macros that the port is known to do without. It leaves out what stands under them alone."""

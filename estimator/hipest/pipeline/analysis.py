@@ -31,8 +31,9 @@ from hipest.model.tree import Tree
 from hipest.pipeline.reading import Files
 from hipest.plan import scope
 from hipest.plan.estimate import planned
+from hipest.plan.evidence import Evidence
 from hipest.resolve.amd import with_kernels_weighed
-from hipest.resolve.amd.switches import macro_hints
+from hipest.resolve.amd.switches import macro_hints, undefined_guards
 from hipest.resolve.components import find_components
 from hipest.resolve.conditions.macros import fixed_macros
 from hipest.resolve.names import find_references
@@ -58,6 +59,7 @@ class _Resolved(NamedTuple):
     build_files: BuildFiles
     sized: Mapping[str, Facts]
     submodules: list[str]
+    has_extension_script: bool
 
 
 def analyse(
@@ -70,7 +72,7 @@ def analyse(
     if not skipped and _is_empty(job, found):
         raise NothingToScanError(nothing_found(job.tree, job.files.listing))
     partition = _divide(job, resolved, found)
-    routes = _routes(job, resolved.project)
+    routes = _routes(job, resolved)
     classified = Classified(found, partition, job.judge, routes, job.settings)
     unpriced = replace(
         blank,
@@ -94,22 +96,39 @@ def analyse(
         not_sized=_not_sized(job, resolved, skipped),
         skipped=tuple(skipped),
     )
-    return planned(unpriced, job.judge.rules), routes, resolved.build
+    evidence = Evidence(
+        resolved.project,
+        resolved.build_files,
+        partition,
+        unpriced,
+        routes.pytorch,
+        classified.needing_compat,
+        job.files.listing.files,
+        job.files.notes.values(),
+    )
+    return planned(unpriced, job.judge.rules, evidence), routes, resolved.build
 
 
 def _resolve(job: Job) -> _Resolved:
     tree, files, settings, rules = job.tree, job.files, job.settings, job.judge.rules
     sized, context = files.sources.sized | as_sources(files.notes), files.sources.context
-    options = [f"-D{name}" for name in settings.defines] + [f"-U{name}" for name in settings.undefines]
-    macros = fixed_macros(rules.macros, options, files.built)
     builds = Builds(tree, files.listing.files, files.notes, job.outside, rules, files.searched_builds)
     build_files = BuildFiles(builds, files.searched_builds, rules, settings.amd_build)
+    options = [f"-D{name}" for name in settings.defines] + [f"-U{name}" for name in settings.undefines]
+    has_script = has_extension_script(tree, files.notes, job.outside)
+    if not (
+        has_script or settings.route == "pytorch" or any(n.builds_with_pytorch for n in files.notes.values())
+    ):
+        given = {option.partition("=")[0] for options in files.built.values() for option in options}
+        absent = undefined_guards([*sized.values(), *context.values()], build_files, rules)
+        options[:0] = (f"-U{name}" for name in absent if f"-D{name}" not in given)
+    macros = fixed_macros(rules.macros, options, files.built)
     project = resolve_project(
         sized, context, rules, macros, build_files, job.inputs.include_dirs, files.built
     )
     build, skips_kernels = builds.sized(project, settings.optional)
     project = with_kernels_weighed(project, skips_kernels)
-    return _Resolved(project, build, build_files, sized, scope.submodules(tree))
+    return _Resolved(project, build, build_files, sized, scope.submodules(tree), has_script)
 
 
 def _check(job: Job, resolved: _Resolved, errors: Sequence[Site]) -> tuple[Found, list[Skipped]]:
@@ -123,7 +142,7 @@ def _check(job: Job, resolved: _Resolved, errors: Sequence[Site]) -> tuple[Found
         advisories, named = beside_amd_build(advisories, named, project)
         findings, unchecked = wait_for_hazards()
     findings += harmless_registers(notes, program)
-    references = find_references(project, findings)
+    references = find_references(program, findings)
     found = Found(
         resolved.sized, program, findings, references, advisories, named, files.copies, files.compat, errors
     )
@@ -155,17 +174,19 @@ def _divide(job: Job, resolved: _Resolved, found: Found) -> Partition:
     )
 
 
-def _routes(job: Job, project: Project) -> Routes:
+def _routes(job: Job, resolved: _Resolved) -> Routes:
     sources = list(filter(job.inputs.is_c_family, job.files.listing.files))
     extensions = find_extensions(job.files.notes, sources)
-    declared = bool(extensions) or has_extension_script(job.tree, job.files.notes, job.outside)
-    return Routes(project, job.settings.route, extensions, declared)
+    declared = bool(extensions) or resolved.has_extension_script
+    return Routes(resolved.project, job.settings.route, extensions, declared)
 
 
 def _not_sized(job: Job, resolved: _Resolved, skipped: Sequence[Skipped]) -> tuple[NotSized, ...]:
     files, inputs, rules = job.files, job.inputs, job.judge.rules
+    used = set(scope.ignored_in_use(job.tree, files.listing, resolved.project, resolved.build.sought))
     gaps = [
-        *scope.not_sized(resolved.project, files.listing, resolved.submodules),
+        *scope.not_sized(resolved.project, files.listing, resolved.submodules, used),
+        *scope.absent_sources(resolved.build_files, files.listing, resolved.submodules),
         *scope.other_languages({**files.other_languages, **resolved.sized}, rules),
         *scope.python_kernels(files.notes, rules),
         *scope.unread(skipped),

@@ -13,6 +13,7 @@ from hipest.model.units import union
 from hipest.plan import pricing
 from hipest.plan.breakdown import Breakdown
 from hipest.plan.components import priced_components
+from hipest.plan.evidence import Evidence
 from hipest.plan.figures import after_fix
 from hipest.plan.grade import graded
 from hipest.plan.items import itemised
@@ -21,7 +22,7 @@ from hipest.rules.ruleset import RuleSet
 from hipest.util.graph import leaves_first
 
 
-def planned(result: Result, rules: RuleSet) -> Result:
+def planned(result: Result, rules: RuleSet, evidence: Evidence) -> Result:
     """A fresh scan's findings with their rules, items, grades and prices."""
     used = (rules.rules[name] for name in sorted({site.rule for site in result.sites}))
     one_fix = rules.data.components.one_fix
@@ -30,7 +31,7 @@ def planned(result: Result, rules: RuleSet) -> Result:
         for r in used
     )
     result = replace(result, rules=infos, summary=replace(result.summary, after_fix_minutes=0))
-    return priced(itemised(graded(result, rules)), result.yardstick.rates)
+    return priced(itemised(graded(result, rules, evidence)), result.yardstick.rates)
 
 
 def priced(result: Result, rates: Rates) -> Result:

@@ -97,7 +97,8 @@ class Figures:
         total = prices.of(pricing.whole(summary))
         self.has_work = total.is_work or summary.setup_edits > 0
         where = " in the code that was read" if result.not_sized or result.skipped else ""
-        self.no_work = f"There is no work to price{where}."
+        self.no_gpu_code = None if summary.grade else summary.grade_reason
+        self.no_work = self.no_gpu_code or f"There is no work to price{where}."
 
         optional = (Part(p.name, [p], prices.of(p.charges), p.grade) for p in result.components if p.optional)
         self.can_wait = [part for part in optional if part.cost.is_work]

@@ -10,8 +10,10 @@ from msgspec.structs import replace
 from hipest.model import Advisory, Charges, Grade, Library, NotSized, Result, RuleInfo, Site
 from hipest.model.findings import MISSING_LIBRARY
 from hipest.model.price import default_rates
+from hipest.plan.evidence import Evidence
 from hipest.plan.figures import language_sizes
 from hipest.plan.pricing import Prices
+from hipest.plan.scope import stem_of
 from hipest.rules.ruleset import RuleSet
 from hipest.util.groups import group_by
 from hipest.util.words import count, some
@@ -22,30 +24,33 @@ _NOUNS = {
     "link": "the target of the link",
     "unread": "the unread",
     "include": "the missing",
+    "ignored": "the ignored",
     "litter": "the absent content of",
     "sparse": "the sparse checkout's absent",
 }
 
 
-def graded(result: Result, rules: RuleSet) -> Result:
+def graded(result: Result, rules: RuleSet, evidence: Evidence) -> Result:
     """With the grade of the whole, of each component, and of the required ones together."""
     peripheral = {library.name for library in rules.data.library if library.peripheral}
     by_id = {rule.id: rule for rule in result.rules}
     sites = group_by(lambda site: site.component, result.sites)
     advisories = group_by(lambda advisory: advisory.component, result.advisories)
 
-    def grade_of(*names: str) -> tuple[Grade, str]:
-        return _grade(
+    def grade_of(*names: str) -> tuple[Grade | None, str]:
+        work = _grade(
             [site for name in names for site in sites[name]],
             [library for library in result.libraries if not set(names).isdisjoint(library.components)],
             [advisory for name in names for advisory in advisories[name]],
             by_id,
             peripheral,
         )
+        return work or _without_work(evidence, names)
 
     grades = ((part, grade_of(part.name)) for part in result.components)
     components = tuple(replace(part, grade=word, grade_reason=reason) for part, (word, reason) in grades)
-    word, reason = _grade(result.sites, result.libraries, result.advisories, by_id, peripheral)
+    work = _grade(result.sites, result.libraries, result.advisories, by_id, peripheral)
+    word, reason = work or _without_work(evidence)
     summary = replace(result.summary, grade=word, grade_reason=reason)
     word, reason = grade_of(*(part.name for part in components if not part.optional))
     summary = replace(summary, first_port_grade=word, first_port_reason=reason)
@@ -58,8 +63,8 @@ def _grade(
     advisories: Sequence[Advisory],
     rules: Mapping[str, RuleInfo],
     peripheral: Collection[str],
-) -> tuple[Grade, str]:
-    """Replacing a `peripheral` library, such as one for monitoring, touches no computation."""
+) -> tuple[Grade, str] | None:
+    """None if there is no work. Replacing a `peripheral` library, as for monitoring, touches no kernel."""
     manual = Counter(rules[site.rule] for site in sites if site.verdict == "manual")
     missing = sorted((each for each in libraries if each.missing), key=lambda library: -library.sites)
     if reason := _redesign(sites, missing, manual):
@@ -85,8 +90,21 @@ def _grade(
     elif suppressed:
         said = [*suppressed, "Nothing else needs converting."]
     else:
-        return "ported", "Nothing that the AMD build compiles needs converting."
+        return None
     return "mechanical", " ".join(said)
+
+
+def _without_work(evidence: Evidence, components: Collection[str] = ()) -> tuple[Grade | None, str]:
+    """The grade of these components, or of all. Only this gives `ported`."""
+    if not evidence.has_gpu_code:
+        return None, "No GPU code in CUDA or HIP was found."
+    missing = [each for each in evidence.missing if each.component in components or not components]
+    if not missing:
+        return "ported", "Nothing that the AMD build compiles needs converting."
+    first = min(missing, key=lambda each: each.grade != "not-sized")
+    others = len({each.sentence for each in missing}) - 1
+    more = f" So it is in {count(others, 'more place')}." if others else ""
+    return first.grade, f"No work was found, but evidence of a port is missing. {first.sentence}{more}"
 
 
 def _to_replace(libraries: Sequence[str]) -> list[str]:
@@ -151,7 +169,7 @@ def _with_unsized_grades(result: Result, rules: RuleSet) -> Result:
 
 def _possible_work(result: Result, rules: RuleSet) -> list[NotSized]:
     """Without what the user chose to leave out, and what is known to hold no GPU code of its own."""
-    words, sources = rules.data.submodules, {_stem(file.path) for file in result.files}
+    words, sources = rules.data.submodules, {stem_of(file.path) for file in result.files}
     libraries = {library.name.lower() for library in rules.data.library}
     generated = [language.files for language in rules.data.languages.values() if language.generated]
 
@@ -160,18 +178,16 @@ def _possible_work(result: Result, rules: RuleSet) -> list[NotSized]:
         if gap.kind == "submodule":
             return not (re.fullmatch(words.host_only, name) or name in libraries)
         if gap.kind == "language":
-            return not (_stem(name) in sources and any(re.fullmatch(files, name) for files in generated))
+            return not (stem_of(name) in sources and any(re.fullmatch(files, name) for files in generated))
         if gap.kind == "litter":  # a broken link or an LFS pointer stands for code, and `._k.cu` does not
             return not name.startswith(".") and name.endswith(rules.data.gpu_extensions)
         if gap.kind == "include":
             return name.endswith(rules.data.gpu_extensions)
+        if gap.kind == "ignored":
+            return gap.sites > 0
         return gap.kind in ("kernel", "unread", "sparse", "link")
 
     return list(filter(could_hold_work, result.not_sized))
-
-
-def _stem(path: str) -> str:
-    return posixpath.basename(path).partition(".")[0].lower()
 
 
 def _could_be_most(
@@ -189,7 +205,7 @@ def _could_be_most(
         return True
     read, words = sum(lines.get(path, 0) for path in {site.file for site in work}), rules.data.submodules
     lacks_gpu_submodule = any(gap.kind == "submodule" and re.search(words.gpu, gap.path) for gap in gaps)
-    if lacks_gpu_submodule and read < words.outweighs:
+    if (lacks_gpu_submodule or any(gap.kind == "ignored" for gap in gaps)) and read < words.outweighs:
         return True
     # A directive or call could be a manual site. Kernels and whole files are set against the files to port.
     usual = Prices(default_rates())

@@ -1,19 +1,24 @@
 """Whose code each file is, and what the estimate leaves out."""
 
+import os
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from contextlib import suppress
+from itertools import chain
 
+from hipest.builds.amd import BuildFiles
 from hipest.errors import UnreadableError
 from hipest.model import NotSized, Origin, Skipped, SourceFile
-from hipest.model.facts import Facts
+from hipest.model.compat import FOLDER
+from hipest.model.facts import Facts, Include
 from hipest.model.notes import Notes
-from hipest.model.project import Project, State
+from hipest.model.project import Project, State, Unit
 from hipest.model.tree import Listing, Tree
 from hipest.plan.figures import language_size
 from hipest.rules.ruleset import RuleSet
-from hipest.util.files import decode, is_inside
+from hipest.util.files import decode, is_inside, relative
+from hipest.util.paths import matches
 from hipest.util.words import and_more, count
 
 
@@ -47,7 +52,8 @@ def source_files(project: Project, modules: list[str]) -> tuple[SourceFile, ...]
     return tuple(described[path] for path in sorted(described))
 
 
-def not_sized(project: Project, listing: Listing, modules: list[str]) -> Iterator[NotSized]:
+def not_sized(project: Project, listing: Listing, modules: list[str], used: Set[str]) -> Iterator[NotSized]:
+    """`used` are the ignored paths from which the build takes GPU code."""
     everything = (*listing.files, *listing.excluded, *listing.ignored)
     words = project.rules.data.submodules
     for module in modules:
@@ -59,18 +65,58 @@ def not_sized(project: Project, listing: Listing, modules: list[str]) -> Iterato
     for path in (path for path in listing.excluded if path.lower().endswith(endings)):
         yield NotSized("excluded", path, "Left out by an exclude pattern.")
     for path in (path for path in listing.ignored if path.lower().endswith(endings)):
-        yield NotSized("ignored", path, "Ignored by git.")
+        detail = (
+            "Ignored by git, yet the build takes GPU code from it." if path in used else "Ignored by git."
+        )
+        yield NotSized("ignored", path, detail, sites=int(path in used))
     yield from _unresolved(project)
-    yield from _absent_sources(project, everything, modules)
 
 
-def _absent_sources(project: Project, files: Sequence[str], modules: list[str]) -> Iterator[NotSized]:
-    """Sources that the AMD build names and the tree lacks, unless a file of that stem could generate them."""
-    stems = {path.rpartition("/")[2].partition(".")[0] for path in files}
-    unlisted = (*modules, *(path for path in files if path.endswith("/")))
-    for path, named_by in project.amd.sources.items():
-        if path.rpartition("/")[2].partition(".")[0] not in stems and not path.startswith(unlisted):
-            yield NotSized("include", path, f"{named_by} names this source, which is not in the tree.")
+def ignored_in_use(tree: Tree, listing: Listing, project: Project, sought: Iterable[str]) -> Iterator[str]:
+    """The ignored files and folders with GPU code that a source includes, or that the build looks for."""
+    if not listing.ignored:
+        return
+    endings, stems = project.rules.data.gpu_extensions, set(map(stem_of, listing.files))
+    anywhere = (re.sub(r"^(\.\./)+(?=\*\*)", "", each) for each in sought)
+    patterns = {re.sub(r"CMakeLists\.txt$", "**", each) for each in anywhere}
+    patterns = {each for each in patterns if each.endswith((*endings, "*"))}
+    unsized = (unit for unit in project.units if not (unit.sized or unit.unreached))
+    included = [
+        u.path for u in unsized if u.facts.has_gpu_code or any(map(project.rules.is_known, u.facts.names))
+    ]
+    for entry in listing.ignored:
+        near = [each for each in patterns if _may_lead_to(each, entry)]
+        walk = os.walk(tree.root / entry) if near else ()
+        inside = (relative(f"{folder}/{name}", tree.root) for folder, _, names in walk for name in names)
+        # A converter or CMake leaves such files too: the copy of a source, or the probe of a compiler.
+        sources = (
+            path for path in chain([entry], inside) if path.endswith(endings) and "CMakeFiles/" not in path
+        )
+        taken = (path for path in sources if any(matches(each, path) for each in near))
+        if any(stem_of(path) not in stems for path in taken) or any(p.startswith(entry) for p in included):
+            yield entry
+
+
+def _may_lead_to(pattern: str, entry: str) -> bool:
+    start, wild, rest = pattern.partition("*")
+    return start.startswith(entry) or (
+        bool(wild) and entry.startswith(start) and (entry[-1] != "/" or "/" in rest)
+    )
+
+
+def stem_of(path: str) -> str:
+    return path.rpartition("/")[2].partition(".")[0].lower()
+
+
+def absent_sources(builds: BuildFiles, listing: Listing, modules: list[str]) -> Iterator[NotSized]:
+    """Sources that the build names and the tree lacks, unless a file of that stem could generate them."""
+    files = (*listing.files, *listing.excluded, *listing.ignored)
+    stems, unlisted = set(map(stem_of, files)), (*modules, *(path for path in files if path.endswith("/")))
+    converts = any(file.converter for file in builds.files.values())  # and writes `.hip` files of any name
+    named = {path: file for file in filter(builds.is_own, builds.files) for path in builds.files[file].absent}
+    for path, file in named.items():
+        if not (stem_of(path) in stems or path.startswith(unlisted) or (converts and path.endswith(".hip"))):
+            yield NotSized("include", path, f"{file} names this source, which is not in the tree.")
 
 
 def context_headers(tree: Tree, headers: Iterable[str], include_dirs: Sequence[str]) -> Iterator[NotSized]:
@@ -96,16 +142,23 @@ def joined(listed: Sequence[NotSized], more: Iterable[NotSized]) -> tuple[NotSiz
     return tuple(sorted([*listed, *fresh.values()]))
 
 
+def missing_includes(unit: Unit, rules: RuleSet) -> Iterator[Include]:
+    """The live includes that were not found, and are not NVIDIA's, AMD's or the system's."""
+    for include in (include for include, target in unit.includes() if target is None):
+        name = include.path
+        is_known = (
+            rules.libraries.of_header(name) or rules.patterns["hip_header"].match(name) or FOLDER in name
+        )
+        foreign = is_known or rules.patterns["system_header"].fullmatch(name)
+        if not foreign and unit.state(include.place.branch) < State.OFF:
+            yield include
+
+
 def _unresolved(project: Project) -> Iterator[NotSized]:
-    rules = project.rules
     includers: dict[str, list[str]] = defaultdict(list)
     for unit in project.files():
-        for include, target in unit.includes():
-            name = include.path
-            is_known = rules.libraries.of_header(name) or rules.patterns["hip_header"].match(name)
-            foreign = is_known or include.angled or rules.patterns["system_header"].fullmatch(name)
-            if target is None and not foreign and unit.state(include.place.branch) < State.OFF:
-                includers[name].append(f"{unit.path}:{include.place.line}")
+        for include in (each for each in missing_includes(unit, project.rules) if not each.angled):
+            includers[include.path].append(f"{unit.path}:{include.place.line}")
     for path, places in includers.items():
         yield NotSized("include", path, f"Not found. Included at {and_more(places[0], len(places) - 1)}.")
 

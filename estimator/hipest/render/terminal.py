@@ -85,6 +85,9 @@ def _unpriced(summary: Summary) -> Iterator[str]:
 
 def _no_work(result: Result, figures: Figures, width: int) -> Iterator[Line]:
     whole = figures.whole
+    if figures.no_gpu_code:
+        yield from _wrap(figures.no_gpu_code, width, "bold")
+        return
     yield from _wrap(f"{_amount(whole, result)}. {figures.no_work}", width, "bold", "Estimate: ")
     yield from _grade(whole.grade, whole.reason, width)
     yield from _listing([*_unpriced(result.summary), "testing and tuning"], width, "  Not priced: ", 2, "dim")

@@ -42,6 +42,7 @@ def linked_sources(
             forced=(),
             shadows=False,
             converter=None,
+            at_run_time=numbers[path] != number,
         )
         for number, (path, facts) in enumerate(parts)
     ]

@@ -10,7 +10,7 @@ from hipest.builds.amd import BuildFiles
 from hipest.model.facts import Facts
 from hipest.model.project import Project, State, Unit, Visibility
 from hipest.model.units import union
-from hipest.resolve.amd import amd_build, amd_roots, amd_support, with_converters
+from hipest.resolve.amd import amd_build, amd_roots, amd_support, with_converters, with_run_time_kernels
 from hipest.resolve.amd.headers import with_forced_headers, with_shadows
 from hipest.resolve.amd.replacements import find_replacements
 from hipest.resolve.amd.switches import find_switches, vendor_words
@@ -31,6 +31,7 @@ def resolve_project(
 ) -> Project:
     """With `built`, the files of a build, only those and the headers that they include are sized."""
     sources, numbers = linked_sources(sized, context, include_dirs, rules)
+    sources = with_run_time_kernels(sources, builds, rules)
     sources, shadow_folders = with_shadows(sources, builds, rules)
     sources, forced = with_forced_headers(sources, builds)
     sources = with_converters(sources, builds)

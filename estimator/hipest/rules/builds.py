@@ -31,6 +31,7 @@ class AmdBuildWords(Struct, frozen=True, forbid_unknown_fields=True, dict=True):
     rivals: str
     unambiguous: str
     twin_word: str
+    header_origin: str
     cuda_build_advice: tuple[str, ...]
     cuda_build_note: str
     converter_gaps: tuple[str, ...]

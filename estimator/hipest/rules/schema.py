@@ -317,6 +317,11 @@ class Macros(Record, frozen=True):
     architecture: tuple[str, ...]
     versions: tuple[str, ...]
 
+    @property
+    def of_pytorch(self) -> list[str]:
+        """Those of `defined` that are not the compiler's own."""
+        return [name for name in self.defined if not name.startswith("__")]
+
 
 class Syntax(Record, frozen=True):
     """The words that extraction looks for. `rules/syntax.toml` says what each entry is for."""

@@ -63,6 +63,7 @@ _KEYWORDS = {
     "IMPORTED",
     "GLOBAL",
 }
+_OTHER_ENDINGS = ("CMAKE_HIP_SOURCE_FILE_EXTENSIONS", "CMAKE_CXX_SOURCE_FILE_EXTENSIONS")
 _NO_NAME = re.compile(r"[*/.]*\*\*(?:\.\w+)?")
 
 
@@ -81,6 +82,8 @@ class Targets:
         self._made: dict[str, tuple[BuildTarget, str]] = {}
         """Each with its folder."""
         self._aliases: dict[str, str] = {}
+        self._native: set[str] = set()
+        """The targets of CMake's own commands. Those of other modules choose their compilers themselves."""
         self._folders = {self._state.folder: _Folder(True)}
         self._flags_cache: dict[tuple[str, str, str], list[Word]] = {}
         self.caller: tuple[str, int] | None = None
@@ -181,6 +184,7 @@ class Targets:
                 self._put(self._target(name), "DEPENDENCIES", [self._state.word(real)])
                 self._aliases[name] = real
             case [name, *_]:
+                self._native.add(name)
                 self.add(kind, name, call.items(1))
 
     def _add_dependencies(self, call: Call) -> None:
@@ -387,6 +391,8 @@ class Targets:
             else:
                 for path in self._paths(word):
                     self._add_source(target, path, languages)
+        if key in self._native and not any(map(self._values.lookup, _OTHER_ENDINGS)):
+            target.as_cuda = {source for source, language in languages.items() if language == "CUDA"}
         flags = {
             language: self._compiled_with(owner, used, language)
             for language in dict.fromkeys(languages.values())

@@ -37,6 +37,7 @@ class Layout:
     branches: list[Branch] = field(default_factory=lambda: [Branch(0, 0, (), Place(0, 1, 1, 1, 0))])
     includes: list[Include] = field(default_factory=list)
     definitions: list[Definition] = field(default_factory=list)
+    pushed: list[tuple[str, int, int]] = field(default_factory=list)
     macros: list[Macro] = field(default_factory=list)
     code: list[tuple[range, int, str]] = field(default_factory=list)
     """Runs of code, each with its branch and the conditional directive that follows it, if any."""
@@ -107,6 +108,7 @@ class _Reader:
         self.layout = Layout()
         self.plain_macros: list[Macro] = []
         self.stack: list[_Open] = []
+        self.pushes: dict[str, list[int]] = {}
         self.branch, self.dead = 0, False
 
     def read(self) -> Layout:
@@ -199,6 +201,13 @@ class _Reader:
             self.layout.unrolls.append(
                 (self.place(line.start, first), "".join(self.text[line.stop : line.stop + 1]))
             )
+        elif keyword == "pragma" and self.text[first] in ("push_macro", "pop_macro") and len(line) > 4:
+            name, offset = self.text[first + 2].strip('"'), self.lexed.start[first]
+            pushes = self.pushes.setdefault(name, [])
+            if self.text[first] == "push_macro":
+                pushes.append(offset)
+            else:
+                self.layout.pushed.append((name, pushes.pop() if pushes else -1, offset))
         elif keyword == "undef":
             self.layout.definitions.append(Definition(self.text[first], None, self.place(first, first)))
         elif keyword == "define":

@@ -54,11 +54,16 @@ def extract_embedded(source: Source, vocabulary: Vocabulary) -> Facts:
 def _facts(code: Code) -> Facts:
     finder, words = NameFinder(code), code.rules.words
     gpu_words = words["device_qualifiers"] | words["masked"] | words["votes"] | words["shuffles"]
+    kernel = words["kernel_qualifiers"]
     facts = Facts(
         branches=tuple(describe_branches(code)),
-        functions=tuple(Function(body.name, body.space) for body in code.bodies),
+        functions=tuple(
+            Function(body.name, body.space, not kernel.isdisjoint(code.text[body.head : body.name_at]))
+            for body in code.bodies
+        ),
         includes=tuple(code.layout.includes),
         definitions=tuple(code.layout.definitions),
+        pushed=tuple(code.layout.pushed),
         declarations=tuple(sorted(finder.declarations, key=astuple)),
         namespaces=tuple(sorted({scope.name for scope in code.scopes if scope.kind == "namespace"})),
         aliases=tuple(finder.aliases),

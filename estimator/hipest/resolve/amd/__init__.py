@@ -1,5 +1,6 @@
 """The project's own AMD build: what it converts and compiles, and how to say what was found of it."""
 
+import posixpath
 import re
 from collections.abc import Mapping, Sequence
 from types import MappingProxyType
@@ -9,11 +10,37 @@ from msgspec.structs import replace
 from hipest.builds.amd import BuildFiles
 from hipest.model.amd_build import AmdSupport, BuildFile, Converter, Switch
 from hipest.model.project import AmdBuild, LeftOut, Project, Source
+from hipest.rules.ruleset import RuleSet
 from hipest.util.paths import folder_of
 from hipest.util.words import place, some
 
 _CONVERTERS = {"hipify": "conversion by HIPIFY", "pytorch": "conversion by PyTorch"}
 _MOST_NAMED = 2
+_QUOTED_FILE = re.compile(r"""["'/]([\w.+-]+)(?=["'])""")
+
+
+def with_run_time_kernels(units: Sequence[Source], builds: BuildFiles, rules: RuleSet) -> list[Source]:
+    """Marks the files of kernels, without host code, that the program may compile as it runs.
+
+    Those are the files that it names in a string, and the sources that no build or file has a use for.
+    """
+    texts, headers = list(builds.builds.loader_texts()), rules.words["run_time_headers"]
+    if any(include.path.endswith(tuple(headers)) for unit in units for include in unit.facts.includes):
+        texts += (unit.facts.code.words for unit in units if unit.facts.code)
+    if not texts:
+        return list(units)
+    named = {name for text in texts for name in _QUOTED_FILE.findall(text)}
+    included = {target for unit in units for target in unit.included()}
+    built = {word.text for word in builds.builds.for_cuda.named}.union(builds.compiling)
+
+    def is_loaded(unit: Source) -> bool:
+        functions, is_source = unit.facts.functions, unit.extension in rules.words["run_time_extensions"]
+        if any(each.space == "host" for each in functions) or not any(each.is_kernel for each in functions):
+            return False
+        is_spare = is_source and not (unit.number in included or unit.path in built)
+        return is_spare or posixpath.basename(unit.path) in named
+
+    return [replace(unit, at_run_time=True) if is_loaded(unit) else unit for unit in units]
 
 
 def with_converters(units: Sequence[Source], builds: BuildFiles) -> list[Source]:
@@ -26,7 +53,8 @@ def with_converters(units: Sequence[Source], builds: BuildFiles) -> list[Source]
     converters: dict[int, Converter | None] = {}
     for folder, file in sorted(folders.items()):
         for unit in (unit for unit in units if unit.path.startswith(folder)):
-            if unit.path in file.converted or not file.converted:
+            is_loaded = unit.at_run_time and unit.facts.lines  # a string is converted with its file
+            if unit.path in file.converted or not (file.converted or is_loaded):
                 converters[unit.number] = file.converter
     return [replace(unit, converter=converters.get(unit.number)) for unit in units]
 
@@ -59,18 +87,9 @@ def amd_build(
         roots,
         files=frozenset(builds.for_amd),
         supplied=frozenset(library.name for library in late if library.counterpart.lower() in words),
-        sources=MappingProxyType(_named_sources(builds)),
         left_out=MappingProxyType(left_out),
         undefined=MappingProxyType(_undefined_macros(project) if support and support.has_build else {}),
     )
-
-
-def _named_sources(builds: BuildFiles) -> dict[str, str]:
-    """The sources that the build names and the tree lacks. Empty if a converter runs, as it writes some."""
-    if any(file.converter for file in builds.files.values()):
-        return {}
-    own = filter(builds.is_own, builds.files)
-    return {source: path for path in own for source in builds.files[path].absent}
 
 
 def _undefined_macros(project: Project) -> dict[str, LeftOut]:

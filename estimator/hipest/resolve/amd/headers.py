@@ -64,7 +64,10 @@ def with_shadows(
             units[number] = replace(units[number], shadows=True)
         if served := tuple(_served_by(folder, builds)):
             used.append(folder)
-            units = [_pointed_at(numbers, unit) if unit.path.startswith(served) else unit for unit in units]
+            units = [
+                _pointed_at(numbers, unit) if unit.path.startswith(served) and not unit.at_run_time else unit
+                for unit in units
+            ]
     return units, used
 
 
@@ -96,7 +99,7 @@ def with_forced_headers(units: Sequence[Source], builds: BuildFiles) -> tuple[li
             if (header := _named(written, root, units)) and _leads_to_hip([header.number], units):
                 served[header.number].append((folder_of(posixpath.commonprefix([root, header.path])), but))
     headers, theirs, sources = sorted(served), _included_by(served, units), list(units)
-    for unit in (unit for unit in units if unit.number not in theirs):
+    for unit in (unit for unit in units if not (unit.number in theirs or unit.at_run_time)):
         path = unit.path
         forced = (
             n for n in headers if any(path.startswith(top) and path not in but for top, but in served[n])

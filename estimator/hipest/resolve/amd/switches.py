@@ -1,15 +1,25 @@
 """The macros by which a project chooses its own code for AMD, and hints where they were not found."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 from hipest.builds.amd import BuildFiles
 from hipest.model import Hint
 from hipest.model.amd_build import Switch
-from hipest.model.facts import Branch
+from hipest.model.facts import Branch, Facts
 from hipest.model.project import Project, Source, State, Unit
 from hipest.resolve.conditions.macros import SOME_VALUE, UNDEFINED, UNKNOWN, VendorWords
 from hipest.rules.ruleset import RuleSet
+
+
+def undefined_guards(files: Collection[Facts], builds: BuildFiles, rules: RuleSet) -> list[str]:
+    """PyTorch's macros for AMD, where nothing defines them. Their guards come along with copied code."""
+    if any(i.path.startswith(rules.data.pytorch.torch_headers) for facts in files for i in facts.includes):
+        return []
+    if any(file.makes_up_macros for file in builds.for_amd.values()):
+        return []
+    defined = builds.defined().union(macro.name for facts in files for macro in facts.definitions)
+    return [name for name in rules.macros.of_pytorch if name not in defined]
 
 
 def find_switches(units: Sequence[Source], builds: BuildFiles, rules: RuleSet) -> list[Switch]:
@@ -117,6 +127,7 @@ def vendor_words(
         assumed,
         in_build=builds.mentioned,
         amd=frozenset(amd),
+        never_on_nvidia=frozenset(filter(re.compile(rules.fixes.fix.amd_macro).search, tested)),
         nvidia=frozenset({*filter(words.nvidia_switch.fullmatch, gpu), *versions}),
         kept_on=frozenset(n for n in gpu if has_build and re.sub(words.twin_word, "", n) not in replaced),
         unrenamed=frozenset(macros.renamed if has_build and not converts else ()),
@@ -128,20 +139,22 @@ def macro_hints(project: Project) -> list[Hint]:
     return [
         *project.cut_short,
         *_unknown_switches(project),
-        *_retired_macros(project),
+        *_undefined_macros(project),
         *_unused_shadows(project),
     ]
 
 
-def _retired_macros(project: Project) -> list[Hint]:
+def _undefined_macros(project: Project) -> list[Hint]:
     """Tests that name only such a macro send the AMD build down NVIDIA's branch."""
     hints: dict[str, Hint] = {}
-    retired = frozenset(project.rules.macros.retired)
+    causes = dict.fromkeys(project.rules.macros.retired, "ROCm no longer defines")
+    compilers = set(project.rules.macros.defined).difference(project.rules.macros.of_pytorch)
+    causes |= dict.fromkeys(project.rules.macros.of_pytorch, "Only PyTorch defines")
     for unit in project.files():
-        for arm in (arm for number, arm in enumerate(unit.facts.branches) if number not in unit.amd_arms):
-            for name in retired.intersection(arm.condition):
+        for arm in (arm for arm in unit.facts.branches if compilers.isdisjoint(arm.condition)):
+            for name in causes.keys() & arm.condition:
                 message = (
-                    f"ROCm no longer defines {name}, so the code for AMD under it counts as not compiled. "
+                    f"{causes[name]} {name}, so the code for AMD under it counts as not compiled. "
                     f"Test __HIP_PLATFORM_AMD__, or pass -D {name} if the build does."
                 )
                 if unit.macros.get(name) is UNDEFINED and unit.state(arm.parent) < State.BYPASSED:

@@ -40,6 +40,8 @@ class FileBranches:
         self._states = [State.ON] * len(self._branches)
         self._nvidia_tests: list[NvidiaTest] = []
         self._amd_arms: set[int] = set()
+        self._amd_tests: set[int] = set()
+        self._amd_only: set[int] = set()
         self._left_out: set[int] = set()
         self._too_complex: list[int] = []
         self.defined: dict[str, Tokens] = {}
@@ -66,6 +68,8 @@ class FileBranches:
             nvidia_tests=tuple(self._nvidia_tests),
             too_complex=tuple(self._too_complex),
             amd_arms=frozenset(self._amd_arms) or _NO_ARMS,
+            amd_tests=frozenset(self._amd_tests) or _NO_ARMS,
+            amd_only=frozenset(self._amd_only) or _NO_ARMS,
             left_out=frozenset(self._left_out) or _NO_ARMS,
         )
 
@@ -87,6 +91,7 @@ class FileBranches:
         vendors, outer, layers = self._vendors, self._states[chain.parent], self._open_arms[chain.parent]
         known = Environment(self._fixed, ChainMap(*layers, self.defined) if layers else self.defined)
         states, words, test = known.states(chain), set(chain.words()), None
+        self._note_amd_only(chain, words & vendors.never_on_nvidia)
         is_for_amd = any(known.body(word) or word in self._macros.device_pass for word in words & vendors.amd)
         if self._has_arm_for_amd(chain, words, known):
             is_for_amd, states = True, self._without_nvidia(words, known).states(chain)
@@ -106,6 +111,14 @@ class FileBranches:
         for number, state in states.items():
             self._states[number] = max(outer, state)
             self._open_arms[number] = [{}, *layers] if state == State.MAYBE else layers
+
+    def _note_amd_only(self, chain: Conditional, macros: set[str]) -> None:
+        if chain.parent in self._amd_only:
+            self._amd_only.update(chain.numbers)
+        if macros:
+            on_nvidia = Environment(dict.fromkeys(macros, UNDEFINED), {}).states(chain)
+            self._amd_tests.update(chain.numbers)
+            self._amd_only.update(number for number, state in on_nvidia.items() if state == State.OFF)
 
     def _has_arm_for_amd(self, chain: Conditional, words: set[str], known: Environment) -> bool:
         """Whether it has an arm that the AMD build would take, at least while it compiles device code."""

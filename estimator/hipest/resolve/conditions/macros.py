@@ -28,6 +28,8 @@ class VendorWords(NamedTuple):
     in_build: Collection[str]
     """The macros that some build may define."""
     amd: frozenset[str]
+    never_on_nvidia: frozenset[str]
+    """Also those that tell one of AMD's GPUs or releases from another."""
     nvidia: frozenset[str]
     kept_on: frozenset[str]
     """Switches for CUDA or any GPU with no counterpart for AMD, which its build is taken to define."""

@@ -7,25 +7,28 @@ from operator import attrgetter
 
 from msgspec.structs import replace
 
+from hipest.cpp.program import Program
 from hipest.model.facts import Finding
 from hipest.model.place import Place, Reference, Subject
-from hipest.model.project import Project, Unit
+from hipest.model.project import Unit
+from hipest.resolve.names.arguments import DroppedArguments
 from hipest.resolve.names.ownership import Aliases, Owner, Ownership
 from hipest.resolve.names.shims import ShimOrder, Shims
 from hipest.rules.schema import KnownLibrary
 
 
-def find_references(project: Project, findings: Iterable[tuple[Unit, Finding]]) -> dict[int, list[Reference]]:
+def find_references(program: Program, findings: Iterable[tuple[Unit, Finding]]) -> dict[int, list[Reference]]:
     """The references of each sized unit, by its number."""
-    references, by_unit = _References(project), defaultdict(list)
+    project, references, by_unit = program.project, _References(program), defaultdict(list)
     for unit, finding in findings:
         by_unit[unit.number].append(finding)
     return {unit.number: references.of(unit, by_unit[unit.number]) for unit in project.units if unit.sized}
 
 
 class _References:
-    def __init__(self, project: Project) -> None:
-        self._project, self._rules = project, project.rules
+    def __init__(self, program: Program) -> None:
+        self._project = project = program.project
+        self._rules, self._dropped = project.rules, DroppedArguments(program)
         self._ownership, self._aliases, self._shims = Ownership(project), Aliases(project), Shims(project)
         self._order = ShimOrder(project)
         self._is_mangled = cache(project.rules.rewritten_include)
@@ -42,7 +45,7 @@ class _References:
         }
         written = (*self._headers(unit), *self._names(unit))
         named = [each for each in written if (each.place.branch, each.subject.symbol) not in faulty]
-        return sorted(named + hazards, key=attrgetter("place.offset"))
+        return self._dropped.marked(unit, sorted(named + hazards, key=attrgetter("place.offset")))
 
     def _hazard(self, unit: Unit, finding: Finding) -> Reference | None:
         """The project's own form of a function cures what would not compile, but not what it computes."""
@@ -86,8 +89,7 @@ class _References:
             plain, mapping = self._subject(unit, written, name), self._shims.mapping(unit, name)
             is_shimmed = mapping == "replaced" or (mapping is None and owner == "shim")
             mapped = replace(plain, shimmed=is_shimmed, renamed=mapping == "renamed")
-            by_macro = mapping and "::" not in name and all(d.name != name for d in unit.facts.declarations)
-            uncovered = self._order.uncovered(unit, name, places) if by_macro else set()
+            uncovered = self._order.uncovered(unit, name, places) if mapping else set()
             for place in self._outside_amd_tests(unit, name, places):
                 function = unit.facts.function_at(place)
                 if function and spelling == written and function.name.rpartition("::")[0] in classes:
@@ -104,7 +106,10 @@ class _References:
             library and not self._rules.is_known(name) and self._ownership.must_come_from(unit, library)
         )
         spelling = "" if written == name else written
-        return Subject("name", name, closed=closed, written=spelling, supplied=self._is_supplied(library))
+        supplied, by_aliases = self._is_supplied(library), self._shims.could_have_renamed(unit, name)
+        return Subject(
+            "name", name, closed=closed, written=spelling, supplied=supplied, among_aliases=by_aliases
+        )
 
     def _is_supplied(self, library: KnownLibrary | None) -> bool:
         return library is not None and library.name in self._project.amd.supplied
