@@ -17,7 +17,7 @@ LIBRARIES = {"cudart", "cublas", "cuda"}
         (elf(needs=["libc.so.6", "libcudarts.so"]), Binary((), False, False)),
         (elf(needs=["libcudart-d0da41ae.so.11.0", "libcuda.so.1"]), Binary(("cuda", "cudart"), False, False)),
         (elf(sections=[".nv_fatbin"]), Binary((), True, False)),
-        (elf(needs=["libamdhip64.so.7"], sections=[".hip_fatbin"]), Binary((), False, True)),
+        (elf(needs=["libamdhip64.so.7"], sections=[".hip_fatbin"]), Binary((), False, True, True)),
         (b"INPUT(libcudart.so.12)", None),
     ],
 )

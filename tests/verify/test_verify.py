@@ -153,7 +153,7 @@ def test_the_builds_options_reach_the_compiler_without_the_cuda_toolkit(verify, 
         *("--compile-commands", tmp_path / "project/build.json", "-DMINE", "-UOLD", "--target", "gfx1100"),
     )
     assert outcomes(found) == {"a.cu": "failed"}
-    assert found["disagreements"][0]["message"] == "refused for gfx1100 with -DSIZE=4 -DUSE_ROCM -DMINE -UOLD"
+    assert found["disagreements"][0]["message"] == "refused for gfx1100 with -DSIZE=4 -DMINE -UOLD"
     assert places(found["gaps"]) == [("hidden-errors", "a.cu", 3)]
 
 
@@ -346,4 +346,19 @@ def test_the_macros_of_a_sources_target_reach_the_compiler(verify):
         endif()
         """
     found = verify({"CMakeLists.txt": build, "a.cu": "__global__ void FAILS() {}"})
-    assert found["disagreements"][0]["message"].endswith("with -DSIZE=4 -DUSE_ROCM")
+    assert found["disagreements"][0]["message"].endswith("with -DSIZE=4")
+
+
+@pytest.mark.parametrize(("compiler", "is_forced"), [("g++", False), ("nvcc", False), ("nvcc -x cu", True)])
+def test_only_what_nvcc_compiled_as_cuda_gets_the_header(cli, write, tmp_path, compiler, is_forced):
+    files = {
+        "Makefile": f"app:\n\t{compiler} -c host.cpp\n\tnvcc k.cu host.o",
+        "k.cuh": "__global__ void k();",
+        "k.cu": "void f() { cudaFree(0); }",
+        "host.cpp": '#include "k.cuh"',
+    }
+    cli("fix", root := write(files), "--write", "--allow-no-vcs")
+    cli("verify", root, *HIPIFY, "--compiler", f"sh -c 'echo \"$@\" >> {tmp_path}/calls' sh")
+    calls = {line.rpartition("/")[2]: line for line in (tmp_path / "calls").read_text().splitlines()}
+    assert "hip_compat.h" in calls["k.cu"] and "/hip_compat" in calls["host.cpp"]
+    assert ("hip_compat.h" in calls["host.cpp"]) == is_forced

@@ -33,6 +33,8 @@ class Scan(NamedTuple):
     result: Result
     routes: "Routes"
     build: "EvaluatedBuild"
+    undefined: list[str]
+    """PyTorch's macros for AMD, where nothing defines them."""
     fixed: list[str]
     """The folders in which `hipest fix` has written its headers."""
 

@@ -60,11 +60,12 @@ class _Resolved(NamedTuple):
     sized: Mapping[str, Facts]
     submodules: list[str]
     has_extension_script: bool
+    undefined: list[str]
 
 
 def analyse(
     job: Job, blank: Result, errors: Sequence[Site], *, what_if: bool
-) -> tuple[Result, Routes, EvaluatedBuild]:
+) -> tuple[Result, Routes, EvaluatedBuild, list[str]]:
     """The `blank` result, filled in and planned. `errors` are those that a compiler found."""
     require_rules(job.judge.rules)
     resolved = _resolve(job)
@@ -106,7 +107,7 @@ def analyse(
         job.files.listing.files,
         job.files.notes.values(),
     )
-    return planned(unpriced, job.judge.rules, evidence), routes, resolved.build
+    return planned(unpriced, job.judge.rules, evidence), routes, resolved.build, resolved.undefined
 
 
 def _resolve(job: Job) -> _Resolved:
@@ -116,19 +117,24 @@ def _resolve(job: Job) -> _Resolved:
     build_files = BuildFiles(builds, files.searched_builds, rules, settings.amd_build)
     options = [f"-D{name}" for name in settings.defines] + [f"-U{name}" for name in settings.undefines]
     has_script = has_extension_script(tree, files.notes, job.outside)
-    if not (
-        has_script or settings.route == "pytorch" or any(n.builds_with_pytorch for n in files.notes.values())
-    ):
-        given = {option.partition("=")[0] for options in files.built.values() for option in options}
-        absent = undefined_guards([*sized.values(), *context.values()], build_files, rules)
-        options[:0] = (f"-U{name}" for name in absent if f"-D{name}" not in given)
+    undefined = (
+        [] if has_script else _undefined_guards(job, [*sized.values(), *context.values()], build_files)
+    )
+    options[:0] = (f"-U{name}" for name in undefined)
     macros = fixed_macros(rules.macros, options, files.built)
     project = resolve_project(
         sized, context, rules, macros, build_files, job.inputs.include_dirs, files.built
     )
     build, skips_kernels = builds.sized(project, settings.optional)
     project = with_kernels_weighed(project, skips_kernels)
-    return _Resolved(project, build, build_files, sized, scope.submodules(tree), has_script)
+    return _Resolved(project, build, build_files, sized, scope.submodules(tree), has_script, undefined)
+
+
+def _undefined_guards(job: Job, sources: Sequence[Facts], builds: BuildFiles) -> list[str]:
+    if job.settings.route == "pytorch" or any(file.builds_with_pytorch for file in job.files.notes.values()):
+        return []
+    given = {option.partition("=")[0] for options in job.files.built.values() for option in options}
+    return [name for name in undefined_guards(sources, builds, job.judge.rules) if f"-D{name}" not in given]
 
 
 def _check(job: Job, resolved: _Resolved, errors: Sequence[Site]) -> tuple[Found, list[Skipped]]:

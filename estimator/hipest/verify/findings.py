@@ -79,16 +79,21 @@ class Findings:
     def error_sites(self, rule: Rule) -> list[Site]:
         """A site for each line with an unpredicted error, unless the line is manual or suppressed already."""
         return [
-            _site(error, rule)
+            error_site(error, rule)
             for error in self.disagreements()
             if error.kind == "unpredicted-error"
             and not any(s.verdict == "manual" or s.suppressed for s in self.at(error.file, error.line))
         ]
 
 
-def _site(error: Disagreement, rule: Rule) -> Site:
-    named = re.search(r"'([\w:./]+)'", error.message)  # errors about one name are one work item
-    symbol = named[1] if named else re.sub(r"'.*?'", "…", error.message)[:60]
+def cause_of(message: str) -> str:
+    """Errors about one name are one work item."""
+    named = re.search(r"['`]([\w:./+-]+)['(]", message)
+    return named[1] if named else re.sub(r"'.*?'", "…", message)[:60]
+
+
+def error_site(error: Disagreement, rule: Rule) -> Site:
+    symbol = cause_of(error.message)
     digests = (zlib.crc32("".join(text.split()).encode(errors="replace")) for text in (symbol, error.code))
     return Site(
         file=error.file,

@@ -19,7 +19,7 @@ class ProjectOptions:
         targets = sorted(scan.build.targets, key=lambda target: not target.off)
         self._targets = {source.text: target for target in targets for source in target.sources}
         self._port_headers = self._support.forced_headers if self._support else ()
-        self._forced = scanner.inputs.forced
+        self._forced, self._undefined = scanner.inputs.forced, scan.undefined
 
     def forced_headers(self) -> set[str]:
         return {*self._port_headers, *(header for headers in self._forced.values() for header in headers)}
@@ -27,12 +27,23 @@ class ProjectOptions:
     def compat_folder(self, path: str) -> str | None:
         return next((folder + FOLDER for folder in self._fixed if path.startswith(folder)), None)
 
-    def headers(self, source: str, copy: Copy) -> Iterator[str]:
+    def is_for_device(self, source: str) -> bool:
+        """Whether a source that is not named `.cu` goes to the GPU's compiler, as some builds have it."""
+        target, sources = self._targets.get(source), self._sources
+        if target is None or not self.compat_folder(source):
+            return sources.has_device_code(sources.included([source]))
+        languages = option_values([*target.flags, *target.source_flags.get(source, ())], "-x")
+        is_told = source in target.as_cuda or any(word.text == "cu" and not word.off for word in languages)
+        return is_told or sources.has_device_code([source])
+
+    def headers(self, source: str, copy: Copy, on_device: bool) -> Iterator[str]:
         """Those of `hipest fix` or of the project's own port, then those of the compile database."""
         forced = list(self._forced.get(source, ()))
         if folder := self.compat_folder(source):
             folder = self._sources.absolute(folder)
-            yield from (f"-I{folder}", "-include", f"{folder}/{MAIN_HEADER}")
+            yield f"-I{folder}"
+            if on_device:  # as nvcc includes its runtime's header, and the host's compiler does not
+                yield from ("-include", f"{folder}/{MAIN_HEADER}")
         elif self._support:
             yield from (f"-I{copy.path(folder)}" for folder in self._support.shadow_folders)
             forced[:0] = self._port_headers
@@ -46,7 +57,7 @@ class ProjectOptions:
         return [
             *(option for option in built if option[2:].partition("=")[0] not in platform),
             *(f"-D{switch.name}={switch.value or 1}" for switch in switches),
-            *(f"-D{name}" for name in known.defined if not name.startswith("__")),
+            *(f"-D{name}" for name in known.of_pytorch if name not in self._undefined),
             *(f"-D{macro}" for macro in self._settings.defines),
             *(f"-U{macro}" for macro in self._settings.undefines),
         ]

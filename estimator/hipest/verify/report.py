@@ -10,6 +10,7 @@ from hipest.util.words import count
 SCHEMA_VERSION = 1
 
 DisagreementKind = Literal["unpredicted-error", "not-rewritten", "compiled-anyway", "rewritten-without-site"]
+Stage = Literal["compile", "link", "vendor", "build"]
 Extent = Literal["whole", "part", "none"]
 GapKind = Literal["third-party-header", "library-header", "hidden-errors", "outside-scan", "not-run"]
 
@@ -111,3 +112,38 @@ class Verification(Struct, frozen=True, kw_only=True):
     compilations: tuple[Compilation, ...]
     disagreements: tuple[Disagreement, ...]
     gaps: tuple[Gap, ...]
+
+
+class BuildError(Struct, frozen=True):
+    file: str | None
+    line: int | None
+    """With `file`: null if no line of the project is to blame."""
+    message: str
+    predicted: bool = False
+    """The scan has work at that line."""
+
+
+class BuildCause(Struct, frozen=True):
+    """The errors that one fix cures."""
+
+    stage: Stage
+    cause: str
+    errors: tuple[BuildError, ...]
+
+
+class BuildVerification(Struct, frozen=True, kw_only=True):
+    """What came of the project's own AMD build."""
+
+    schema_version: int = SCHEMA_VERSION
+    project: str
+    yardstick: Yardstick
+    command: str
+    passed: bool
+    exit_code: int | None
+    """Null if the time ran out."""
+    linked: tuple[str, ...]
+    """The programs and libraries that it made for AMD."""
+    causes: tuple[BuildCause, ...]
+    """Those with the most errors first."""
+    last_lines: tuple[str, ...]
+    """Of the output of a build that failed with no error of a compiler or linker."""

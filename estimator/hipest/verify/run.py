@@ -147,8 +147,11 @@ class _Check:
         if self._extensions and source in self._routes.pytorch:
             command += self._extensions.options(source, on_device)
         else:
-            on_device |= self._sources.has_device_code(source)  # some builds give such a .cpp to nvcc
+            on_device |= self._options.is_for_device(source)
         if compiler.is_hipcc and not on_device:
             command += ["-x", "c++", "-D__HIP_PLATFORM_AMD__"]
-        command += [*self._options.headers(source, copy), *self._options.macros(source)]
+        command += [
+            *self._options.headers(source, copy, on_device or source in self._routes.pytorch),
+            *self._options.macros(source),
+        ]
         return [*command, str(copy.path(source))]

@@ -70,9 +70,9 @@ class SourceTexts:
         """The files and all that a compiler reads with them, in the scan or outside it."""
         return reached(self._includes.keys() & files, lambda path: (to for to, _ in self._includes[path]))
 
-    def has_device_code(self, source: str) -> bool:
+    def has_device_code(self, files: Iterable[str]) -> bool:
         pattern = self._rules.patterns["device_code"]
-        return any(pattern.search(self.text.get(path, "")) for path in self.included([source]))
+        return any(pattern.search(self.text.get(path, "")) for path in files)
 
     def target_of(self, path: str, name: str) -> str | None:
         """The file that `path` includes by this name."""
