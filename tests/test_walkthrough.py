@@ -24,5 +24,5 @@ def test_the_walk_through(cli, tmp_path, monkeypatch):
             printed += run.stdout
         else:
             subprocess.run(command, shell=True, check=True)
-    lines = re.findall(r"(?m)^\| (\w[^|]*: [^|]*) \|", PAGE)
-    assert len(lines) == 4 and [line for line in lines if line not in printed] == []
+    lines = re.findall(r"(?m)^\| `([^|]*)` \|", PAGE)
+    assert len(lines) == 4 and [line for line in lines if line not in " ".join(printed.split())] == []

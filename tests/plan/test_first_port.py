@@ -17,11 +17,12 @@ def test_an_optional_part_adds_only_what_the_first_port_has_not_paid_for(scan):
     first_port = 0.3 + (25 + 0.3) + (25 + 240) + 25  # cudaFree, __stcs, cuDNN, the Makefile
     assert result.summary.first_port_minutes == pytest.approx(first_port)
     assert {part.name: part.minutes for part in result.components} == pytest.approx(
-        {"core": first_port, "tests": 25 + 3 * 0.3, "scripts": 20 * 0.3}
+        {"core": first_port, "tests": 2 * 25 + 2 * 0.3, "scripts": 20 * 0.3}
     )
     assert [(item.component, item.sites, item.first_port_sites) for item in result.work_items] == [
         ("core", 4, 2),
-        ("core", 2, 1),
+        ("core", 1, 1),
+        ("tests", 1, 0),
         ("tests", 1, 0),
     ]
     assert (result.summary.setup_edits, result.summary.setup_minutes) == (21, 25 + 20 * 0.3)
@@ -30,7 +31,11 @@ def test_an_optional_part_adds_only_what_the_first_port_has_not_paid_for(scan):
 def test_the_first_port_is_priced_again_from_the_result_alone(scan):
     again = priced(scan(PROJECT), Rates(1, 10, 2, 8))
     assert again.summary.first_port_minutes == 1 + (10 + 1) + (10 + 120) + 10
-    assert [part.minutes for part in again.components[1:]] == [20, 10 + 3]
+    assert [part.minutes for part in again.components[1:]] == [2 * 10 + 2, 20]
+
+
+def ptx(number):
+    return f'asm("shl.b32 %0, %1, 2; add.u32 %0, %0, {number};" : "=r"(d) : "r"(a));'
 
 
 SUM = "__device__ void sum() { for (int d = 16; d; d /= 2) x += __shfl_down_sync(~0u, x, d); }\n"
@@ -39,13 +44,15 @@ SUM = "__device__ void sum() { for (int d = 16; d; d /= 2) x += __shfl_down_sync
 @pytest.mark.parametrize(
     ("files", "items"),
     [
-        ("#include <nvml.h>\nvoid a() { nvmlInit(); }\nvoid b() { nvmlReturn_t r = nvmlShutdown(); }", 1),
-        ("void a() { cudnnCreate(&h); }\nvoid b() { cudnnDestroy(h); nvmlInit(); }", 2),
+        ({"a.cu": "#include <nvml.h>", "b.cu": "#include <nvml.h>"}, 1),
+        ("void a() { cudnnCreate(&h); cudnnDestroy(h); }\nvoid b() { cudnnDestroy(h); nvmlInit(); }", 3),
+        ("".join(f"__device__ void f{n}() {{ {ptx(n)} {ptx(9)} }}\n" for n in range(4)), 4),
+        ("".join(f"__device__ void f{n}() {{ {ptx(9)} }}\n" for n in range(4)), 1),
         ("__device__ void a() { __shfl_sync(~0u, x, 0); }\n__device__ void b() { __all_sync(~0u, x); }", 1),
         ({"a.cu": SUM, "b.cu": SUM}, 1),
         ({"a.cu": SUM, "b.cu": SUM.replace("sum", "other").replace("down", "xor")}, 2),
     ],
 )
-def test_one_decision_is_one_item(scan, files, items):
+def test_one_definition_is_one_item_and_a_rewrite_one_for_each_function(scan, files, items):
     result = scan(files)
     assert len(result.work_items) == items < result.summary.manual_sites

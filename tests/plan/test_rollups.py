@@ -59,19 +59,19 @@ def test_every_roll_up_sums_to_the_total(scan):
             )
 
         folders = rollups.folders(most)
-        for rows in (rollups.causes(), folders, figures.whole.terms):
+        for rows in (folders, figures.terms):
             assert cost(*(row.cost for row in rows)) == total
-        assert sum(term.number * term.rate.seconds for term in figures.whole.terms) == total
-        assert cost(*(term.cost for term in figures.planning.terms)) == seconds(summary.first_port_minutes)
-        assert cost(figures.all_parts) == grouped + seconds(summary.setup_minutes)
+        assert sum(term.number * term.rate.seconds for term in figures.terms) == total
+        causes = figures.first_port.causes
+        assert cost(*(cause.now.low for cause in causes)) == seconds(summary.first_port_minutes)
+        assert cost(*(cause.now.high for cause in causes)) == total + seconds(summary.setup_minutes)
         assert [cost(each) + auto + charge for each in breakdown.item_totals] == [total, grouped]
         assert cost(what_ifs.by_hand) == seconds(summary.by_hand_minutes)
         assert cost(rollups.breaks("build"), rollups.breaks("results")) + auto + charge == total
         assert min(n for case in what_ifs.automatic().values() for n in case.counts) >= 0
         for rows in (result.scope, result.port_order):
             assert seconds(*(row.minutes for row in rows)) + charge == total
-        for rows in (result.work_items, [cause.cost for cause in breakdown.causes]):
-            assert seconds(*(row.minutes for row in rows)) + auto + charge == total
+        assert seconds(*(item.minutes for item in result.work_items)) + auto + charge == total
         assert seconds(*(item.grouped_minutes for item in result.work_items)) + auto + charge == grouped
 
         saved = {library.name: seconds(library.saved_minutes) for library in result.libraries}

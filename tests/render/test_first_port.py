@@ -10,11 +10,10 @@ from bs4 import BeautifulSoup
 from msgspec.structs import replace
 
 from hipest.model import NotSized
-from hipest.plan.breakdown import Breakdown
 from hipest.render import render
 from hipest.util import bundled, words
 
-FIRST_SCREEN = {"text": "Top manual causes", "html": "Where the time goes", "markdown": "<details"}
+FIRST_SCREEN = {"text": "Largest causes", "html": "Largest causes", "markdown": "Largest causes"}
 
 
 def page(result):
@@ -34,7 +33,9 @@ def rows(result, name):
 def test_the_first_screen_has_each_figure_and_what_qualifies_them(rated, name):
     text, summary = flat(rated, name).partition(FIRST_SCREEN[name])[0], rated.summary
     assert summary.after_fix_minutes < summary.minutes != summary.first_port_minutes
-    assert re.search(f"(?i)first working port:? {words.hours(summary.first_port_minutes)}", text)
+    low, high = words.hours(summary.first_port_minutes), words.hours(summary.first_port_site_minutes)
+    left = words.hours(summary.first_port_after_fix_minutes)
+    assert re.search(rf"First working port\W*{low} to {high}\W*{left} to ", text)
     assert words.hours(summary.after_fix_minutes) in text and words.hours(summary.minutes) in text
     assert text.index("already has an AMD build") < text.lower().index("first working port")
     assert "OpenACC, 499 lines in 2 files" in text and "Use OpenMP offload." in text
@@ -53,14 +54,28 @@ def test_the_parts_that_can_wait_are_listed_with_what_they_add(sample, name):
 def test_a_result_of_the_first_release_claims_no_first_port(stored, name):
     text = flat(replace(stored, summary=replace(stored.summary, work_items=1)), name)
     assert "each fix made once" in text.lower()
-    assert not re.search(r"(?i)first working port:? \d|hipest fix", text)
+    assert not re.search(r"(?i)first working port\W*\d|hipest fix --|fix.? cures (this|\d)|\(fix cures", text)
 
 
 @pytest.mark.parametrize("name", FIRST_SCREEN)
-def test_no_figure_is_called_a_floor_or_an_end_of_a_range(scan, name):
-    text = flat(scan("#include <cutlass/cutlass.h>\n#include <cutlass/gemm/gemm.h>"), name)
-    assert text.count("plus an unpriced redesign") == 2
-    assert not re.search(r"a floor|Range:", text)
+def test_a_redesign_gets_its_size_and_a_floor_for_the_rest(scan, name):
+    files = {
+        "mma.cuh": '__device__ void mma() {\n  asm("wgmma.fence.sync.aligned;");\n}\n__device__ void idle() {}',
+        "gemm.cu": """
+            #include "mma.cuh"
+            __global__ void gemm(float* p) {
+              mma();
+              p[0] = __ldcv(p);
+            }
+            __global__ void plain(float* p) { idle(); p[0] = __ldcs(p); }
+            void launch(float* p) { gemm<<<1, 1>>>(p); }
+        """,
+    }
+    result = scan(files)
+    text = flat(result, name)
+    assert re.search(r"First working port\W*redesign \+ 25.3 min", text) and "Plan by" not in text
+    assert "1 kernel and 7 lines to design anew, in gemm.cu and 1 more" in text
+    assert result.summary.first_port_floor_minutes == 25.3
 
 
 @pytest.mark.parametrize("name", FIRST_SCREEN)
@@ -99,12 +114,6 @@ def test_grouped_setup_edits_share_a_row(rated):
     (row,) = page(rated).select("#edits > tr, #edits tbody tr")
     assert [place.text for place in row.select(".path")] == ["Makefile:2", "run.sh:2", "tools/run.sh:2"]
     assert row.select("[data-work]")[-1].text == "45.6 min"
-
-
-def test_dropping_a_library_saves_nothing_that_the_first_port_does_not_hold(rated):
-    saved = {name: costs.saves_of_planning.minutes for name, costs in Breakdown(rated).libraries.items()}
-    assert saved["cuDNN"] == 0
-    assert 0 < sum(saved.values()) <= rated.summary.first_port_minutes
 
 
 def test_only_the_plan_words_the_first_port():

@@ -29,10 +29,10 @@ def test_changes_come_first(scan):
         "New manual sites (1)",
         "Resolved manual sites (1)",
         "Libraries no longer used (1)",
-        "Estimate",
+        "Largest causes in the first port (1)",
     ]
     assert "__ldcs at b.cu:1" in html.li.text
-    assert [cell.text for cell in html.select("tbody tr")[1].select("td")] == [
+    assert [cell.text for cell in html.select("table")[1].select("tbody tr")[1].select("td")] == [
         "Manual sites",
         "1",
         "25 min",
@@ -50,7 +50,7 @@ def test_users_text_stays_text(scan):
     new = replace(new, setup_items=itemised(new).setup_items)
     html = page(markdown.render(replace(new, changes=compare(scan("int x;"), new))))
     assert not html.select("img, a, s, em, h1")
-    assert html.text.count(NASTY) == 8
+    assert html.text.count(NASTY) == 10
     assert {text.parent.name for text in html.find_all(string=True) if "@team" in text or "#12" in text} == {
         "code"
     }
@@ -78,10 +78,10 @@ def test_a_huge_change_fits_a_comment_and_says_what_is_cut(scan, padding):
     new = replace(new, sites=tuple(sites))
     text = markdown.render(replace(new, changes=compare(scan("int x;"), new)))
     assert len(text.encode()) <= 60_000
-    assert f"and {500 - text.count('.cu:1' if not padding else '- Fix:') + 1} more" in text
+    assert f"and {500 - text.count('.cu:1' if not padding else '- Fix:') + 1 + (not padding)} more" in text
     assert "New manual sites (500)" in text and text.rstrip().endswith("</details>")
 
 
 def test_an_incomplete_scan_says_so_at_the_top(scan):
     text = markdown.render(scan({"a.cu": LOAD, "b.cu": b"\0\1\2\0\0"}))
-    assert text.index("incomplete") < text.index("### Estimate") < text.index("`b.cu`")
+    assert text.index("incomplete") < text.index("### The whole project") < text.index("`b.cu`")

@@ -32,9 +32,13 @@ def test_the_screen_gives_the_price_its_parts_and_what_to_do(scan):
         "Estimate: 5.7 h (0.7 person-days)",
         "4 manual sites × 25 min = 1.7 h",
         "1 library with no HIP equivalent × 4 h = 4.0 h",
-        "First working port: 4.8 h (0.6 person-days). Plan by this.",
+        "Now After hipest fix Grade First working port 4.8 h to 5.7 h 4.4 h kernel-work",
+        "Whole project 5.7 h 4.4 h kernel-work",
+        "Plan by the first port",
+        "Testing comes on top.",
         "Libraries to replace: cuDNN → MIOpen",
-        "1 site: cudnn.h at a.cu:1 " + result.work_items[1].fix[:30],
+        "4.4 h Replacing cuDNN, 1 site: a.cu:1",
+        "hipest fix --write #",
     ):
         assert expected in text
 
@@ -83,9 +87,10 @@ def test_what_qualifies_the_figure_is_on_the_screen(scan):
     text = flat(priced(itemised(result), result.yardstick.rates))
     for expected in (
         "person-days), plus an unpriced redesign, INCOMPLETE",
-        "Not included: 25 min for 1 setup edit",
+        "Not included: 1 setup edit",
         "Assumed: PyTorch converts it.",
-        "Setup edits: nvcc (Makefile:2) Advice: Slow path (Makefile:2)",
+        "25 min nvcc, 1 setup edit: Makefile:2",
+        "Advice: Slow path (Makefile:2)",
         "in no figure above 1 absent submodule (glm/)",
         "Hint: a.cu:1: Pass -D X.",
         "big.h (too large)",
@@ -110,7 +115,7 @@ def test_the_screen_loads_neither_pandas_nor_jinja(scan, tmp_path):
     assert subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, text=True) == "set()\n"
 
 
-def test_the_first_port_is_named_when_nothing_was_sized(scan):
+def test_no_time_is_given_when_nothing_was_sized(scan):
     text = flat(scan({"a.cubin": b"\x7fELF\0"}))
-    assert "Estimate: not sized" in text and "First working port: not sized." in text
+    assert "Estimate: not sized" in text and not re.search(r"\d (min|h)\b", text)
     assert "NVIDIA machine code" in text and "0 lines of" not in text

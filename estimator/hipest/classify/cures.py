@@ -77,12 +77,16 @@ class Cures:
             return site
         parts = with_excuses(parts)
         cures = [self._cure(unit, part) for part in parts]
-        left = any(
-            not (cure and cure.safe) and part.rule.verdict in _PRICED
-            for part, cure in zip(parts, cures, strict=True)
+        if not (ids := tuple(dict.fromkeys(cure.id for cure in cures if cure))):
+            return site
+        uncured = (part for part, cure in zip(parts, cures, strict=True) if not (cure and cure.safe))
+        left = {part.rule.verdict for part in uncured}
+        return replace(
+            site,
+            cures=ids,
+            fixable=site.verdict in _PRICED and left.isdisjoint(_PRICED),
+            automatic_after_fix=site.verdict == "manual" and "auto" in left and "manual" not in left,
         )
-        ids = tuple(dict.fromkeys(cure.id for cure in cures if cure))
-        return replace(site, fixable=site.verdict in _PRICED and not left, cures=ids) if ids else site
 
     def credited(self, unit: Unit, parts: list[Part]) -> list[Part]:
         """The parts, with those that are cured already counted as ported."""

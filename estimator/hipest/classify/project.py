@@ -16,7 +16,7 @@ from hipest.classify.sites import ClassifiedFile, as_site, fold, suppressed, wor
 from hipest.classify.suppress import Suppressions
 from hipest.config import Settings
 from hipest.cpp.program import Program
-from hipest.model import Advisory, Component, Library, Scenario, Site, Verdict
+from hipest.model import Advisory, Charges, Component, Library, Scenario, Site, Verdict
 from hipest.model.compat import Compat
 from hipest.model.components import Partition, in_order
 from hipest.model.facts import Facts, Finding
@@ -50,7 +50,7 @@ class Classified:
         self, found: Found, partition: Partition, judge: Judge, routes: Routes, settings: Settings
     ) -> None:
         rules, members = judge.rules, _Members(partition)
-        self._found, self._routes = found, routes
+        self._found, self._routes, self._partition = found, routes, partition
         self._suppressions = Suppressions(
             settings.ignore, found.files, {*rules.rules, *rules.ecosystem.ids()}
         )
@@ -70,6 +70,7 @@ class Classified:
         self.advisories = members.advisories(self._advisories())
         self.components = members.components()
         self.needing_compat = frozenset(self._cures.needing_compat)
+        self._required = {part.name for part in self.components if not part.optional}
         self.cure_hints = self._cures.hints(sites)
         self.suppression_hints = list(self._suppressions.problems())  # before `what_if` uses more of them
 
@@ -107,12 +108,30 @@ class Classified:
     def what_if(self, other: Judge) -> Scenario:
         """The counts under another judge. Nothing says that its GPU or release would cure the `errors`."""
         files = list(self._files(other))
-        rules = (worst(site).rule for file in files for site in file.sites)
-        verdicts = [(cast(Verdict, rule.verdict), rule.id) for rule in rules]
-        by_rule = rule_counts([*verdicts, *((site.verdict, site.rule) for site in self._errors)])
-        auto, manual = sum(by_rule.auto.values()), sum(by_rule.manual.values())
-        units, target = sum(use.library.units for use in self._libraries.uses(files)), other.target
-        return Scenario(target.name, target.wave_size, other.release, auto, manual, units, 0, by_rule)
+        charged = [(site.verdict, site.rule, site.component in self._required) for site in self._errors]
+        for file in files:
+            for parts in file.sites:
+                deciding = worst(parts)
+                library = deciding.ruling.library or parts[0].ruling.library
+                name = library.name if library else None
+                part = self._partition.of(file.unit.number, parts[0].place.branch, name)
+                charged.append((cast(Verdict, deciding.rule.verdict), deciding.rule.id, not part.optional))
+        by_rule = rule_counts((verdict, rule) for verdict, rule, _ in charged)
+        first = rule_counts((verdict, rule) for verdict, rule, is_required in charged if is_required)
+        libraries = list(map(_Members(self._partition).library, self._libraries.uses(files)))
+        needed = sum(each.units for each in libraries if self._required.intersection(each.components))
+        return Scenario(
+            other.target.name,
+            other.target.wave_size,
+            other.release,
+            auto_sites=sum(by_rule.auto.values()),
+            manual_sites=sum(by_rule.manual.values()),
+            library_units=sum(library.units for library in libraries),
+            minutes=0,
+            by_rule=by_rule,
+            first_port=Charges(sum(first.auto.values()), sum(first.manual.values()), needed, first),
+            titles=tuple((rule, other.rules.rules[rule].title) for rule in by_rule.manual),
+        )
 
 
 class _Members:

@@ -26,8 +26,16 @@ class _OutputError(HipestError):
 @click.argument("paths", nargs=-1, required=True, type=PATH)
 @format_option(_FORMATS)
 @outputs_option("Also write a file, in the format of its extension. Repeatable.", _FORMATS)
+@click.option(
+    "--rank-by",
+    type=click.Choice(["whole", "first-port"]),
+    default="whole",
+    help="The figure that orders them. [default: whole]",
+)
 @scan_options
-def portfolio(paths: tuple[Path, ...], format_name: str, outputs: tuple[Path, ...], **flags: Any) -> None:
+def portfolio(
+    paths: tuple[Path, ...], format_name: str, outputs: tuple[Path, ...], rank_by: str, **flags: Any
+) -> None:
     """Rank several projects. Each of PATHS is a folder to scan or a stored result."""
     from hipest.plan import portfolio as ranking
     from hipest.render.portfolio import render
@@ -48,7 +56,7 @@ def portfolio(paths: tuple[Path, ...], format_name: str, outputs: tuple[Path, ..
     if not results:
         raise HipestError("no project could be sized")
 
-    ranked = ranking.portfolio(results, failed, _rates(results, flags), asked)
+    ranked = ranking.portfolio(results, failed, _rates(results, flags), asked, rank_by)
     for path, name in formats.items():
         write_atomically(path, render(ranked, name))
     click.echo(render(ranked, format_name, screen()[0]).encode(), nl=False)

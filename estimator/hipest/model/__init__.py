@@ -1,7 +1,7 @@
 """The result of a scan. Every report, diff and trend is made from this and from nothing else."""
 
 from hipest.model.components import Component, SetupItem
-from hipest.model.findings import Advisory, Hint, Kind, Library, RuleInfo, Site, Verdict
+from hipest.model.findings import Advisory, Hint, Kind, Library, Rewrite, RuleInfo, Site, Verdict
 from hipest.model.price import Charges, Estimate, Grade, LibraryUnit, Rates, Summary
 from hipest.model.result import (
     SCHEMA_VERSION,
@@ -35,6 +35,7 @@ __all__ = [
     "Rates",
     "Result",
     "Revision",
+    "Rewrite",
     "RuleInfo",
     "Scenario",
     "ScopeRow",

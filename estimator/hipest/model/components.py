@@ -49,7 +49,8 @@ class Component(Struct, frozen=True, kw_only=True):
     charges: Charges = Charges()
     minutes: float = 0
     """What it adds. Those of the required components sum to `summary.first_port_minutes`. An optional one
-    is priced on top of the first port alone, so a fix that two of them share is charged to both."""
+    adds this to the first port alone: work that two share is charged to both, and work that needs both to
+    neither."""
     grade: Grade | None = None
     grade_reason: str | None = None
 

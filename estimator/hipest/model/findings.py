@@ -52,6 +52,11 @@ class Site(Struct, frozen=True, gc=False):
     """`hipest fix` cures it whole, with no edit that must be asked for."""
     cures: tuple[str, ...] = ()
     """The shims and edits of `hipest fix` that cure it, or a part of it."""
+    automatic_after_fix: bool = False
+    """It is manual, and `hipest fix` leaves of it only what the converter does."""
+    added_by: tuple[str, ...] | None = None
+    """The optional components of which any one brings it into the first port. Empty if that takes two, and
+    null if it is just its `component`."""
 
 
 class Library(Struct, frozen=True, kw_only=True):
@@ -81,6 +86,8 @@ class Library(Struct, frozen=True, kw_only=True):
     """What dropping the library would save: the charge and its sites."""
     components: tuple[str, ...] = ()
     """Those that use it, the required ones first."""
+    added_by: tuple[str, ...] | None = None
+    """As for a site. Null if it is just its `components`."""
 
 
 class Advisory(Struct, frozen=True, kw_only=True):
@@ -97,6 +104,21 @@ class Advisory(Struct, frozen=True, kw_only=True):
     """It is priced in `summary.setup_minutes`."""
     suppressed: str | None = None
     component: str | None = None
+    added_by: tuple[str, ...] | None = None
+    """As for a site."""
+    fixable: bool = False
+    """It needs no edit once `hipest fix` has put its switch in the build."""
+
+
+class Rewrite(Struct, frozen=True, order=True):
+    """Code that a redesign writes anew: a function, or what a file has of it outside functions."""
+
+    file: str
+    line: int
+    function: str | None
+    lines: int
+    is_kernel: bool
+    component: str
 
 
 class RuleInfo(Struct, frozen=True):

@@ -142,6 +142,13 @@ class Summary(Struct, frozen=True, kw_only=True):
     first_port_minutes: float | None = None
     """The required components: one fix for each work item, their libraries and their setup edits.
     Null where there are only counts, and in a result stored without components."""
+    first_port_site_minutes: float | None = None
+    """The upper end of that range: the same, with each site at its own rate."""
+    first_port_after_fix_minutes: float | None = None
+    """What `hipest fix` leaves of `first_port_minutes`. Null in a result stored without it."""
+    first_port_floor_minutes: float | None = None
+    """Null unless a redesign, or code that was not sized, leaves no figure to plan by: then the least that
+    the rest of the first port costs."""
     first_port_charges: Charges | None = None
     first_port_grade: Grade | None = None
     first_port_reason: str | None = None

@@ -6,8 +6,8 @@ from msgspec import Meta, Struct
 
 from hipest.model.amd_build import AmdSupport
 from hipest.model.components import Component, SetupItem
-from hipest.model.findings import Advisory, Hint, Library, RuleInfo, Site
-from hipest.model.price import Grade, LibraryUnit, Rates, RuleCounts, Summary
+from hipest.model.findings import Advisory, Hint, Library, Rewrite, RuleInfo, Site
+from hipest.model.price import Charges, Grade, LibraryUnit, Rates, RuleCounts, Summary
 
 Origin = Literal["own", "vendored", "generated", "copy"]
 
@@ -120,6 +120,10 @@ class Scenario(Struct, frozen=True):
     library_units: int
     minutes: float
     by_rule: RuleCounts = RuleCounts()
+    first_port: Charges | None = None
+    """The sites and libraries of the required components, site by site."""
+    titles: tuple[tuple[str, str], ...] = ()
+    """The id and title of each rule that has manual sites here."""
 
 
 class Yardstick(Struct, frozen=True, kw_only=True):
@@ -280,6 +284,8 @@ class Result(Struct, frozen=True, kw_only=True):
     work_items: tuple[WorkItem, ...] = ()
     """The dearest first."""
     setup_items: tuple[SetupItem, ...] = ()
+    rewrites: tuple[Rewrite, ...] = ()
+    """The size of a redesign."""
     advisories: tuple[Advisory, ...] = ()
     sites: tuple[Site, ...]
     rules: tuple[RuleInfo, ...]

@@ -32,6 +32,7 @@ from hipest.pipeline.reading import Files
 from hipest.plan import scope
 from hipest.plan.estimate import planned
 from hipest.plan.evidence import Evidence
+from hipest.plan.rewrites import rewrites
 from hipest.resolve.amd import with_kernels_weighed
 from hipest.resolve.amd.switches import macro_hints, undefined_guards
 from hipest.resolve.components import find_components
@@ -82,6 +83,7 @@ def analyse(
         libraries=classified.libraries,
         advisories=classified.advisories,
         components=classified.components,
+        rewrites=rewrites(found.program, partition, classified.sites),
         hints=(
             *routes.hints,
             *resolved.build_files.hints(resolved.build),

@@ -1,23 +1,19 @@
-"""The work by what it is for: causes, work items, setup edits, libraries and files, each with its cost."""
+"""The work by what it is for: work items, setup edits, libraries and files, each with its cost."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
-from hipest.model import Advisory, Charges, Library, Result, SetupItem, Site, WorkItem
+from hipest.model import Advisory, Charges, Library, PortStep, Result, Rewrite, SetupItem, Site, WorkItem
 from hipest.model.findings import rules_with
 from hipest.model.price import Cost
 from hipest.plan.pricing import Prices
 from hipest.util.groups import group_by
+from hipest.util.words import count, some
 
-
-class Cause(NamedTuple):
-    title: str
-    sites: list[Site]
-    """Those of the first port first."""
-    cost: Cost
-    can_wait: bool
+AUTOMATIC = "Automatic sites"
+_MOST_FIXES = 3
 
 
 class ItemCost(NamedTuple):
@@ -32,11 +28,7 @@ class ItemCost(NamedTuple):
 
     @property
     def fixable(self) -> int:
-        return sum(site.fixable for site in self.sites)
-
-    @property
-    def components(self) -> list[str]:
-        return sorted({site.component for site in self.sites if site.component})
+        return sum(site.fixable or site.automatic_after_fix for site in self.sites)
 
 
 class SetupCost(NamedTuple):
@@ -59,8 +51,7 @@ class LibraryCost(NamedTuple):
     in_first_port: Cost
     """That fixed charge, unless only parts that can wait use it."""
     saves: Cost
-    saves_of_planning: Cost
-    """With `saves`: what dropping it takes off the whole project, and off the figure to plan by."""
+    """What dropping it takes off the whole project."""
 
 
 class Breakdown:
@@ -84,19 +75,10 @@ class Breakdown:
         return f"{title} ({found.library})" if is_shared else title
 
     def bar_of(self, site: Site) -> str:
-        """The bar of "Where the time goes" that a priced site belongs to."""
+        """The cause that a priced site is listed under."""
         if site.library and site.library in self._missing:
             return replacing(site.library)
-        return self.cause_of(site) if site.verdict == "manual" else "Automatic sites"
-
-    @cached_property
-    def causes(self) -> list[Cause]:
-        """The manual sites by cause, the dearest first."""
-        groups = group_by(self.cause_of, sorted(self._manual, key=self._can_wait))
-        causes = (
-            Cause(title, s, self._prices.of_sites(s), self._can_wait(s[0])) for title, s in groups.items()
-        )
-        return sorted(causes, key=lambda cause: (-cause.cost.seconds, -len(cause.sites), cause.title))
+        return self.cause_of(site) if site.verdict == "manual" else AUTOMATIC
 
     @cached_property
     def items(self) -> list[ItemCost]:
@@ -122,7 +104,7 @@ class Breakdown:
         rows = []
         for item in self._result.setup_items:
             edits = [self._result.advisories[index] for index in item.advisory_indexes]
-            rows.append(SetupCost(item, sorted(edits, key=self._can_wait), *self._once(item, edits)))
+            rows.append(SetupCost(item, sorted(edits, key=self.can_wait), *self._once(item, edits)))
         return rows
 
     def edit_costs(self) -> dict[int, Cost]:
@@ -134,24 +116,20 @@ class Breakdown:
     @property
     def automatic(self) -> AutomaticCost:
         sites = [site for site in self._result.sites if site.verdict == "auto"]
-        required = (site for site in sites if not self._can_wait(site))
+        required = (site for site in sites if not self.can_wait(site))
         return AutomaticCost(sites, self._prices.of_sites(sites), self._prices.of_sites(required))
 
     @cached_property
     def libraries(self) -> dict[str, LibraryCost]:
         prices, costs = self._prices, {}
         uses = group_by(lambda site: site.library, self._result.sites)
-        fixes = self._required_fixes()
         for library in self._result.libraries:
             can_wait = library.components and self.optional.issuperset(library.components)
-            units, sites = 0 if can_wait else library.units, uses[library.name]
-            automatic = (site for site in sites if site.verdict == "auto" and not self._can_wait(site))
             costs[library.name] = LibraryCost(
                 library,
                 charge=prices.of_libraries(library.units),
-                in_first_port=prices.of_libraries(units),
-                saves=prices.of_sites(sites, library.units),
-                saves_of_planning=prices.of_all([prices.of_sites(automatic, units), *fixes[library.name]]),
+                in_first_port=prices.of_libraries(0 if can_wait else library.units),
+                saves=prices.of_sites(uses[library.name], library.units),
             )
         return costs
 
@@ -163,25 +141,43 @@ class Breakdown:
     def of_files(self, paths: Iterable[str]) -> Cost:
         return self._prices.of_all(self.files[path] for path in paths if path in self.files)
 
-    def _required_fixes(self) -> dict[str | None, list[Charges]]:
-        """What the first port is charged for the manual sites of each library."""
-        fixes: dict[str | None, list[Charges]] = defaultdict(list)
-        for row in self.items:
-            libraries = Counter(site.library for site in row.sites if not self._can_wait(site))
-            for name, number in libraries.items():
-                # Where other code still needs the fix, only its repeats go with the library.
-                fixes[name].append(row.in_first_port if len(libraries) == 1 else Charges(auto=number))
-        return fixes
+    @property
+    def rewrites(self) -> list[list[Rewrite]]:
+        """By file and component: the first port's, then the others, each with the most lines first."""
+        groups = group_by(lambda each: (each.file, each.component), self._result.rewrites).values()
+        return sorted(groups, key=lambda g: (g[0].component in self.optional, -sum(each.lines for each in g)))
+
+    @property
+    def port_order(self) -> tuple[list[PortStep], list[PortStep]]:
+        """The steps with work for the first port, and those that can wait."""
+        priced = (site for site in self._result.sites if site.verdict in ("auto", "manual"))
+        required = {site.file for site in priced if not self.can_wait(site)}
+        steps = group_by(lambda step: required.isdisjoint(step.files), self._result.port_order)
+        return steps[False], steps[True]
 
     def _once(self, item: WorkItem | SetupItem, places: Sequence[Site | Advisory]) -> tuple[Cost, Cost]:
         """What an item costs with its fix made once: in all its places, and in those of the first port."""
-        required = sum(not self._can_wait(place) for place in places)
+        required = sum(not self.can_wait(place) for place in places)
         return self._prices.of_fix(item.rule, len(places)), self._prices.of_fix(item.rule, required)
 
-    def _can_wait(self, found: Site | Advisory) -> bool:
+    def can_wait(self, found: Site | Advisory) -> bool:
         return found.component in self.optional
 
 
 def replacing(library: str) -> str:
     """The name for all that a library with no equivalent costs: its sites and its charge."""
     return f"Replacing {library}"
+
+
+def fix_for(sites: Sequence[Site]) -> str:
+    """What to do about these sites. Where that is not one thing, each fix says which sites it is for."""
+    groups = sorted(group_by(lambda site: site.fix or "", sites).items(), key=lambda group: -len(group[1]))
+    if len(groups) == 1:
+        return groups[0][0]
+    said = [
+        f"For {some((f'`{site.cause}`' for site in own), 1)} ({count(len(own), 'site')}): {fix}"
+        for fix, own in groups[:_MOST_FIXES]
+    ]
+    if others := sum(len(own) for _, own in groups[_MOST_FIXES:]):
+        said.append(f"The list of sites has the fix for {count(others, 'other site')}.")
+    return " ".join(said)

@@ -7,19 +7,22 @@ from msgspec.structs import replace
 
 from hipest.model import Advisory, Result, Site
 from hipest.plan.pricing import Prices, fixed_once, total
-from hipest.util.groups import group_by
+
+
+def _adding(found: Site | Advisory) -> Sequence[str | None]:
+    return [found.component] if found.added_by is None else found.added_by
 
 
 class _Items:
     """The work items or the setup items, by their positions, as the components share them."""
 
-    def __init__(self, indexes: Iterable[Sequence[int]], findings: Sequence[Site | Advisory]) -> None:
+    def __init__(self, indexes: Sequence[Sequence[int]], findings: Sequence[Site | Advisory]) -> None:
         self.users = [[findings[index].component for index in each] for each in indexes]
         """For each item, the component of each of its places."""
         self.places: dict[str | None, Counter[int]] = defaultdict(Counter)
-        """For each component, how many places of each item it has."""
-        for number, names in enumerate(self.users):
-            for name in names:
+        """For each component, how many places of each item it brings in."""
+        for number, each in enumerate(indexes):
+            for name in (name for index in each for name in _adding(findings[index])):
                 self.places[name][number] += 1
         self.in_first_port = Counter[int]()
 
@@ -35,15 +38,23 @@ def priced_components(result: Result, prices: Prices) -> Result:
     """A fix that the first port has paid for is only repeated, and such a library is free."""
     if not result.components:
         return result
-    automatic = group_by(lambda site: site.component, (s for s in result.sites if s.verdict == "auto"))
-    work = _Items((item.site_indexes for item in result.work_items), result.sites)
-    setup = _Items((item.advisory_indexes for item in result.setup_items), result.advisories)
+    own = Counter((site.component, site.verdict) for site in result.sites)
+    automatic: dict[str | None, list[Site]] = defaultdict(list)
+    for site in (site for site in result.sites if site.verdict == "auto"):
+        for name in _adding(site):
+            automatic[name].append(site)
+    work = _Items([item.site_indexes for item in result.work_items], result.sites)
+    setup = _Items([item.advisory_indexes for item in result.setup_items], result.advisories)
     unpaid = [library for library in result.libraries if library.units]
     parts = []
     for part in sorted(result.components, key=lambda part: part.optional):
         fixes = [result.work_items[number].rule for number in work.charge(part.name, part.optional)]
         decisions = [result.setup_items[number].rule for number in setup.charge(part.name, part.optional)]
-        libraries = [library for library in unpaid if part.name in library.components]
+        libraries = [
+            each
+            for each in unpaid
+            if part.name in (each.components if each.added_by is None else each.added_by)
+        ]
         if not part.optional:
             unpaid = [library for library in unpaid if library not in libraries]
         sites, edits = work.places[part.name].total(), setup.places[part.name].total()
@@ -52,8 +63,8 @@ def priced_components(result: Result, prices: Prices) -> Result:
         parts.append(
             replace(
                 part,
-                auto_sites=len(automatic[part.name]),
-                manual_sites=sites,
+                auto_sites=own[part.name, "auto"],
+                manual_sites=own[part.name, "manual"],
                 work_items=len(fixes),
                 libraries=tuple(library.name for library in libraries),
                 setup_items=len(decisions),

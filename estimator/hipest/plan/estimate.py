@@ -14,12 +14,20 @@ from hipest.plan import pricing
 from hipest.plan.breakdown import Breakdown
 from hipest.plan.components import priced_components
 from hipest.plan.evidence import Evidence
-from hipest.plan.figures import after_fix
+from hipest.plan.first_port import FirstPort, after_fix
 from hipest.plan.grade import graded
 from hipest.plan.items import itemised
 from hipest.plan.pricing import Prices
 from hipest.rules.ruleset import RuleSet
 from hipest.util.graph import leaves_first
+
+_FROM_SITES = (
+    "after_fix_minutes",
+    "first_port_site_minutes",
+    "first_port_after_fix_minutes",
+    "first_port_floor_minutes",
+)
+"""A baseline's sites are gone, so these cannot be priced again."""
 
 
 def planned(result: Result, rules: RuleSet, evidence: Evidence) -> Result:
@@ -30,7 +38,11 @@ def planned(result: Result, rules: RuleSet, evidence: Evidence) -> Result:
         RuleInfo(r.id, r.title, r.source, r.group, r.kernel_work, r.redesign, r.id in one_fix, r.traits)
         for r in used
     )
-    result = replace(result, rules=infos, summary=replace(result.summary, after_fix_minutes=0))
+    result = replace(
+        result,
+        rules=infos,
+        summary=replace(result.summary, after_fix_minutes=0, first_port_after_fix_minutes=0),
+    )
     return priced(itemised(graded(result, rules, evidence)), result.yardstick.rates)
 
 
@@ -41,6 +53,7 @@ def priced(result: Result, rates: Rates) -> Result:
     summary, breakdown = pricing.priced_summary(result.summary, prices), Breakdown(result)
     if summary.after_fix_minutes is not None:
         summary = replace(summary, after_fix_minutes=after_fix(result, prices).minutes)
+    summary = FirstPort(result, breakdown).filled_in(summary)
     return replace(
         result,
         summary=summary,
@@ -71,7 +84,7 @@ def _priced_changes(changes: Changes, after: Summary, prices: Prices) -> Changes
     before = pricing.priced_summary(changes.before, prices)
     return replace(
         changes,
-        before=replace(before, after_fix_minutes=None),  # that takes the baseline's sites, which are gone
+        before=replace(before, **dict.fromkeys(_FROM_SITES)),
         minutes=None if changes.minutes is None else round(after.minutes - before.minutes, 4),
         new_sites=_priced_sites(changes.new_sites, prices),
         resolved_sites=_priced_sites(changes.resolved_sites, prices),

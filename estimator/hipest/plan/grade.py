@@ -133,7 +133,7 @@ def _redesign(sites: Sequence[Site], missing: Sequence[Library], manual: Counter
     subject = f"{len(files):,} of the {to_port} to port" if files else "The code"
     return (
         f"{subject} {'are' if len(files) > 1 else 'is'} built on {_listed([*libraries, *rules.values()])}, "
-        "which must be rewritten, not translated. No figure here pays for that."
+        "which must be rewritten, not translated."
     )
 
 

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from hipest.model import Advisory, Result, RuleInfo, SetupItem, Site, WorkItem
 from hipest.model.price import rule_counts
+from hipest.plan.breakdown import fix_for
 from hipest.plan.pricing import fixed_once
 from hipest.util.groups import group_by
 from hipest.util.words import some
@@ -75,16 +76,24 @@ def _work_items(result: Result) -> tuple[WorkItem, ...]:
     sites, rules = result.sites, {rule.id: rule for rule in result.rules}
     replaced = {library.name for library in result.libraries if library.missing}
     manual = [index for index, site in enumerate(sites) if site.verdict == "manual"]
-    causes = group_by(lambda index: _shared_cause(sites[index], rules[sites[index].rule]), manual)
+    causes = group_by(lambda index: _shared_cause(sites[index], rules[sites[index].rule], replaced), manual)
     joined: UnionFind[int | _Key] = UnionFind()
     for indexes in causes.values():
         joined.union(*indexes, *_links([sites[index] for index in indexes], rules, replaced))
     groups = group_by(joined.__getitem__, manual).values()
-    items = [_item([sites[index] for index in indexes], tuple(indexes), rules) for indexes in groups]
+    items = [_item([sites[index] for index in each], tuple(each), rules, replaced) for each in groups]
     return tuple(sorted(items, key=lambda item: -item.sites))
 
 
-def _shared_cause(site: Site, rule: RuleInfo) -> _Key:
+def _is_rewritten(site: Site, rule: RuleInfo, replaced: set[str]) -> bool:
+    """No shim, constant or helper cures it, so a repeat in another function is not cheap."""
+    return site.library in replaced or ("rewrite" in (rule.traits or ()) and not site.cures)
+
+
+def _shared_cause(site: Site, rule: RuleInfo, replaced: set[str]) -> _Key:
+    if _is_rewritten(site, rule, replaced):
+        place = () if site.kind == "include" else (site.file, site.function)
+        return "rewrite", site.library or rule.id, *place
     if rule.group == "rule":
         return (rule.id,)
     if rule.group == "symbol":
@@ -96,8 +105,12 @@ def _links(sites: list[Site], rules: dict[str, RuleInfo], replaced: set[str]) ->
     """What the sites of one cause may have in common with those of others."""
     first = sites[0]
     rule, library = rules[first.rule], first.library
+    if _is_rewritten(first, rule, replaced):
+        # A call's fingerprint says little of the code around it, but equal PTX takes the same helper.
+        name = first.function if library else None
+        return {("same code", name, *dict.fromkeys(site.fingerprint for site in sites))}
     is_one_library = library is not None and all(site.library == library for site in sites)
-    if is_one_library and (library in replaced or any(site.component == library for site in sites)):
+    if is_one_library and any(site.component == library for site in sites):
         return {("library", library)}
     if rule.one_fix and all(site.rule == rule.id for site in sites):
         return {("one fix", rule.id)}
@@ -110,24 +123,24 @@ def _links(sites: list[Site], rules: dict[str, RuleInfo], replaced: set[str]) ->
     return set()
 
 
-def _item(sites: list[Site], indexes: tuple[int, ...], rules: dict[str, RuleInfo]) -> WorkItem:
-    first = sites[0]
+def _item(
+    sites: list[Site], indexes: tuple[int, ...], rules: dict[str, RuleInfo], replaced: set[str]
+) -> WorkItem:
+    first, rule = sites[0], rules[sites[0].rule]
     kinds = {site.rule for site in sites}
-    is_library = rules[first.rule].group != "warp" and len(kinds) > 1
-    if rules[first.rule].group in ("function", "warp") and first.function and not is_library:
+    is_library = rule.group != "warp" and len(kinds) > 1
+    by_function = rule.group in ("function", "warp") and not is_library
+    if first.function and (by_function or _is_rewritten(first, rule, replaced)):
         cause = some((f"{site.function}()" for site in sites if site.function), 1)
     else:
         cause = some((site.cause for site in sites), 1)
     title = f"Uses of {first.library}" if is_library else "Warp logic for 32 lanes"
-    fixes: dict[_Key, str] = {}
-    for site in sites:  # in warp logic a shuffle and a vote have different fixes under one rule
-        fixes.setdefault((site.rule, rules[site.rule].group == "warp" and site.fix), site.fix or "")
     cures = {site.cured_in for site in sites}
     return WorkItem(
         rule=first.rule,
-        title=rules[first.rule].title if len(kinds) == 1 else title,
+        title=rule.title if len(kinds) == 1 else title,
         cause=cause,
-        fix=" ".join(dict.fromkeys(fixes.values())),
+        fix=fix_for(sites),
         library=first.library,
         breaks="build" if any(site.breaks == "build" for site in sites) else first.breaks,
         cured_in=first.cured_in if len(cures) == 1 else None,

@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -11,7 +12,10 @@ from hipest.model import SCHEMA_VERSION, Rates, Result
 from hipest.model.findings import MISSING_LIBRARY
 from hipest.model.price import Summary
 from hipest.model.result import NotSized, Revision, Yardstick
+from hipest.plan.breakdown import fix_for
 from hipest.plan.estimate import priced
+from hipest.plan.figures import Figures, Row
+from hipest.plan.first_port import Range
 from hipest.plan.pricing import Prices
 from hipest.util.groups import group_by
 
@@ -62,7 +66,7 @@ class Portfolio(Struct, frozen=True, kw_only=True):
     after_fix_minutes: float | None
     """Like `first_port_minutes`, null where a stored result is too old to have the figure."""
     projects: tuple[PortfolioProject, ...]
-    """The dearest first."""
+    """The dearest first: as a whole, unless they were ranked by the first port."""
     failed: tuple[FailedProject, ...]
     shared_libraries: tuple[Shared, ...]
     shared_causes: tuple[Shared, ...]
@@ -78,9 +82,21 @@ _COMPARED = {
 """The settings that should be the same for all. Macros, paths and excludes are each project's own."""
 
 
+class Ranking(NamedTuple):
+    portfolio: Portfolio
+    tables: dict[str, tuple[Row, Row]]
+    """By project: the first port and the whole, as in its own report."""
+    totals: tuple[Row, Row]
+    by_first_port: list[PortfolioProject]
+
+
 def portfolio(
-    results: Mapping[str, Result], failed: Sequence[FailedProject], rates: Rates, asked: Mapping[str, str]
-) -> Portfolio:
+    results: Mapping[str, Result],
+    failed: Sequence[FailedProject],
+    rates: Rates,
+    asked: Mapping[str, str],
+    rank_by: str = "whole",
+) -> Ranking:
     """`results` are by path. A setting that is not `asked` for is compared with the commonest."""
     usual = {
         setting: Counter(getattr(r.yardstick, setting) for r in results.values()).most_common(1)[0][0]
@@ -106,8 +122,16 @@ def portfolio(
             )
         )
     projects.sort(key=lambda project: (-project.summary.minutes, project.project))
+    figures = {name: Figures(result) for name, result in by_name.items()}
+    by_first_port = sorted(
+        projects, key=lambda project: figures[project.project].first.now.rank, reverse=True
+    )
+    projects = by_first_port if rank_by == "first-port" else projects
     ranked = [project.project for project in projects]
-    return Portfolio(
+    causes = _shared(row for name in ranked for row in _causes(name, by_name[name]))
+    sites = (site for result in by_name.values() for site in result.sites if site.verdict == "manual")
+    manual = group_by(lambda site: site.rule, sites)
+    record = Portfolio(
         schema_version=SCHEMA_VERSION,
         rates=rates,
         target=usual["target"],
@@ -118,7 +142,21 @@ def portfolio(
         projects=tuple(projects),
         failed=tuple(failed),
         shared_libraries=_shared(row for name in ranked for row in _libraries(name, by_name[name])),
-        shared_causes=_shared(row for name in ranked for row in _causes(name, by_name[name])),
+        shared_causes=tuple(replace(each, fix=fix_for(manual[each.name])) for each in causes),
+    )
+    tables = {name: (figures[name].first, figures[name].whole) for name in ranked}
+    first, whole = (_sum(rows, Prices(rates)) for rows in zip(*tables.values(), strict=True))
+    return Ranking(record, tables, (first, whole), by_first_port)
+
+
+def _sum(rows: Sequence[Row], prices: Prices) -> Row:
+    def total(ranges: Sequence[Range]) -> Range:
+        low, high = prices.of_all(each.low for each in ranges), prices.of_all(each.high for each in ranges)
+        return Range(low, high, "unpriced work" if any(each.beyond for each in ranges) else "")
+
+    left = [row.after_fix for row in rows if row.after_fix]
+    return Row(
+        rows[0].label, total([row.now for row in rows]), total(left) if len(left) == len(rows) else None, None
     )
 
 
@@ -138,7 +176,7 @@ def _causes(project: str, result: Result) -> Iterable[Shared]:
     manual = (site for site in result.sites if site.verdict == "manual" and site.rule != MISSING_LIBRARY)
     for rule, sites in group_by(lambda site: site.rule, manual).items():
         minutes = prices.of_sites(sites).minutes
-        yield Shared(rule, titles.get(rule, rule), sites[0].fix or "", (project,), len(sites), minutes)
+        yield Shared(rule, titles.get(rule, rule), "", (project,), len(sites), minutes)
 
 
 def _shared(rows: Iterable[Shared]) -> tuple[Shared, ...]:

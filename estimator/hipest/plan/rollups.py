@@ -7,7 +7,7 @@ import pandas as pd
 
 from hipest.model import Result
 from hipest.model.price import Cost
-from hipest.plan.breakdown import Breakdown, replacing
+from hipest.plan.breakdown import Breakdown
 from hipest.plan.pricing import Prices
 from hipest.util.groups import group_by
 from hipest.util.words import count
@@ -31,17 +31,6 @@ class Rollups:
         self._fixed = {name: row.charge for name, row in breakdown.libraries.items() if row.library.units}
         self.all_libraries = self._prices.of_all(self._fixed.values())
 
-    def causes(self) -> list[Row]:
-        """A library with no equivalent is one row, with its sites and its charge."""
-        bars = self._prices.of_sites_by(self._breakdown.bar_of, self._result.sites)
-        rows = {label: Row(label, cost) for label, cost in bars.items()}
-        for name, charge in self._fixed.items():
-            if (label := replacing(name)) in bars:
-                rows[label] = Row(label, self._prices.of_all([bars[label], charge]))
-            else:
-                rows[label] = Row(label, charge, "library")
-        return _ranked(rows.values())
-
     def folders(self, most: int) -> list[Row]:
         """By file where the project has too few folders to tell anything."""
         costs = self._breakdown.files
@@ -54,14 +43,14 @@ class Rollups:
         shown = len(rows) if len(rows) <= most else most - 1
         fixed = (Row(f"Fixed charge for {name}", cost, "library") for name, cost in self._fixed.items())
         ranked = _ranked([*rows[:shown], *fixed])
-        return [*ranked, self.rest(rows[shown:], f"other {noun}")] if rows[shown:] else ranked
+        return [*ranked, self._rest(rows[shown:], f"other {noun}")] if rows[shown:] else ranked
 
     def breaks(self, what: Literal["build", "results"]) -> Cost:
         """The manual sites alone."""
         manual = (site for site in self._result.sites if site.verdict == "manual")
         return self._prices.of_sites(site for site in manual if (site.breaks or "build") == what)
 
-    def rest(self, rows: list[Row], noun: str) -> Row:
+    def _rest(self, rows: list[Row], noun: str) -> Row:
         return Row(count(len(rows), noun), self._prices.of_all(row.cost for row in rows), "rest")
 
 

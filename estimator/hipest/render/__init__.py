@@ -15,10 +15,11 @@ FORMATS = {
     "csv": ("spreadsheet.sites", (".csv",)),
     "work-items-csv": ("spreadsheet.work_items", ("work-items.csv", "work_items.csv", ".items.csv")),
     "markdown": ("markdown.render", (".md",)),
+    "tasks": ("markdown.tasks", (".tasks.md", "port-tasks.md")),
     "sarif": ("alerts.sarif", (".sarif", ".sarif.json")),
     "gitlab": ("alerts.gitlab", ("gl-code-quality-report.json", "codequality.json", "code-quality.json")),
 }
-WITH_WHAT_IFS = ("json", "html")
+WITH_WHAT_IFS = ("text", "json", "html", "markdown")
 """The formats that show other GPUs and releases. A scan for the others does not work those out."""
 
 

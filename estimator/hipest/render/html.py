@@ -1,18 +1,18 @@
 """A report in one HTML file."""
 
-import re
 from collections.abc import Hashable, Sequence
 from urllib.parse import quote, urlencode
 
 import msgspec
-from markupsafe import Markup, escape
+from markupsafe import Markup
 
 from hipest.model import Result, Site
 from hipest.plan.breakdown import Breakdown
 from hipest.plan.figures import Figures
+from hipest.plan.next_steps import next_steps
 from hipest.plan.rollups import Rollups
 from hipest.plan.what_if import WhatIfs
-from hipest.render import changes, pictures, templating, trend
+from hipest.render import changes, markdown, pictures, templating, trend
 from hipest.util import words
 
 _MOST_FOLDERS = 40
@@ -20,10 +20,11 @@ _ORDER = {"manual": 0, "review": 1, "auto": 2, "ported": 3}
 
 
 def render(result: Result) -> str:
-    figures, breakdown = Figures(result), Breakdown(result)
+    figures = Figures(result)
+    breakdown = figures.breakdown
     rollups = Rollups(result, breakdown)
     folders = rollups.folders(_MOST_FOLDERS)
-    environment = templating.environment(prose=_prose, readable=_readable)
+    environment = templating.environment(readable=_readable)
     environment.globals.update(sites_link=_sites_link)
     return environment.get_template("report.html").render(
         result=result,
@@ -33,21 +34,17 @@ def render(result: Result) -> str:
         breakdown=breakdown,
         rollups=rollups,
         what_ifs=WhatIfs(result),
-        total=figures.whole.cost,
+        total=figures.total,
+        steps=next_steps(result, figures),
+        tasks=markdown.tasks(result),
         part_ties={name: n for n, name in enumerate(sorted(part.name for part in result.components))},
         folders=folders,
         strips=pictures.treemap(folders),
-        picture=pictures.include_graph(result),
+        picture=pictures.include_graph(result.files, breakdown.port_order[0] or result.port_order),
         site_data=_site_data(result, breakdown),
         change_caveats=list(changes.caveats(result, result.changes)) if result.changes else [],
         trend_section=trend.section(result.history) if result.history else None,
     )
-
-
-def _prose(text: str) -> Markup:
-    """Text in which backticks mark code, and no line number is split across lines."""
-    marked = re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(text)))
-    return Markup(re.sub(r"(?<=\w):\d+\b", r'<span class="whole">\g<0></span>', marked))
 
 
 class _Pool(dict[Hashable, int]):
@@ -80,7 +77,8 @@ def _site_data(result: Result, breakdown: Breakdown) -> Markup:
 
     def row(site: Site, item: int, change: str) -> tuple[int, ...]:
         priced = site.verdict in ("auto", "manual") and change != "resolved"
-        cure = "whole" if site.fixable else "part" if site.cures and site.verdict == "manual" else ""
+        cure = "part" if site.cures and site.verdict == "manual" else ""
+        cure = "whole" if site.fixable else "hand" if site.automatic_after_fix else cure
         said = (
             *(site.symbol, site.reason, site.fix, site.rule, site.library, site.suppressed, site.cured_in),
             *(site.component, bar(site) if priced else "", titles.get(site.rule), site.cause, site.hip),

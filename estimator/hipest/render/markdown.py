@@ -1,10 +1,12 @@
-"""Markdown for a pull-request comment or a job summary."""
+"""Markdown for a pull-request comment or a job summary, and the list of tasks."""
 
 import re
+from functools import partial
 
 from hipest.model import Result
-from hipest.plan.breakdown import Breakdown
 from hipest.plan.figures import Figures
+from hipest.plan.next_steps import command, next_steps
+from hipest.plan.what_if import WhatIfs
 from hipest.render import changes, templating
 from hipest.util import words
 
@@ -18,22 +20,32 @@ _CODE = re.compile(r"(`[^`]+`|[^\s`]*(?:@|#\d|GH-\d|://|www\.|(?<!:):[\w+-]+:(?!
 
 def render(result: Result) -> str:
     template = templating.environment(code=code, prose=prose).get_template("summary.md")
-    context = {"result": result, "figures": Figures(result), "breakdown": Breakdown(result), "since": changes}
+    figures = Figures(result)
+    context = {"result": result, "figures": figures, "steps": next_steps(result, figures), "since": changes}
+    context["elsewhere"] = WhatIfs(result).notable(figures.first_port)
     pages = (template.render(context, most_changed=first, most=second) for first, second in _ROWS)
     return next(page for page in pages if len(page.encode()) <= MOST_BYTES)
 
 
-def code(text: str) -> str:
+def tasks(result: Result) -> str:
+    """The hand work that `hipest fix` leaves of the first port, in full."""
+    template = templating.environment(
+        code=partial(code, most=None), prose=partial(prose, most=None)
+    ).get_template("tasks.md")
+    return template.render(result=result, figures=Figures(result), command=partial(command, result))
+
+
+def code(text: str, most: int | None = _LONGEST_TEXT) -> str:
     """A code span that nothing in the text can end."""
-    text = _clipped(text).strip() or " "
+    text = _clipped(text, most).strip() or " "
     fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
     padding = " " if "`" in text else ""
     return f"{fence}{padding}{text}{padding}{fence}"
 
 
-def prose(text: str) -> str:
+def prose(text: str, most: int | None = _LONGEST_TEXT) -> str:
     """Text in which nothing is markup but the code spans that rules write."""
-    pieces = _CODE.split(_clipped(text))
+    pieces = _CODE.split(_clipped(text, most))
     written = []
     for index, piece in enumerate(pieces):
         if index % 2:
@@ -45,6 +57,6 @@ def prose(text: str) -> str:
     return "".join(written)
 
 
-def _clipped(text: str) -> str:
+def _clipped(text: str, most: int | None) -> str:
     text = words.printable(text.replace("\t", " "))
-    return text if len(text) <= _LONGEST_TEXT else text[:_LONGEST_TEXT] + "…"
+    return text if most is None or len(text) <= most else text[:most] + "…"

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import networkx as nx
 import squarify  # type: ignore[import-untyped]
 
-from hipest.model import PortStep, Result
+from hipest.model import PortStep, SourceFile
 from hipest.plan.rollups import Row
 
 _MOST_HEADERS, _MOST_NODES, _MOST_IN_STAGE = 12, 24, 8
@@ -42,9 +42,9 @@ class Picture(NamedTuple):
     box: tuple[int, int] = (_BOX_WIDTH, _BOX_HEIGHT)
 
 
-def include_graph(result: Result) -> Picture | None:
+def include_graph(files: Sequence[SourceFile], order: Sequence[PortStep]) -> Picture | None:
     """The part that matters most, a column for each stage. None if no file with work includes another."""
-    graph = _dependencies(result)
+    graph = _dependencies(files, order)
     if not graph:
         return None
     stages = {stage: 1 + n * _COLUMN for n, stage in enumerate(sorted({step.stage for step in graph}))}
@@ -87,13 +87,13 @@ def _arranged(
     return middle
 
 
-def _dependencies(result: Result) -> "nx.DiGraph[PortStep]":
+def _dependencies(files: Sequence[SourceFile], order: Sequence[PortStep]) -> "nx.DiGraph[PortStep]":
     """The headers that unblock most, and the busiest files that wait for them."""
     included_by: nx.DiGraph[str] = nx.DiGraph()
-    included_by.add_nodes_from(path for step in result.port_order for path in step.files)
-    included_by.add_edges_from((header, file.path) for file in result.files for header in file.includes)
-    headers = sorted((s for s in result.port_order if s.unblocks), key=lambda s: -s.unblocks)[:_MOST_HEADERS]
-    busiest = sorted(result.port_order, key=lambda s: (-s.manual_sites, -s.auto_sites))
+    included_by.add_nodes_from(path for step in order for path in step.files)
+    included_by.add_edges_from((header, file.path) for file in files for header in file.includes)
+    headers = sorted((s for s in order if s.unblocks), key=lambda s: -s.unblocks)[:_MOST_HEADERS]
+    busiest = sorted(order, key=lambda s: (-s.manual_sites, -s.auto_sites))
 
     @cache
     def waiting_for(step: PortStep) -> list[PortStep]:

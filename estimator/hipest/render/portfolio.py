@@ -8,9 +8,8 @@ from msgspec.structs import asdict
 from rich.console import Console
 from rich.table import Column, Table
 
-from hipest.model import Grade
-from hipest.plan.figures import AFTER_FIX, UNSIZED, is_unsized, language_sizes
-from hipest.plan.portfolio import Portfolio, PortfolioProject, Shared
+from hipest.plan.figures import AFTER_FIX, language_sizes
+from hipest.plan.portfolio import Portfolio, PortfolioProject, Ranking, Shared
 from hipest.render import brief, json, spreadsheet, templating
 from hipest.util import words
 
@@ -19,24 +18,20 @@ _COLUMNS = (
     *("rank", "project", "path", "hours", "minutes", "grade", "first_port_minutes", "first_port_grade"),
     *("after_fix_minutes", "auto_sites", "manual_sites", "missing_libraries", "setup_minutes"),
     *("target", "rocm", "not_sized", "settings", "error"),
+    *("first_port_site_minutes", "first_port_after_fix_minutes", "first_port_floor_minutes"),
 )
 
 
-def render(portfolio: Portfolio, format_name: str, width: int = 100) -> str:
+def render(ranking: Ranking, format_name: str, width: int = 100) -> str:
+    portfolio = ranking.portfolio
     if format_name == "json":
         return json.render(portfolio)
     if format_name == "csv":
         return spreadsheet.table(_COLUMNS, _rows(portfolio))
     if format_name == "text":
-        return _text(portfolio, width)
+        return _text(ranking, width)
     page = templating.environment().get_template("portfolio.html")
-    return page.render(portfolio=portfolio, time=_time, gaps=_gaps, marks=_marks, basis=_basis(portfolio))
-
-
-def _time(minutes: float | None, grade: Grade | None = None, skipped_files: int = 0) -> str:
-    if minutes is None:
-        return "–"
-    return UNSIZED if is_unsized(minutes > 0, grade, skipped_files > 0) else words.duration(minutes)
+    return page.render(ranking._asdict(), gaps=_gaps, marks=_marks, basis=_basis(portfolio))
 
 
 def _gaps(project: PortfolioProject) -> str:
@@ -67,25 +62,17 @@ def _rows(portfolio: Portfolio) -> Iterator[dict[str, object]]:
         yield {"project": failed.path, "path": failed.path, "error": failed.reason}
 
 
-def _text(portfolio: Portfolio, width: int) -> str:
-    page = io.StringIO()
+def _text(ranking: Ranking, width: int) -> str:
+    portfolio, page = ranking.portfolio, io.StringIO()
     console = Console(
         file=page, width=max(width, 60), markup=False, emoji=False, highlight=False, color_system=None
     )
     console.print(f"{words.count(len(portfolio.projects), 'project')}. {_basis(portfolio)}\n")
-    table = _table("Project", ">Whole", "Grade", ">First port", "Grade", f">{AFTER_FIX}")
-    for project in portfolio.projects:
-        summary, skipped = project.summary, project.skipped_files
-        table.add_row(
-            words.printable(f"{project.project} *" if project.differences else project.project),
-            _time(summary.minutes, summary.grade, skipped),
-            summary.grade,
-            _time(summary.first_port_minutes, summary.first_port_grade, skipped),
-            summary.first_port_grade,
-            _time(summary.after_fix_minutes, summary.grade, skipped),
-        )
-    totals = portfolio.minutes, portfolio.first_port_minutes, portfolio.after_fix_minutes
-    table.add_row("All", _time(totals[0]), "", _time(totals[1]), "", _time(totals[2]))
+    table = _table("Project", ">First port", f">{AFTER_FIX}", "Grade", ">Whole", "Grade")
+    names = [f"{p.project} *" if p.differences else p.project for p in portfolio.projects]
+    for name, (first, whole) in zip([*names, "All"], [*ranking.tables.values(), ranking.totals], strict=True):
+        cells = (str(first.now), str(first.after_fix or "–"), first.grade, str(whole.now), whole.grade)
+        table.add_row(words.printable(name), *cells)
     console.print(table)
     remarks = {
         "Could not be sized": [(failed.path, failed.reason) for failed in portfolio.failed],
@@ -117,7 +104,7 @@ def _shared(heading: str, shared: Sequence[Shared]) -> Table:
     table = _table(heading, ">In all", "Projects")
     for entry in shared[:_MOST_SHARED]:
         names = words.some(entry.projects, 3)
-        table.add_row(words.printable(entry.title), _time(entry.minutes), words.printable(names))
+        table.add_row(words.printable(entry.title), words.duration(entry.minutes), words.printable(names))
     if len(shared) > _MOST_SHARED:
         table.add_row(words.and_more("…", len(shared) - _MOST_SHARED))
     return table

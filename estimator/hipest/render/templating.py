@@ -1,8 +1,10 @@
 """How templates are loaded: strict about undefined names, and escaped if they are HTML or SVG."""
 
+import re
 from collections.abc import Mapping
 
 import jinja2
+from markupsafe import Markup, escape
 
 from hipest.plan import figures
 from hipest.render import brief
@@ -26,8 +28,14 @@ def environment(**filters: object) -> jinja2.Environment:
     }
     found.globals.update(brief=brief, words=words, labels=labels)
     found.filters.update(hours=words.hours, duration=words.duration, printable=words.printable)
-    found.filters.update(number="{:,}".format, **filters)
+    found.filters.update({"number": "{:,}".format, "prose": _prose, **filters})
     return found
+
+
+def _prose(text: str) -> Markup:
+    """HTML in which backticks mark code, and no line number is split across lines."""
+    marked = re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(text)))
+    return Markup(re.sub(r"(?<=\w):\d+\b", r'<span class="whole">\g<0></span>', marked))
 
 
 def text(name: str, context: Mapping[str, object], **filters: object) -> str:

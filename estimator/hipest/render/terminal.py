@@ -7,12 +7,14 @@ from rich.style import Style
 
 from hipest.model import Grade, Rates, Result, Summary
 from hipest.model.findings import BUILD_GAP
-from hipest.plan.breakdown import Breakdown, Cause
-from hipest.plan.figures import AFTER_FIX, INCOMPLETE, UNSIZED, Figure, Figures, Term, site_by_site
+from hipest.plan.figures import AFTER_FIX, INCOMPLETE, UNSIZED, Figures, Row, Term, site_by_site
+from hipest.plan.first_port import Cause
+from hipest.plan.next_steps import next_steps
+from hipest.plan.what_if import WhatIfs
 from hipest.render import brief, changes
 from hipest.util.words import count, days, duration, hours, place, printable, some
 
-_HEIGHT = 36
+_HEIGHT = 40
 _FEWEST_CAUSES, _MOST_CAUSES = 3, 5
 _MOST_UNREAD = 3
 _NARROWEST = 40
@@ -22,16 +24,20 @@ GAP: Line = ("", "")
 
 
 def render(result: Result, width: int = 100, colour: bool = False) -> str:
-    width, figures, breakdown = max(width, _NARROWEST), Figures(result), Breakdown(result)
+    width, figures = max(width, _NARROWEST), Figures(result)
     whole = _estimate if figures.has_work else _no_work
-    above = [*_heading(result, width), *whole(result, figures, width)]
-    if figures.has_work or figures.whole.is_unsized:
-        above += _planning(result, figures, width)
-    above += [*_unread(result, width), *_changes(result, width), *_libraries(result, width)]
-    notes = [*_notes(result, breakdown, width), *_skipped(result, width)]
-    below = [GAP, *notes] if notes else []
-    causes = _causes(breakdown.causes, width, _HEIGHT - len(above) - len(below))
-    return _joined([*above, *causes, *below], colour)
+    above = [
+        *_wrap(figures.finished, width, "bold green"),
+        *_heading(result, width),
+        *whole(result, figures, width),
+    ]
+    above += [*_unread(result, width), *_changes(result, width)]
+    steps, notes = list(_next(result, figures, width)), [*_notes(result, width), *_skipped(result, width)]
+    details = list(_details(result, width))
+    room = _HEIGHT - len(above) - len(steps) - len(notes) - 1
+    causes = list(_causes(figures.first_port.causes, width, room - len(details)))
+    below = [*details[: None if result.changes else max(room - len(causes), 0)], *notes]
+    return _joined([*above, *causes, *steps, *([GAP, *below] if below else [])], colour)
 
 
 def render_estimate(summary: Summary, rates: Rates, width: int = 100, colour: bool = False) -> str:
@@ -56,11 +62,11 @@ def _time(minutes: float, rates: Rates) -> str:
     return f"{hours(minutes)} ({days(minutes, rates.hours_per_day)} person-days)"
 
 
-def _amount(figure: Figure, result: Result) -> str:
-    caveats = [caveat.upper() if caveat == INCOMPLETE else caveat for caveat in figure.caveats]
-    if figure.is_unsized:
-        return f"{UNSIZED}, {INCOMPLETE.upper()}" if INCOMPLETE in figure.caveats else UNSIZED
-    return ", ".join([_time(figure.cost.minutes, result.yardstick.rates), *caveats])
+def _amount(figures: Figures, result: Result) -> str:
+    caveats = [caveat.upper() if caveat == INCOMPLETE else caveat for caveat in figures.caveats]
+    if figures.is_unsized:
+        return f"{UNSIZED}, {INCOMPLETE.upper()}" if INCOMPLETE in figures.caveats else UNSIZED
+    return ", ".join([_time(figures.total.minutes, result.yardstick.rates), *caveats])
 
 
 def _sum(terms: Sequence[Term]) -> Iterator[Line]:
@@ -84,41 +90,54 @@ def _unpriced(summary: Summary) -> Iterator[str]:
 
 
 def _no_work(result: Result, figures: Figures, width: int) -> Iterator[Line]:
-    whole = figures.whole
     if figures.no_gpu_code:
         yield from _wrap(figures.no_gpu_code, width, "bold")
         return
-    yield from _wrap(f"{_amount(whole, result)}. {figures.no_work}", width, "bold", "Estimate: ")
-    yield from _grade(whole.grade, whole.reason, width)
+    yield from _wrap(f"{_amount(figures, result)}. {figures.no_work}", width, "bold", "Estimate: ")
+    yield from _grade(result.summary.grade, result.summary.grade_reason or "", width)
     yield from _listing([*_unpriced(result.summary), "testing and tuning"], width, "  Not priced: ", 2, "dim")
 
 
 def _estimate(result: Result, figures: Figures, width: int) -> Iterator[Line]:
-    whole, summary = figures.whole, result.summary
-    yield from _wrap(f"{_amount(whole, result)}. {whole.words.in_short}", width, "bold", "Estimate: ")
-    yield from _sum(whole.terms)
-    yield from _grade(whole.grade, whole.reason, width)
-    if figures.cured:
-        left = f"{duration(figures.after_fix.minutes)}. It cures {figures.cured}."
-        yield from _wrap(left, width, lead=f"  {AFTER_FIX}: ")
-    besides = [*_unpriced(summary), "testing, tuning"]
-    if summary.setup_edits:
-        besides.insert(0, f"{duration(figures.setup.minutes)} for {count(summary.setup_edits, 'setup edit')}")
-    yield from _wrap("; ".join(besides) + ".", width, lead="  Not included: ")
-
-
-def _planning(result: Result, figures: Figures, width: int) -> Iterator[Line]:
-    figure, words = figures.planning, figures.planning.words
+    summary = result.summary
+    yield from _wrap(
+        f"{_amount(figures, result)}. The whole project, site by site.", width, "bold", "Estimate: "
+    )
+    yield from _sum(figures.terms)
+    setup = [count(summary.setup_edits, "setup edit")] if summary.setup_edits else []
+    yield from _wrap(
+        "; ".join([*setup, *_unpriced(summary), "testing, tuning."]), width, "dim", "  Not included: "
+    )
     yield GAP
-    if figure.is_unsized:
-        yield from _wrap(f"{_amount(figure, result)}.", width, "bold", f"{words.label}: ")
-        return
-    yield from _wrap(f"{_amount(figure, result)}. {words.in_short}", width, "bold", f"{words.label}: ")
-    contents = ": ".join(filter(None, [words.scope, figures.required.contents]))
-    yield from _wrap(f"{contents}.", width, lead="  ", most=2)
-    yield from _grade(figure.grade, "" if figure.reason == figures.whole.reason else figure.reason, width)
-    if parts := [f"{part.name} +{duration(part.cost.minutes)}" for part in figures.can_wait]:
+    yield from _table([figures.first, figures.whole], width)
+    yield from _grade(figures.first.grade, figures.reason, width)
+    yield from _wrap(figures.reading, width, lead="  ")
+    yield from _wrap(WhatIfs(result).notable(figures.first_port), width, lead="  ")
+    if parts := [f"{part.name} +{duration(part.cost.minutes)}{part.caveat}" for part in figures.can_wait]:
         yield from _listing(parts, width, "  Can wait: ", 1)
+
+
+def _table(rows: Sequence[Row], width: int) -> Iterator[Line]:
+    cells = [("", "Now", AFTER_FIX, "Grade")]
+    cells += [(row.label, str(row.now), str(row.after_fix or "–"), row.grade or "") for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    for texts, style in zip(cells, ("dim", "bold", ""), strict=True):
+        line = "   ".join(text.ljust(most) for text, most in zip(texts, widths, strict=True)).rstrip()
+        if sum(widths) + 9 <= width:
+            yield line, style
+        elif label := texts[0]:
+            yield from _wrap(f"{label}: {texts[1]}. {AFTER_FIX}: {texts[2]}.", width, style)
+
+
+def _next(result: Result, figures: Figures, width: int) -> Iterator[Line]:
+    if steps := next_steps(result, figures):
+        yield from [GAP, ("What to do next", "bold")]
+    column = max((len(step.command) for step in steps), default=0)
+    for command, purpose in steps:  # a command is never broken, so that it can be pasted
+        if column + _NARROWEST <= width:
+            yield from _wrap(purpose, width, lead=f"  {printable(command):<{column}}  # ")
+        else:
+            yield from [(f"  {printable(command)}", ""), *_wrap(purpose, width, "dim", "    # ")]
 
 
 def _unread(result: Result, width: int) -> Iterator[Line]:
@@ -140,50 +159,33 @@ def _changes(result: Result, width: int) -> Iterator[Line]:
             yield from _wrap(text, width, lead=line.removesuffix(text)) or [GAP]
 
 
-def _libraries(result: Result, width: int) -> Iterator[Line]:
-    if result.libraries:
-        yield GAP
+def _details(result: Result, width: int) -> Iterator[Line]:
+    """What gives way on a full screen, the last line first."""
     for missing, lead in ((True, "Libraries to replace: "), (False, "Libraries on ROCm:    ")):
         pairs = [f"{c.name} → {c.counterpart or 'none'}" for c in brief.libraries(result, missing)]
         if pairs:
             yield from _listing(pairs, width, lead, 1)
+    if found := brief.advice(result):
+        placed = _listing([f"{a.title} ({place(a.file, a.line)})" for a in found], width, "Advice: ", 1)
+        yield from placed if len(placed) == 1 else _listing([a.title for a in found], width, "Advice: ", 1)
 
 
-def _causes(causes: Sequence[Cause], width: int, room: int) -> list[Line]:
-    """As many as there is room for. Where even the fewest do not fit, the later ones lose their fixes."""
-    if not causes:
-        return []
-    column = len(max((duration(cause.cost.minutes) for cause in causes), key=len))
-    blocks = [_cause(cause, width, column) for cause in causes[:_MOST_CAUSES]]
-    while len(blocks) > _FEWEST_CAUSES and 2 + sum(map(len, blocks)) > room:
-        blocks.pop()
-    for block in reversed(blocks[1:]):
-        if 2 + sum(map(len, blocks)) > room:
-            block[:] = [(text, style) for text, style in block if style != "dim"]
-    shown = f" ({len(blocks)} of {len(causes):,})" if len(blocks) < len(causes) else ""
-    return [GAP, (f"Top manual causes{shown}", "bold"), *(line for block in blocks for line in block)]
+def _causes(causes: Sequence[Cause], width: int, room: int) -> Iterator[Line]:
+    """As many as there is room for, one line each."""
+    shown = causes[: min(max(room - 2, _FEWEST_CAUSES), _MOST_CAUSES)]
+    if shown:
+        share = f" ({len(shown)} of {len(causes):,})" if len(shown) < len(causes) else ""
+        yield from [GAP, (f"Largest causes in the first port{share}", "bold")]
+    column = max((len(str(cause.now)) for cause in shown), default=0)
+    for cause in shown:
+        title = ", ".join(filter(None, [cause.title, cause.size]))
+        title += "" if cause.after_fix.low.is_work else " (fix cures)"
+        where = place(cause.place.file, cause.place.line)
+        texts = (f"{title}: {where}", f"{title}: {where.rpartition('/')[2]}", title)
+        yield from min((_wrap(text, width, lead=f"  {cause.now!s:>{column}}  ") for text in texts), key=len)
 
 
-def _cause(cause: Cause, width: int, column: int) -> list[Line]:
-    first = cause.sites[0]
-    lead = f"  {duration(cause.cost.minutes):>{column}}  "
-    cured = all(site.fixable for site in cause.sites)
-    title = f"{cause.title}, {count(len(cause.sites), 'site')}"
-    marks = {"can wait": cause.can_wait, "hipest fix cures": cured}
-    if any(marks.values()):
-        title += f" ({', '.join(mark for mark in marks if marks[mark])})"
-    where = place(first.file, first.line)
-    endings = (f"{first.cause} at {where}", where, where.rpartition("/")[2])
-    heading = min((_wrap(f"{title}: {ending}", width, lead=lead) for ending in endings), key=len)
-    return heading + _wrap("" if cured else first.fix or "", width, "dim", " " * len(lead), most=2)
-
-
-def _notes(result: Result, breakdown: Breakdown, width: int) -> Iterator[Line]:
-    edits = [row.edits[0] for row in breakdown.setup]
-    for found, lead in ((edits, "Setup edits: "), (brief.advice(result), "Advice: ")):
-        if found:
-            placed = _listing([f"{a.title} ({place(a.file, a.line)})" for a in found], width, lead, 1)
-            yield from placed if len(placed) == 1 else _listing([a.title for a in found], width, lead, 1)
+def _notes(result: Result, width: int) -> Iterator[Line]:
     if gaps := brief.gaps(result, 1):
         named = _wrap(", ".join(f"{size} ({paths})" for size, paths in gaps), width, lead="Not sized: ")
         yield from named if len(named) == 1 else _listing([size for size, _ in gaps], width, "Not sized: ", 2)

@@ -11,12 +11,13 @@ from hipest.rules.builds import AmdBuildWords, ComponentWords
 from hipest.util.words import fill
 
 Breaks = Literal["build", "results"]
-Trait = Literal["passed-by", "warp-literal", "warp-constant", "part-of-library"]
+Trait = Literal["passed-by", "warp-literal", "warp-constant", "part-of-library", "rewrite"]
 """What those who compare or word results must know of a rule.
 
 `passed-by`: its sites are to review only because the AMD build does not compile them.
 `warp-literal`: its check blames the constant instead, under a `warp-constant` rule, once the 32 has a name.
 `part-of-library`: it is about single names, so that its title beside a library's would mislead.
+`rewrite`: its sites are written anew, so each function that holds other code of the kind is a work item.
 """
 Relation = Literal["hipify", "drop-in", "different-api", "none"]
 Release = Annotated[str, Meta(pattern=r"^\d+\.\d+$")]

@@ -1,7 +1,7 @@
 """Reads a result that an earlier scan wrote, and upgrades it, so that no other module asks how old it is.
 
 A field that a release added has a default. What follows from the stored fields is filled in here. What does
-not stays null, in a history's lines too: the first port, and the figure after `hipest fix`.
+not stays null, in a history's lines too: the first port, and the figures after `hipest fix`.
 """
 
 from pathlib import Path
@@ -12,6 +12,8 @@ from msgspec.structs import replace
 from hipest.errors import HipestError
 from hipest.model import SCHEMA_VERSION, Charges, Result
 from hipest.model.price import RuleCounts
+from hipest.plan.breakdown import Breakdown
+from hipest.plan.first_port import FirstPort
 from hipest.plan.items import counted, setup_edits, setup_item
 from hipest.plan.pricing import Prices
 from hipest.rules.load import load_rules
@@ -54,6 +56,8 @@ def _upgraded(result: Result) -> Result:
         prices, edits = Prices(result.yardstick.rates), setup_edits(result)
         items = (setup_item(a, [index], prices.of_fix(a.rule, 1).minutes) for index, a in edits.items())
         result = counted(replace(result, setup_items=tuple(items)))
+    if result.summary.first_port_site_minutes is None:
+        result = replace(result, summary=FirstPort(result, Breakdown(result)).filled_in(result.summary))
     if result.changes and (before := result.changes.before).setup_charges is None:
         charges = Charges(0, before.setup_edits, 0, RuleCounts(manual=before.by_rule.setup_edits))
         changes = replace(result.changes, before=replace(before, setup_charges=charges))

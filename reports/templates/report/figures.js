@@ -1,4 +1,4 @@
-// Prices and writes figures. It mirrors pricing.py, words.py, formula.py and figures.py.
+// Prices and writes figures. It mirrors pricing.py and words.py.
 // A figure's counts are in the order of these fields, which end with the hours in a person-day.
 const fields = all("#rates input");
 const rates = Object.fromEntries(fields.map((field) => [field.name, Number(field.defaultValue)]));

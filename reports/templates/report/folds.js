@@ -21,11 +21,32 @@ for (const table of all("table.folds")) {
   labelFold(table);
 }
 
+// With a component chosen, each work item counts, prices and leads to that component's sites alone.
 byId("item-filter")?.addEventListener("input", ({ target: { value } }) => {
   const table = byId("item-table");
+  const chosen = data.sites.filter((site) => site[ITEM] && inComponent(findings[site[FINDING]].component, value));
+  const sitesOf = data.items.map(() => []);
+  for (const site of chosen) sitesOf[site[ITEM] - 1].push(site);
+  const write = (row, ...charges) => all("[data-work]", row).forEach((figure, index) => {
+    figure.dataset.work = workOf(charges[index]);
+    writeFigure(figure);
+  });
+  const fixes = [];
   for (const row of table.tBodies[0].rows) {
-    row.hidden = !JSON.parse(row.dataset.components).some((name) => inComponent(name, value));
+    const sites = sitesOf[row.dataset.tie - 1];
+    const once = sites.map((_, index) => (index ? rateOf("", "auto") : rateOf(row.dataset.rule, "manual")));
+    row.hidden = !sites.length;
+    if (row.hidden) continue;
+    const view = new URLSearchParams({ item: row.dataset.tie, ...(value && { component: value }) });
+    Object.assign(row.querySelector("td.n a"), { href: `#sites?${view}`, textContent: commas(sites.length) });
+    row.querySelector(".first-place").replaceChildren(placeOf(sites[0]));
+    const each = sites.map((site) => rateOf(findings[site[FINDING]].rule, "manual"));
+    write(row, each, once);
+    row.dataset.cost = workOf(each);
+    fixes.push(once);
   }
-  table.tFoot.hidden = Boolean(value);
+  table.tFoot.querySelector("td.n").textContent = commas(chosen.length);
+  write(table.tFoot, chargesOf(chosen), fixes.flat());
+  rank(table.tBodies[0]);
   labelFold(table);
 });

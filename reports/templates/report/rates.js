@@ -9,26 +9,6 @@ function rank(body) {
   if (ranked.some((row, index) => row !== rows[index])) for (const row of ranked) body.insertBefore(row, below);
 }
 
-// The chart holds every cause, shows the dearest, and sums the others in its last row.
-function redrawCauses() {
-  const rows = all("#causes [data-cost]");
-  const shown = rows.filter((row) => !row.hidden).length;
-  rows.forEach((row, index) => (row.hidden = index >= shown));
-  const others = rows.slice(shown).map((row) => counts(row.dataset.cost));
-  for (const figure of all("#causes .rest [data-work]")) {
-    figure.dataset.work = others[0].map((_, index) => sum(others.map((each) => each[index]))).join();
-  }
-  const longest = sum(rows.slice(0, 1).map((row) => seconds(row.dataset.cost))) || 1;
-  for (const row of rows) row.querySelector(".bar").style.width = `${(100 * seconds(row.dataset.cost)) / longest}%`;
-}
-
-function repeatLargestItems() {
-  for (const body of all("#largest tbody")) {
-    const rows = [...byId("item-table").tBodies[0].rows].slice(0, body.rows.length);
-    body.replaceChildren(...rows.map((row) => Object.assign(row.cloneNode(true), { hidden: false })));
-  }
-}
-
 // Tiles keep their neighbours and change their size, so that the eye can follow them.
 function resizeTreemap() {
   const cost = (tile) => seconds(tile.dataset.tile);
@@ -53,13 +33,12 @@ function resizeTreemap() {
 function reprice() {
   unitSeconds = fields.map(charged);
   new Set(all("[data-cost]").map((row) => row.parentNode)).forEach(rank);
-  redrawCauses();
-  repeatLargestItems();
   resizeTreemap();
   all("[data-work]").forEach(writeFigure);
   for (const rate of all("[data-rate]")) rate.textContent = rateText(byId("rates").elements[rate.dataset.rate]);
   const edited = fields.some((field) => rates[field.name] !== Number(field.defaultValue));
   for (const note of all(".edited")) note.hidden = !edited;
+  for (const note of all(".at-scan-rates")) note.hidden = edited;
 }
 
 // A decimal comma is as good as a point, except in "1,000", which people mean in both ways.

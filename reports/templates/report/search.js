@@ -2,9 +2,10 @@
 let lowered;
 const plain = (text) => text.toLowerCase().replaceAll("`", "");
 
-// "file:12" or "file:12:5", as a compiler prints it. Either path may have more folders in front.
+// "file:12", "file:12:5", "file(12)" or "file(12,5)", as compilers print it. Either path may have more folders in front.
 function placeTest(word, sites) {
-  const [, name, line, column] = word.replaceAll("\\", "/").match(/^(?:\.\.?\/)*(.+?):(\d+)(?::(\d+))?:?$/) ?? [];
+  const place = word.replaceAll("\\", "/").replace(/\((\d+)(?:,(\d+))?\):?$/, (_, ...at) => `:${at[0]}:${at[1] ?? 0}`);
+  const [, name, line, column] = place.match(/^(?:\.\.?\/)*(.+?):(\d+)(?::(\d+))?[:,]?$/) ?? [];
   if (!name) return null;
   const named = lowered.map((path) => `/${path}`.endsWith(`/${name}`) || name.endsWith(`/${path}`));
   const inFile = sites.filter((site) => named[site[FILE]]);
@@ -26,9 +27,18 @@ function wordTest(word) {
     inText[site[FILE]] || isFunction[site[FUNCTION]] || inText[site[SNIPPET]] || inFinding[site[FINDING]] || inItem[site[ITEM]];
 }
 
+// A compiler's message stands for the first of its places that has a site, or else for the first name that it quotes.
+// A converted file has another name and other lines, and HIP's names are those that the sites get.
+function messageTest(message, sites) {
+  const places = message.split(/\s+/).map((word) => placeTest(word, sites));
+  const quoted = [...message.matchAll(/["'‘]([\w:./]{3,})["'’]/g)].map(([, name]) => wordTest(name));
+  return [...places, ...quoted].find((test) => test && sites.some(test)) ?? (() => false);
+}
+
 function searchTests(search, sites) {
   if (!search.trim()) return [];
   lowered ??= texts.map(plain);
+  if (/\b(?:error|warning|note)\b[ #\w-]{0,9}:(?!:)|undefined (?:reference|symbol)/i.test(search)) return [messageTest(plain(search), sites)];
   const whole = placeTest(plain(search).trim(), sites); // its path may hold spaces
   return whole ? [whole] : plain(search).trim().split(/\s+/).map((word) => placeTest(word, sites) ?? wordTest(word));
 }

@@ -2,7 +2,10 @@
 // Controls change the address, so links, reloading and Back all agree. One page of rows is in the document.
 const PAGE = 25;
 const controls = all("#filters [name]");
-const currentView = () => new URLSearchParams(location.hash.match(/^#sites\?(.*)/)?.[1]);
+const SELECTS = ["show", "fix", "change", "library", "component"];
+// At the address of another section the list stays as it was, and that entry of the history remembers how.
+let query = "";
+const currentView = () => new URLSearchParams(query);
 const ruleTitle = (rule) => findings.find((found) => found.rule === rule)?.title || rule;
 const pathName = (path) => ({ "*": "the top folder", "…": "the other folders" })[path] ?? path;
 
@@ -18,9 +21,10 @@ const LINKED = {
 };
 
 function matching(view, sites) {
-  const [show, library, component] = ["show", "library", "component"].map((name) => view.get(name) ?? "");
+  const [show, fate, since, library, component] = SELECTS.map((name) => view.get(name) ?? "");
   const wanted = findings.map((found) =>
-    (!show || found.kinds.includes(show)) && ["", found.library].includes(library) && inComponent(found.component, component));
+    (!show || found.kinds.includes(show)) && ["", found.fate].includes(fate) && ["", found.change].includes(since)
+    && ["", found.library].includes(library) && inComponent(found.component, component));
   const tests = searchTests(view.get("search") ?? "", sites);
   for (const name in LINKED) if (view.has(name)) tests.push(LINKED[name].test(view.getAll(name)));
   return sites.filter((site) => wanted[site[FINDING]] && tests.every((test) => test(site)));
@@ -45,6 +49,7 @@ function showMatches(view, found, sites) {
     `${commas(found.length)} of ${commas(sites.length)} ${sites === data.resolved ? "resolved " : ""}sites`,
     ...(price ? [": ", price, " site by site"] : []),
     ...(elsewhere ? [". ", button("unfold", `Show the ${commas(elsewhere)} that the other filters hide`, () => keepOnly("search"))] : []));
+  byId("no-match").hidden = Boolean(found.length || elsewhere) || !view.get("search");
   byId("chips").replaceChildren(...Object.keys(LINKED).filter((name) => view.has(name)).map((name) => {
     const label = LINKED[name].label(view.getAll(name)).replaceAll("`", "");
     const chip = button("chip", `${label} ✕`, () => change((next) => next.delete(name)));
@@ -55,14 +60,18 @@ function showMatches(view, found, sites) {
 let page;
 
 function showView() {
+  const [atList, given = ""] = location.hash.match(/^#sites(?:\?(.*))?$/) ?? [];
+  query = atList ? given : history.state?.query ?? query;
+  if (!atList && history.state?.query === undefined) history.replaceState({ ...history.state, query }, "");
+  for (const link of all("nav [href^='#sites']")) link.hash = query ? `sites?${query}` : "sites";
   const view = currentView();
   for (const control of controls) {
     const value = view.get(control.name) ?? "";
     if (control.value !== value) control.value = value;
     if (control.value !== value) control.value = ""; // an option that this report lacks
   }
-  for (const name of ["show", "library", "component"]) view.set(name, byId("filters").elements[name]?.value ?? "");
-  const sites = view.get("show") === "resolved" ? data.resolved : data.sites;
+  for (const name of SELECTS) view.set(name, byId("filters").elements[name]?.value ?? "");
+  const sites = view.get("change") === "resolved" ? data.resolved : data.sites;
   const found = matching(view, sites);
   const pages = Math.max(1, Math.ceil(found.length / PAGE));
   page = Math.min(Math.max(parseInt(view.get("page")) || 1, 1), pages);
@@ -77,7 +86,17 @@ function showView() {
 
 function followAddress() {
   showView();
-  if (location.hash.startsWith("#sites?")) byId("sites").scrollIntoView();
+  const left = links[history.state?.link];
+  if (left) {
+    // Back leads to the link that the reader left by, where it was on the screen.
+    left.focus({ preventScroll: true });
+    requestAnimationFrame(() => scrollBy(0, left.getBoundingClientRect().top - history.state.top));
+  } else if (location.hash.startsWith("#sites")) showList();
+}
+
+function showList() {
+  byId("sites").querySelector("h2").focus({ preventScroll: true });
+  byId("sites").scrollIntoView();
 }
 
 // The keystrokes of one search are one step for Back.
@@ -98,7 +117,14 @@ for (const [id, step] of [["previous", -1], ["next", 1]]) {
     byId("sites").scrollIntoView();
   });
 }
-// A link to the view that is already shown changes no address.
-document.addEventListener("click", ({ target }) => target.closest("a")?.hash === location.hash && followAddress());
+const links = all("main a[href^='#sites']");
+document.addEventListener("click", ({ target }) => {
+  const link = target.closest("a[href^='#']");
+  if (!link) return;
+  const stays = link.hash === location.hash; // then no event follows
+  const from = stays ? -1 : links.indexOf(link);
+  history.replaceState({ ...history.state, link: from, top: link.getBoundingClientRect().top }, "");
+  if (stays && link.hash.startsWith("#sites")) showList();
+});
 addEventListener("hashchange", followAddress);
 followAddress();
