@@ -50,7 +50,8 @@ class Cures:
         self._project, self._rules, self._fixes = project, project.rules, project.rules.fixes
         self._installed = sorted(installed.items(), reverse=True)  # the innermost folder first
         self._wavefront_code = _wavefront_code(project, bool(pytorch))
-        self._limits = Limits(self._fixes, release, project.numbers, bool(self._wavefront_code))
+        own = (unit.path for unit in project.units if not unit.is_in_compat)
+        self._limits = Limits(self._fixes, release, own, bool(self._wavefront_code))
         self.needing_compat: set[int] = set()
         """The units that were credited for what `hip_compat/` holds."""
         self._edits = cache(self._fixes.edits_for)
@@ -138,6 +139,8 @@ class Cures:
 
     def _suits(self, edit: Edit, unit: Unit) -> bool:
         """A header is compiled as whatever includes it."""
+        if unit.is_in_compat:
+            return False  # what stands there is never changed
         if not edit.extensions:
             return True
         written, units = self._project.written, self._project.units

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from hipest.errors import UnreadableError
 from hipest.extract.cpp.lexer import lex
 from hipest.model import Result, Site
-from hipest.model.compat import ALIASES
+from hipest.model.compat import ALIASES, holds_additions
 from hipest.model.tree import Tree
 from hipest.rules.fixes import MAIN_HEADER, RUNTIME, Shim
 from hipest.rules.ruleset import Limits, RuleSet, alias, shadowed
@@ -115,7 +115,10 @@ class Chooser:
         self._by_pytorch = bool(by_pytorch(result))
         wavefront_code = any(hint.kind == "fix" for hint in result.hints)
         self._limits = Limits(
-            rules.fixes, result.yardstick.rocm, [f.path for f in result.files], wavefront_code
+            rules.fixes,
+            result.yardstick.rocm,
+            [f.path for f in result.files if not holds_additions(f.path, f.scope == "generated")],
+            wavefront_code,
         )
         self._by_pytorch_alone = self._by_pytorch and not any(site.rule == "hipify" for site in result.sites)
 

@@ -15,7 +15,7 @@ from hipest.fix.headers import headers
 from hipest.fix.patch import FileChange
 from hipest.inputs.disk import DiskTree
 from hipest.model import Result, Site
-from hipest.model.compat import FOLDER, is_generated
+from hipest.model.compat import FOLDER, holds_additions, is_generated
 from hipest.model.tree import Listing
 from hipest.pipeline import Scanner
 from hipest.rules.fixes import MAIN_HEADER
@@ -165,7 +165,9 @@ def _digest(text: str) -> str:
 
 def _files(result: Result, choice: Choice) -> set[str]:
     """Those of the chosen components, with the headers that they include."""
-    includes = {file.path: file.includes for file in result.files}
+    includes = {
+        f.path: f.includes for f in result.files if not holds_additions(f.path, f.scope == "generated")
+    }
     if not choice.components:
         return set(includes)
     chosen = {site.file for site in result.sites if choice.has_component(site)}

@@ -3,7 +3,6 @@
 import os
 import posixpath
 import re
-from collections import defaultdict
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -14,12 +13,10 @@ from hipest.inputs import limits, stray
 from hipest.inputs.compile_commands import Build, read_build
 from hipest.inputs.git import is_tracked
 from hipest.model import Hint, NotSized, Skipped
-from hipest.model.compat import FOLDER, Compat, is_generated
 from hipest.model.tree import Listing, Tree
-from hipest.rules.fixes import MAIN_HEADER
 from hipest.rules.ruleset import RuleSet
 from hipest.util.boundary import Boundary
-from hipest.util.files import checkout_of, decode, extension_of, relative, shown
+from hipest.util.files import checkout_of, extension_of, relative, shown
 from hipest.util.paths import exclusions
 from hipest.util.words import some
 
@@ -161,30 +158,3 @@ def nothing_found(tree: Tree, listing: Listing) -> str:
     if listing.absent:
         note += " (this is a sparse checkout)"
     return f"no CUDA, C, C++, HIP or Python sources in {places}{note}"
-
-
-def _may_be_written(name: str, rules: RuleSet) -> bool:
-    """Whether `hipest fix` writes a file of this name. Any file can have its first line."""
-    if name == MAIN_HEADER or extension_of(name) not in rules.c_extensions:
-        return True
-    is_shims = any(shim.file == name or shim.supplies(name) for shim in rules.fixes.shim)
-    return is_shims or name in rules.headers or rules.libraries.of_header(name) is not None
-
-
-def take_compat(tree: Tree, listing: Listing, rules: RuleSet) -> dict[str, Compat]:
-    """Takes what `hipest fix` wrote out of the listing: it is not sized, and what it cures is credited.
-
-    Each key is a folder that was fixed: empty, or ending in `/`.
-    """
-    found: dict[str, Compat] = defaultdict(Compat)
-    taken = set()
-    for path in listing.files:
-        above, marker, inside = f"/{path}".partition(f"/{FOLDER}/")
-        if marker and _may_be_written(inside, rules):
-            with suppress(UnreadableError):  # extraction will say why
-                if is_generated(text := decode(tree.read(path))):
-                    found[f"{above}/"[1:]].add(inside, text)
-                    taken.add(path)
-    if taken:
-        listing.files = [path for path in listing.files if path not in taken]
-    return {folder: compat for folder, compat in found.items() if MAIN_HEADER in compat.files}

@@ -19,6 +19,11 @@ def is_generated(text: str) -> bool:
     return SIGNATURE in text.partition("\n")[0]
 
 
+def holds_additions(path: str, is_generated: bool) -> bool:
+    """Whether a scanned file is a header of `hipest fix`, of which only the user's lines were read."""
+    return is_generated and f"/{FOLDER}/" in f"/{path}"
+
+
 @dataclass
 class Compat:
     """What one `hip_compat` folder holds."""

@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple
 from msgspec import Struct
 
 from hipest.model.amd_build import AmdSupport, Converter
+from hipest.model.compat import holds_additions
 from hipest.model.facts import Branch, Facts, Include, Tokens
 from hipest.model.findings import Hint
 from hipest.model.units import Units
@@ -109,6 +110,11 @@ class Source(Struct, frozen=True, eq=False):
     """What converts it, if the project's own AMD build compiles it."""
     at_run_time: bool
     """NVRTC or its like compiles it, without the headers that the build slips in."""
+
+    @property
+    def is_in_compat(self) -> bool:
+        """It is what the user added to a header of `hipest fix`."""
+        return holds_additions(self.path, self.facts.generated)
 
     def includes(self) -> Iterator[tuple[Include, int | None]]:
         return zip(self.facts.includes, self.targets, strict=True)

@@ -2,13 +2,18 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import NamedTuple
+from itertools import chain
+from types import SimpleNamespace
+from typing import NamedTuple, cast
+
+from msgspec import structs
 
 from hipest.extract.build.unparsed import unparsed_builds
 from hipest.extract.other_files import SetupFiles, extract_other_files
 from hipest.extract.pool import Extractor
 from hipest.extract.sources import Sources, extract_sources
-from hipest.inputs.selection import Inputs, take_compat
+from hipest.inputs.compat import take_compat
+from hipest.inputs.selection import Inputs
 from hipest.model import NotSized, Skipped
 from hipest.model.amd_build import BuildFile
 from hipest.model.compat import Compat
@@ -51,13 +56,18 @@ def read_files(
     """`meanwhile` is called once the workers have the sources."""
     extractor.warm_up(whole_folder=tree.starts == [""])
     listing = tree.listing()
-    compat = take_compat(tree, listing, rules)
+    compat, additions = take_compat(tree, listing, rules)
     built = inputs.built(tree, listing)
     paths = inputs.sources(listing, built)
 
     results = extractor.extract(tree, paths)
     meanwhile()
-    found = counted(results, len(paths), progress)
+    added = extractor.extract(cast(Tree, SimpleNamespace(read=additions.get)), list(additions))
+    added = (
+        (path, facts if isinstance(facts, str) else structs.replace(facts, generated=True))
+        for path, facts in added
+    )
+    found = chain(counted(results, len(paths), progress), added)
     listed = [*listing.files, *(entry.file for entry in listing.stray)]
     sources = extract_sources(tree, found, inputs.include_dirs, extractor, rules, inputs.forced, listed)
     listing.stray = [entry for entry in listing.stray if entry.file not in sources.sized]

@@ -9,6 +9,7 @@ from operator import and_
 from msgspec.structs import replace
 from pyroaring import FrozenBitMap
 
+from hipest.model.compat import holds_additions
 from hipest.model.facts import Facts, Include
 from hipest.model.project import Source, State, Unit, Visibility, conditionals_by_branch
 from hipest.model.units import NO_UNITS, Units, union
@@ -29,7 +30,8 @@ def linked_sources(
     numbers: dict[str, int] = {}
     for number, (path, _) in enumerate(parts):
         numbers.setdefault(path, number)
-    finder = _IncludeFinder(numbers, include_dirs, rules)
+    own = (path for path, facts in files if not holds_additions(path, facts.generated))
+    finder = _IncludeFinder(own, include_dirs, rules)
     sources = [
         Source(
             number,

@@ -11,7 +11,7 @@ from hipest.model.facts import Facts
 from hipest.model.project import Project, State, Unit, Visibility
 from hipest.model.units import union
 from hipest.resolve.amd import amd_build, amd_roots, amd_support, with_converters, with_run_time_kernels
-from hipest.resolve.amd.headers import with_forced_headers, with_shadows
+from hipest.resolve.amd.headers import with_forced_headers, with_own_cures, with_shadows
 from hipest.resolve.amd.replacements import find_replacements
 from hipest.resolve.amd.switches import find_switches, vendor_words
 from hipest.resolve.conditions import decide_branches
@@ -34,7 +34,7 @@ def resolve_project(
     sources = with_run_time_kernels(sources, builds, rules)
     sources, shadow_folders = with_shadows(sources, builds, rules)
     sources, forced = with_forced_headers(sources, builds)
-    sources = with_converters(sources, builds)
+    sources = with_converters(with_own_cures(sources), builds)
     graph = IncludeGraph(sources, rules)
     if built:
         compiled = union(graph.written.closure[numbers[path]] for path in built if path in numbers)

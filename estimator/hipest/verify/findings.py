@@ -88,7 +88,9 @@ class Findings:
 
 def cause_of(message: str) -> str:
     """Errors about one name are one work item."""
-    named = re.search(r"['`]([\w:./+-]+)['(]", message)
+    if operator := re.search(r"operator '(\S+)'", message):
+        return f"operator{operator[1]}"
+    named = re.search(r"'([\w:./+-]+)['(]", message)
     return named[1] if named else re.sub(r"'.*?'", "…", message)[:60]
 
 

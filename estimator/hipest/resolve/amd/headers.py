@@ -7,7 +7,9 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from msgspec.structs import replace
 
 from hipest.builds.amd import BuildFiles, parent_of
+from hipest.model.compat import FOLDER
 from hipest.model.project import Source
+from hipest.rules.fixes import MAIN_HEADER
 from hipest.rules.ruleset import RuleSet
 from hipest.util.graph import reached
 from hipest.util.paths import folder_of, joined, tails
@@ -33,7 +35,9 @@ def _shadow_folders(units: Sequence[Source], rules: RuleSet) -> dict[str, dict[s
         and (angled or path in library.headers or path in rules.headers)
     }
     names = {posixpath.basename(path) for path in nvidias}
-    candidates = {unit.number for unit in units if posixpath.basename(unit.path) in names}
+    candidates = {
+        unit.number for unit in units if posixpath.basename(unit.path) in names and not unit.is_in_compat
+    }
     # The project's own util/cuda.h is included as that, or from beside it by code that is no shadow.
     for unit in units:
         for include, target in unit.includes():
@@ -106,6 +110,17 @@ def with_forced_headers(units: Sequence[Source], builds: BuildFiles) -> tuple[li
         )
         sources[unit.number] = replace(unit, forced=tuple(forced))
     return sources, [units[number].path for number in headers]
+
+
+def with_own_cures(units: Sequence[Source]) -> list[Source]:
+    """What the user added to the header of `hipest fix` comes before each file of the fixed folder."""
+    sources, name = list(units), f"{FOLDER}/{MAIN_HEADER}"
+    for header in (unit for unit in units if unit.is_in_compat and unit.path.endswith(name)):
+        theirs, folder = _included_by([header.number], units), header.path.removesuffix(name)
+        for unit in sources:
+            if unit.path.startswith(folder) and not (unit.number in theirs or unit.at_run_time):
+                sources[unit.number] = replace(unit, forced=(*unit.forced, header.number))
+    return sources
 
 
 def _named(written: str, root: str, units: Sequence[Source]) -> Source | None:
