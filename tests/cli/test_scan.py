@@ -85,7 +85,7 @@ def test_estimate(cli):
     [
         (["cudaMallocAsync"], ["auto", "hipMallocAsync", "ROCm 5.2"]),
         (["__dp4a"], ["manual, breaks the build", "Fix:"]),
-        (["cuda_bf16.h"], ["manual", "ROCm 7.2"]),
+        (["cuda_bf16.h", "--rocm", "7.0"], ["manual", "ROCm 7.2"]),
         (["tex2D", "--target", "gfx1100"], ["no work"]),
         (["__shfl_sync"], ["depends on its use", "narrow-mask"]),
         (["lane-arithmetic"], ["wrong results", "wave_size is 64"]),
