@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from marks import check
 
 
@@ -155,3 +157,24 @@ def test_a_notebooks_lines_are_those_of_its_file(scan):
     text = json.dumps({"cells": [cell]}, indent=1)
     [site] = [site for site in scan({"a.ipynb": text}).sites if site.rule == "numba-warp-operation"]
     assert "shfl_down_sync" in text.splitlines()[site.line - 1]
+
+
+@pytest.mark.parametrize(
+    ("callers", "needs_edit"),
+    [
+        ("try:\n  cards()\nexcept OSError:\n  pass", False),
+        ("def f():\n  cards()\ntry:\n  f()\nexcept OSError:\n  pass", False),
+        ("try:\n  cards()\nexcept OSError:\n  pass\ncards()", True),
+        ("def f():\n  cards()\n  f()", True),
+        ("try:\n  cards()\nexcept KeyError:\n  pass", True),
+        ("", True),
+    ],
+)
+def test_a_failure_that_every_caller_catches_is_no_edit(scan, callers, needs_edit):
+    code = f"import subprocess\ndef cards():\n  return subprocess.check_output(['nvidia-smi'])\n{callers}"
+    assert [advisory.needs_edit for advisory in scan({"a.py": code}).advisories] == [needs_edit]
+
+
+def test_a_setup_script_that_goes_on_without_nvcc_needs_an_edit(scan):
+    code = "import subprocess\ntry:\n  subprocess.call(['nvcc', '-V'])\nexcept OSError:\n  modules = []\n"
+    assert scan({"setup.py": code}).summary.setup_edits == 1

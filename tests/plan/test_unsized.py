@@ -12,8 +12,8 @@ def modules(path):
 @pytest.mark.parametrize(
     ("name", "text", "language", "lines"),
     [
-        ("a.f90", ACC, "OpenACC", 2),
-        ("a.f90", ACC.encode("utf-16"), "OpenACC", 2),
+        ("a.f90", ACC, "OpenACC", 4),
+        ("a.f90", ACC.encode("utf-16"), "OpenACC", 4),
         ("a.c", "void f() {\n#pragma acc kernels\nfor (;;) {}\n}", "OpenACC", 1),
         ("a.c", "void f() {\n#pragma omp target teams\nfor (;;) {}\n}", "OpenMP offloading", 1),
         ("a.c", '#define LOOP _Pragma("acc parallel loop")', "OpenACC", 1),

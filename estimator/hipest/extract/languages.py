@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 
+from hipest.extract import fortran
 from hipest.model.facts import Facts
 from hipest.rules.ruleset import RuleSet
 
@@ -12,12 +13,12 @@ _WINDOW = 1000
 """A longer line is searched in overlapping parts, since the patterns would be slow on the whole."""
 
 
-def marked_lines(text: str, keys: Iterable[str], rules: RuleSet) -> dict[str, int]:
-    """For each of the languages, how many lines have its marks, if any do."""
+def marked_lines(text: str, keys: Iterable[str], rules: RuleSet) -> dict[str, set[int]]:
+    """For each of the languages, the lines that have its marks, if any do. They count from 0."""
     marks = {key: re.compile(rules.data.languages[key].marks).match for key in keys}
-    lines = list(map(_windows, text.split("\n")))
-    counts = {key: sum(any(map(match, parts)) for parts in lines) for key, match in marks.items()}
-    return {key: number for key, number in counts.items() if number}
+    lines = list(enumerate(map(_windows, text.split("\n"))))
+    found = {key: {n for n, parts in lines if any(map(match, parts))} for key, match in marks.items()}
+    return {key: numbers for key, numbers in found.items() if numbers}
 
 
 def _windows(line: str) -> list[str]:
@@ -31,9 +32,19 @@ def directives_in_c(text: str, rules: RuleSet) -> dict[str, int]:
     for word in (word for word in words if word in text):
         lines += [line for line in text.split("\n") if word in line and not line.lstrip().startswith("//")]
     keys = (key for key, each in rules.data.languages.items() if each.in_c)
-    return marked_lines("\n".join(lines), keys, rules) if lines else {}
+    return _counts(marked_lines("\n".join(lines), keys, rules)) if lines else {}
+
+
+def _counts(marked: dict[str, set[int]]) -> dict[str, int]:
+    return {key: len(numbers) for key, numbers in marked.items()}
 
 
 def read_other_language(text: str, kind: str, rules: RuleSet) -> Facts:
-    found = marked_lines(text, kind.removeprefix(KIND).split("+"), rules)
-    return Facts(lines=len(text.splitlines()), languages=found)
+    keys, known = kind.removeprefix(KIND).split("+"), rules.data.languages
+    found = marked_lines(text, keys, rules)
+    return Facts(
+        lines=len(text.splitlines()),
+        languages=_counts(found),
+        extents={key: fortran.measure(text, known[key], found[key]) for key in found if known[key].spans},
+        fortran_includes=tuple(fortran.INCLUDE.findall(text)) if any(known[k].spans for k in keys) else (),
+    )

@@ -12,12 +12,14 @@ from msgspec.structs import replace
 from hipest.extract.languages import KIND
 from hipest.extract.pool import Extractor
 from hipest.model import Skipped
-from hipest.model.facts import Branch, Facts, Finding, Function
+from hipest.model.facts import Branch, Extent, Facts, Finding, Function
 from hipest.model.notes import Notes
 from hipest.model.place import Place
 from hipest.model.tree import Tree
 from hipest.rules.ecosystem import Ecosystem
 from hipest.rules.ruleset import RuleSet
+from hipest.util.groups import group_by
+from hipest.util.paths import folder_of, joined
 
 
 class SetupFiles:
@@ -86,9 +88,12 @@ def read_outside(tree: Tree, extractor: Extractor, known: Ecosystem, path: str) 
 
 
 def extract_other_files(
-    tree: Tree, files: Iterable[str], extractor: Extractor, rules: RuleSet
+    tree: Tree, files: Iterable[str], listed: Iterable[str], extractor: Extractor, rules: RuleSet
 ) -> tuple[dict[str, Facts], list[Skipped]]:
-    """Those with GPU code, and those that are sure to have some and could not be read."""
+    """Those with GPU code, and those that are sure to have some and could not be read.
+
+    Fortran may include any of the `listed` files, whatever its name.
+    """
     languages = rules.data.languages
     any_language = re.compile("|".join(f"(?:{each.files})" for each in languages.values()), re.IGNORECASE)
     wanted = {
@@ -100,10 +105,31 @@ def extract_other_files(
     for path, keys in list(wanted.items()):
         if languages[keys[0]].compiled:
             found[path] = Facts(languages=dict.fromkeys(wanted.pop(path), 0))
-    for path, facts in extractor.read(tree, {p: KIND + "+".join(keys) for p, keys in wanted.items()}, Facts):
-        whole = [key for key in wanted[path] if languages[key].is_whole(path)]
-        if isinstance(facts, str):
-            skipped += [Skipped(path, facts)] if whole else []
-        elif facts.lines and (whole or facts.languages):
-            found[path] = replace(facts, languages=dict.fromkeys(whole, 0) | dict(facts.languages))
+    by_name = group_by(posixpath.basename, listed if wanted else ())
+    fresh, read = dict(wanted), dict[str, Facts]()
+    while fresh:
+        kinds, fresh = {path: KIND + "+".join(keys) for path, keys in fresh.items()}, {}
+        for path, facts in extractor.read(tree, kinds, Facts):
+            whole = [key for key in wanted[path] if languages[key].is_whole(path)]
+            if isinstance(facts, str):
+                skipped += [Skipped(path, facts)] if whole else []
+                continue
+            read[path] = facts
+            if facts.lines and (whole or facts.languages):
+                found[path] = replace(facts, languages=dict.fromkeys(whole, 0) | dict(facts.languages))
+            for other in _included(path, facts.fortran_includes, by_name):
+                if other not in wanted:
+                    wanted[other] = fresh[other] = wanted[path]
+    for path, facts in list(found.items()):
+        for key, extent in facts.extents.items():
+            for other in filter(read.__contains__, _included(path, extent.includes, by_name)):
+                body = {key: Extent(0, 0, read[other].lines)}
+                found[other] = replace(read[other], languages={key: 0}, extents=body)
     return found, skipped
+
+
+def _included(path: str, names: Iterable[str], by_name: Mapping[str, list[str]]) -> Iterator[str]:
+    """The file beside the one that includes it, or else the first of that name."""
+    for name in names:
+        candidates, beside = by_name.get(posixpath.basename(name), []), joined(folder_of(path), name)
+        yield from [beside] if beside in candidates else candidates[:1]

@@ -103,6 +103,17 @@ class SuppressionComment(Fact, frozen=True):
     last_line: int
 
 
+class Extent(Fact, frozen=True):
+    """The GPU code of one language in a Fortran file."""
+
+    kernels: int
+    """With the regions under a directive, each of which becomes one."""
+    routines: int
+    lines: int
+    includes: tuple[str, ...] = ()
+    """The files that are included inside those, and so are GPU code as a whole."""
+
+
 class Facts(Struct, frozen=True, gc=False):
     lines: int = 0
     branches: tuple[Branch, ...] = ()
@@ -125,6 +136,9 @@ class Facts(Struct, frozen=True, gc=False):
     snippets: Mapping[int, str] = {}
     languages: Mapping[str, int] = {}
     """How many lines it has of each language that is not sized, such as OpenACC."""
+    extents: Mapping[str, Extent] = {}
+    """For those of them that were measured."""
+    fortran_includes: tuple[str, ...] = ()
     generated: bool = False
     doubtful: bool = False
     """For code found in a string: it may be prose, or a fragment that is never compiled."""

@@ -87,6 +87,10 @@ class NotSized(Struct, frozen=True, order=True):
     sites: int = 0
     """How many places in it may need porting, as far as that shows: kernels, directives, calls, statements of
     PTX, or 1 for what could not be looked into. A change that raises this fails the relative gates."""
+    kernels: int = 0
+    """Where they were counted. In Fortran, each region under a directive is one."""
+    routines: int = 0
+    """Fortran's device routines."""
 
 
 class Skipped(Struct, frozen=True, order=True):

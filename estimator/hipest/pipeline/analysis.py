@@ -36,7 +36,7 @@ from hipest.plan.rewrites import rewrites
 from hipest.resolve.amd import with_kernels_weighed
 from hipest.resolve.amd.switches import macro_hints, undefined_guards
 from hipest.resolve.components import find_components
-from hipest.resolve.conditions.macros import fixed_macros
+from hipest.resolve.conditions.macros import fixed_macros, with_layers
 from hipest.resolve.names import find_references
 from hipest.resolve.project import resolve_project
 from hipest.util.forks import MOST_FORKED_SOURCES, jobs_for
@@ -123,7 +123,7 @@ def _resolve(job: Job) -> _Resolved:
         [] if has_script else _undefined_guards(job, [*sized.values(), *context.values()], build_files)
     )
     options[:0] = (f"-U{name}" for name in undefined)
-    macros = fixed_macros(rules.macros, options, files.built)
+    macros = with_layers(fixed_macros(rules.macros, options, files.built), sized, rules.macros.layers)
     project = resolve_project(
         sized, context, rules, macros, build_files, job.inputs.include_dirs, files.built
     )

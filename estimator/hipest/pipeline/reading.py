@@ -85,7 +85,7 @@ def read_files(
     rest = (
         path for path in listing.files if not (path in sized or inputs.is_c_family(path) or installed(path))
     )
-    languages, unopened = extract_other_files(tree, rest, extractor, rules)
+    languages, unopened = extract_other_files(tree, rest, listing.files, extractor, rules)
     copied |= {path: languages.pop(path) for path in list(languages) if path.startswith(tuple(copies))}
     notes, unread = setup_files.notes({*others, *makefiles})
     # A file that cannot be read shows no AMD build, which errs on the side of more work.

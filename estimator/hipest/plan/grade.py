@@ -212,7 +212,8 @@ def _could_be_most(
     share, as_manual = 0.0, usual.of_sites(work).seconds / usual.of(Charges(manual=1)).seconds
     for language in (each for each in rules.data.languages.values() if not each.portable):
         for gap in (gap for gap in gaps if gap.language == language.name):
-            share += gap.lines / max(read if language.is_whole(gap.path) else as_manual, 1)
+            as_sites = 0 if language.is_whole(gap.path) else gap.sites / max(as_manual, 1)
+            share += max(gap.lines / max(read, 1), as_sites)
     dialects = {each.name for each in rules.ecosystem.python.dialect if not each.portable}
     return share + sum(gap.lines for gap in gaps if gap.language in dialects) / max(read, 1) > 1
 

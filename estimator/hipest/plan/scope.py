@@ -11,7 +11,7 @@ from hipest.builds.amd import BuildFiles
 from hipest.errors import UnreadableError
 from hipest.model import NotSized, Origin, Skipped, SourceFile
 from hipest.model.compat import FOLDER
-from hipest.model.facts import Facts, Include
+from hipest.model.facts import Extent, Facts, Include
 from hipest.model.notes import Notes
 from hipest.model.project import Project, State, Unit
 from hipest.model.tree import Listing, Tree
@@ -176,10 +176,12 @@ def other_languages(files: Mapping[str, Facts], rules: RuleSet) -> Iterator[NotS
     for path, facts in files.items():
         for key, marked in facts.languages.items():
             language = rules.data.languages[key]
-            lines = facts.lines if language.is_whole(path) else marked
+            extent = facts.extents.get(key, Extent(0, 0, marked))
+            lines = facts.lines if language.is_whole(path) else extent.lines
             detail = f"{language_size(lines, language.name)}. {language.route}"
             sites = 0 if language.portable else max(marked, 1)
-            yield NotSized("language", path, detail, language.name, lines, language.route, sites)
+            counts = extent.kernels, extent.routines
+            yield NotSized("language", path, detail, language.name, lines, language.route, sites, *counts)
 
 
 def python_kernels(notes: Mapping[str, Notes], rules: RuleSet) -> Iterator[NotSized]:
@@ -188,4 +190,4 @@ def python_kernels(notes: Mapping[str, Notes], rules: RuleSet) -> Iterator[NotSi
             if number := file.kernels.get(dialect.name):
                 detail = f"{count(number, f'{dialect.name} kernel')}. {dialect.note}"
                 lines, sites = file.kernel_lines[dialect.name], 0 if dialect.portable else number
-                yield NotSized("kernel", path, detail, dialect.name, lines, dialect.note, sites)
+                yield NotSized("kernel", path, detail, dialect.name, lines, dialect.note, sites, number)

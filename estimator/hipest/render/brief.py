@@ -58,7 +58,9 @@ def _unread(found: list[NotSized]) -> UnsizedCode:
     if not first.language:
         extent = count(len(found), *GAPS[first.kind])
     elif lines:
-        extent = f"{first.language}, {count(lines, 'line')} in {files}"
+        parts = {"kernel": sum(g.kernels for g in found), "device routine": sum(g.routines for g in found)}
+        counted = [count(number, noun) for noun, number in parts.items() if number]
+        extent = ", ".join([first.language, *counted, f"{count(lines, 'line')} in {files}"])
     else:
         extent = f"{first.language}, {files}"
     return UnsizedCode(extent, [gap.path for gap in found], first.route)

@@ -119,6 +119,8 @@ class Advice(Tested, frozen=True):
     fix: str
     source: str
     needs_edit: bool = False
+    fails_silently: bool = False
+    """Catching the failure cures nothing; only a ROCm branch in the file does."""
     kinds: tuple[str, ...] = ()
     """The kinds of file that it is looked for in. `setup` is any Python file that builds an extension."""
     patterns: tuple[str, ...] = ()

@@ -109,6 +109,8 @@ class KnownLibrary(Record, frozen=True):
 
     core: bool = False
     """Part of CUDA itself, so its functions are never charged as a library's."""
+    layer: bool = False
+    """A portability layer, and none of NVIDIA's. Its `fix` is the switch that takes it to `{target}`."""
     peripheral: bool = False
     """It measures or monitors, so replacing it touches no computation."""
     guards: tuple[str, ...] = ()
@@ -317,6 +319,7 @@ class Macros(Record, frozen=True):
     device_pass: tuple[str, ...]
     architecture: tuple[str, ...]
     versions: tuple[str, ...]
+    layers: dict[str, str]
 
     @property
     def of_pytorch(self) -> list[str]:
@@ -371,9 +374,10 @@ class Language(Record, frozen=True):
     generated: bool = False
     in_c: bool = False
     portable: bool = False
+    spans: dict[Literal["kernel", "routine", "loop", "block"], str] = {}
 
     def __post_init__(self) -> None:
-        for pattern in (self.files, self.marks, self.whole):
+        for pattern in (self.files, self.marks, self.whole, *self.spans.values()):
             re.compile(pattern)
 
     def has(self, path: str) -> bool:

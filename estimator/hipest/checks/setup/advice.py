@@ -124,6 +124,9 @@ def python_advisories(notes: Mapping[str, Notes], known: Ecosystem, target: Targ
             if line == shown:
                 continue
             advice, values = entries[rule], {"found": listed(m.text for m in marks), "target": target.name}
+            if advice.fails_silently:
+                yield for_build(advice, path, file, line, values, known)
+                continue
             caught = advice.needs_edit and all(mark.caught for mark in marks)
             more = f" {known.caught_note}" if caught else ""
             yield advisory(advice, path, line, values, needs_edit=advice.needs_edit and not caught, more=more)

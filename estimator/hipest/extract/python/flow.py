@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from functools import cached_property
 from itertools import pairwise
 
-from hipest.extract.python.conditions import Conditions
+from hipest.extract.python.conditions import DEEPEST, Conditions
 from hipest.extract.python.module import Module, last_name, stops, variable
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
@@ -15,6 +15,11 @@ Holder = tuple[str, Function | None]
 """A variable or `function()`, and the function that it is local to."""
 _NAMED = (ast.Name, ast.Attribute)
 _IMPORT_ERRORS = {"ImportError", "ModuleNotFoundError", "Exception", "BaseException"}
+_RUN_ERRORS = {
+    *("Exception", "BaseException", "OSError", "FileNotFoundError", "IOError", "EnvironmentError"),
+    *("CalledProcessError", "SubprocessError", "RuntimeError", "AttributeError", "TypeError"),
+}
+"""What a missing program or library raises, or a version that is None."""
 _MOST_PARTS = 12
 """A dotted name with more is a chain of method calls, and no name that a rule can be about."""
 
@@ -24,6 +29,7 @@ class Flow:
         self.module, self.conditions = module, conditions
         self.parents = module.parents
         self._makers: dict[str, str] = {}
+        self._caught: dict[Function, bool] = {}
 
     def named(self, pattern: str) -> Iterator[tuple[str, ast.expr]]:
         """The expressions whose whole dotted name matches."""
@@ -73,18 +79,34 @@ class Flow:
                     return False
         return all(on_rocm(test) in (outcome, None) for test, outcome in self.conditions.around[node])
 
-    def is_caught(self, node: ast.AST) -> bool:
-        """Whether it stands in a `try` that goes on after a failure."""
+    def is_caught(self, node: ast.AST, depth: int = 0) -> bool:
+        """Whether it stands in a `try` that goes on after a failure, or each call of its function does."""
         for inner, outer in pairwise([node, *self.ancestors(node)]):
             if isinstance(outer, ast.Try) and inner in outer.body:
-                return any(not isinstance(handler.body[-1], ast.Raise) for handler in outer.handlers)
+                return any(_survives(handler, _RUN_ERRORS) for handler in outer.handlers)
+            if isinstance(outer, Function):
+                if outer not in self._caught and depth < DEEPEST:
+                    self._caught[outer] = False  # what a function that calls itself finds
+                    calls = self.calls_of(outer)
+                    self._caught[outer] = bool(calls) and all(self.is_caught(c, depth + 1) for c in calls)
+                return self._caught.get(outer, False)
         return False
+
+    def is_lazy(self, node: ast.AST) -> bool:
+        """Whether it stands in a function that the file does not run as it loads or starts."""
+        function = self.function_of(node)
+        if function is None or function.name == "main":
+            return False
+        callers = map(self.function_of, self.calls_of(function))
+        return all(caller and caller.name != "main" for caller in callers)
 
     def is_optional(self, an_import: ast.stmt) -> bool:
         """Whether the file can do without it, or never runs it."""
         for inner, outer in pairwise([an_import, *self.ancestors(an_import)]):
             match outer:
-                case ast.Try(body, handlers) if inner in body and any(map(_survives_import_error, handlers)):
+                case ast.Try(body, handlers) if inner in body and any(
+                    _survives(h, _IMPORT_ERRORS) for h in handlers
+                ):
                     return True
                 case ast.If(test, body) if (
                     self.module.resolve(test) == "typing.TYPE_CHECKING" and inner in body
@@ -137,6 +159,6 @@ class Flow:
         return reads
 
 
-def _survives_import_error(handler: ast.ExceptHandler) -> bool:
-    caught = {last_name(node) for node in ast.walk(handler.type)} if handler.type else _IMPORT_ERRORS
-    return not stops(handler.body[-1]) and not caught.isdisjoint(_IMPORT_ERRORS)
+def _survives(handler: ast.ExceptHandler, errors: set[str]) -> bool:
+    caught = {last_name(node) for node in ast.walk(handler.type)} if handler.type else errors
+    return not stops(handler.body[-1]) and not caught.isdisjoint(errors)

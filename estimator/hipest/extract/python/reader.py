@@ -79,7 +79,7 @@ class PythonReader:
         self._read_imports(flow, names)
         self._mark(names, builds)
         self._count_kernels(module)
-        entries = [advice for advice in self._assumptions if not builds or "setup" in advice.kinds]
+        entries = [a for a in self._assumptions if ("setup" in a.kinds if builds else a.kinds != ("setup",))]
         self._notes.marks += find_assumptions(flow, self._lines, entries)
         if not module.packages.isdisjoint(words.kernels.packages):
             self._notes.kernel_faults += find_kernel_faults(flow, self._lines, words.kernels)

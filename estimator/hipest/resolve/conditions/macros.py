@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import NamedTuple
 
-from hipest.model.facts import NOT_KEPT, Tokens
+from hipest.model.facts import NOT_KEPT, Facts, Tokens
 from hipest.model.project import Conditional, State
 from hipest.rules.schema import Macros
 from hipest.util.expression import Value, evaluate
@@ -109,6 +109,16 @@ def fixed_macros(macros: Macros, options: Sequence[str], built: Mapping[str, Seq
     last = known | _read_options(options)
     common = dict(agreed) | last
     return lambda path: by_file[path] | last if path in by_file else common
+
+
+def with_layers(macros: FileMacros, files: Mapping[str, Facts], layers: Mapping[str, str]) -> FileMacros:
+    """A portability layer's macro for CUDA is undefined in a file that also tests the one for HIP."""
+    off = {
+        path: {cuda: UNDEFINED for cuda, hip in layers.items() if hip in tested}
+        for path, facts in files.items()
+        if not (tested := facts.tested()).isdisjoint(layers.values())
+    }
+    return lambda path: {**off[path], **macros(path)} if path in off else macros(path)
 
 
 def _read_options(options: Sequence[str]) -> dict[str, Tokens]:
