@@ -93,7 +93,9 @@ def test_a_hip_copy_must_keep_up(scan, more, missing):
         ('"detail/reduce.hpp"', {}, "detail/reduce.hpp, which a.hip:1 includes, was not found"),
         ("<solver/reduce.h>", {"include/solver/other.h": ""}, "solver/reduce.h"),
         ("<zlib.h>", {}, ""),
+        ("<far/scan.cuh>", {}, "far/scan.cuh"),
         ('"Eigen/Dense"', {}, ""),
+        ('"viewer/mesh.h"', {"CMakeLists.txt": CMAKE % "find_package(Viewer)\nadd_library(p a.hip)"}, ""),
         ('"config.h"', {"config.h.in": ""}, ""),
         ('"util.h"', {"x/util.h": "", "y/util.h": ""}, ""),
     ],
@@ -222,3 +224,32 @@ def test_a_project_without_gpu_code_is_told_just_that(write, cli, scan):
     assert "No GPU code" in screen and "Estimate" not in screen and "ported" not in screen
     assert scan(files).summary.grade is None
     assert scan({"train.py": "import torch\ntorch.zeros(1).cuda()"}).summary.grade
+
+
+GUARDED = f"#ifdef WITH_ROCM\n{ALIASES}#endif\n{KERNEL}{FREE}"
+
+
+@pytest.mark.parametrize(
+    ("build", "missing"),
+    [
+        ({"Makefile": "x:\n\thipcc -DWITH_ROCM a.cu b.cu"}, ""),
+        ({"Makefile": "x:\n\thipcc -DOTHER a.cu b.cu"}, "does not define WITH_ROCM for a.cu"),
+        (
+            {"Makefile": "all: x.so y.so\nx.so:\n\thipcc -DWITH_ROCM a.cu\ny.so:\n\thipcc b.cu"},
+            "WITH_ROCM for b.cu",
+        ),
+        ({"build.sh": "hipcc -DWITH_ROCM -include gpu.h a.cu", "gpu.h": ALIASES}, "whether a.cu gets gpu.h"),
+    ],
+)
+def test_each_source_must_be_shown_to_get_the_switch(scan, build, missing):
+    assert_missing(scan({"a.cu": GUARDED, "b.cu": GUARDED} | build), missing)
+
+
+@pytest.mark.parametrize(("header", "missing"), [("", ""), ("void drop(void *);", "lacks drop, of b.cu")])
+def test_a_guard_may_not_take_away_what_the_program_declares(scan, header, missing):
+    files = {
+        "a.hip": f'#include "api.h"\n{CODE}',
+        "api.h": header,
+        "b.cu": f"#ifndef __HIPCC__\n{FREE}#endif",
+    }
+    assert_missing(scan(files), missing)

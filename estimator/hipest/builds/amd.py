@@ -125,6 +125,17 @@ class _Evaluated:
                 (by_nvcc if is_cudas or path in target.as_cuda else by_others).add(path)
         return by_nvcc - by_others
 
+    def sources_without(self, macro: str) -> set[str]:
+        """Where only some targets are given a macro: the sources of the others."""
+
+        def has(flags: Iterable[Word]) -> bool:
+            return any(name == macro for name, _, _ in _definitions(flags))
+
+        given, others = set[str](), set[str]()
+        for target in (target for target in self._build.targets if not target.off):
+            (given if has(_flags_of(target)) else others).update(word.text for word in _live(target.sources))
+        return others - given if given and not has(_live(self._build.flags)) else set()
+
     @cached_property
     def _for_nvidia(self) -> set[tuple[str, str]]:
         """The macros that are sure to be defined without AMD's compiler."""
@@ -285,10 +296,10 @@ class BuildFiles:
         return set(_MACRO.findall(self._text)).union(*(file.macros for file in self.files.values()))
 
     @cached_property
-    def named_files(self) -> set[str]:
-        return set(re.findall(r"[\w.+-]+", self._text)).union(
-            *(file.names for file in self._searched.values())
-        )
+    def named(self) -> set[str]:
+        """The words of all build files, in lower case."""
+        searched = (name for file in self._searched.values() for name in file.names)
+        return set(map(str.lower, [*re.findall(r"[\w.+-]+", self._text), *searched]))
 
     @cached_property
     def _text(self) -> str:
@@ -323,6 +334,17 @@ class BuildFiles:
         """Whether its build can be switched to AMD's compiler, or one beside it."""
         is_named = self.follow_amd and not self.builds_of(source).isdisjoint(self._evaluated.tops)
         return is_named or source.startswith(self.roots)
+
+    def sources_without(self, switch: str, sources: Iterable[str]) -> set[str]:
+        """Those of them that nothing shows to be compiled with a switch for AMD."""
+        if switch in self.defined() or any(file.makes_up_macros for file in self.files.values()):
+            return self._evaluated.sources_without(switch).intersection(sources)
+        return set(sources)
+
+    def is_only_searched_for(self, header: str) -> bool:
+        """Whether it is force-included by a file that is not evaluated, and so for sources unknown."""
+        forced = (written for file in self._searched.values() for written in file.forced)
+        return posixpath.basename(header) in map(posixpath.basename, forced)
 
     def is_left_to_nvcc(self, source: str) -> bool:
         """A script beside the build, such as `build_hip.sh`, may compile it all the same."""

@@ -27,6 +27,7 @@ class Function(Fact, frozen=True):
     name: str
     space: Space
     is_kernel: bool = False
+    branch: int = 0
 
 
 class Branch(Fact, frozen=True):

@@ -16,6 +16,7 @@ from hipest.builds.amd import BuildFiles
 from hipest.model import Grade, Result
 from hipest.model.compat import FOLDER
 from hipest.model.components import CORE, NOT_BUILT, Partition
+from hipest.model.facts import Function, Include
 from hipest.model.notes import Notes
 from hipest.model.packed import SEPARATOR
 from hipest.model.project import Project, State, Unit
@@ -49,12 +50,12 @@ class Evidence:
         """`needing_compat` are the units whose sites `hip_compat/` cures. `files` are all of the tree's."""
         self._project, self._builds, self._partition = project, builds, partition
         self._by_pytorch, self._needing_compat, self._files = by_pytorch, BitMap(needing_compat), files
-        self._rules, with_sites = project.rules, {site.file for site in result.sites}
+        self._rules, self._with_sites = project.rules, {site.file for site in result.sites}
         self._gpu_units = BitMap(
             unit.number
             for unit in project.units
             if unit.facts.has_gpu_code
-            or unit.path in with_sites
+            or unit.path in self._with_sites
             or any(b.uses_hip for b in unit.facts.branches)
         )
         self.has_gpu_code = bool(self._gpu_units or result.libraries or result.advisories)
@@ -62,7 +63,7 @@ class Evidence:
 
     @cached_property
     def missing(self) -> list[Missing]:
-        found = list(self._skipped_kernels())
+        found = [*self._skipped_code(), *self._unset_switches()]
         for unit in self._project.files():
             part = self._partition.units[unit.number]
             if _is_compiled(unit) and not (part.optional and part.kind in NOT_BUILT):
@@ -86,30 +87,55 @@ class Evidence:
             elif builds.is_left_to_nvcc(path) and not (path in self._by_pytorch or unit.converter):
                 yield Missing("mechanical", f"The AMD build does not give {path} to AMD's compiler.")
 
-    def _skipped_kernels(self) -> Iterator[Missing]:
+    def _unset_switches(self) -> Iterator[Missing]:
+        """A switch is taken as set for all files, even on its name alone. The build must bear that out."""
+        project, endings = self._project, self._rules.data.extensions["source"]
+        switches = project.amd.support.switches if project.amd.support else ()
+        for switch in (each for each in switches if each.name not in self._rules.macros.defined):
+            testing = BitMap(n for n in self._gpu_units if switch.name in project.units[n].facts.tested())
+            sources = (
+                unit.path
+                for unit in project.files()
+                if unit.extension in endings
+                and _is_compiled(unit)
+                and not self._partition.units[unit.number].optional
+                if testing.intersect(project.possible.closure[unit.number])
+            )
+            if lacking := self._builds.sources_without(switch.name, sources):
+                yield Missing(
+                    "mechanical", f"The AMD build does not define {switch.name} for {min(lacking)}."
+                )
+
+    def _skipped_code(self) -> Iterator[Missing]:
         files = self._project.files()
-        arms = [(u, n) for u in files for n, arm in enumerate(u.facts.branches) if arm.defines_gpu_code]
+        arms = [(unit, each.branch) for unit in files for each in unit.facts.functions if each.is_kernel]
+        arms = arms or [
+            (u, n) for u in files for n, arm in enumerate(u.facts.branches) if arm.defines_gpu_code
+        ]
         arms = arms or [(u, n) for u in files if u.number in self._gpu_units for n in _gpu_arms(u)]
         is_skipped = all(unit.state(n) >= State.BYPASSED or n in unit.left_out for unit, n in arms)
         if self._project.amd.skips_kernels or (arms and is_skipped):
             yield Missing("not-sized", "The AMD build compiles none of the GPU code, or next to none.")
-        for unit in (unit for unit in files if unit.replaced_by):
-            if lacking := [f.name for f in unit.facts.functions if self._is_lost(f.name, f.is_kernel)]:
-                yield Missing("not-sized", f"{unit.replaced_by} lacks {some(lacking, 2)}, of {unit.path}.")
+        for unit in (unit for unit in files if unit.replaced_by or (unit.amd_arms and not unit.unreached)):
+            skipped = (each for each in unit.facts.functions if unit.state(each.branch) == State.OFF)
+            if lost := [each.name for each in skipped if self._is_lost(each, unit)]:
+                lacking = unit.replaced_by or "The AMD build"
+                yield Missing("not-sized", f"{lacking} lacks {some(lost, 2)}, of {unit.path}.")
 
-    def _is_lost(self, function: str, is_kernel: bool) -> bool:
-        """A HIP copy may do without a helper, but not without a kernel or a declared function."""
-        name, (defined, named) = function.rpartition("::")[2], self._live_names
-        return self._neutral(name) not in defined and (is_kernel or name in named)
+    def _is_lost(self, function: Function, unit: Unit) -> bool:
+        """A port may do without a helper, but not what its code declares. A HIP copy needs each kernel."""
+        name, (defined, declared) = function.name.rpartition("::")[2], self._live_names
+        is_needed = (function.is_kernel and unit.replaced_by) or (name in declared and name == function.name)
+        return bool(is_needed) and self._neutral(name) not in defined
 
     @cached_property
     def _live_names(self) -> tuple[set[str], set[str]]:
-        """The functions that the AMD build defines, and those that it declares."""
-        live = [unit.facts for unit in self._project.units if _is_compiled(unit)]
-        defined = {self._neutral(f.name.rpartition("::")[2]) for facts in live for f in facts.functions}
-        return defined, {
-            name for facts in live if facts.code for name in facts.code.declared.split(SEPARATOR)
-        }
+        """The functions that the AMD build defines, and what the files declare that are the same for both."""
+        units = list(filter(_is_compiled, self._project.units))
+        live = (f for unit in units for f in unit.facts.functions if unit.state(f.branch) < State.OFF)
+        shared = filter(None, (unit.facts.code for unit in units if not unit.amd_arms))
+        declared = {name for code in shared for name in code.declared.split(SEPARATOR)}
+        return {self._neutral(function.name.rpartition("::")[2]) for function in live}, declared
 
     def _neutral(self, name: str) -> str:
         return re.sub(self._rules.data.amd_build.twin_word, "", name).strip("_").lower()
@@ -117,13 +143,11 @@ class Evidence:
     def _not_seen(self, unit: Unit) -> Iterator[Missing]:
         if unit.converter == "hipify" and unit.number in self._gpu_units and unit.path not in self._converted:
             yield Missing("mechanical", f"It could not be worked out whether HIPIFY is given {unit.path}.")
+        for header in (self._project.units[number].path for number in unit.forced):
+            if unit.path in self._with_sites and self._builds.is_only_searched_for(header):
+                yield Missing("mechanical", f"It could not be worked out whether {unit.path} gets {header}.")
         for include in missing_includes(unit, self._rules):
-            is_required = not self._partition.of(unit.number, include.place.branch).optional
-            # Host code may include what the build writes, such as a header with the version.
-            is_made = (
-                not unit.facts.has_gpu_code and include.path.rpartition("/")[2] in self._builds.named_files
-            )
-            if is_required and not is_made and self._is_own(include.path, include.angled):
+            if self._may_hold_gpu_code(include, unit) and self._is_own(include.path, include.angled):
                 where = place(unit.path, include.place.line)
                 yield Missing("not-sized", f"{include.path}, which {where} includes, was not found.")
 
@@ -131,13 +155,25 @@ class Evidence:
     def _converted(self) -> set[str]:
         return set[str]().union(*(file.converted for file in self._builds.files.values()))
 
+    def _may_hold_gpu_code(self, include: Include, unit: Unit) -> bool:
+        """Host code may include a header on some platforms alone, or one that the build writes."""
+        if self._partition.of(unit.number, include.place.branch).optional:
+            return False
+        is_made = include.path.rpartition("/")[2].lower() in self._builds.named
+        return unit.facts.has_gpu_code or (unit.state(include.place.branch) == State.ON and not is_made)
+
     def _is_own(self, header: str, angled: bool) -> bool:
         """Whether a header that was not found may be the project's, and is not made from one of its files."""
-        (origins, endings), package = self._listed, stem_of(header.partition("/")[0])
-        if stem_of(header) in origins or re.fullmatch(self._rules.data.submodules.host_only, package):
+        (origins, endings), words = self._listed, self._rules.data
+        package = stem_of(header.partition("/")[0])
+        is_asked_for = "/" in header and package in self._builds.named and f"{package}/" not in endings
+        is_known = any(
+            re.fullmatch(each, package) for each in (words.submodules.host_only, words.amd_build.host_header)
+        )
+        if header.lstrip("./") in endings or stem_of(header) in origins:  # several files may be meant
             return False
-        is_ambiguous = header.lstrip("./") in endings  # each file that it may mean was sized
-        return not is_ambiguous and (not angled or folder_of(header) in endings)
+        is_foreign = is_known or is_asked_for or (angled and folder_of(header) not in endings)
+        return header.endswith(words.gpu_extensions) or not is_foreign
 
     @cached_property
     def _listed(self) -> tuple[set[str], set[str]]:

@@ -32,6 +32,7 @@ class AmdBuildWords(Struct, frozen=True, forbid_unknown_fields=True, dict=True):
     unambiguous: str
     twin_word: str
     header_origin: str
+    host_header: str
     cuda_build_advice: tuple[str, ...]
     cuda_build_note: str
     converter_gaps: tuple[str, ...]

@@ -54,13 +54,9 @@ def extract_embedded(source: Source, vocabulary: Vocabulary) -> Facts:
 def _facts(code: Code) -> Facts:
     finder, words = NameFinder(code), code.rules.words
     gpu_words = words["device_qualifiers"] | words["masked"] | words["votes"] | words["shuffles"]
-    kernel = words["kernel_qualifiers"]
     facts = Facts(
         branches=tuple(describe_branches(code)),
-        functions=tuple(
-            Function(body.name, body.space, not kernel.isdisjoint(code.text[body.head : body.name_at]))
-            for body in code.bodies
-        ),
+        functions=tuple(_functions(code)),
         includes=tuple(code.layout.includes),
         definitions=tuple(code.layout.definitions),
         pushed=tuple(code.layout.pushed),
@@ -77,6 +73,16 @@ def _facts(code: Code) -> Facts:
     lines = {fact.place.line for kind in kinds for fact in kind}
     lines.update(place.line for places in facts.names.values() for place in places)
     return replace(facts, snippets={line: code.source.snippet(line) for line in sorted(lines)})
+
+
+def _functions(code: Code) -> Iterator[Function]:
+    plain = code.rules.words["kernel_qualifiers"]
+    kernel = plain.union(
+        each.name for each in code.layout.definitions if plain.intersection(each.value or ())
+    )
+    for body in code.bodies:
+        is_kernel = not kernel.isdisjoint(code.text[body.head : body.name_at])
+        yield Function(body.name, body.space, is_kernel, code.layout.branch_at(code.start[body.name_at]))
 
 
 def _hidden_rest(code: Code) -> str | None:
