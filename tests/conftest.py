@@ -14,6 +14,7 @@ from hipest.pipeline import Scanner
 def private_cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("HIPEST_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("toolkits")))
         # Or each of the hundreds of processes that the tests start would compile hipest anew.
         patch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
         yield

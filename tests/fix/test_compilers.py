@@ -1,6 +1,5 @@
 """What `hipest fix` writes, given to the real nvcc and hipcc."""
 
-import os
 import re
 from pathlib import Path
 
@@ -9,8 +8,6 @@ import pytest
 HERE = Path(__file__).parent
 SAMPLES = HERE.parents[1] / "sample_projects"
 AMD_BUILD = ["-x", "hip", "-Ihip_compat", "-include", "hip_compat/hip_compat.h", "-O0", "-w"]
-# So that a ROCm without its driver libraries will do.
-LINKING = "-Wl,--allow-shlib-undefined"
 BOTH = ["--offload-arch=gfx942", "--offload-arch=gfx1100"]
 
 
@@ -69,7 +66,6 @@ def test_a_sample_links_through_its_makefile(fix, run, tool):
         "USE_HIP=1",
         "HIP_ARCH=gfx942",
         f"HIPCC={tool('hipcc')}",
-        f"HIPFLAGS=-O0 {LINKING}",
         cwd=fix.root,
     )
     assert b"amdhsa--gfx942" in (fix.root / "heat_solver").read_bytes()
@@ -89,66 +85,6 @@ def test_the_warp_sample_links_once_the_sites_that_are_left_are_ported(fix, run,
         "USE_HIP=1",
         "HIP_ARCH=gfx1100",
         f"HIPCC={tool('hipcc')}",
-        f"HIPFLAGS=-O0 {LINKING}",
         cwd=fix.root,
     )
     assert b"amdhsa--gfx1100" in (fix.root / "warp_kernels").read_bytes()
-
-
-def test_a_cmake_project_links_with_a_subfolder_a_host_source_and_separable_code(fix, run, tool):
-    fix({
-        "CMakeLists.txt": """
-            cmake_minimum_required(VERSION 3.20)
-            project(demo LANGUAGES CXX CUDA)
-            find_package(CUDAToolkit REQUIRED)
-            add_subdirectory(kernels)
-            add_executable(demo main.cpp)
-            target_link_libraries(demo PRIVATE kernels CUDA::cudart)
-            """,
-        "main.cpp": "#include <cuda_runtime.h>\nvoid go();\nint main() { cudaDeviceProp p; go(); return cudaGetDeviceProperties(&p, 0); }",
-        "kernels/CMakeLists.txt": """
-            add_library(kernels STATIC go.cu vote.cu)
-            target_compile_features(kernels PRIVATE cuda_std_17)
-            target_compile_options(kernels PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:--extended-lambda>)
-            set_target_properties(kernels PROPERTIES CUDA_SEPARABLE_COMPILATION ON)
-            """,
-        "kernels/go.cu": "__device__ int vote();\n__global__ void k(int* p) { *p = vote(); }\nvoid go() { k<<<1, 32>>>(0); }",
-        "kernels/vote.cu": "__device__ int vote() { return __ballot_sync(0xffffffff, 1); }",
-    })  # fmt: skip
-    options = [
-        "-DUSE_HIP=ON",
-        "-DHIP_ARCH=gfx942",
-        f"-DHIPCC={tool('hipcc')}",
-        "-DCMAKE_CXX_COMPILER_WORKS=ON",
-    ]
-    headers = run(
-        tool("hipcc"),
-        BOTH[0],
-        "-x",
-        "hip",
-        "-M",
-        "-include",
-        "hip/hip_version.h",
-        "--cuda-host-only",
-        os.devnull,
-    )
-    options += [f"-DCMAKE_EXE_LINKER_FLAGS={LINKING}"]
-    options += ["-DHIP_INCLUDE_DIR=" + re.search(r"(\S+)/hip/hip_version.h", headers)[1]]
-    run(tool("cmake"), "-B", "build", *options, cwd=fix.root)
-    run("cmake", "--build", "build", cwd=fix.root)
-    assert b"amdhsa--gfx942" in (fix.root / "build/demo").read_bytes()
-
-
-def test_nvccs_options_become_hipccs(fix, run, tool):
-    fix({"a.cu": "#include <cublas_v2.h>\n", "Makefile": "NVCC = nvcc\n"})
-    words = "-gencode arch=compute_80,code=sm_80 --use_fast_math -Xcompiler -fPIC,-Wall -std=c++14 -rdc=true"
-    given = [*words.split(), "-DNAME=a b", "-o", "my program", "a.cu", "b.cpp", "c.o", "-lcublas", "-lm"]
-    how = {
-        "cwd": fix.root,
-        "env": os.environ | {"HIPCC": "printf [%s]", "HIP_ARCH": "gfx942", "ROCM_PATH": "/rocm"},
-    }
-    assert run(tool("sh"), "hip_compat/nvcc.sh", *given, **how) == (
-        "[-Ihip_compat][-Wno-unused-command-line-argument][-fgpu-rdc][--offload-arch=gfx942][-include]"
-        "[hip_compat/hip_compat.h][-fPIC][-Wall][-std=c++17][-DNAME=a b][-o][my program][-x][hip][a.cu][-x][none]"
-        "[-x][c++][b.cpp][-x][none][c.o][-lm][--hip-link][-L/rocm/lib][-lhipblas]"
-    )

@@ -1,7 +1,6 @@
 """Edits to sources and build files."""
 
 import codecs
-import shutil
 from pathlib import Path
 
 import pytest
@@ -112,26 +111,6 @@ def test_nothing_is_written_through_a_link(fix, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("name", "text", "is_plain"),
-    [
-        ("Makefile", "CC = /usr/local/cuda/bin/nvcc\na: a.cu\n\t$(CC) $<\n", True),
-        ("Makefile", "a: a.cu\n\tnvcc $<\n", False),
-        ("Makefile", "NVCC = nvcc\na: a.o\n\t$(CXX) $< -lcudart\n", False),
-        ("Makefile", "NVCC = nvcc\nNVCC += -DDOUBLE\n", False),
-        ("Makefile", "NVCC = nvcc\nNVCC := $(NVCC) -DDOUBLE\n", False),
-        ("CMakeLists.txt", "project(a CUDA)\nadd_executable(a a.cu)\n", True),
-        ("CMakeLists.txt", "project(a)\nif(GPU)\n  enable_language(CUDA)\nendif()\n", True),
-        ("CMakeLists.txt", "project(a)\nfind_package(CUDA)\ncuda_add_executable(a a.cu)\n", False),
-    ],
-)
-def test_a_plain_build_is_edited_and_another_gets_the_lines(fix, name, text, is_plain):
-    planned = fix({"a.cu": "int main() { cudaDeviceReset(); }", name: text})
-    assert (fix.text(name) != text) == is_plain
-    assert ("left as it is" in planned.advice[0]) != is_plain and "USE_HIP" in planned.advice[0]
-    assert ("Repeat in that override" in planned.advice[-1]) == ("-DDOUBLE" in text)
-
-
-@pytest.mark.parametrize(
     ("use", "is_edited"),
     [
         ("assert(*y >\n P::Index(1));", False),
@@ -175,26 +154,3 @@ def test_an_operators_prototype_is_marked_with_its_definition(fix):
     head = "__host__ __device__ float2 operator*(float2 a, float2 b)"
     fix({"a.cuh": f"{head};\n", "a.cu": f'#include "a.cuh"\n{head} {{ return a; }}\n'})
     assert all("HIP_COMPAT_OWN operator*" in fix.text(name) for name in ("a.cuh", "a.cu"))
-
-
-@pytest.mark.parametrize(
-    ("line", "is_lost"),
-    [
-        ('set(CMAKE_CUDA_FLAGS "${CMAKE_CUDA_FLAGS} -O3 -DDOUBLE")', True),
-        ("target_compile_definitions(a PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:DOUBLE>)", True),
-        ('set(CMAKE_CUDA_FLAGS "-O3")\nadd_definitions(-DDOUBLE)', False),
-    ],
-)
-def test_macros_that_the_amd_build_would_lose_are_named(fix, line, is_lost):
-    planned = fix(
-        {"a.cu": "int main() { cudaDeviceReset(); }", "CMakeLists.txt": f"project(a CUDA)\n{line}\n"}
-    )
-    assert planned.advice[0].startswith("CMakeLists.txt:2 defines macros") == is_lost
-
-
-def test_make_builds_in_a_folder_with_a_space(fix, run, tool):
-    fix({"a.cu": "int main() { cudaDeviceReset(); }", "Makefile": "NVCC = nvcc\na:\n\t@$(NVCC) -c a.cu\n"})
-    moved = shutil.copytree(fix.root, fix.root.parent / "my src")
-    assert "-include hip_compat/hip_compat.h -c -x hip a.cu" in run(
-        tool("make"), "USE_HIP=1", "HIPCC=echo", cwd=moved
-    )

@@ -1,7 +1,6 @@
 """`hipest fix` leaves any tree whole: whatever its name, its build, its owner, or the moment of a kill."""
 
 import os
-import re
 import shutil
 import signal
 import subprocess
@@ -72,12 +71,8 @@ def test_a_shadow_in_a_subfolder_hides_no_header_of_its_last_name_from_nvcc(fix,
 
 def test_the_amd_builds_host_compiler_gets_hip_though_cuda_is_installed(fix, run, tool, write, tmp_path):
     fix(PROJECT)
-    headers = run(
-        tool("hipcc"), "--offload-arch=gfx942", "-xhip", "-M", "-include", "hip/hip_version.h", os.devnull
-    )
-    rocm = re.search(r"(\S+)/include/hip/hip_version.h", headers)[1]
     cuda = f"TOOLKIT=-w -isystem {toolkit(write, tmp_path)}"
-    run(tool("make"), "host.o", "USE_HIP=1", f"ROCM_PATH={rocm}", cuda, cwd=fix.root)
+    run(tool("make"), "host.o", "USE_HIP=1", f"HIPCC={tool('hipcc')}", cuda, cwd=fix.root)
     assert b"hipGetDeviceCount" in (fix.root / "host.o").read_bytes()
 
 
@@ -156,7 +151,7 @@ def test_the_folder_of_an_earlier_release_is_renewed_and_keeps_the_users_lines(f
     assert (
         not any("has been edited" in line for line in planned.advice) and planned.after.summary.minutes == 0
     )
-    assert "/proc/" in fix.text("hip_compat/hip_compat.mk") and "#include_next" in shadow.read_text()
+    assert "toolkit.sh" in fix.text("hip_compat/hip_compat.mk") and "#include_next" in shadow.read_text()
     assert old.partition("\n")[2] in shadow.read_text() and not fix().changes
 
 

@@ -208,10 +208,10 @@ class _Evaluated:
         for top in unknown:
             files[top].converted = set()
 
-    def has_branch_for_amd(self, path: str, is_fixed: bool) -> bool:
-        """Whether some of its lines run for one vendor alone. `hipest fix` keeps the AMD build elsewhere."""
+    def has_branch_for_amd(self, path: str) -> bool:
+        """Whether some of its lines run for one vendor alone."""
         top = self._build.top_of(path)
-        if top in self.dead or not (top in self.tops or is_fixed):
+        if top in self.dead or top not in self.tops:
             return False
         cuda, amd = (
             {lines for lines, off in build.arms.get(path, {}).items() if not off}
@@ -361,7 +361,7 @@ class BuildFiles:
                 tops.add(build.top_of(path))
         return tops
 
-    def with_answers(self, notes: Mapping[str, Notes], is_fixed: bool) -> dict[str, Notes]:
+    def with_answers(self, notes: Mapping[str, Notes]) -> dict[str, Notes]:
         """With what each evaluated file compiles and links, and whether it has a branch for AMD."""
         build, known = self.builds.for_cuda, self._rules.ecosystem
         own = {name.lower() for name in (*build.projects, *(target.name for target in build.targets))}
@@ -386,7 +386,7 @@ class BuildFiles:
                 provides=made[path],
                 marks=self._with_reach(path, file),
                 links=self._merged(file.links, links[path], top),
-                rocm_branch=self._evaluated.has_branch_for_amd(path, is_fixed),
+                rocm_branch=self._evaluated.has_branch_for_amd(path),
             )
             for path, file in notes.items()
             if known.kind_of(path) in ("cmake", "make")

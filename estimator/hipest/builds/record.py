@@ -120,6 +120,10 @@ class EvaluatedBuild:
     languages: list[Word] = field(default_factory=list)
     """`CUDA` or `HIP`, wherever the build asks for that compiler or toolkit."""
     converters: list[ConverterRun] = field(default_factory=list)
+    stand_ins: list[Word] = field(default_factory=list)
+    """The scripts of `hipest fix` that it reads in time to get the stand-in toolkit, by their paths."""
+    default_lines: set[tuple[str, int]] = field(default_factory=set)
+    """Where the programs and options are written that make runs for its default goal."""
     refusals: list[Refusal] = field(default_factory=list)
     not_understood: dict[tuple[str, int], str] = field(default_factory=dict)
     """By file and line: what may change the sources or flags in a way that is not followed."""

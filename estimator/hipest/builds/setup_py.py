@@ -63,6 +63,8 @@ class Setup(Interpreter):
                 self.build.variables.add(command.arguments[0])
             case "rocm":
                 self._rocm_line = command.line
+            case "stand-in":
+                self.build.stand_ins.append(self.word(self.files.scan_path(self.folder, words[0].text)))
             case "refuse":
                 self.refuse()
             case "extension":

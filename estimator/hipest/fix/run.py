@@ -4,15 +4,18 @@ import hashlib
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
+from hipest.builds.stand_in import StandIn, script
 from hipest.config import Settings
 from hipest.errors import HipestError
-from hipest.fix.builds import LIBRARIES, build_switch, libraries
-from hipest.fix.contents import Choice, Chooser, by_pytorch, read_usage
+from hipest.fix.builds import LIBRARIES, SCRIPTS, LeftAloneError, Switches, libraries
+from hipest.fix.contents import Choice, Chooser, read_usage
 from hipest.fix.edits import FileEdits
 from hipest.fix.headers import headers
 from hipest.fix.patch import FileChange
+from hipest.fix.text import StoredText
 from hipest.inputs.disk import DiskTree
 from hipest.model import Result, Site
 from hipest.model.compat import FOLDER, holds_additions, is_generated
@@ -23,7 +26,6 @@ from hipest.rules.ruleset import RuleSet
 from hipest.util.files import is_draft
 from hipest.util.graph import reached
 from hipest.util.progress import Progress
-from hipest.util.words import fill
 
 
 @dataclass
@@ -66,8 +68,8 @@ def fix_with(scanner: Scanner, root: Path, choice: Choice, progress: Progress | 
         rules.check_ids(shim.rules, f"the shim {shim.id}")
     for edit in rules.fixes.edit:
         rules.check_ids(edit.rules, f"the edit {edit.id}")
-    before = scanner.scan(scanner.tree([root]), progress, what_if=False)
-    fix = Fix(before, before)
+    scan = scanner.scan_in_full(scanner.tree([root]), progress, what_if=False)
+    fix = Fix(scan.result, scan.result)
     known = [component.name for component in fix.before.components]
     if unknown := [name for name in choice.components if name not in known]:
         raise HipestError(f"no component is called {unknown[0]}; there are {', '.join(known)}")
@@ -76,7 +78,7 @@ def fix_with(scanner: Scanner, root: Path, choice: Choice, progress: Progress | 
     _edit_sources(fix, sites, root, rules, choice.unsafe)
     edits = [rules.fixes.edits.get(cure) for site in sites for cure in site.cures]
     if (root / FOLDER / MAIN_HEADER).exists() or any(edit is None or edit.widens for edit in edits):
-        _write_folder(fix, sites, root, scanner, choice)
+        _write_folder(fix, sites, root, scanner, choice, scan.stand_in)
     fix.changes = sorted(change for change in fix.changes if change.new != change.old)
     if fix.changes:
         fix.after = scanner.scan(PatchedTree(root, scanner, fix.changes), what_if=False)
@@ -110,13 +112,19 @@ def _is_link(root: Path, path: str) -> bool:
     return (root / path).resolve() != root.resolve() / path
 
 
-def _write_folder(fix: Fix, sites: Sequence[Site], root: Path, scanner: Scanner, choice: Choice) -> None:
+def _write_folder(
+    fix: Fix, sites: Sequence[Site], root: Path, scanner: Scanner, choice: Choice, stand_in: StandIn
+) -> None:
     result, rules, tree = fix.before, scanner.rules, scanner.tree([root])
     usage = read_usage(result, _files(result, choice), tree, scanner.inputs.include_dirs, rules)
     contents = Chooser(rules, result, choice).contents(sites, usage)
     fix.has_warp_layer = any(shim.halves_wavefront for shim in contents.shims)
-    build, there = build_switch(tree, contents.links, bool(by_pytorch(result))), _read_folder(root)
-    texts = headers(contents, rules.fixes, there, usage.includes) | build.support
+    there, outdated = _read_folder(root), rules.fixes.fix.outdated
+    scripts = {name: script(name) for name in SCRIPTS}
+    kept = {n for n in scripts.keys() & there if _digest(there[n]) not in {*outdated, _digest(scripts[n])}}
+    shown = root.relative_to(Path.cwd()) if root.is_relative_to(Path.cwd()) else root
+    build = Switches(stand_in, result, partial(_build_file, root), kept, str(shown)).changes(contents.links)
+    texts = headers(contents, rules.fixes, there, usage.includes) | {n: scripts[n] for n in build.support}
     if build.support:
         texts[LIBRARIES] = libraries(contents.links, there.get(LIBRARIES))
     for name, text in texts.items():
@@ -127,20 +135,21 @@ def _write_folder(fix: Fix, sites: Sequence[Site], root: Path, scanner: Scanner,
             if name == MAIN_HEADER or (build.edited and name in (*build.support, LIBRARIES)):
                 raise HipestError(f"{root / path} was not written by hipest fix; move it away first")
             fix.advice.append(f"{path} is the project's own, and stays as it is. The AMD build uses it.")
-        elif old and name in build.support and _digest(old) not in rules.fixes.fix.outdated:
-            if _digest(old) != _digest(text):
-                fix.advice.append(
-                    f"{path} has been edited, and stays as it is. The AMD build runs it, so read it first, "
-                    "or delete it and run hipest fix again."
-                )
+        elif name in kept:
+            fix.advice.append(
+                f"{path} has been edited, and stays as it is. The AMD build runs it, so read it first, "
+                "or delete it and run hipest fix again."
+            )
         else:
             fix.changes.append(FileChange(path, None if old is None else _encoded(old), _encoded(text)))
-    for path, new in build.edited.items():
-        if _is_link(root, path):
-            fix.advice.append(f"{path} is a symbolic link, and is left without a USE_HIP switch.")
-        else:
-            fix.changes.append(FileChange(path, (root / path).read_bytes(), new))
-    fix.advice += [fill(text, {"target": result.yardstick.target}) for text in build.advice]
+    fix.changes += [FileChange(path, (root / path).read_bytes(), new) for path, new in build.edited.items()]
+    fix.advice += build.advice
+
+
+def _build_file(root: Path, path: str) -> StoredText:
+    if _is_link(root, path) or not (root / path).is_file():
+        raise LeftAloneError(f"{path} is behind a symbolic link, or its name is not UTF-8")
+    return StoredText((root / path).read_bytes())
 
 
 def _read_folder(root: Path) -> dict[str, str]:

@@ -6,6 +6,11 @@ from dataclasses import dataclass, field
 FOLDER = "hip_compat"
 SIGNATURE = "Written by `hipest fix`"
 """On the first line of each of its files. A file without it is the user's own."""
+SWITCH = "USE_HIP"
+TOOLKIT = "toolkit.sh"
+"""Lays out the stand-in toolkit."""
+MAKE, CMAKE, EXTENSION = "hip_compat.mk", "hip_compat.cmake", "extension.py"
+"""What the switch of each kind of build leads to."""
 ALIASES, SHADOW = "aliases", "shadow-header"
 """The cures that come from HIPIFY's tables, and not from a shim."""
 

@@ -102,12 +102,12 @@ class Advisory(Struct, frozen=True, kw_only=True):
     source: str
     needs_edit: bool
     """It is priced in `summary.setup_minutes`."""
+    fixable: bool = False
+    """The build switch of `hipest fix` settles the edit."""
     suppressed: str | None = None
     component: str | None = None
     added_by: tuple[str, ...] | None = None
     """As for a site."""
-    fixable: bool = False
-    """It needs no edit once `hipest fix` has put its switch in the build."""
 
 
 class Rewrite(Struct, frozen=True, order=True):

@@ -24,6 +24,7 @@ from hipest.version import __version__
 
 if TYPE_CHECKING:
     from hipest.builds.record import EvaluatedBuild
+    from hipest.builds.stand_in import StandIn
     from hipest.classify.routes import Routes
 
 
@@ -35,6 +36,7 @@ class Scan(NamedTuple):
     build: "EvaluatedBuild"
     undefined: list[str]
     """PyTorch's macros for AMD, where nothing defines them."""
+    stand_in: "StandIn"
     fixed: list[str]
     """The folders in which `hipest fix` has written its headers."""
 

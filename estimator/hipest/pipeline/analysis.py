@@ -10,6 +10,7 @@ from hipest.builds.amd import BuildFiles
 from hipest.builds.evaluate import Builds
 from hipest.builds.record import EvaluatedBuild
 from hipest.builds.setup_py import find_extensions, has_extension_script
+from hipest.builds.stand_in import StandIn
 from hipest.checks.hazards import finding_hazards, require_rules
 from hipest.checks.setup import check_setup
 from hipest.checks.setup.build_settings import harmless_registers, settings_advisories
@@ -58,6 +59,7 @@ class _Resolved(NamedTuple):
     project: Project
     build: EvaluatedBuild
     build_files: BuildFiles
+    stand_in: StandIn
     sized: Mapping[str, Facts]
     submodules: list[str]
     has_extension_script: bool
@@ -66,7 +68,7 @@ class _Resolved(NamedTuple):
 
 def analyse(
     job: Job, blank: Result, errors: Sequence[Site], *, what_if: bool
-) -> tuple[Result, Routes, EvaluatedBuild, list[str]]:
+) -> tuple[Result, Routes, EvaluatedBuild, list[str], StandIn]:
     """The `blank` result, filled in and planned. `errors` are those that a compiler found."""
     require_rules(job.judge.rules)
     resolved = _resolve(job)
@@ -109,7 +111,13 @@ def analyse(
         job.files.listing.files,
         job.files.notes.values(),
     )
-    return planned(unpriced, job.judge.rules, evidence), routes, resolved.build, resolved.undefined
+    return (
+        planned(unpriced, job.judge.rules, evidence),
+        routes,
+        resolved.build,
+        resolved.undefined,
+        resolved.stand_in,
+    )
 
 
 def _resolve(job: Job) -> _Resolved:
@@ -129,7 +137,10 @@ def _resolve(job: Job) -> _Resolved:
     )
     build, skips_kernels = builds.sized(project, settings.optional)
     project = with_kernels_weighed(project, skips_kernels)
-    return _Resolved(project, build, build_files, sized, scope.submodules(tree), has_script, undefined)
+    stand_in = StandIn(build_files, files.notes, files.compat, rules)
+    return _Resolved(
+        project, build, build_files, stand_in, sized, scope.submodules(tree), has_script, undefined
+    )
 
 
 def _undefined_guards(job: Job, sources: Sequence[Facts], builds: BuildFiles) -> list[str]:
@@ -141,13 +152,13 @@ def _undefined_guards(job: Job, sources: Sequence[Facts], builds: BuildFiles) ->
 
 def _check(job: Job, resolved: _Resolved, errors: Sequence[Site]) -> tuple[Found, list[Skipped]]:
     files, judge, project = job.files, job.judge, resolved.project
-    program, notes = Program(project), resolved.build_files.with_answers(files.notes, bool(files.compat))
+    program, notes = Program(project), resolved.build_files.with_answers(files.notes)
     processes = jobs_for(job.settings.jobs) if len(files.sources.sized) <= MOST_FORKED_SOURCES else 1
     # What needs no hazards is done while other processes look for them.
     with finding_hazards(program, processes) as wait_for_hazards:
         advisories, named = check_setup(notes, files.own, job.tree.root.name, judge.rules, judge.target)
         advisories += settings_advisories(notes, program, judge.target, judge.release)
-        advisories, named = beside_amd_build(advisories, named, project)
+        advisories, named = beside_amd_build(advisories, named, project, resolved.stand_in, notes)
         findings, unchecked = wait_for_hazards()
     findings += harmless_registers(notes, program)
     references = find_references(program, findings)

@@ -134,6 +134,9 @@ class FixSettings(Record, frozen=True):
     aliased_rules: frozenset[str]
     no_alias: frozenset[str]
     outdated: frozenset[str]
+    served: dict[str, frozenset[str]]
+    not_served: str
+    served_note: str
     includes: dict[str, str]
     links: dict[str, str]
 

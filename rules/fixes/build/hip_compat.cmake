@@ -1,61 +1,80 @@
-# Written by `hipest fix`. The AMD build for CMake:  cmake -B build -DUSE_HIP=ON -DHIP_ARCH=gfx942
-# Include it before project(). hipcc becomes the C++ compiler, and compiles the .cu files as HIP.
-# Settings for the language CUDA alone, such as CMAKE_CUDA_FLAGS, have no effect here.
+# Written by `hipest fix`. The AMD build for CMake:  cmake -B build-hip -DUSE_HIP=ON -DHIP_ARCH=gfx942
+# Include it before project(). The build stays as it is, and finds a stand-in where it looks for CUDA.
+include_guard(GLOBAL)
 if(CMAKE_VERSION VERSION_LESS 3.19)
   message(FATAL_ERROR "USE_HIP needs CMake 3.19 or later")
 endif()
-set(HIP_COMPAT "${CMAKE_CURRENT_LIST_DIR}")
-set(HIP_ARCH "" CACHE STRING "AMD GPUs to build for, such as gfx942;gfx1100. Empty for this machine's")
-find_program(HIPCC hipcc HINTS ENV ROCM_PATH /opt/rocm PATH_SUFFIXES bin REQUIRED)
-get_filename_component(HIPCC_FOLDER "${HIPCC}" DIRECTORY)
-find_path(HIP_INCLUDE_DIR hip/hip_runtime.h HINTS ENV ROCM_PATH "${HIPCC_FOLDER}/.." PATH_SUFFIXES include REQUIRED)
-set(CMAKE_CXX_COMPILER "${HIPCC}")
-foreach(gpu IN LISTS HIP_ARCH)
-  string(APPEND CMAKE_CXX_FLAGS_INIT " --offload-arch=${gpu} -Wno-unused-command-line-argument")
-endforeach()
-list(APPEND CMAKE_MODULE_PATH "${HIP_COMPAT}") # for find_package(CUDAToolkit)
+cmake_policy(VERSION 3.19)
+set(HIP_ARCH "$ENV{HIP_ARCH}" CACHE STRING "AMD GPUs to build for, such as gfx942;gfx1100. Empty for this machine's")
+set(HIPCC "$ENV{HIPCC}" CACHE STRING "The HIP compiler. Empty for hipcc")
+set(HIPFLAGS "$ENV{HIPFLAGS}" CACHE STRING "More options for the HIP compiler")
+set(ROCM_PATH "$ENV{ROCM_PATH}" CACHE PATH "ROCm's folder, if hipcc does not lie in it")
+set(HIP_TOOLKIT "${CMAKE_BINARY_DIR}/hip_toolkit" CACHE INTERNAL "")
 
-function(hip_compat_target target)
-  get_target_property(sources ${target} SOURCES)
-  get_target_property(folder ${target} SOURCE_DIR)
-  get_target_property(separable ${target} CUDA_SEPARABLE_COMPILATION)
-  set(hip_flags -xhip "-include${HIP_COMPAT}/hip_compat.h")
-  if(separable)
-    list(APPEND hip_flags -fgpu-rdc)
-    target_link_options(${target} PUBLIC -fgpu-rdc --hip-link)
+foreach(compiler "$CACHE{CMAKE_CUDA_COMPILER}" "$CACHE{CUDA_NVCC_EXECUTABLE}")
+  if(compiler AND EXISTS "${CMAKE_BINARY_DIR}/CMakeCache.txt" AND NOT EXISTS "${HIP_TOOLKIT}")
+    message(FATAL_ERROR "This build folder is set up for NVIDIA's compiler. Use another for USE_HIP.")
   endif()
-  foreach(source IN LISTS sources)
-    get_filename_component(source "${source}" ABSOLUTE BASE_DIR "${folder}")
-    get_source_file_property(language "${source}" TARGET_DIRECTORY ${target} LANGUAGE)
-    if(source MATCHES "\\.cu$" OR language STREQUAL CUDA)
-      set_source_files_properties("${source}" TARGET_DIRECTORY ${target} PROPERTIES LANGUAGE CXX)
-      set_property(SOURCE "${source}" TARGET_DIRECTORY ${target} APPEND PROPERTY COMPILE_OPTIONS ${hip_flags})
-    elseif(language STREQUAL CXX)
-      set_property(SOURCE "${source}" TARGET_DIRECTORY ${target} APPEND PROPERTY COMPILE_OPTIONS -xc++)
-    endif()
-  endforeach()
-  file(STRINGS "${HIP_COMPAT}/libraries.txt" libraries REGEX "^[a-z]")
-  target_link_directories(${target} PRIVATE "${HIP_INCLUDE_DIR}/../lib")
-  target_include_directories(${target} BEFORE PRIVATE "${HIP_COMPAT}")
-  # As an option: CMake leaves out a folder that hipcc knows, but hipcc knows it only for HIP sources.
-  target_compile_options(${target} PRIVATE "-idirafter${HIP_INCLUDE_DIR}")
-  set_property(TARGET ${target} APPEND PROPERTY COMPILE_FEATURES cxx_std_17)
-  set_property(TARGET ${target} APPEND PROPERTY LINK_LIBRARIES ${libraries})
-endfunction()
+endforeach()
 
-function(hip_compat_folder folder)
+execute_process(
+  COMMAND "${CMAKE_COMMAND}" -E env "HIP_TOOLKIT=${HIP_TOOLKIT}" "HIP_ARCH=${HIP_ARCH}" "HIPCC=${HIPCC}"
+          "HIPFLAGS=${HIPFLAGS}" "ROCM_PATH=${ROCM_PATH}" bash "${CMAKE_CURRENT_LIST_DIR}/toolkit.sh"
+  OUTPUT_QUIET COMMAND_ERROR_IS_FATAL ANY)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS
+             "${CMAKE_CURRENT_LIST_DIR}" "${CMAKE_CURRENT_LIST_DIR}/libraries.txt")
+
+# Where CMake and its find modules look first.
+set(ENV{PATH} "${HIP_TOOLKIT}/bin:$ENV{PATH}")
+set(ENV{CMAKE_PREFIX_PATH} "${HIP_TOOLKIT}:$ENV{CMAKE_PREFIX_PATH}")
+set(ENV{CUDACXX} "${HIP_TOOLKIT}/bin/nvcc")
+foreach(name CUDA_PATH CUDA_HOME CUDA_ROOT CUDA_BIN_PATH CUDAToolkit_ROOT)
+  set(ENV{${name}} "${HIP_TOOLKIT}")
+endforeach()
+file(STRINGS "${HIP_TOOLKIT}/rocm.txt" hip_compat_rocm)
+include_directories("${HIP_TOOLKIT}/include")
+include_directories(SYSTEM "${hip_compat_rocm}/include")
+link_directories("${HIP_TOOLKIT}/lib64")
+list(APPEND CMAKE_BUILD_RPATH "${hip_compat_rocm}/lib")
+
+# These keep to the stand-in, whatever the project sets them to.
+function(hip_compat_keep name access value)
+  set(wanted "${HIP_TOOLKIT}")
+  if(name MATCHES "COMPILER|EXECUTABLE")
+    string(APPEND wanted /bin/nvcc)
+  endif()
+  if(access STREQUAL MODIFIED_ACCESS OR access STREQUAL READ_ACCESS AND NOT value STREQUAL wanted)
+    set(${name} "${wanted}" PARENT_SCOPE)
+  endif()
+endfunction()
+set(CMAKE_CUDA_COMPILER "${HIP_TOOLKIT}/bin/nvcc" CACHE FILEPATH "The stand-in for nvcc" FORCE)
+set(CUDA_TOOLKIT_ROOT_DIR "${HIP_TOOLKIT}" CACHE PATH "The stand-in for the CUDA toolkit" FORCE)
+foreach(name CMAKE_CUDA_COMPILER CUDA_TOOLKIT_ROOT_DIR CUDAToolkit_ROOT)
+  variable_watch(${name} hip_compat_keep)
+endforeach()
+
+# A path of NVIDIA's toolkit that the project spells out is replaced as each command runs.
+foreach(rule COMPILE LINK CUSTOM)
+  set_property(DIRECTORY PROPERTY RULE_LAUNCH_${rule} "\"${HIP_TOOLKIT}/bin/launch\"")
+endforeach()
+
+# A library's path cannot wait until then, since the file must exist.
+function(hip_compat_libraries folder)
   get_property(targets DIRECTORY "${folder}" PROPERTY BUILDSYSTEM_TARGETS)
   get_property(subfolders DIRECTORY "${folder}" PROPERTY SUBDIRECTORIES)
   foreach(target IN LISTS targets)
-    get_target_property(type ${target} TYPE)
-    if(NOT type MATCHES "INTERFACE_LIBRARY|UTILITY")
-      hip_compat_target(${target})
-    endif()
+    foreach(property LINK_LIBRARIES INTERFACE_LINK_LIBRARIES)
+      get_target_property(libraries ${target} ${property})
+      if(libraries MATCHES "/cuda")
+        execute_process(COMMAND "${CMAKE_COMMAND}" -E env "HIP_TOOLKIT=${HIP_TOOLKIT}"
+                                bash "${HIP_TOOLKIT}/compat/toolkit.sh" --retarget "${libraries}"
+                        OUTPUT_VARIABLE libraries COMMAND_ERROR_IS_FATAL ANY)
+        set_property(TARGET ${target} PROPERTY ${property} "${libraries}")
+      endif()
+    endforeach()
   endforeach()
   foreach(subfolder IN LISTS subfolders)
-    hip_compat_folder("${subfolder}")
+    hip_compat_libraries("${subfolder}")
   endforeach()
 endfunction()
-
-# Once every target is defined.
-cmake_language(DEFER CALL hip_compat_folder "${CMAKE_CURRENT_SOURCE_DIR}")
+cmake_language(DEFER CALL hip_compat_libraries "${CMAKE_CURRENT_SOURCE_DIR}")

@@ -1,17 +1,21 @@
 # Written by `hipest fix`. The AMD build for Make:  make USE_HIP=1 HIP_ARCH=gfx942
-# Use $(HIP_NVCC) where the CUDA build uses nvcc. Run `make clean` when you change vendor.
-HIP_COMPAT := $(abspath $(dir $(lastword $(MAKEFILE_LIST))))
-ifeq ($(strip $(shell pwd -P | LC_ALL=C tr -d 'A-Za-z0-9_./+ -' | wc -c)),1)
-HIP_NVCC := sh '$(HIP_COMPAT)/nvcc.sh'
-else
-# A shell could take the name of this folder for code. Linux has another for as long as make runs.
-HIP_NVCC := sh /proc/$(shell echo $$PPID)/cwd/$(dir $(lastword $(MAKEFILE_LIST)))nvcc.sh
+# The build stays as it is, and finds a stand-in where it looks for CUDA; toolkit.sh has the settings.
+# Run `make clean` when you change the vendor or the GPU.
+hip_compat := $(lastword $(MAKEFILE_LIST))
+MAKEFILE_LIST := $(filter-out $(hip_compat),$(MAKEFILE_LIST))
+
+ifndef HIP_TOOLKIT_VERSION
+override HIP_TOOLKIT := $(shell HIP_ARCH='$(HIP_ARCH)' HIPCC='$(HIPCC)' HIPFLAGS='$(HIPFLAGS)' ROCM_PATH='$(ROCM_PATH)' \
+  HIP_TOOLKIT='$(HIP_TOOLKIT)' bash $(dir $(hip_compat))toolkit.sh)
+ifneq ($(words $(HIP_TOOLKIT)),1)
+$(error The stand-in toolkit needs ROCm, and a folder without blanks in HIP_TOOLKIT)
+endif
 endif
 
-# HIP_ARCH may name several GPUs. Without it, hipcc builds for those of this machine.
-HIPCC ?= hipcc
-ROCM_PATH ?= $(abspath $(dir $(realpath $(shell command -v $(HIPCC))))..)
-export ROCM_PATH HIPCC HIP_ARCH HIPFLAGS
-
-# For sources that the host compiler builds.
-export CPATH := $(HIP_COMPAT):$(ROCM_PATH)/include$(if $(value CPATH),:$(value CPATH))
+# Every command, in a recipe or in $(shell), gets the stand-in on its paths, and in place of NVIDIA's folders.
+override .SHELLFLAGS := $(HIP_TOOLKIT)/bin/shell
+export MAKEFILES := $(HIP_TOOLKIT)/compat/hip_compat.mk
+export CUDA_PATH := $(HIP_TOOLKIT)
+export CUDA_HOME := $(HIP_TOOLKIT)
+export CUDA_ROOT := $(HIP_TOOLKIT)
+HIP_NVCC := $(HIP_TOOLKIT)/bin/nvcc

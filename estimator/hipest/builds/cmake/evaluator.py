@@ -16,7 +16,7 @@ from hipest.builds.cmake.values import CACHE, PROPERTY, Call, Values, are_known,
 from hipest.builds.interpreter import Context, Interpreter, Jump, Truth, all_of
 from hipest.builds.record import ConverterRun, Off, Reason, Word, is_whole_project
 from hipest.builds.variables import SharedList, unsure
-from hipest.model.compat import FOLDER
+from hipest.model.compat import CMAKE, FOLDER
 from hipest.model.notes import UNKNOWN, Command
 
 _DEEPEST_CALL = 20
@@ -525,6 +525,10 @@ class CMake(Interpreter):
         values = self._values
         values.forget(*filter(None, [call.after("RESULT_VARIABLE")]))
         for name in call.items(0, 1):
+            if name.text.endswith(f"{FOLDER}/{CMAKE}"):
+                path = self.files.scan_path(self.folder, name.text)
+                self.build.stand_ins += [] if self.build.languages else self.here([self.word(path)])
+                continue
             is_module = not ("/" in name.text or name.text.endswith((".cmake", ".txt")))
             folders = values.lookup("CMAKE_MODULE_PATH") or [] if is_module else []
             paths = [name.text, *(f"{folder.text}/{name.text}.cmake" for folder in folders if folder.text)]
@@ -542,7 +546,7 @@ class CMake(Interpreter):
                     for key, words in outer.items():
                         values.set(key, words)
             is_lost = not (0 < len(scripts) < 20 or name.off or "OPTIONAL" in call.texts)
-            if is_lost and name.text and FOLDER not in name.text and (not is_module or UNKNOWN in name.text):
+            if is_lost and name.text and (not is_module or UNKNOWN in name.text):
                 self.does_not_follow("it includes a file that was not found")
 
     def _run_script(self, path: str) -> None:

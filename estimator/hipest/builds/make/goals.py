@@ -11,6 +11,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import chain
 from typing import Literal, NamedTuple
 
 from hipest.builds.commands import Call, Step, Steps, calls_in, is_open
@@ -229,6 +230,10 @@ class _Goals:
                 self._steps.note(step, way_in)
             if not key[0].endswith(self._step_endings):
                 self._add_target(key, way_in, by_default and key in default)
+        steps = (step for key in default if by_default for step in self._goals[key].steps)
+        for step in {id(step.options): step for step in steps}.values():
+            words = (word for word in chain(step.tools, *step.options) if not word.off)
+            self._make.build.default_lines.update((word.file, word.line) for word in words)
         self._note_the_rest()
         self._descend(goals, default if by_default else {})
 

@@ -12,6 +12,7 @@ from hipest.builds.make.syntax import make_statements, statement
 from hipest.builds.make.text import PERHAPS, Text, escaped, first_word, has_text, known, split, words_of
 from hipest.builds.record import Word
 from hipest.builds.variables import unsure
+from hipest.model.compat import FOLDER, MAKE
 from hipest.model.notes import UNKNOWN, Command
 from hipest.util.paths import folder_of, folders_above
 
@@ -184,6 +185,10 @@ class Makefile(Interpreter):
     def _include(self, names: str, is_optional: bool) -> None:
         for name in words_of(self.expander.expand(names)):
             if re.search(self.words.make.dependency_file, name.text):
+                continue
+            if name.text.endswith(f"{FOLDER}/{MAKE}"):
+                script = self.files.scan_path(self.folder, name.text)
+                self.build.stand_ins += self.here([name._replace(text=script, file=self.file)])
                 continue
             found = self.scripts(name)
             for path in (path for path in found if not (path.off and path.text in self.build.files)):

@@ -16,6 +16,7 @@ from hipest.extract.build import scripts
 from hipest.extract.build.manifests import requirement
 from hipest.extract.python.conditions import DEEPEST, Conditions, Test, negated
 from hipest.extract.python.module import Module, arguments, called, last_name, stops
+from hipest.model.compat import EXTENSION, FOLDER
 from hipest.model.notes import UNKNOWN, Command, Notes, Use
 from hipest.rules.ecosystem import Ecosystem, PythonWords
 
@@ -127,7 +128,10 @@ class _Script:
         support = [Command("rocm", (), line) for line in self._rocm_support()]
         switches = self._conditions.switches.items()
         options = [Command("option", (name, default), line) for name, (default, line) in switches]
-        return *options, *support, *tests, *refusals, *built
+        texts = (node for node in nodes if isinstance(node, ast.Constant) and isinstance(node.value, str))
+        paths = (str(node.value) for node in texts)
+        stand_ins = [Command("stand-in", (path,)) for path in paths if path.endswith(f"{FOLDER}/{EXTENSION}")]
+        return *options, *support, *stand_ins, *tests, *refusals, *built
 
     def flags_on_rocm(self) -> set[tuple[int, str]]:
         """The compiler's options that no test keeps from a ROCm build, each with its line."""
