@@ -65,7 +65,7 @@ def test_each_kind_of_optional_code_is_found_and_proved(scan):
     [
         ({"a.cu": KERNEL, "examples/e.cu": MAIN, "bench_x.cu": MAIN}, {"core!": "a.cu", "examples": "e.cu", "benchmarks": "bench_x.cu"}),
         # Nothing but examples
-        ({"samples/a/a.cu": KERNEL + MAIN, "samples/b/b.cu": MAIN, "common/h.h": CALL, "tests/t.cu": MAIN}, {"core!": "a.cu b.cu h.h", "tests": "t.cu"}),
+        ({"samples/a/a.cu": KERNEL + MAIN, "samples/b/b.cu": f'#include "../../common/h.h"\n{MAIN}', "common/h.h": CALL, "tests/t.cu": MAIN}, {"core!": "a.cu b.cu h.h", "tests": "t.cu"}),
         # A library of headers
         ({"include/l.h": KERNEL, "examples/e.cu": f'#include "../include/l.h"\n{MAIN}'}, {"core!": "l.h", "examples": "e.cu"}),
         ({"a.cu": f'#include "vendor/x/x.h"\n{CALL}', "vendor/x/x.h": CALL, "vendor/x/x.cu": KERNEL, "vendor/y/y.cu": KERNEL}, {"core!": "a.cu x.cu x.h", "vendor/y/": "y.cu"}),

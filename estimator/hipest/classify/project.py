@@ -134,6 +134,12 @@ class Classified:
         )
 
 
+def _unless_own(names: frozenset[str], *parts: Component) -> tuple[str, ...] | None:
+    """What `added_by` holds for a finding of these components."""
+    is_usual = names == {part.name for part in parts} or not all(part.optional for part in parts)
+    return None if is_usual else tuple(sorted(names))
+
+
 class _Members:
     """Puts sites, libraries and advisories in components. Only those that get a member are reported."""
 
@@ -148,7 +154,8 @@ class _Members:
 
     def in_branch(self, site: Site, unit: Unit, branch: int) -> Site:
         part = self._partition.of(unit.number, branch, site.library)
-        return replace(site, component=self._name(part, site.file, site.line))
+        added_by = _unless_own(self._partition.added_by(unit.number, branch, site.library), part)
+        return replace(site, component=self._name(part, site.file, site.line), added_by=added_by)
 
     def at_line(self, site: Site) -> Site:
         part = self._partition.of_line(site.file, site.line)
@@ -160,7 +167,13 @@ class _Members:
         for advisory, part in parts:
             if advisory.needs_edit:
                 self._name(part, advisory.file, advisory.line)
-        return tuple(replace(a, component=part.name) if part.name in self._used else a for a, part in parts)
+        added_by = self._partition.line_added_by
+        return tuple(
+            replace(a, component=part.name, added_by=_unless_own(added_by(a.file, a.line, None), part))
+            if part.name in self._used
+            else a
+            for a, part in parts
+        )
 
     def library(self, use: Use) -> Library:
         """Its requirements and link flags count only if no code uses it."""
@@ -175,7 +188,13 @@ class _Members:
             named = use.named or [library]
         parts |= {partition.using(partition.of_line(each.file, each.line), library.name) for each in named}
         names = [self._name(part, library.file, library.line) for part in in_order(parts)]
-        return replace(library, components=tuple(names))
+        ways = [
+            partition.added_by(unit.number, part.place.branch, library.name) for unit, part in use.in_code
+        ]
+        ways += [partition.line_added_by(each.file, each.line, library.name) for each in named]
+        return replace(
+            library, components=tuple(names), added_by=_unless_own(frozenset().union(*ways), *parts)
+        )
 
     def components(self) -> tuple[Component, ...]:
         return in_order(self._used.values())

@@ -24,12 +24,22 @@ _BY_LOAD = "pytorch-unfollowed-by-load"
 
 class Routes:
     def __init__(
-        self, project: Project, setting: str, extensions: Sequence[Extension], declared: bool
+        self,
+        project: Project,
+        setting: str,
+        extensions: Sequence[Extension],
+        declared: bool,
+        product: frozenset[str],
     ) -> None:
-        """`declared` says that some `setup.py`, in the scan or above it, has an extension."""
+        """`declared` says that some `setup.py`, in the scan or above it, has an extension.
+
+        Another build requires the `product`, which stays with HIPIFY if only code on the side uses PyTorch.
+        """
         self.extensions = extensions
         self._judge = cache(PyTorchJudge)
-        likely = _built_by_pytorch(project, {path for extension in extensions for path in extension.sources})
+        likely = _built_by_pytorch(
+            project, {path for extension in extensions for path in extension.sources}, product
+        )
         # PyTorch's headers alone prove nothing: a program that links to it with CMake is not converted by it.
         found = likely if declared else set()
         everything = {unit.path for unit in project.units if unit.sized}
@@ -55,7 +65,9 @@ def _has_cuda(project: Project, unit: Unit) -> bool:
     return bool(facts.has_gpu_code or facts.findings) or any(map(rules.is_known, facts.names)) or any(headers)
 
 
-def _built_by_pytorch(project: Project, extension_sources: Collection[str]) -> set[str]:
+def _built_by_pytorch(
+    project: Project, extension_sources: Collection[str], product: frozenset[str]
+) -> set[str]:
     """The listed sources, the files that use PyTorch's headers, and the headers of both."""
     folders, closure = project.rules.data.pytorch.torch_headers, project.written.closure
     users = BitMap(
@@ -74,7 +86,9 @@ def _built_by_pytorch(project: Project, extension_sources: Collection[str]) -> s
             others |= closure[unit.number]
     # One example that uses PyTorch must not pull a whole header library onto its route.
     built = listed | (guessed - others)
-    return {unit.path for unit in project.units if unit.sized and unit.number in built}
+    paths = {unit.path for unit in project.units if unit.sized and unit.number in built}
+    is_aside = users and not any(project.units[number].path in product for number in users)
+    return paths - product if is_aside else paths
 
 
 def _left_for_their_quotes(unit: Unit, converter: PyTorchConverter) -> frozenset[str]:

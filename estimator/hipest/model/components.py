@@ -82,6 +82,11 @@ class Partition(NamedTuple):
     """Libraries whose uses in required code are a component of their own."""
     of_line: Callable[[str, int], Component]
     """For any file of the scan: a build file, a script or a list of requirements."""
+    added_by: Callable[[int, int, str | None], frozenset[str]]
+    """For a unit, a branch and a library: the optional components that would each bring that code in."""
+    line_added_by: Callable[[str, int, str | None], frozenset[str]]
+    product: frozenset[str] = frozenset()
+    """The files that a build other than Python's requires, whatever the settings say."""
     hints: tuple[Hint, ...] = ()
 
     def of(self, unit: int, branch: int, library: str | None = None) -> Component:

@@ -120,7 +120,10 @@ class Facts(Struct, frozen=True, gc=False):
     branches: tuple[Branch, ...] = ()
     functions: tuple[Function, ...] = ()
     includes: tuple[Include, ...] = ()
+    includes_by_macro: bool = False
     definitions: tuple[Definition, ...] = ()
+    commented_out: tuple[str, ...] = ()
+    """The macros whose `#define` stands in a comment."""
     pushed: tuple[tuple[str, int, int], ...] = ()
     """A macro, with the offsets of its `#pragma push_macro` and `pop_macro`. -1 if another file pushes it."""
     declarations: tuple[Declaration, ...] = ()

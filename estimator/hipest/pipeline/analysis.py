@@ -76,7 +76,7 @@ def analyse(
     if not skipped and _is_empty(job, found):
         raise NothingToScanError(nothing_found(job.tree, job.files.listing))
     partition = _divide(job, resolved, found)
-    routes = _routes(job, resolved)
+    routes = _routes(job, resolved, partition)
     classified = Classified(found, partition, job.judge, routes, job.settings)
     unpriced = replace(
         blank,
@@ -193,11 +193,11 @@ def _divide(job: Job, resolved: _Resolved, found: Found) -> Partition:
     )
 
 
-def _routes(job: Job, resolved: _Resolved) -> Routes:
+def _routes(job: Job, resolved: _Resolved, partition: Partition) -> Routes:
     sources = list(filter(job.inputs.is_c_family, job.files.listing.files))
     extensions = find_extensions(job.files.notes, sources)
     declared = bool(extensions) or resolved.has_extension_script
-    return Routes(resolved.project, job.settings.route, extensions, declared)
+    return Routes(resolved.project, job.settings.route, extensions, declared, partition.product)
 
 
 def _not_sized(job: Job, resolved: _Resolved, skipped: Sequence[Skipped]) -> tuple[NotSized, ...]:

@@ -156,6 +156,9 @@ class ComponentWords(Struct, frozen=True, forbid_unknown_fields=True):
     tool_folder: str
     helper_file: str
     platform_macro: str
+    outside_macro: str
+    plain_header: str
+    find_module: str
     script_kinds: tuple[str, ...]
     setup_script: str
     one_fix: tuple[str, ...]

@@ -9,6 +9,7 @@ from math import prod
 from typing import NamedTuple
 
 from hipest.builds.cmake.values import PROPERTY, Values, are_known, known_text, live
+from hipest.builds.files import nested
 from hipest.builds.interpreter import UNDECIDED, Truth, all_of, any_of
 from hipest.builds.record import Reason, Word
 from hipest.builds.variables import switched_off, unsure
@@ -116,6 +117,7 @@ _Item = _Token | Truth
 class Conditions:
     def __init__(self, values: Values, is_command: Callable[[str], bool]) -> None:
         self._values, self._state, self._is_command = values, values.state, is_command
+        self._macros: dict[str, set[str]] = {}
 
     def test(self, arguments: Sequence[str]) -> Truth:
         groups: list[list[_Item]] = [[]]
@@ -146,12 +148,27 @@ class Conditions:
         return [_Token(known_text(words).strip(";" if is_bare else ""), is_bare, name or "", words)]
 
     def _variable(self, name: str) -> list[Word] | None:
-        """One that nothing sets is off if it has a switch's name. Any other is not known."""
-        found = self._values.lookup(name)
-        if found is None and self._state.is_whole and self._state.words.is_switch(name):
-            self._state.declare(name, "")
+        """One that nothing sets is off if it is named as a switch or a macro. Any other is not known."""
+        found, state = self._values.lookup(name), self._state
+        if found is None and state.is_whole and (state.words.is_switch(name) or self._is_passed_on(name)):
+            state.declare(name, "")
             return []
         return found
+
+    def _is_passed_on(self, name: str) -> bool:
+        """As in `if(X)` with `add_definitions(-DX)`, which is there for whoever builds to turn on."""
+        file = self._state.file
+        if file not in self._macros:
+            commands = list(nested(self._state.context.scripts.get(file)))
+            self._macros[file] = set(
+                re.findall(r"(?<!\w)-D(\w+)(?![\w=])", " ".join(a for c in commands for a in c.arguments))
+            )
+            self._macros[file].update(
+                a for c in commands if c.name.endswith("compile_definitions") for a in c.arguments
+            )
+        return name in self._macros[file] and not (
+            self._state.words.is_found(name) or "HAVE_" in name or "HAS_" in name
+        )
 
     def _reduced(self, items: list[_Item]) -> Truth:
         """CMake joins neighbours from left to right, in pass after pass. AND binds no tighter than OR."""

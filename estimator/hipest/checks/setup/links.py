@@ -1,5 +1,6 @@
 """The NVIDIA libraries that build files link."""
 
+import re
 from collections.abc import Mapping
 
 from hipest.checks.setup.advice import for_build, listed
@@ -25,7 +26,8 @@ def linked(notes: Mapping[str, Notes], rules: RuleSet) -> tuple[list[Library], l
         uses.sort(key=lambda pair: pair[0].line)
         if not uses:
             continue
-        if not file.rocm_branch:
+        # A find module only looks libraries up. Code or a link line shows which of them are used.
+        if not (file.rocm_branch or re.search(rules.data.components.find_module, path)):
             libraries += [library_record(library, path, use.line) for use, library in uses]
         values = {
             "found": listed(use.name for use, _ in uses),

@@ -23,6 +23,8 @@ _HEADER_LINES = 60
 _PIECE = re.compile(r"[^\\]+|\\.")
 _AFTER_NAME = frozenset([*"=;,[({:)}<", "final", "__attribute__"])
 _BEFORE_NAME = frozenset([*"*&>,}{)]~", "&&", ">>", "::"])
+_BY_MACRO = re.compile(r"#[ \t]*include[ \t]+[A-Z_]")
+_COMMENTED_OUT = re.compile(r"/[/*][ \t]*#[ \t]*define[ \t]+(\w+)")
 _TRANSPARENT = frozenset(["namespace", "enum", "extern"])
 
 
@@ -39,6 +41,8 @@ def extract(text: str, vocabulary: Vocabulary, storage: Storage | None = None) -
         lines=text.count("\n") + (not text.endswith("\n") and text != ""),
         languages=directives_in_c(text, code.rules),
         incomplete=_hidden_rest(code) or facts.incomplete,
+        includes_by_macro=bool(_BY_MACRO.search(text)),
+        commented_out=tuple(_COMMENTED_OUT.findall(text)),
         generated=any(code.rules.patterns["generated"].search(body.lower()) for _, body in top),
         embedded=tuple(extract_embedded(_as_source(code, run), vocabulary) for run in kernels),
     )

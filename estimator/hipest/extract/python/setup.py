@@ -115,7 +115,7 @@ class _Script:
         for node in module.nodes:
             if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load):
                 self._loads[node.id].append(node)
-        self._functions = {node.name for node in module.nodes if isinstance(node, ast.FunctionDef)}
+        self._functions = {node.name: node for node in module.nodes if isinstance(node, ast.FunctionDef)}
 
     def commands(self) -> tuple[Command, ...]:
         """None if it builds nothing."""
@@ -276,8 +276,19 @@ class _Script:
             case ast.Starred(inner):
                 return [inner]
             case ast.Call(ast.Name(name), [inner, *_]) if name in self._functions:  # it adds to a list
-                return [inner, _IN_DOUBT[0]]
+                return [inner] if self._adds_only_headers(self._functions[name]) else [inner, _IN_DOUBT[0]]
         return self._module.assigned(node) + self._module.added(node) or None
+
+    def _adds_only_headers(self, helper: ast.FunctionDef) -> bool:
+        """Whether it spells only headers' names and endings, but for those that it tests for."""
+        nodes = list(ast.walk(helper))
+        tested = [each for node in nodes if isinstance(node, ast.Compare) for each in node.comparators]
+        tested += [value for each in tested for value in self._module.assigned(each)]
+        texts = (
+            n.value for n in set(nodes).difference(*map(ast.walk, tested)) if isinstance(n, ast.Constant)
+        )
+        endings = {match[0] for text in texts if (match := re.search(r"\.[\w+]+$|\*$", str(text)))}
+        return bool(endings) and all(ending.startswith((".h", ".cuh")) for ending in endings)
 
     def _guarded(self, command: Command, tests: Sequence[Test]) -> Command:
         for test, outcome in reversed(tests):

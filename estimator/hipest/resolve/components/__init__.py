@@ -14,6 +14,7 @@ from hipest.model.components import Partition
 from hipest.model.place import Reference
 from hipest.model.project import Project
 from hipest.model.tree import Tree
+from hipest.resolve.components.additions import Additions
 from hipest.resolve.components.division import Division
 from hipest.resolve.components.graph import Graph
 from hipest.resolve.components.labels import Labels
@@ -41,6 +42,10 @@ def find_components(
     if kind := division.only_role():
         division = divide(kind)
     division.promote()
+    is_native = division.files.has_trusted_build and not (division.core.file or "").endswith(".py")
+    product = frozenset(
+        graph.path(n) for n, part in division.spread.parts.items() if is_native and not part.optional
+    )
     unknown = list(division.choices.unknown_entries())
     if unknown and tree.starts == [""] and not (tree.is_past or tree.prefix):  # a part may well lack it
         raise HipestError(" ".join(unknown))
@@ -49,7 +54,7 @@ def find_components(
     partition = _partition(division)
     names = [*division.labels.made, *build.options, *(library.name for library in project.rules.data.library)]
     hints = [Hint("components", None, None, text) for text in (*unknown, *division.choices.unused(names))]
-    return partition._replace(hints=(*hints, *division.hints, *_offer(tree, graph)))
+    return partition._replace(product=product, hints=(*hints, *division.hints, *_offer(tree, graph)))
 
 
 def _partition(division: Division) -> Partition:
@@ -72,8 +77,13 @@ def _partition(division: Division) -> Partition:
         for number, arms in division.arms.items()
         if not units[number].optional
     }
-    partition = Partition(division.core, units, branches, {}, of_line)
-    return partition._replace(libraries={name: final(part) for name, part in _libraries(division, partition)})
+    libraries: dict[str, Component] = {}
+    additions = Additions(division, units, libraries, of_line)
+    partition = Partition(
+        division.core, units, branches, libraries, of_line, cache(additions.of_code), additions.of_line
+    )
+    libraries |= {name: final(part) for name, part in _libraries(division, partition)}
+    return partition
 
 
 def _libraries(division: Division, partition: Partition) -> Iterator[tuple[str, Component]]:

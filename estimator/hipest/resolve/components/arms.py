@@ -5,11 +5,14 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from pyroaring import BitMap
+
 from hipest.builds.record import Reason, Word, option_values
 from hipest.model import Hint
 from hipest.model.components import Component
 from hipest.model.facts import Definition, Tokens
 from hipest.model.project import Project, State, Unit
+from hipest.resolve.components.files import compiles_at_run_time
 from hipest.resolve.components.labels import Labels
 from hipest.resolve.conditions import HAS_INCLUDE
 from hipest.resolve.conditions.macros import UNDEFINED, UNKNOWN
@@ -48,6 +51,18 @@ class Defaults:
         self._replaced = {library.name.upper() for library in project.rules.data.library if library.missing}
         namespaces = project.rules.libraries.namespaces
         self._library_prefixes = tuple(f"{name.upper()}_" for name in namespaces)
+        self._commented_out = {name for unit in project.units for name in unit.facts.commented_out}
+        build, rules = labels.build, project.rules
+        is_read = build.targets and not (build.not_understood or any(build.tops.values()))
+        is_late = any(unit.at_run_time for unit in project.units) or compiles_at_run_time(project)
+        self._knows_flags = is_read and not is_late and not any("*" in name for name in self._flags)
+        self._with_unread_headers = BitMap(
+            unit.number
+            for unit in project.units
+            for include, target in unit.includes()
+            if target is None and not re.fullmatch(labels.words.plain_header, include.path)
+            if not rules.libraries.of_header(include.path)
+        )
 
     def of(self, name: str, arms: Arms) -> Default | None:
         """What a tested macro is in the default build, if some component would change that."""
@@ -76,10 +91,19 @@ class Defaults:
         is_own = name not in labels.build.variables and not name.startswith(self._library_prefixes)
         # A build that was not evaluated may define it. Still, the code does without a library that it guards.
         is_own &= name not in labels.build_words or name.rpartition("_")[2] in self._replaced
-        if part is None and is_own and words.build.is_switch(name):
+        if part is None and is_own and (words.build.is_switch(name) or self._is_never_set(name)):
             why = f"It is compiled only with {name}, which no source or readable build file turns on."
             part = labels.make(name, "option", why, unit.path, line)
         return Default(part, bool(values)) if part else None
+
+    def _is_never_set(self, name: str) -> bool:
+        """Its `#define` is commented out, or all that could define it was read."""
+        if name in self._commented_out:
+            return True
+        if not self._knows_flags or re.search(self._labels.words.outside_macro, name):
+            return False
+        sees = self._project.possible.sometimes
+        return not any(sees[unit.number].intersect(self._with_unread_headers) for unit, _ in self.tests[name])
 
     def _build_switch(self, name: str) -> Component | None:
         """A macro that is named as a variable of the build is taken to pass it on, as `#cmakedefine` does."""

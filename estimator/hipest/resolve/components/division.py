@@ -14,6 +14,7 @@ from hipest.resolve.components.files import FileParts, Targets
 from hipest.resolve.components.graph import Graph
 from hipest.resolve.components.labels import ROLES, Labels
 from hipest.util.graph import reached
+from hipest.util.groups import group_by
 from hipest.util.paths import exclusions, folder_of, folders_above, tails
 from hipest.util.words import some
 
@@ -34,14 +35,15 @@ class Choices:
         self._settings, self._graph, self._targets = settings, graph, targets
         self._matched: set[str] = set()
         self._patterns = {word: exclusions([word]) for word in (*settings.required, *settings.optional)}
+        self._by_name = group_by(lambda t: posixpath.basename(t.name), (t for t in targets.all if t.top))
         self.entries = {word: found for word in settings.entry if (found := self._entry(word))}
-        self._built = {
-            word: {w.text for t in self._named(word) for w in t.sources if not w.off}
-            for word in self._patterns
-        }
+        self._built = {word: self.sources_of(word) for word in self._patterns}
 
     def _named(self, word: str) -> list[BuildTarget]:
-        return [t for t in self._targets.all if t.top and word in (t.name, posixpath.basename(t.name))]
+        return [t for t in self._by_name[posixpath.basename(word)] if word == t.name or "/" not in word]
+
+    def sources_of(self, target: str) -> set[str]:
+        return {word.text for each in self._named(target) for word in each.sources if not word.off}
 
     def _entry(self, word: str) -> list[int]:
         """The sources of a target, or of the smallest one that holds a file, with what it links."""
@@ -92,6 +94,7 @@ class Spread:
     def __init__(self, graph: Graph, arms: Arms, core: Component, required: Collection[str]) -> None:
         self._graph, self._arms, self._core, self._required = graph, arms, core, required
         self.parts: dict[int, Component] = {}
+        self.orphans: dict[int, int] = {}
         self._waiting: list[tuple[int, Component]] = []
         """Headers that required code includes only in an optional arm."""
 
@@ -119,12 +122,11 @@ class Spread:
                 self._fill(number, part)
         optional = [(number, part) for number, part in roots if number not in self.parts]
         optional.sort(key=lambda root: _ORDER.index(root[1].kind))
-        orphans: dict[int, int] = {}
         if keeps_headers:
             claimed = self._claimed(optional, own)
             headers = [number for number, part in own.items() if part is None and graph.is_header[number]]
-            orphans = self._orphans(headers, claimed)
-            for number in (n for n in headers if n not in claimed and n not in orphans):
+            self.orphans = self._orphans(headers, claimed)
+            for number in (n for n in headers if n not in claimed and n not in self.orphans):
                 self._fill(number, self._core)
         for number, part in optional:
             # These say less than an option that includes the file.
@@ -133,7 +135,7 @@ class Spread:
                 self.parts[number] = part
         for number, part in [*self._waiting, *optional]:
             self._fill(number, self.parts.get(number, part), again=self.parts.get(number) is part)
-        for number, sibling in orphans.items():
+        for number, sibling in self.orphans.items():
             self._fill(number, self.parts.get(sibling, self._core))
 
     def _includes(self, number: int) -> Iterator[tuple[int, Component | None]]:
@@ -202,7 +204,7 @@ class Division:
         self.core = self._describe_core(from_database)
         self.required: dict[str, str] = {}
         """The names of the components that are required after all, each with the reason."""
-        self._own = self._own_parts()
+        self.own = self._own_parts()
         self.spread = self._spread_out({})
 
     def _describe_core(self, from_database: bool) -> Component:
@@ -234,14 +236,14 @@ class Division:
                 own[number] = files.of_header(number) or (sources[0] if is_switched else None)
             elif number not in own:
                 own[number] = files.of_setup_file(path, 0)
-        return own
+        return own | {number: self.labels.unused(graph.path(number)) for number in files.unused_headers(own)}
 
     def _spread_out(self, fixed: Mapping[int, Component], keeps_headers: bool = True) -> Spread:
         spread = Spread(self.graph, self.arms, self.core, self.required)
-        spread.run(self._own, fixed, keeps_headers)
+        spread.run(self.own, fixed, keeps_headers)
         if more := [*self._vendored_sources(spread), *self._called_sources(spread)]:
             spread = Spread(self.graph, self.arms, self.core, self.required)
-            spread.run(self._own | dict.fromkeys(more), fixed, keeps_headers)
+            spread.run(self.own | dict.fromkeys(more), fixed, keeps_headers)
         return spread
 
     def _vendored_sources(self, spread: Spread) -> list[int]:
@@ -267,7 +269,7 @@ class Division:
     def part_of(self, number: int) -> Component:
         """Code in a string goes with its file."""
         file = self.graph.numbers[self.graph.path(number)]
-        return self.spread.parts.get(file) or self._own[file] or self.core
+        return self.spread.parts.get(file) or self.own[file] or self.core
 
     def _weights(self) -> Counter[Component]:
         weights, spread = Counter[Component](), self.spread
@@ -333,8 +335,8 @@ class Division:
             entries, file = some(choices.entries, _MOST_NAMED), self.graph.path(needed[0])
             self.core = Component(name=CORE, optional=False, why=f"What {entries} needs.", file=file, line=1)
             rest = self.labels.make("the rest", "program", f"{entries} does not need it.", None, None)
-            self._own = {number: part or rest for number, part in self._own.items()}
-            self._own.update((number, self.core) for number in needed)
+            self.own = {number: part or rest for number, part in self.own.items()}
+            self.own.update((number, self.core) for number in needed)
             self.required = {}
         self.required = {name: why for name, why in self.required.items() if name not in settings.optional}
         self.required |= dict.fromkeys(settings.required, "The settings make it required.")

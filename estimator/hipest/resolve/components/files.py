@@ -7,12 +7,15 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import TypeVar
 
-from hipest.builds.record import BuildTarget, Word
+from hipest.builds.record import BuildTarget, Word, option_values
 from hipest.model.components import Component
+from hipest.model.notes import UNKNOWN
+from hipest.model.project import Project
 from hipest.model.units import union
 from hipest.resolve.components.graph import Graph
 from hipest.resolve.components.labels import ROLES, Labels
 from hipest.util.graph import reached
+from hipest.util.groups import group_by
 from hipest.util.paths import folder_of, folders_above
 
 _Value = TypeVar("_Value")
@@ -89,7 +92,7 @@ class Targets:
         return (
             labels.role(folder_of(target.file))
             or by_sources
-            or (labels.named_role(target) if is_program else None)
+            or (labels.named_role(target) if is_program and not self._is_named_as_project(target) else None)
             or self.separate_build(target.top)
             or labels.vendored(target.file)
         )
@@ -183,7 +186,7 @@ class FileParts:
         separate = ((top, self.targets.separate_build(top)) for top in self.targets.gpu_tops)
         self._separate = {folder_of(top): part for top, part in separate if part}
         loaders = tuple(folder_of(path) for path in build.run_time_loaders if not labels.role(path))
-        self._compiled_late = ("",) if _compiles_at_run_time(graph) else loaders
+        self._compiled_late = ("",) if compiles_at_run_time(graph.project) else loaders
         """The folders whose CUDA files may be compiled at run time."""
 
     def _trusted(self, known: Collection[str]) -> dict[str, str]:
@@ -235,6 +238,31 @@ class FileParts:
             return part
         return self._labels.switched_off(reasons[0][0]) if reasons and all(reasons) else None
 
+    def unused_headers(self, own: Mapping[int, Component | None]) -> list[int]:
+        """Those that nothing includes or names, unless they may be what the project offers."""
+        graph, labels = self._graph, self._labels
+        if any(unit.facts.includes_by_macro for unit in graph.units):
+            return []
+        included = {target for unit in graph.units for target in unit.targets}
+        lost = {
+            posixpath.basename(each.path)
+            for unit in graph.units
+            for each, to in unit.includes()
+            if to is None
+        }
+        forced = {word.text for word in option_values(labels.build.all_flags(), "-include")}
+        unused = [
+            number
+            for path, number in graph.numbers.items()
+            if graph.is_header[number]
+            and graph.has_gpu_code(number)
+            and not (own[number] or number in included)
+            if not (path.startswith(self._compiled_late) or re.search(labels.words.public_folder, path))
+            if not (posixpath.basename(path) in lost or path in self._named or path in forced)
+        ]
+        compiled = graph.gpu_files(number for number in graph.sources if own[number] is None)
+        return unused if graph.weight(graph.gpu_files(unused) - compiled) < graph.weight(compiled) else []
+
     def is_built(self, path: str) -> bool:
         return any(not (target.off or word.off) for target, word in self._listed.get(path, ()))
 
@@ -275,11 +303,25 @@ class FileParts:
                 return self._labels.make(f"{word} back end", "backend", why, path)
         return None
 
+    @cached_property
+    def _packages(self) -> Mapping[str, list[Word]] | None:
+        """What the build asks for outside its targets, if all of it was read."""
+        build = self._labels.build
+        is_read = not (any(build.tops.values()) or any(UNKNOWN in word.text for word in build.links))
+        return group_by(lambda word: word.text.lower(), build.links) if is_read else None
+
     def of_setup_file(self, path: str, line: int) -> Component | None:
         """The component of a line of a Python, build or container file."""
         labels, build = self._labels, self._labels.build
         kind = self._graph.project.rules.ecosystem.kind_of(path)
         part, off = self.by_path(path), build.off_at(path, line)
+        module = re.search(labels.words.find_module, path)
+        if module and path not in build.files and self.has_trusted_build and self._packages is not None:
+            if not (asked := self._packages[module[1].lower()]):
+                return part or labels.make(
+                    "unused modules", "unbuilt", "No find_package asks for them.", path
+                )
+            off = min((word.off for word in asked), key=len)
         if off and not (part and part.kind in ROLES):
             return labels.switched_off(off[0])
         is_script = kind in labels.words.script_kinds and not re.search(labels.words.setup_script, path)
@@ -289,9 +331,7 @@ class FileParts:
         return part
 
 
-def _compiles_at_run_time(graph: Graph) -> bool:
-    headers = {include.path for unit in graph.units for include in unit.facts.includes}
-    libraries = filter(None, map(graph.project.rules.libraries.of_header, headers))
-    return any(
-        library.name in graph.project.rules.data.components.run_time_compilers for library in libraries
-    )
+def compiles_at_run_time(project: Project) -> bool:
+    headers = {include.path for unit in project.units for include in unit.facts.includes}
+    libraries = filter(None, map(project.rules.libraries.of_header, headers))
+    return any(library.name in project.rules.data.components.run_time_compilers for library in libraries)

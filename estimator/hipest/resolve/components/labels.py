@@ -79,6 +79,9 @@ class Labels:
     def unbuilt(self, path: str, top: str) -> Component:
         return self.make("unbuilt files", "unbuilt", f"No target of {top} compiles them.", path)
 
+    def unused(self, path: str) -> Component:
+        return self.make("unused headers", "unbuilt", "Nothing includes them.", path)
+
     def program(self, target: BuildTarget, why: str) -> Component:
         return self.make(posixpath.basename(target.name), "program", why, target.file, target.line)
 
