@@ -46,6 +46,11 @@ def test_a_build_is_judged_by_what_it_made(build, product, expected):
     assert causes(build(files, f"{stand_in} && cat made > app")) == expected
 
 
+def test_a_static_library_counts_if_it_holds_amds_code(build):
+    command = "echo '!<arch>' | tee empty.a | cat - made > full.a"
+    assert build({"made": FOR_AMD}, command)["linked"] == ["full.a"]
+
+
 def test_the_original_is_left_alone(build, write):
     root = write({"data/note": "old", "b/CMakeFiles/x": "", "b/Makefile": "", "made": FOR_AMD})
     (root / "link").symlink_to(root / "data")

@@ -162,7 +162,7 @@ class _Outcome:
 
     def _products(self, made: Sequence[str], is_complete: bool) -> _Found:
         """The files tell which tools made them, by whatever name or path those were called."""
-        symbols, has_amd_objects = defaultdict[str, bool](bool), False
+        symbols = defaultdict[str, bool](bool)
         for path in (path for path in made if not _PROBE.search(path)):
             try:
                 binary = read_binary(self._copy / path, self._rules.nvidia_links)
@@ -182,12 +182,12 @@ class _Outcome:
                     "vendor",
                     BuildError(None, None, f"NVIDIA's 'lib{library}' is linked into {shown(path)}"),
                 )
-            has_amd_objects |= binary.amd_code
             if binary.is_linked:
                 self.linked += [path] if binary.amd_code or binary.amd_runtime else []
                 for name, is_defined in dynamic_symbols(self._copy / path).items():
                     symbols[name] |= is_defined
-        self.linked += (path for path in made if has_amd_objects and path.endswith(".a"))
+        archives = (path for path in made if path.endswith(".a"))
+        self.linked += (path for path in archives if b".hip_fatbin" in (self._copy / path).read_bytes())
         # A shared library links without what it calls, and fails only when it is loaded.
         for name in (name for name, is_defined in symbols.items() if not is_defined):
             if self._rules.is_renamed(name):
