@@ -253,3 +253,19 @@ def test_a_guard_may_not_take_away_what_the_program_declares(scan, header, missi
         "b.cu": f"#ifndef __HIPCC__\n{FREE}#endif",
     }
     assert_missing(scan(files), missing)
+
+
+SETUP = """
+    from setuptools import setup
+    from torch.utils.cpp_extension import BuildExtension, CUDAExtension
+    setup(ext_modules=[CUDAExtension("ops", ["k.cu"])], cmdclass={"build_ext": BuildExtension})
+"""
+
+
+@pytest.mark.parametrize(
+    ("name", "build"), [("setup.py", SETUP), ("Makefile", "app:\n\tnvcc k.cu")], ids=["torch", "make"]
+)
+def test_the_cures_of_fix_count_only_in_a_build_that_uses_them(write, cli, scanners, name, build):
+    cli("fix", root := write({name: build, "k.cu": SHUFFLE}), "--write", "--allow-no-vcs", "-j1")
+    assert not said(scanners().scan(DiskTree([root])))
+    assert said(scanners().scan(DiskTree([write({name: build})])))

@@ -104,6 +104,7 @@ def analyse(
     evidence = Evidence(
         resolved.project,
         resolved.build_files,
+        resolved.stand_in,
         partition,
         unpriced,
         routes.pytorch,

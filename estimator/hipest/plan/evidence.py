@@ -13,6 +13,7 @@ from typing import NamedTuple
 from pyroaring import BitMap
 
 from hipest.builds.amd import BuildFiles
+from hipest.builds.stand_in import StandIn
 from hipest.model import Grade, Result
 from hipest.model.compat import FOLDER
 from hipest.model.components import CORE, NOT_BUILT, Partition
@@ -40,6 +41,7 @@ class Evidence:
         self,
         project: Project,
         builds: BuildFiles,
+        stand_in: StandIn,
         partition: Partition,
         result: Result,
         by_pytorch: Collection[str],
@@ -49,6 +51,7 @@ class Evidence:
     ) -> None:
         """`needing_compat` are the units whose sites `hip_compat/` cures. `files` are all of the tree's."""
         self._project, self._builds, self._partition = project, builds, partition
+        self._stand_in = stand_in
         self._by_pytorch, self._needing_compat, self._files = by_pytorch, BitMap(needing_compat), files
         self._rules, self._with_sites = project.rules, {site.file for site in result.sites}
         self._gpu_units = BitMap(
@@ -78,7 +81,7 @@ class Evidence:
             if seen.intersect(self._needing_compat):
                 yield Missing("mechanical", f"{path} is compiled at run time, without {FOLDER}/.")
         elif is_source and seen.intersect(self._gpu_units) and (tops := builds.builds_of(path)):
-            if tops & builds.using_compat:
+            if tops & self._stand_in.switched or tops & builds.using_compat:
                 return
             if seen.intersect(self._needing_compat):
                 yield Missing("mechanical", f"{path} needs {FOLDER}/, which {min(tops)} does not use.")
