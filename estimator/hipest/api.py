@@ -28,6 +28,8 @@ class Options(TypedDict, total=False):
     optional: Sequence[str]
     include_dirs: Sequence[AnyPath]
     compile_commands: AnyPath | None
+    dependencies: Sequence[AnyPath]
+    environment: AnyPath | None
     rules: Sequence[AnyPath]
     jobs: int | None
     cache: bool | None

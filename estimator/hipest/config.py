@@ -64,6 +64,8 @@ class _Keys(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     optional: tuple[str, ...] = ()
     include_dirs: tuple[str, ...] = ()
     compile_commands: str | None = None
+    dependencies: tuple[str, ...] = ()
+    environment: str | None = None
     rules: tuple[str, ...] = ()
     jobs: Annotated[int, Meta(ge=1, le=256)] | None = None
     cache: bool = True
@@ -80,7 +82,7 @@ _SURROGATE = re.compile("[\\udc80-\\udcff]")
 """How Python holds a byte of an argument that is not UTF-8."""
 _NAMES_TABLE = re.compile(r"""\.\s*["']?hipest\b|\bhipest["']?\s*(?:\.|=(?!=))""")
 """A `pyproject.toml` that never names the table need not be valid, as a template is not."""
-_PATH_KEYS = ("include_dirs", "compile_commands", "rules")
+_PATH_KEYS = ("include_dirs", "compile_commands", "dependencies", "environment", "rules")
 
 
 def config_places(folder: Path) -> Iterator[Path]:
@@ -108,9 +110,14 @@ def settings_for(folder: Path, named_config: Path | None, overrides: Mapping[str
     is_users = named_config is not None and not Boundary([folder]).holds(named_config)
     settings = settings_of(read_table(config), config, overrides, trusted=is_users)
     boundary = Boundary([folder, config.absolute().parent] if config else [folder], settings.named)
-    database = [settings.compile_commands] if settings.compile_commands else []
-    for flag, paths in (("--rules", settings.rules), ("--compile-commands", database)):
-        for path in paths:
+    given = {
+        "--rules": settings.rules,
+        "--compile-commands": [settings.compile_commands],
+        "--dependency": settings.dependencies,
+        "--environment": [settings.environment],
+    }
+    for flag, paths in given.items():
+        for path in filter(None, paths):
             if not boundary.holds(path):
                 raise HipestError(
                     f"{config} names {path}, outside the project; to allow that, pass it with {flag} too"

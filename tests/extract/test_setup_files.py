@@ -21,6 +21,8 @@ from hipest.util import bundled
 SAMPLE = bundled.RULES.parent / "sample_projects" / "torch_extension"
 CLIP = (SAMPLE / "rowops/clip.py").read_text()
 SEEDS = {
+    "toml_lock": '[[package]]\nname = "a"\nsource = { git = "https://a.org/a" }\ndependencies = [{ name = "b" }]\n',
+    "yaml_lock": "packages:\n- conda: https://a.org/a-1-0.conda\n  depends:\n  - b >=1\n- pypi: c\n  name: c\n",
     "setup": (SAMPLE / "setup.py").read_text(),
     "python": CLIP + (SAMPLE / "rowops/monitor.py").read_text(),
     "notebook": json.dumps(

@@ -91,13 +91,20 @@ scan_options = stack(
         help="Size the project's own AMD build, if it has one. [default: on]",
     ),
     click.option("--compile-commands", type=PATH, metavar="FILE", help="Take files, -I and -D from a build."),
+    click.option(
+        "--dependency", "dependencies", type=PATH, multiple=True, help="Checkout of a package, to size too."
+    ),
+    click.option("--environment", type=PATH, help="Virtual or conda environment to read. Nothing is run."),
     click.option("--exclude", multiple=True, metavar="PATTERN", help="Leave out paths, as in .gitignore."),
     click.option("--entry", multiple=True, metavar="NAME", help="Source file or build target to port first."),
     click.option(
         "--required", multiple=True, metavar="NAME", help="Component or path that the first port needs."
     ),
     click.option(
-        "--optional", multiple=True, metavar="NAME", help="Path, target, macro or library that can wait."
+        "--optional",
+        multiple=True,
+        metavar="NAME",
+        help="Path, target, macro, library or package that can wait.",
     ),
     click.option(
         "--route",

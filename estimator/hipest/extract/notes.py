@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from hipest.builds.parse import PARSERS, parse_commands
-from hipest.extract.build import manifests, scripts
+from hipest.extract.build import locks, manifests, scripts
 from hipest.extract.cpp.file import extract_embedded
 from hipest.extract.cpp.source import Source
 from hipest.extract.cpp.vocabulary import Vocabulary
@@ -36,12 +36,15 @@ def read_notes(text: str, kind: str, rules: RuleSet, embed: Embed) -> Notes:
         PythonReader(text, notes, rules, embed).read(is_setup=kind == "setup")
     elif kind == "requirements":
         manifests.read_requirements(text, notes, known)
+    elif kind.endswith("_lock"):
+        notes.resolved = locks.read_lock(text, kind)
     elif kind in _MANIFESTS:
         _MANIFESTS[kind](text, notes)
     elif kind not in ("make_part", "meson"):
         scripts.read_script(text, kind, notes, known)
     if kind in PARSERS:
         notes.commands = parse_commands(text, kind)
+    notes.requirements = [entry for entry in notes.requirements if entry.name]
     if notes.requirements:
         code = scripts.without_comments(text)
         notes.cuda_index = bool(known.pattern("cuda_index").search(code))

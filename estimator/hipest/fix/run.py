@@ -81,7 +81,7 @@ def fix_with(scanner: Scanner, root: Path, choice: Choice, progress: Progress | 
         _write_folder(fix, sites, root, scanner, choice, scan.stand_in)
     fix.changes = sorted(change for change in fix.changes if change.new != change.old)
     if fix.changes:
-        fix.after = scanner.scan(PatchedTree(root, scanner, fix.changes), what_if=False)
+        fix.after = scanner.scan_in_full(PatchedTree(root, scanner, fix.changes), what_if=False).result
     return fix
 
 

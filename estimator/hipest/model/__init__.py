@@ -1,7 +1,7 @@
 """The result of a scan. Every report, diff and trend is made from this and from nothing else."""
 
 from hipest.model.components import Component, SetupItem
-from hipest.model.findings import Advisory, Hint, Kind, Library, Rewrite, RuleInfo, Site, Verdict
+from hipest.model.findings import Advisory, Dependency, Hint, Kind, Library, Rewrite, RuleInfo, Site, Verdict
 from hipest.model.price import Charges, Estimate, Grade, LibraryUnit, Rates, Summary
 from hipest.model.result import (
     SCHEMA_VERSION,
@@ -23,6 +23,7 @@ __all__ = [
     "Advisory",
     "Charges",
     "Component",
+    "Dependency",
     "Estimate",
     "Grade",
     "Hint",

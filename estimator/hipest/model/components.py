@@ -21,6 +21,8 @@ ComponentKind = Literal[
     "monitoring",
     "scripts",
     "user",
+    "package",
+    "dependency",
 ]
 NOT_BUILT = ("backend", "unbuilt", "vendored")
 """The kinds that the build of the product may well leave out."""
@@ -71,6 +73,15 @@ class SetupItem(Struct, frozen=True, kw_only=True):
     """The first component that needs it."""
     minutes: float
     """The first edit at the manual rate, and the others at the automatic one."""
+
+
+class PutOff(NamedTuple):
+    """A Python package that the first port can do without."""
+
+    name: str
+    why: str
+    places: frozenset[tuple[str, int]]
+    """The files and lines that import or list it."""
 
 
 class Partition(NamedTuple):

@@ -10,6 +10,7 @@ if TYPE_CHECKING:  # the rules are slow to load, and `import hipest` needs none
 
 Verdict = Literal["auto", "manual", "review", "ported"]
 Kind = Literal["call", "launch", "include", "name", "hazard"]
+Answer = Literal["as-is", "rocm-build", "source-build", "port", "unknown"]
 NO_REASON = "no reason given"
 """What `suppressed` holds where the user wrote none."""
 MISSING_LIBRARY = "missing-library"
@@ -119,6 +120,28 @@ class Rewrite(Struct, frozen=True, order=True):
     lines: int
     is_kernel: bool
     component: str
+
+
+class Dependency(Struct, frozen=True):
+    """A Python package that the project needs, or that its environment holds."""
+
+    name: str
+    answer: Answer
+    route: str
+    """How to get it for ROCm, or how to find out."""
+    evidence: str
+    """What shows that it holds CUDA, or that it does not."""
+    use: Literal["imported", "listed", "installed"]
+    file: str
+    line: int
+    waits: str | None
+    """Why the first port can do without it, if it can."""
+    checkout: str | None = None
+    """The component that holds its checkout, if that was scanned."""
+
+    @property
+    def is_suspect(self) -> bool:
+        return self.answer == "unknown" and bool(self.evidence)
 
 
 class RuleInfo(Struct, frozen=True):

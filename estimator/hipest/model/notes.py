@@ -70,6 +70,8 @@ class Use(Fact, frozen=True):
     name: str
     line: int
     optional: bool = False
+    lazy: bool = False
+    """The import runs only when a function is called."""
 
 
 class Requirement(Fact, frozen=True):
@@ -78,6 +80,22 @@ class Requirement(Fact, frozen=True):
     text: str
     line: int
     optional: bool = False
+    origin: str = ""
+    """What suggests that it holds CUDA, as a key of `package_texts.evidence` in the rules."""
+    detail: str = ""
+    """What to show for that, such as its address."""
+
+
+class Resolved(Fact, frozen=True):
+    """A package of a lock file or an environment."""
+
+    name: str
+    line: int
+    needs: tuple[str, ...]
+    origin: str
+    detail: str
+    """With `origin`: as for a requirement."""
+    modules: tuple[str, ...] = ()
 
 
 class Extension(NamedTuple):
@@ -98,6 +116,9 @@ class Notes(Struct):
     lines: int = 0
     marks: list[Mark] = []
     imports: list[Use] = []
+    modules: list[Use] = []
+    """The first import of each top-level module, on our list or not. An indented one counts as lazy."""
+    resolved: list[Resolved] = []
     links: list[Use] = []
     requirements: list[Requirement] = []
     more_requirements: list[str] = []

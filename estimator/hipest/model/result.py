@@ -1,12 +1,12 @@
 """The result of a scan, which is the stored format: its plan, its yardstick and its changes."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, NamedTuple
 
 from msgspec import Meta, Struct
 
 from hipest.model.amd_build import AmdSupport
 from hipest.model.components import Component, SetupItem
-from hipest.model.findings import Advisory, Hint, Library, Rewrite, RuleInfo, Site
+from hipest.model.findings import Advisory, Answer, Dependency, Hint, Library, Rewrite, RuleInfo, Site
 from hipest.model.price import Charges, Grade, LibraryUnit, Rates, RuleCounts, Summary
 
 Origin = Literal["own", "vendored", "generated", "copy"]
@@ -75,6 +75,7 @@ class NotSized(Struct, frozen=True, order=True):
         "litter",
         "sparse",
         "link",
+        "package",
     ]
     path: str
     detail: str
@@ -91,6 +92,20 @@ class NotSized(Struct, frozen=True, order=True):
     """Where they were counted. In Fortran, each region under a directive is one."""
     routines: int = 0
     """Fortran's device routines."""
+    can_wait: bool = False
+    """It belongs to a package that the first port can do without."""
+
+
+class Step(Struct, frozen=True):
+    """Something to do or to know, besides the sites, to run the project on the target."""
+
+    kind: Literal["framework", "package", "edit", "setting", "warning"]
+    title: str
+    text: str
+    file: str
+    line: int
+    can_wait: bool
+    package: str | None = None
 
 
 class Skipped(Struct, frozen=True, order=True):
@@ -157,6 +172,9 @@ class Yardstick(Struct, frozen=True, kw_only=True):
     required: tuple[str, ...] = ()
     optional: tuple[str, ...] = ()
     """With `entry` and `required`: what the user said of the components."""
+    dependencies: tuple[str, ...] = ()
+    """The names of the checkouts that were scanned with it."""
+    environment: bool = False
 
 
 class Revision(Struct, frozen=True):
@@ -285,6 +303,9 @@ class Result(Struct, frozen=True, kw_only=True):
     components: tuple[Component, ...] = ()
     """The required ones, then the optional ones, the dearest first."""
     libraries: tuple[Library, ...]
+    dependencies: tuple[Dependency, ...] = ()
+    steps: tuple[Step, ...] = ()
+    """In the order to take them."""
     work_items: tuple[WorkItem, ...] = ()
     """The dearest first."""
     setup_items: tuple[SetupItem, ...] = ()
@@ -304,3 +325,27 @@ class Result(Struct, frozen=True, kw_only=True):
     hints: tuple[Hint, ...] = ()
     changes: Changes | None = None
     history: tuple[Point, ...] = ()
+
+
+class Checkout(NamedTuple):
+    """A dependency that was scanned by itself."""
+
+    prefix: str
+    """Its folder from the scanned one, ending in `/`. That is also the name of its component."""
+    names: frozenset[str]
+    """What a project may call it."""
+    result: Result
+
+    @property
+    def answer(self) -> Answer:
+        summary = self.result.summary
+        if summary.grade is None:
+            return "as-is"
+        return "source-build" if summary.first_port_grade == "ported" or self._is_automatic else "port"
+
+    @property
+    def _is_automatic(self) -> bool:
+        required = (part for part in self.result.components if not part.optional)
+        return all(
+            part.grade == "mechanical" and not (part.manual_sites or part.setup_items) for part in required
+        )

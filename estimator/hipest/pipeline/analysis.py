@@ -12,9 +12,10 @@ from hipest.builds.record import EvaluatedBuild
 from hipest.builds.setup_py import find_extensions, has_extension_script
 from hipest.builds.stand_in import StandIn
 from hipest.checks.hazards import finding_hazards, require_rules
-from hipest.checks.setup import check_setup
+from hipest.checks.setup import Outside, check_setup
 from hipest.checks.setup.build_settings import harmless_registers, settings_advisories
 from hipest.checks.setup.cuda_build import beside_amd_build
+from hipest.checks.setup.dependencies import Dependencies
 from hipest.classify.judge import Judge
 from hipest.classify.project import Classified, Found
 from hipest.classify.routes import Routes
@@ -24,11 +25,12 @@ from hipest.errors import NothingToScanError
 from hipest.extract.other_files import as_sources
 from hipest.inputs.selection import Inputs, nothing_found
 from hipest.model import NotSized, Result, Site, Skipped
-from hipest.model.components import Partition
+from hipest.model.components import Partition, PutOff
 from hipest.model.facts import Facts
 from hipest.model.notes import Notes
 from hipest.model.project import Project
 from hipest.model.tree import Tree
+from hipest.pipeline.checkouts import with_checkouts
 from hipest.pipeline.reading import Files
 from hipest.plan import scope
 from hipest.plan.estimate import planned
@@ -53,6 +55,7 @@ class Job(NamedTuple):
     judge: Judge
     outside: Callable[[str], Notes | None]
     """Reads a build file that lies above the tree."""
+    others: Outside
 
 
 class _Resolved(NamedTuple):
@@ -72,10 +75,10 @@ def analyse(
     """The `blank` result, filled in and planned. `errors` are those that a compiler found."""
     require_rules(job.judge.rules)
     resolved = _resolve(job)
-    found, skipped = _check(job, resolved, errors)
-    if not skipped and _is_empty(job, found):
+    found, dependencies, skipped = _check(job, resolved, errors)
+    if not skipped and _is_empty(job, found) and not dependencies.gaps:
         raise NothingToScanError(nothing_found(job.tree, job.files.listing))
-    partition = _divide(job, resolved, found)
+    partition = _divide(job, resolved, found, dependencies)
     routes = _routes(job, resolved, partition)
     classified = Classified(found, partition, job.judge, routes, job.settings)
     unpriced = replace(
@@ -98,9 +101,11 @@ def analyse(
         scenarios=tuple(map(classified.what_if, job.judge.alternatives())) if what_if else (),
         files=scope.source_files(resolved.project, resolved.submodules),
         other_files=len(job.files.notes),
-        not_sized=_not_sized(job, resolved, skipped),
+        dependencies=tuple(dependencies.records),
+        not_sized=(*_not_sized(job, resolved, skipped), *dependencies.gaps),
         skipped=tuple(skipped),
     )
+    unpriced = with_checkouts(unpriced, job.others.checkouts)
     evidence = Evidence(
         resolved.project,
         resolved.build_files,
@@ -151,13 +156,24 @@ def _undefined_guards(job: Job, sources: Sequence[Facts], builds: BuildFiles) ->
     return [name for name in undefined_guards(sources, builds, job.judge.rules) if f"-D{name}" not in given]
 
 
-def _check(job: Job, resolved: _Resolved, errors: Sequence[Site]) -> tuple[Found, list[Skipped]]:
+def _check(
+    job: Job, resolved: _Resolved, errors: Sequence[Site]
+) -> tuple[Found, Dependencies, list[Skipped]]:
     files, judge, project = job.files, job.judge, resolved.project
     program, notes = Program(project), resolved.build_files.with_answers(files.notes)
     processes = jobs_for(job.settings.jobs) if len(files.sources.sized) <= MOST_FORKED_SOURCES else 1
     # What needs no hazards is done while other processes look for them.
     with finding_hazards(program, processes) as wait_for_hazards:
-        advisories, named = check_setup(notes, files.own, job.tree.root.name, judge.rules, judge.target)
+        advisories, named, dependencies = check_setup(
+            notes,
+            files.own,
+            job.tree.root.name,
+            job.others,
+            job.settings,
+            judge.rules,
+            judge.target,
+            judge.release,
+        )
         advisories += settings_advisories(notes, program, judge.target, judge.release)
         advisories, named = beside_amd_build(advisories, named, project, resolved.stand_in, notes)
         findings, unchecked = wait_for_hazards()
@@ -166,7 +182,7 @@ def _check(job: Job, resolved: _Resolved, errors: Sequence[Site]) -> tuple[Found
     found = Found(
         resolved.sized, program, findings, references, advisories, named, files.copies, files.compat, errors
     )
-    return found, _once_each([*files.skipped, *unchecked])
+    return found, dependencies, _once_each([*files.skipped, *unchecked])
 
 
 def _once_each(skipped: list[Skipped]) -> list[Skipped]:
@@ -181,7 +197,8 @@ def _is_empty(job: Job, found: Found) -> bool:
     return not (any(anything) or has_gap or any(map(job.judge.rules.ecosystem.is_python, files.notes)))
 
 
-def _divide(job: Job, resolved: _Resolved, found: Found) -> Partition:
+def _divide(job: Job, resolved: _Resolved, found: Found, dependencies: Dependencies) -> Partition:
+    checkouts = [PutOff(each.prefix, "", frozenset()) for each in job.others.checkouts]  # known names
     return find_components(
         job.tree,
         resolved.project,
@@ -191,6 +208,8 @@ def _divide(job: Job, resolved: _Resolved, found: Found) -> Partition:
         resolved.submodules,
         bool(job.files.built),
         resolved.build_files.mentioned,
+        [*dependencies.put_off(), *checkouts],
+        dependencies.importers,
     )
 
 

@@ -18,6 +18,7 @@ from hipest.plan.first_port import FirstPort, after_fix
 from hipest.plan.grade import graded
 from hipest.plan.items import itemised
 from hipest.plan.pricing import Prices
+from hipest.plan.steps import steps
 from hipest.rules.ruleset import RuleSet
 from hipest.util.graph import leaves_first
 
@@ -41,6 +42,7 @@ def planned(result: Result, rules: RuleSet, evidence: Evidence) -> Result:
     result = replace(
         result,
         rules=infos,
+        steps=steps(result, rules),
         summary=replace(result.summary, after_fix_minutes=0, first_port_after_fix_minutes=0),
     )
     return priced(itemised(graded(result, rules, evidence)), result.yardstick.rates)

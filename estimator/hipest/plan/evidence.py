@@ -22,6 +22,7 @@ from hipest.model.notes import Notes
 from hipest.model.packed import SEPARATOR
 from hipest.model.project import Project, State, Unit
 from hipest.plan.scope import missing_includes, stem_of
+from hipest.plan.steps import steps
 from hipest.util.paths import folder_of, tails
 from hipest.util.words import place, some
 
@@ -63,6 +64,10 @@ class Evidence:
         )
         self.has_gpu_code = bool(self._gpu_units or result.libraries or result.advisories)
         self.has_gpu_code |= any(file.imports or file.kernels for file in notes)
+        # A finished port needs the framework like any other, but what a package lacks is work.
+        needed = (step for step in steps(result, self._rules) if not step.can_wait)
+        self.steps = [step for step in needed if step.kind == "package" or not self._gpu_units]
+        self.has_gpu_code |= bool(self.steps)
 
     @cached_property
     def missing(self) -> list[Missing]:

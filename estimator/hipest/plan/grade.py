@@ -8,6 +8,7 @@ from collections.abc import Collection, Mapping, Sequence
 from msgspec.structs import replace
 
 from hipest.model import Advisory, Charges, Grade, Library, NotSized, Result, RuleInfo, Site
+from hipest.model.components import CORE
 from hipest.model.findings import MISSING_LIBRARY
 from hipest.model.price import default_rates
 from hipest.plan.evidence import Evidence
@@ -21,6 +22,7 @@ from hipest.util.words import count, some
 _MOST_NAMED = 3
 _NOUNS = {
     "submodule": "the absent submodule",
+    "package": "the package",
     "link": "the target of the link",
     "unread": "the unread",
     "include": "the missing",
@@ -99,6 +101,11 @@ def _without_work(evidence: Evidence, components: Collection[str] = ()) -> tuple
     if not evidence.has_gpu_code:
         return None, "No GPU code in CUDA or HIP was found."
     missing = [each for each in evidence.missing if each.component in components or not components]
+    if not missing and evidence.steps and (CORE in components or not components):
+        return (
+            "mechanical",
+            f"The code needs no change, but it takes {count(len(evidence.steps), 'step')} to run.",
+        )
     if not missing:
         return "ported", "Nothing that the AMD build compiles needs converting."
     first = min(missing, key=lambda each: each.grade != "not-sized")
@@ -158,6 +165,7 @@ def _with_unsized_grades(result: Result, rules: RuleSet) -> Result:
     required = {part.name for part in result.components if not part.optional}
     sites = [site for site in result.sites if site.component in required]
     needed = [gap for gap in gaps if not (sites and rules.ecosystem.pattern("secondary").search(gap.path))]
+    needed = [gap for gap in needed if not gap.can_wait]
     if not (needed and _could_be_most(needed, summary.first_port_grade, sites, lines, rules)):
         return replace(result, summary=summary)
     reason = _reason(needed, summary.first_port_reason)
@@ -185,7 +193,7 @@ def _possible_work(result: Result, rules: RuleSet) -> list[NotSized]:
             return name.endswith(rules.data.gpu_extensions)
         if gap.kind == "ignored":
             return gap.sites > 0
-        return gap.kind in ("kernel", "unread", "sparse", "link")
+        return gap.kind in ("kernel", "unread", "sparse", "link", "package")
 
     return list(filter(could_hold_work, result.not_sized))
 
@@ -205,7 +213,9 @@ def _could_be_most(
         return True
     read, words = sum(lines.get(path, 0) for path in {site.file for site in work}), rules.data.submodules
     lacks_gpu_submodule = any(gap.kind == "submodule" and re.search(words.gpu, gap.path) for gap in gaps)
-    if (lacks_gpu_submodule or any(gap.kind == "ignored" for gap in gaps)) and read < words.outweighs:
+    if (
+        lacks_gpu_submodule or any(gap.kind in ("ignored", "package") and gap.sites for gap in gaps)
+    ) and read < words.outweighs:
         return True
     # A directive or call could be a manual site. Kernels and whole files are set against the files to port.
     usual = Prices(default_rates())

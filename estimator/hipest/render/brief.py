@@ -15,6 +15,7 @@ GAPS = {
     "unread": ("unread file", "unread files"),
     "submodule": ("absent submodule", "absent submodules"),
     "link": ("link out of the project", "links out of the project"),
+    "package": ("package that may hold CUDA", "packages that may hold CUDA"),
     "kernel": ("file with Python kernels", "files with Python kernels"),
     "context": ("header outside the scan", "headers outside the scan"),
     "litter": ("stray file", "stray files"),

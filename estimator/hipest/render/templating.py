@@ -7,7 +7,7 @@ import jinja2
 from markupsafe import Markup, escape
 
 from hipest.plan import figures
-from hipest.render import brief
+from hipest.render import brief, steps
 from hipest.util import bundled, words
 
 
@@ -26,7 +26,7 @@ def environment(**filters: object) -> jinja2.Environment:
         "after_fix": figures.AFTER_FIX,
         "unsized": figures.UNSIZED,
     }
-    found.globals.update(brief=brief, words=words, labels=labels)
+    found.globals.update(brief=brief, setup_steps=steps, words=words, labels=labels)
     found.filters.update(hours=words.hours, duration=words.duration, printable=words.printable)
     found.filters.update({"number": "{:,}".format, "prose": _prose, **filters})
     return found

@@ -12,6 +12,7 @@ from hipest.plan.first_port import Cause
 from hipest.plan.next_steps import next_steps
 from hipest.plan.what_if import WhatIfs
 from hipest.render import brief, changes
+from hipest.render import steps as setup_steps
 from hipest.util.words import count, days, duration, hours, place, printable, some
 
 _HEIGHT = 40
@@ -29,6 +30,7 @@ def render(result: Result, width: int = 100, colour: bool = False) -> str:
     above = [
         *_wrap(figures.finished, width, "bold green"),
         *_heading(result, width),
+        *_steps(result, width),
         *whole(result, figures, width),
     ]
     above += [*_unread(result, width), *_changes(result, width)]
@@ -36,6 +38,8 @@ def render(result: Result, width: int = 100, colour: bool = False) -> str:
     details = list(_details(result, width))
     room = _HEIGHT - len(above) - len(steps) - len(notes) - 1
     causes = list(_causes(figures.first_port.causes, width, room - len(details)))
+    if setup_steps.leading(result):  # which name them all
+        causes, details = [], []
     below = [*details[: None if result.changes else max(room - len(causes), 0)], *notes]
     return _joined([*above, *causes, *steps, *([GAP, *below] if below else [])], colour)
 
@@ -56,6 +60,18 @@ def _heading(result: Result, width: int) -> Iterator[Line]:
     if result.amd_support:
         yield from _wrap(result.amd_support.sentence, width, "bold")
     yield GAP
+
+
+def _steps(result: Result, width: int) -> Iterator[Line]:
+    """In full, since they hold commands. Where they lead, they are the screen."""
+    if steps := setup_steps.leading(result):
+        yield f"To run it on {result.yardstick.target}", "bold"
+    for number, step in enumerate(steps, 1):
+        text, command = setup_steps.with_command(step)
+        yield from _wrap(text, width, lead=f"{number:>3}. ")
+        if command:  # it is never broken, so that it can be pasted
+            yield f"       {printable(command)}", "cyan"
+    yield from [GAP] if steps else []
 
 
 def _time(minutes: float, rates: Rates) -> str:
@@ -186,6 +202,8 @@ def _causes(causes: Sequence[Cause], width: int, room: int) -> Iterator[Line]:
 
 
 def _notes(result: Result, width: int) -> Iterator[Line]:
+    for label, names in setup_steps.lists(result):
+        yield from _listing(names, width, f"{label}: ", 2)
     if gaps := brief.gaps(result, 1):
         named = _wrap(", ".join(f"{size} ({paths})" for size, paths in gaps), width, lead="Not sized: ")
         yield from named if len(named) == 1 else _listing([size for size, _ in gaps], width, "Not sized: ", 2)

@@ -1,7 +1,7 @@
 """The records that `rules/ecosystem/` holds about packages, build files, Python and run-time traps."""
 
 import re
-from fnmatch import fnmatchcase
+from fnmatch import translate
 from functools import cached_property
 from typing import Literal
 
@@ -82,7 +82,8 @@ class Package(Tested, frozen=True):
 
     name: str
     """As in `libraries.toml` where it is the same library, so that it is charged once."""
-    relation: Literal["same-package", "other-build", "different-api", "none"]
+    relation: Literal["same-package", "other-build", "different-api", "none", "unknown"]
+    """`unknown` holds CUDA, as its `note` says, with no known way to ROCm. Its `route` is its repository."""
     source: str
     distributions: tuple[str, ...] = ()
     """Normalised names, in which `*` and `?` are wildcards. `jax[cuda*]` is jax with such an extra."""
@@ -91,6 +92,14 @@ class Package(Tested, frozen=True):
     imports: tuple[str, ...] = ()
     route: str = ""
     note: str = ""
+    title: str = ""
+    """For its step, where the usual one will not do."""
+    from_source: bool = False
+    """No wheel for ROCm is published."""
+
+    @property
+    def is_unlisted(self) -> bool:
+        return not self.source
 
     @property
     def missing(self) -> bool:
@@ -138,6 +147,8 @@ class Advice(Tested, frozen=True):
     """The module of `hipest.checks` that raises it: once for a file, or for the last two at each line."""
     use: Literal["", "parsed", "required", "compared", "argument"] = ""
     """In the family `python`, what the code does with one of the `names`. An argument has `patterns`."""
+    step: Literal["", "setting", "warning"] = ""
+    """For one that needs no edit: where it stands among the steps for the target, if it does."""
     cured_by: tuple[str, ...] = ()
     """Regular expressions. It does not hold in a build file, or a Python function, that has one."""
     evidence: Evidence | None = None
@@ -171,15 +182,41 @@ class PackageTexts(Record, frozen=True):
     optional: Wording
     same_package: Wording
     other_build: Wording
+    unknown: Wording
+    size_from_git: str
+    size_from_source: str
+    check_it: str
+    sized: dict[str, str]
+    evidence: dict[str, str]
+    weak_evidence: tuple[str, ...]
+    binary_evidence: tuple[str, ...]
+    waits: dict[str, str]
 
     def fix(self, package: Package) -> str:
+        if package.relation == "unknown":
+            return fill(self.size_from_git, {"address": package.route, "name": package.name})
         replaced = self.fix_with_route if package.route else self.fix_without_route
         return fill(replaced if package.missing else self.fix_with_build, {"route": package.route})
 
 
+class Install(Record, frozen=True):
+    since: Release
+    route: str
+    source: str
+    targets: tuple[str, ...] = ()
+
+
 class Framework(Record, frozen=True):
+    name: str
     distributions: tuple[str, ...]
     imports: tuple[str, ...]
+    install: tuple[Install, ...]
+
+
+class Portable(Record, frozen=True):
+    distributions: frozenset[str]
+    despite: tuple[str, ...]
+    evidence: str
 
 
 class Ecosystem(Record, frozen=True, dict=True):
@@ -192,6 +229,7 @@ class Ecosystem(Record, frozen=True, dict=True):
     patterns: dict[str, str]
     link_aliases: dict[str, str]
     framework: Framework
+    portable: Portable
     python: PythonWords
     notebook: NotebookWords
     package_texts: PackageTexts
@@ -253,15 +291,46 @@ class Ecosystem(Record, frozen=True, dict=True):
     def of_import(self, module: str) -> Package | None:
         return self._by_import.get(module)
 
+    @cached_property
+    def _by_requirement(self) -> list[tuple[re.Pattern[str], Package, bool]]:
+        return [
+            (
+                re.compile("|".join(translate(p.replace("[", "(").replace("]", ")")) for p in patterns)),
+                package,
+                cuda_only,
+            )
+            for package in self.package
+            for patterns, cuda_only in ((package.cuda_only, True), (package.distributions, False))
+            if patterns
+        ]
+
     def of_requirement(self, name: str, extras: tuple[str, ...]) -> tuple[Package, bool] | None:
         """The package, and whether the requirement's name asks for CUDA."""
         spellings = [name, *(f"{name}({extra})" for extra in extras)]
-        for package in self.package:
-            for patterns, cuda_only in ((package.cuda_only, True), (package.distributions, False)):
-                globs = (pattern.replace("[", "(").replace("]", ")") for pattern in patterns)
-                if any(fnmatchcase(spelling, glob) for glob in globs for spelling in spellings):
-                    return package, cuda_only
-        return None
+        found = (each[1:] for each in self._by_requirement if any(map(each[0].match, spellings)))
+        return next(found, None)
+
+    @cached_property
+    def framework_package(self) -> Package:
+        """Its route depends on the GPU and the release."""
+        known = self.framework
+        return Package(
+            known.name, "other-build", known.install[0].source, imports=known.imports, route="{install}"
+        )
+
+    def package_for(self, distribution: str) -> Package:
+        """The listed one, or else one that stands for it."""
+        if (name := slug(distribution)) in self.framework.distributions:
+            return self.framework_package
+        listed = self.of_requirement(name, ())
+        return listed[0] if listed else Package(name, "unknown", "")
+
+    def built_for_rocm(self, name: str, text: str) -> Package | None:
+        """The listed package of which a requirement names the ROCm build, as `cupy-rocm-7-0` does."""
+        if not self.pattern("rocm_requirement").search(text):
+            return None
+        package = self.package_named(self.pattern("rocm_affix").sub("", name))
+        return None if package is None or package.missing else package
 
     def ids(self) -> set[str]:
         return {advice.id for advice in (*self.advice, *self.trap)}

@@ -215,6 +215,13 @@ class RuleSet:
         known = ", ".join(target.name for target in self.data.target)
         raise HipestError(f"unknown target {name!r}; use a product such as mi300x, or one of {known}")
 
+    def install_route(self, target: Target, release: str) -> str:
+        """How to get the framework for ROCm."""
+        ways = (
+            way for way in self.ecosystem.framework.install if target.name in (way.targets or [target.name])
+        )
+        return next((way.route for way in ways if release_key(way.since) <= release_key(release)), "")
+
     def release(self, release: str | None) -> str:
         """A supported ROCm release as major.minor."""
         wanted = release or max(self.data.default_release, self.data.hipify.release, key=release_key)

@@ -111,6 +111,9 @@ class ChangedSettings:
             include_dirs=tuple(filter(os.path.isdir, then.include_dirs)),
             compile_commands=then.compile_commands
             and self._old_database(Path(then.compile_commands), folder),
+            # Only today's were checked against the boundary.
+            dependencies=tuple(path for path in then.dependencies if path in self._today.dependencies),
+            environment=then.environment if then.environment == self._today.environment else None,
             rules=self._old_rules(folder),
         )
 

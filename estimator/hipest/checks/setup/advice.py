@@ -11,6 +11,8 @@ from hipest.rules.schema import Target
 from hipest.util.words import fill, some
 
 _MOST_SHOWN = 5
+_FIRST_LIST = (7, 0)
+"""The oldest support list on record, which stands for the earlier ones too."""
 
 
 def listed(words: Iterable[str]) -> str:
@@ -90,11 +92,11 @@ def build_advisories(notes: Mapping[str, Notes], known: Ecosystem, target: Targe
 
 
 def trap_advisories(
-    notes: Mapping[str, Notes], gpu_uses: Mapping[str, int], rules: RuleSet, target: Target
+    notes: Mapping[str, Notes], gpu_uses: Mapping[str, int], rules: RuleSet, target: Target, release: str
 ) -> Iterator[Advisory]:
     """`gpu_uses` has a line for each file that shows that the project runs on a GPU at all."""
     known, since = rules.ecosystem, target.supported_since
-    is_new = since is not None and release_key(since) > release_key(rules.data.hipify.release)
+    is_new = since is not None and release_key(since) > max(release_key(release), _FIRST_LIST)
     derived = {
         "listed": "never" if since is None else "later" if is_new else "yes",
         "has_override": target.hsa_override is not None,

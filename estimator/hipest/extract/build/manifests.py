@@ -1,29 +1,74 @@
 """Reads the files that list a project's packages: requirements, pyproject, setup.cfg and conda."""
 
 import configparser
+import posixpath
 import re
 import tomllib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
+
+from msgspec.structs import replace
 
 from hipest.errors import UnreadableError
 from hipest.model.notes import Notes, Requirement
 from hipest.rules.ecosystem import Ecosystem
 
-_NAME = r"[A-Za-z0-9][\w.-]*"
+NAME = r"[A-Za-z0-9][\w.-]*"
 _LONGEST_ADDRESS = 2000
-_IN_ADDRESS = re.compile(rf"#egg=({_NAME})|(?:^|/)(\w+)-\d[^/]*\.whl|^git\+.*/([\w-]+)(?:\.git)?(?:@.*)?$")
+_IN_ADDRESS = re.compile(rf"[#&]egg=({NAME})|(?:^|/)(\w+)-\d[^/]*\.whl")
+_URL = re.compile(r"(?:git\+)?(\w+://)(?:[^/]*@)?([\w./:~+-]+)")
+_LOCAL = re.compile(r"(?:file:/*|(?=[\w.~${}-]*/|\.))([\w./~${}-]+)(?:\[.*\])?")
+_CUDA_BUILD = re.compile(r"(?:[-+_/.]|%2B)cu(?:da)?_?\d{2,3}")
 
 
 def normalised(name: str) -> str:
     return re.sub(r"[-_.]+", "-", name).lower()
 
 
+def origin_of(source: Mapping[str, Any]) -> tuple[str, str]:
+    """What suggests CUDA in a table that says where a package comes from, and what to show for it."""
+    texts = {key: value for key, value in source.items() if isinstance(value, str)}
+    git = texts.get("git") or (texts.get("url") if texts.get("type") == "git" else None)
+    local = [texts[key] for key in ("path", "directory", "editable", "virtual") if key in texts]
+    local += [texts.get("url", "")] if texts.get("type") == "directory" else []
+    for text in filter(None, [git, *(text for text in texts.values() if "git+" in text)]):
+        return "git", public_address(text)
+    if local:
+        return "local", local[0]
+    build = next(filter(None, map(_CUDA_BUILD.search, texts.values())), None)
+    return ("pin", build[0].removeprefix("%2B").lstrip("-+_/.")) if build else ("", "")
+
+
+def public_address(text: str) -> str:
+    """Without a revision, and without the token that it may hold."""
+    found = _URL.search(text[:_LONGEST_ADDRESS])
+    return found[1] + found[2].rstrip("/") if found else ""
+
+
+def last_part(address: str) -> str:
+    name = posixpath.basename(address.rstrip("/")).removesuffix(".git")
+    return normalised(name) if re.fullmatch(NAME, name) else ""
+
+
 def requirement(text: str, line: int, optional: bool = False) -> Requirement | None:
+    """A folder whose name says nothing, such as `.`, gives a requirement without a name."""
+    text = re.sub(r"^(?:-e|--editable)[\s=]+|\s--?[a-z].*", "", text.strip())
+    is_file = re.search(r"\.(?:txt|in|whl|gz|zip)$", text)
+    if (local := _LOCAL.fullmatch(text[:_LONGEST_ADDRESS])) and not is_file:
+        return Requirement(last_part(local[1]), (), text, line, optional, "local", local[1])
+    origin, detail = origin_of({"address": text})
+    if origin == "git" and text.startswith("git+") and "egg=" not in text:
+        return Requirement(last_part(detail), (), text, line, optional, origin, detail)
+    if "@ file:" in text or "@file:" in text:
+        origin, detail = "local", text.partition("file:")[2].removeprefix("//")
+    found = _named(text, line, optional)
+    return found and replace(found, origin=origin, detail=detail)
+
+
+def _named(text: str, line: int, optional: bool) -> Requirement | None:
     from packaging.requirements import InvalidRequirement
     from packaging.requirements import Requirement as Specifier
 
-    text = re.sub(r"^(?:-e|--editable)\s+|\s--?[a-z].*", "", text.strip())
     if " @" not in text and (address := _IN_ADDRESS.search(text[:_LONGEST_ADDRESS])):
         return Requirement(normalised(address[address.lastindex or 0]), (), text, line, optional)
     if " @" not in text and "://" in text and len(text) > _LONGEST_ADDRESS:
@@ -33,10 +78,10 @@ def requirement(text: str, line: int, optional: bool = False) -> Requirement | N
     except (InvalidRequirement, RecursionError):
         # A version that is filled in later, as in torch==${VERSION}, still names its package. So does a
         # line whose marker is too much for the parser.
-        named = re.match(rf"({_NAME})(?:\[([^\]]*)\])?\s*[=<>~!;]", text)
+        named = re.match(rf"({NAME})(?:\[([^\]]*)\])?\s*[=<>~!;]", text)
         if named is None:
             return None
-        extras = tuple(map(normalised, re.findall(_NAME, named[2] or "")))
+        extras = tuple(map(normalised, re.findall(NAME, named[2] or "")))
         return Requirement(normalised(named[1]), extras, text, line, optional)
     return Requirement(
         normalised(parsed.name), tuple(sorted(map(normalised, parsed.extras))), text, line, optional
@@ -44,7 +89,7 @@ def requirement(text: str, line: int, optional: bool = False) -> Requirement | N
 
 
 def conda_requirement(text: str, line: int) -> Requirement | None:
-    named = re.match(rf"(?:[\w/.-]+::)?({_NAME})\s*(?:[=<>~!\s\[]|$)", text)
+    named = re.match(rf"(?:[\w/.-]+::)?({NAME})\s*(?:[=<>~!\s\[]|$)", text)
     return Requirement(normalised(named[1]), (), text, line) if named else None
 
 
@@ -56,6 +101,19 @@ def read_requirements(text: str, notes: Notes, known: Ecosystem) -> None:
             notes.more_requirements.append(named[1])
         elif found := requirement(entry, number):
             notes.requirements.append(found)
+    notes.requirements = with_options(notes.requirements, " ".join(re.findall(r"(?m)^-.*", text)), known)
+
+
+def with_options(entries: list[Requirement], options: str, known: Ecosystem) -> list[Requirement]:
+    """Those that are installed together. A CUDA index is taken to be for PyTorch, if that is among them."""
+    index = known.pattern("cuda_source").search(options)
+    if index and not any(entry.name in known.framework.distributions for entry in entries):
+        origin, detail = "index", index["at"]
+    elif "--no-build-isolation" in options:
+        origin, detail = "isolation", ""
+    else:
+        return entries
+    return [entry if entry.origin else replace(entry, origin=origin, detail=detail) for entry in entries]
 
 
 def _add(notes: Notes, text: str, entries: Iterable[tuple[str, str, bool]]) -> None:
@@ -102,7 +160,7 @@ def _toml_entries(data: dict[str, Any]) -> Iterator[tuple[str, str, bool]]:
         for table in (value for value in _at(data, path) if isinstance(value, dict)):
             for name, value in table.items():
                 details = value if isinstance(value, dict) else {"version": value}
-                extras = ",".join(re.findall(_NAME, str(details.get("extras", ""))))
+                extras = ",".join(re.findall(NAME, str(details.get("extras", ""))))
                 version = str(details.get("version") or details.get("url") or "*").lstrip("=")
                 pattern = rf"(?<![\w-]){re.escape(name)}\"?\s*="
                 yield f"{name}[{extras}]=={version}", pattern, optional or details.get("optional") is True
@@ -115,6 +173,20 @@ def read_toml(text: str, notes: Notes) -> None:
         raise UnreadableError(f"it is not valid TOML: {error}") from error
     notes.provides += map(str, _at(data, "project.name") + _at(data, "tool.poetry.name"))
     _add(notes, text, _toml_entries(data))
+    tables = [table for path in (*_TOML_TABLES, "tool.uv.sources") for table in _at(data, path)]
+    origins = {
+        normalised(name): found
+        for table in tables
+        for name, value in (table.items() if isinstance(table, dict) else ())
+        for source in (value if isinstance(value, list) else [value])
+        if isinstance(source, dict) and (found := origin_of(source))[0]
+    }
+    for path in ("tool.uv.no-build-isolation-package", "tool.uv.extra-build-dependencies"):
+        names = (name for each in _at(data, path) if isinstance(each, list | dict) for name in each)
+        origins = {normalised(str(name)): ("isolation", "") for name in names} | origins
+    for at, entry in enumerate(notes.requirements):
+        origin, detail = origins.get(entry.name, (entry.origin, entry.detail))
+        notes.requirements[at] = replace(entry, origin=origin, detail=detail)
 
 
 def read_cfg(text: str, notes: Notes) -> None:

@@ -2,14 +2,23 @@
 
 import re
 from bisect import bisect_right
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping
 from itertools import accumulate
 
-from hipest.extract.build.manifests import conda_requirement, requirement
+from msgspec.structs import replace
+
+from hipest.extract.build.manifests import (
+    conda_requirement,
+    last_part,
+    public_address,
+    requirement,
+    with_options,
+)
 from hipest.extract.suppressions import in_script
 from hipest.model.facts import SuppressionComment
-from hipest.model.notes import Mark, Notes, Use
+from hipest.model.notes import Mark, Notes, Requirement, Use
 from hipest.rules.ecosystem import Ecosystem
+from hipest.util.paths import joined
 
 _QUOTED = r"""\\.|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+'"""
 _SHELL_COMMENT = re.compile(rf"{_QUOTED}|(?P<comment>(?<![^\s;@])#.*)")
@@ -17,6 +26,7 @@ _COMMENTS = {
     "make": re.compile(rf"{_QUOTED}|(?P<comment>(?<![$])#(?:\\\n|.)*)"),
     "cmake": re.compile(r'\\.|"(?:[^"\\]|\\[\s\S])*+"|(?P<comment>#\[(=*)\[[\s\S]*?(?:\]\2\]|\Z)|#.*)'),
 }
+_LONGEST_PATH = 500
 _BLANKS = re.compile(r" (?<!  ) *+$", re.MULTILINE)  # what comments leave behind
 
 
@@ -75,14 +85,49 @@ def _host_standards(code: str, known: Ecosystem) -> set[int]:
 
 
 def read_installs(code: str, line_at: Callable[[int], int], notes: Notes, known: Ecosystem) -> None:
-    """The packages on `pip install` and `conda install` command lines."""
+    """The packages on `pip install` and `conda install` command lines, and the clones that they install."""
+    folder, clones = "", dict[str, str]()
     for command in re.finditer(known.patterns["install"], code):
-        parse = requirement if command[0].startswith("pip") else conda_requirement
-        if parse is requirement:
-            notes.more_requirements += known.pattern("more_requirements").findall(command[1])
-        previous = ""
-        for word in re.finditer(r"[^\s\\]+", command[1]):
-            line = line_at(command.start(1) + word.start())
-            if previous not in known.install_options and (found := parse(word[0].strip("\"'"), line)):
-                notes.requirements.append(found)
-            previous = word[0]
+        parts = command.groupdict()
+        if parts.get("folder"):
+            folder = joined(folder, parts["folder"].strip("\"'"))[-_LONGEST_PATH:]
+        elif parts.get("clone"):
+            address = public_address(parts["clone"])
+            clones[last_part((parts["into"] or address).strip("\"'"))] = address
+        else:
+            entries = list(_installed(command, line_at, notes, known))
+            entries = [_placed(entry, folder, clones) for entry in entries]
+            notes.requirements += with_options([entry for entry in entries if entry.name], command[0], known)
+
+
+def _installed(
+    command: re.Match[str], line_at: Callable[[int], int], notes: Notes, known: Ecosystem
+) -> Iterator[Requirement]:
+    if command[1] is None:  # setup.py install
+        yield Requirement("", (), ".", line_at(command.start()), origin="local", detail=".")
+        return
+    parse = conda_requirement if re.match("conda|mamba|micromamba", command[0]) else requirement
+    if parse is requirement:
+        notes.more_requirements += known.pattern("more_requirements").findall(command[1])
+    previous = ""
+    for word in re.finditer(r"""["']\w[\w.-]* @ \S+|[^\s\\]+""", command[1]):
+        line = line_at(command.start(1) + word.start())
+        if previous not in known.install_options and (found := parse(word[0].strip("\"'"), line)):
+            yield found
+        previous = word[0]
+
+
+def _placed(entry: Requirement, folder: str, clones: Mapping[str, str]) -> Requirement:
+    """A local path from the folder that the script is in, or else the clone that it leads into."""
+    if entry.origin != "local":
+        return entry
+    path = entry.detail if entry.detail.startswith(("/", "$", "~")) else joined(folder, entry.detail)
+    name = last_part(path)
+    if address := next(
+        filter(None, (clones.get(last_part(part)) for part in path.split("/")[::-1] if last_part(part))), None
+    ):
+        return replace(
+            entry, name=last_part(address) if name in clones else name, origin="git", detail=address
+        )
+    # `pip install .` outside a clone is the project itself, wherever a container has put it.
+    return replace(entry, name=entry.name and name, detail=path)

@@ -77,6 +77,7 @@ def _relocate(notes: Notes, lines: list[Line]) -> None:
     notes.marks = [replace(mark, line=lines[mark.line - 1][1]) for mark in notes.marks]
     notes.kernel_faults = [replace(fault, line=lines[fault.line - 1][1]) for fault in notes.kernel_faults]
     notes.imports = [replace(use, line=lines[use.line - 1][1]) for use in notes.imports]
+    notes.modules = [replace(use, line=lines[use.line - 1][1]) for use in notes.modules]
     notes.links = [replace(use, line=lines[use.line - 1][1]) for use in notes.links]
     notes.requirements = [replace(entry, line=lines[entry.line - 1][1]) for entry in notes.requirements]
 

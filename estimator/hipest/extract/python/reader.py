@@ -2,6 +2,7 @@
 
 import ast
 import re
+import sys
 from collections.abc import Iterable, Iterator
 
 from hipest.errors import UnreadableError
@@ -39,6 +40,7 @@ class PythonReader:
         text, known = self._text, self._known
         names = list(imports_by_line(text))
         uses = [Use(module, line) for name, line in names if (module := known.imported(name))]
+        self._notes.modules = self._modules(names)
         roots = {name.partition(".")[0] for name, _ in names}
         shows_gpu = not roots.isdisjoint(known.package_roots) or self._marks.search(text)
         package, _, module = known.python.extension_calls[0].rpartition(".")[0].rpartition(".")
@@ -60,6 +62,11 @@ class PythonReader:
         if worth_parsing:
             self._notes.unparsed |= bool(shows_gpu or uses)
             self._read_unparsed(names)
+
+    def _modules(self, names: list[tuple[str, int]]) -> list[Use]:
+        found = (Use(name.partition(".")[0], n, lazy=self._lines[n - 1][:1].isspace()) for name, n in names)
+        uses = sorted(found, key=lambda use: (use.lazy, use.line), reverse=True)
+        return list({use.name: use for use in uses if use.name not in sys.stdlib_module_names}.values())
 
     def _read_unparsed(self, imported: list[tuple[str, int]]) -> None:
         notes, words = self._notes, self._known.python
@@ -96,7 +103,11 @@ class PythonReader:
 
     def _read_imports(self, flow: Flow, names: list[tuple[str, int]]) -> None:
         imports = ((self._known.imported(name), node) for name, node in flow.module.imports)
-        uses = [Use(listed, node.lineno, flow.is_optional(node)) for listed, node in imports if listed]
+        uses = [
+            Use(listed, node.lineno, flow.is_optional(node), flow.is_lazy(node))
+            for listed, node in imports
+            if listed
+        ]
         # After a bare `import numba`, only a use of `numba.cuda` shows that the GPU is meant.
         seen = {use.name for use in uses}
         for name, line in names:

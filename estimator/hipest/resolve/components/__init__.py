@@ -10,7 +10,7 @@ from hipest.builds.record import EvaluatedBuild
 from hipest.config import Settings
 from hipest.errors import HipestError
 from hipest.model import Component, Hint
-from hipest.model.components import Partition
+from hipest.model.components import Partition, PutOff
 from hipest.model.place import Reference
 from hipest.model.project import Project
 from hipest.model.tree import Tree
@@ -30,12 +30,21 @@ def find_components(
     submodules: Sequence[str],
     from_database: bool,
     build_words: Collection[str],
+    put_off: Sequence[PutOff],
+    importers: Collection[str],
 ) -> Partition:
-    """`build_words` are the macros that any build file names, whether or not it could be evaluated."""
+    """`build_words` are the macros that any build file names, whether or not it could be evaluated.
+
+    `importers` are the files that import a package.
+    """
     graph = Graph(project, references)
+    with_cuda = [graph.path(unit.number) for unit in graph.units if graph.weights[unit.number]] or importers
+    in_notebooks = set(map(project.rules.ecosystem.kind_of, with_cuda)) == {"notebook"}
 
     def divide(ignored: str | None) -> Division:
-        labels = Labels(build, build_words, project.rules, ignored, settings.optional, submodules)
+        labels = Labels(
+            build, build_words, project.rules, ignored, settings.optional, submodules, in_notebooks
+        )
         return Division(tree.root.name, graph, labels, settings, from_database)
 
     division = divide(None)
@@ -51,14 +60,16 @@ def find_components(
         raise HipestError(" ".join(unknown))
     if settings.entry or settings.required or settings.optional:
         division.overrule()
-    partition = _partition(division)
+    partition = _partition(division, put_off)
     names = [*division.labels.made, *build.options, *(library.name for library in project.rules.data.library)]
     hints = [Hint("components", None, None, text) for text in (*unknown, *division.choices.unused(names))]
     return partition._replace(product=product, hints=(*hints, *division.hints, *_offer(tree, graph)))
 
 
-def _partition(division: Division) -> Partition:
+def _partition(division: Division, put_off: Sequence[PutOff]) -> Partition:
     graph, required = division.graph, division.required
+    parts = {each: division.labels.make(each.name, "package", each.why, None, None) for each in put_off}
+    packages = {place: part for each, part in parts.items() for place in each.places}
 
     @cache
     def final(part: Component) -> Component:
@@ -69,7 +80,8 @@ def _partition(division: Division) -> Partition:
     def of_line(path: str, line: int) -> Component:
         if path in graph.numbers and graph.project.rules.ecosystem.kind_of(path) is None:
             return units[graph.numbers[path]]
-        return final(division.chosen(path) or division.files.of_setup_file(path, line) or division.core)
+        part = division.chosen(path) or division.files.of_setup_file(path, line)
+        return final(part or packages.get((path, line), division.core))
 
     units = [final(division.part_of(unit.number)) for unit in graph.units]
     branches = {

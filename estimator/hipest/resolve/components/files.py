@@ -324,7 +324,7 @@ class FileParts:
             off = min((word.off for word in asked), key=len)
         if off and not (part and part.kind in ROLES):
             return labels.switched_off(off[0])
-        is_script = kind in labels.words.script_kinds and not re.search(labels.words.setup_script, path)
+        is_script = kind in labels.script_kinds and not re.search(labels.words.setup_script, path)
         if part is None and is_script:
             why = "Scripts, containers and notebooks that the build does not need."
             return labels.make("scripts", "scripts", why, path, line)

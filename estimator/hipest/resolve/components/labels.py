@@ -24,10 +24,13 @@ class Labels:
         ignored: str | None,
         unwanted: Collection[str],
         submodules: Sequence[str],
+        in_notebooks: bool,
     ) -> None:
         """The `ignored` kind of code is the project itself. The user calls `unwanted` ones optional."""
         self.unwanted, self._submodules, self.ignored = unwanted, submodules, ignored
         self.build, self.build_words, self.words = build, build_words, rules.data.components
+        self.script_kinds = set(self.words.script_kinds) - ({"notebook"} if in_notebooks else set())
+        """Where all the CUDA is `in_notebooks`, they are the project."""
         self.made: dict[str, Component] = {}
         self._roles = {kind: re.compile(text) for kind, text in self.words.roles.items() if kind != ignored}
         self._vendored = rules.patterns["vendored"]

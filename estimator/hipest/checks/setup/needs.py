@@ -1,0 +1,184 @@
+"""Where a project needs each Python package: imports, requirements, lock files and an environment."""
+
+import posixpath
+from collections import defaultdict, deque
+from collections.abc import Collection, Mapping, Sequence
+from typing import NamedTuple
+
+from hipest.model.notes import Notes, Resolved
+from hipest.rules.ecosystem import Ecosystem, Package
+from hipest.util.paths import folder_of, folders_above, joined
+
+ENVIRONMENT = "(environment)"
+"""Stands for a file, where only the installed environment shows a package."""
+
+
+class Need(NamedTuple):
+    file: str
+    line: int
+    text: str
+    optional: bool
+    required: bool = False
+    """It stands in a list of requirements, and is not an import."""
+    asks_for_cuda: bool = False
+    lazy: bool = False
+    origin: str = ""
+    """With `detail`: as for a requirement."""
+    detail: str = ""
+    through: str = ""
+    """The package that brings it along."""
+
+
+def own_names(
+    notes: Mapping[str, Notes], files: Collection[str], root: str, known: Ecosystem
+) -> tuple[set[str], set[str]]:
+    """The project's own top-level modules, and the distributions that it defines."""
+    folders = {posixpath.dirname(path) for path in files if posixpath.basename(path) == "__init__.py"}
+    tops = (folder for folder in folders if not folder or posixpath.dirname(folder) not in folders)
+    manifests = (file for path, file in notes.items() if known.kind_of(path) != "cmake")
+    return {posixpath.basename(top) or root for top in tops}, {
+        name for file in manifests for name in file.provides
+    }
+
+
+class Needs:
+    def __init__(
+        self,
+        notes: Mapping[str, Notes],
+        files: Collection[str],
+        root_name: str,
+        known: Ecosystem,
+        installed: Sequence[Resolved],
+    ) -> None:
+        self._files, self._known = set(files), known
+        self._own, provided = own_names(notes, files, root_name, known)
+        self._folders = {folder for path in notes for folder in folders_above(path)}
+        self._modules = {entry.name: entry.modules for entry in installed}
+        self._importers: dict[str, list[Need]] = defaultdict(list)
+        self.by_package: dict[Package, list[Need]] = defaultdict(list)
+        self.gpu_uses: dict[str, int] = {}
+        is_extra = known.pattern("extra_requirements").search
+        main = ((path, file) for path, file in notes.items() if not is_extra(path))
+        included = {joined(folder_of(path), name) for path, file in main for name in file.more_requirements}
+        self._wanted: dict[str, bool] = {}
+        """The distributions that the project names, each with whether it can do without."""
+        for path, file in notes.items():
+            self._note_imports(path, file)
+            self._note_requirements(path, file, bool(is_extra(path)) and path not in included)
+        for path, file in notes.items():
+            needed = {name for entry in file.resolved for name in entry.needs}
+            roots = {entry.name: False for entry in file.resolved if entry.name not in needed}
+            self._follow(path, file.resolved, roots | self._wanted)
+        is_aside = known.pattern("secondary").search
+        for entry in installed:
+            if uses := [use for module in entry.modules for use in self._importers.get(module, ())]:
+                is_optional = all(use.lazy or is_aside(use.file) for use in uses)
+                self._wanted[entry.name] = is_optional and self._wanted.get(entry.name, True)
+        self._follow(ENVIRONMENT, installed, self._wanted)
+        for package, needs in self.by_package.items():
+            if not package.imports:  # those on our list are noted already
+                modules = self._modules.get(package.name) or [package.name.replace("-", "_")]
+                needs += [use for module in modules for use in self._importers.get(module, ())]
+        own = {known.package_for(name) for name in provided}
+        own |= {package for package in self.by_package if not self._own.isdisjoint(package.imports)}
+        has_code = any(map(known.is_python, notes))
+        self.by_package = {
+            p: self._as_needed(p, uses) if has_code else uses
+            for p, uses in self.by_package.items()
+            if p not in own
+        }
+
+    def _as_needed(self, package: Package, needs: list[Need]) -> list[Need]:
+        """A conda environment also lists what is nice to have. Only an import shows that it is used."""
+        if not (package.missing and package.imports):
+            return needs
+        if not all(need.required for need in needs):
+            return _behind_tried_imports(needs)
+        return [
+            need._replace(optional=True, asks_for_cuda=False)
+            if self._known.kind_of(need.file) == "conda"
+            else need
+            for need in needs
+        ]
+
+    def _is_own(self, module: str, importer: str) -> bool:
+        top, folder = module.partition(".")[0], posixpath.dirname(importer)
+        beside = posixpath.join(folder, f"{top}.py")
+        is_script = posixpath.join(folder, "__init__.py") not in self._files
+        return top in self._own or (is_script and beside != importer and beside in self._files)
+
+    def _note_imports(self, path: str, file: Notes) -> None:
+        for use in sorted(file.imports, key=lambda use: use.line):
+            if not self._is_own(use.name, path):
+                self.gpu_uses.setdefault(path, use.line)
+                package = self._known.of_import(use.name) or self._known.framework_package
+                self.by_package[package].append(Need(path, use.line, use.name, use.optional, lazy=use.lazy))
+        for use in file.modules:
+            if not self._is_own(use.name, path):
+                self._importers[use.name].append(Need(path, use.line, use.name, use.optional, lazy=use.lazy))
+
+    def _note_requirements(self, path: str, file: Notes, is_extra: bool) -> None:
+        known, pin = self._known, self._known.pattern("cuda_pin")
+        for entry in sorted(file.requirements, key=lambda entry: entry.line):
+            if entry.origin == "local" and self._is_in_tree(path, entry.detail):
+                continue
+            optional, match = entry.optional or is_extra, known.of_requirement(entry.name, entry.extras)
+            name, origin, detail = (
+                f"{entry.name}[{','.join(entry.extras)}]".removesuffix("[]"),
+                entry.origin,
+                entry.detail,
+            )
+            package = match[0] if match else known.package_for(entry.name)
+            if for_rocm := known.built_for_rocm(entry.name, entry.text):
+                package, origin, detail = for_rocm, "rocm", path
+            elif package.is_unlisted and (named := known.pattern("cuda_name").search(name)):
+                origin, detail = "name", named[0]
+            elif (
+                package == known.framework_package
+                and not file.other_index
+                and known.pattern("held_back").match(entry.text)
+            ):
+                origin, detail = "version", path
+            if not package.is_unlisted:
+                self.gpu_uses.setdefault(path, entry.line)
+            for_cuda = match is not None and (match[1] or bool(pin.search(entry.text)))
+            pinned = for_cuda and not (optional or file.rocm_branch)  # an extra can stay as it is
+            self._wanted[entry.name] = optional and self._wanted.get(entry.name, True)
+            need = Need(path, entry.line, name, optional, True, pinned, origin=origin, detail=detail)
+            self.by_package[package].append(need)
+
+    def _is_in_tree(self, file: str, path: str) -> bool:
+        """Such a package is scanned with the rest."""
+        places = (joined(start, path) for start in (folder_of(file), ""))
+        return any(place in (".", "") or f"{place}/" in self._folders for place in places)
+
+    def _follow(self, path: str, entries: Sequence[Resolved], starts: Mapping[str, bool]) -> None:
+        """From the `starts` down to the first package with an answer, as PyTorch has for its libraries."""
+        known, by_name, seen = self._known, {entry.name: entry for entry in entries}, set()
+        is_nvidias = known.pattern("nvidia_package").fullmatch
+        for start in sorted(starts.keys() & by_name.keys(), key=lambda name: (starts[name], name)):
+            pending = deque([start])
+            while pending:
+                if (name := pending.popleft()) in seen or name not in by_name:
+                    continue
+                seen.add(name)
+                entry, package = by_name[name], known.package_for(name)
+                origin, detail = entry.origin, entry.detail
+                if origin == "local" and self._is_in_tree(path, detail):
+                    origin = ""
+                elif package.is_unlisted and (nvidias := list(filter(is_nvidias, entry.needs))):
+                    origin, detail = "needs", nvidias[0]
+                if package.is_unlisted:
+                    pending += (other for other in entry.needs if not is_nvidias(other))
+                # What only another package needs is worth a word if it has a route, or shows CUDA.
+                is_told = origin not in ("", "plain") if package.is_unlisted else not package.missing
+                if is_told or (name == start and (name in self._wanted or not package.is_unlisted)):
+                    need = Need(path, entry.line, name, starts[start], True, origin=origin, detail=detail)
+                    self.by_package[package].append(need._replace(through="" if name == start else start))
+
+
+def _behind_tried_imports(needs: list[Need]) -> list[Need]:
+    """A subpackage whose `__init__.py` tries an import loads the modules that need it only if that works."""
+    trying = (need.file for need in needs if need.optional and need.file.endswith("/__init__.py"))
+    folders = tuple(path.removesuffix("__init__.py") for path in trying)
+    return [need._replace(optional=True) if need.file.startswith(folders) else need for need in needs]

@@ -1,0 +1,59 @@
+"""Reads the lock files of uv, Poetry, PDM, pixi and conda-lock, and pylock.toml."""
+
+import re
+import tomllib
+from collections.abc import Iterator
+from typing import Any
+
+from hipest.errors import UnreadableError
+from hipest.extract.build.manifests import NAME, normalised, origin_of
+from hipest.model.notes import Resolved
+
+_NEEDS = ("dependencies", "depends", "requires_dist")
+
+
+def read_lock(text: str, kind: str) -> list[Resolved]:
+    import yaml
+
+    try:
+        data = tomllib.loads(text) if kind == "toml_lock" else yaml.load(text, yaml.BaseLoader)
+    except (yaml.YAMLError, ValueError, RecursionError) as error:
+        raise UnreadableError(f"it is not a valid lock file: {' '.join(str(error).split())}") from error
+    entries = data.get("package") or data.get("packages") if isinstance(data, dict) else None
+    # The parsers give no positions, so an entry stands at the first line that gives its name.
+    named = enumerate(map(re.compile(rf"""(?:  |- )?name ?[=:] ["']?({NAME})""").match, text.split("\n")), 1)
+    lines = {normalised(found[1]): number for number, found in reversed(list(named)) if found}
+    seen, resolved = set(), []
+    for entry in entries if isinstance(entries, list) else ():
+        if isinstance(entry, dict) and (name := _name(entry)) and id(entry) not in seen:
+            seen.add(id(entry))  # an alias of YAML repeats an entry for next to nothing
+            needs = (need for key in _NEEDS for need in _needs(entry.get(key)))
+            resolved.append(Resolved(name, lines.get(name, 1), tuple(needs), *_origin(entry)))
+    return resolved
+
+
+def _text(value: object) -> str:
+    return value if isinstance(value, str) else ""
+
+
+def _name(entry: dict[str, Any]) -> str:
+    """pixi gives a conda package by its address alone, which ends in `NAME-VERSION-BUILD.conda`."""
+    in_address = _text(entry.get("conda")).rpartition("/")[2].rsplit("-", 2)[0]
+    return normalised(_text(entry.get("name")) or in_address)
+
+
+def _needs(listed: object) -> Iterator[str]:
+    """Without those of a package's extras."""
+    if isinstance(listed, dict):
+        listed = [name for name, how in listed.items() if not (isinstance(how, dict) and how.get("optional"))]
+    for each in listed if isinstance(listed, list) else ():
+        text = _text(each.get("name") if isinstance(each, dict) else each)
+        if (name := re.match(NAME, text)) and not re.search(r"\bextra *==", text):
+            yield normalised(name[0])
+
+
+def _origin(entry: dict[str, Any]) -> tuple[str, str]:
+    for source in (entry.get(key) for key in ("source", "vcs", "directory")):
+        if isinstance(source, dict) and (found := origin_of(source))[0]:
+            return found
+    return origin_of({key: entry.get(key) for key in ("version", "index", "conda", "pypi", "url")})
