@@ -11,7 +11,8 @@ from browsers import DESK, PHONE
 from hipest.model import Rates, Revision
 from hipest.plan.estimate import priced
 from hipest.plan.items import itemised
-from hipest.render import render, trend
+from hipest.plan.portfolio import portfolio as ranked
+from hipest.render import portfolio, render, trend
 from hipest.tracking.compare import compare
 from hipest.tracking.history import point_of
 from hipest.util import words
@@ -87,14 +88,11 @@ def is_in_view(tab, selector):
 
 def everything_shown(tab):
     tab.js("document.querySelectorAll('.folds').forEach((table) => table.classList.add('open'))")
-    bars = tab.js(
-        "[...document.querySelectorAll('tr:not([hidden]) .bar')].map((b) => parseFloat(b.style.width))"
-    )
     areas = tab.js("""Object.fromEntries([...document.querySelectorAll('[data-tile]')].map((tile) => [
         tile.firstElementChild.title, parseFloat(tile.getAttribute('width')) * parseFloat(tile.getAttribute('height')) / 100]))""")
-    return tab.texts("tr, h3, .quotes p, #rates p, #matches, #rate-note, .node"), dict(
-        enumerate(bars)
-    ) | areas
+    return tab.texts(
+        "tr, h3, .quotes p:not(#can-wait, #elsewhere), #rates p, #matches, #rate-note, .node"
+    ), areas
 
 
 @pytest.mark.parametrize(
@@ -148,13 +146,13 @@ def test_a_rate_is_shown_as_it_is_charged(show, sample):
     assert "0.01 is charged as 1 s" in tab.text("#rate-note")
 
 
-def test_rows_keep_in_order_of_cost_and_the_first_page_agrees(show, rated):
+def test_rows_keep_in_order_of_cost(show, rated):
     tab = show(rated)
     tab.type("[name=library_hours]", "900")
+    tab.type("[name=auto_minutes]", "60")
     tab.type(f"[name='rules.{next(iter(rated.yardstick.rates.rules))}']", "0")
-    assert tab.texts("#causes th")[0].startswith("Replacing ")
+    assert tab.texts("#causes tbody th")[0].startswith("Automatic sites")
     assert tab.texts("#folder-table tbody a")[0].startswith("Fixed charge for ")
-    assert tab.texts("#largest tbody b") == tab.texts("#item-table tbody b")[:4]
 
 
 # Getting around
@@ -188,7 +186,8 @@ def test_the_selects_filter(show, sample):
     tab = show(sample)
     tab.choose("[name=show]", "results")
     assert_lists(tab, [site for site in sample.sites if site.breaks == "results"])
-    tab.choose("[name=show]", "unfixable")
+    tab.choose("[name=show]", "manual")
+    tab.choose("[name=fix]", "left")
     tab.choose("[name=component]", "*required")
     left = [s for s in sample.sites if s.verdict == "manual" and not s.fixable and s.component == "core"]
     assert_lists(tab, left)
@@ -196,14 +195,12 @@ def test_the_selects_filter(show, sample):
     tab.click("#filters button")
     tab.choose("[name=library]", "cuDNN")
     assert_lists(tab, [site for site in sample.sites if site.library == "cuDNN"])
-    tab.choose("#item-filter", "cudnn")
-    assert set(tab.texts("#item-table tbody small.clip")) == {"Optional: cudnn"}
 
 
 @in_both
 def test_a_filter_from_a_link_is_shown_and_comes_off(show, sample):
     tab = show(sample)
-    tab.click("#largest a")
+    tab.click("#item-table a")
     assert_lists(tab, [sample.sites[index] for index in sample.work_items[0].site_indexes])
     assert tab.text("#chips") == "Work item 1 ✕"
     tab.click("#chips button")
@@ -217,7 +214,7 @@ def test_a_filter_from_a_link_is_shown_and_comes_off(show, sample):
 
 def test_what_the_page_prints_can_be_searched_for(show, sample):
     tab = show(sample)
-    printed = tab.texts("#causes [data-cost] th, #largest .lead code") + [
+    printed = tab.texts("#causes [href^='#sites'], #item-table .lead code") + [
         title.partition(". ")[2] for title in tab.texts("#item-table tbody b")
     ]
     function = next(site.function for site in sample.sites if site.verdict == "auto" and site.function)
@@ -239,9 +236,147 @@ def test_a_place_is_searched_for_as_a_compiler_prints_it(show, sample):
         "/home/me/src/common.h:17:5:": [second],
         "./src/common.h:17:9": [first, second],
         "common.h:32": [long],
+        "common.h(32)": [long],
+        "C:\\work\\src\\common.h(17,5):": [second],
     }.items():
         tab.type(SEARCH, place)
         assert_lists(tab, sites)
+
+
+def test_a_compilers_message_finds_its_site_and_a_miss_gets_help(show, scan):
+    result = scan(
+        {"src/k.cu": "void f() { cudaFree(0); }\n__device__ float g(float* p) { return __ldcs(p); }"}
+    )
+    tab = show(result)
+    for message in (
+        "src/k.cu:2:39: error: use of undeclared identifier '__ldcs'; did you mean '__ldg'?",
+        'src/k.cu(2): error: identifier "x" is undefined',
+        "/tmp/build/k.hip:3:39: error: use of undeclared identifier '__ldcs'",
+    ):
+        tab.page.fill(SEARCH, message)
+        assert_lists(tab, result.sites[1:])
+        assert not tab.text("#no-match")
+    tab.page.fill(SEARCH, "src/k.cu:9:1: error: expected expression")
+    assert "file.cu(316)" in tab.text("#no-match") and "hipest verify" in tab.text("#no-match")
+
+
+def test_the_hand_work_of_the_first_port_is_listed_and_exported(show, scan):
+    def project(*calls):
+        code = "".join(f"void f{n}() {{ {call}; }}\n" for n, call in enumerate(calls))
+        cured = "__device__ float g(float* p) { return __ldcs(p); }"
+        return scan({"a.cu": code + cured, "tests/t.cu": "void t() { cudnnCreate(&h); }"})
+
+    old, new = (
+        project("cudaFree(0)", "cudnnCreate(&h)"),
+        project("cudaFree(0)", "cudnnCreate(&h)", "cudnnDestroy(h)"),
+    )
+    tab = show(replace(new, changes=compare(old, new)))
+    with tab.page.expect_download() as saved:
+        tab.click("#export")
+    tasks = saved.value.path().read_text(encoding="utf-8")
+    assert tasks == render(new, "tasks") and "`a.cu:3` in `f2`: `void f2() { cudnnDestroy(h); }`" in tasks
+    tab.click("#hand-work")
+    assert_lists(tab, new.sites[1:3])
+    tab.choose("[name=change]", "new")
+    assert_lists(tab, new.sites[2:3])
+
+
+def test_work_items_follow_the_chosen_part(show, scan):
+    load = "__device__ float {}(float* p) {{ return __ldcs(p); }}\n".format
+    result = scan(
+        {"a.cu": load("a"), "tests/t.cu": load("b") + load("c"), "tests/u.cu": "#include <cudnn.h>"}
+    )
+    tab = show(result)
+    assert tab.texts("#item-table .parts")[0] == "First port (1), Optional: tests (2)"
+    for part, figures, sites in (
+        (
+            "tests",
+            ["2", "50 min", "25.3 min", "1", "25 min", "25 min", "3", "1.2 h", "50.3 min"],
+            result.sites[1:3],
+        ),
+        ("*required", ["1", "25 min", "25 min"] * 2, result.sites[:1]),
+    ):
+        tab.choose("#item-filter", part)
+        assert tab.texts("#item-table td.n") == figures
+        assert tab.texts("#item-table .first-place")[0] == f"{sites[0].file}:1"
+        tab.click("#item-table td.n a")
+        assert_lists(tab, sites)
+
+
+def test_port_order_starts_with_the_first_port(show, scan):
+    files = {
+        "z.cu": "cudaStream_t s;",
+        "tests/a.h": "cudaEvent_t e;",
+        "tests/t.cu": '#include "a.h"\ncudaError_t c;',
+    }
+    assert show(scan(files)).texts("#order-table td.breaks") == [
+        "z.cu",
+        "tests/a.h Can wait",
+        "tests/t.cu Can wait",
+    ]
+
+
+def test_a_fix_says_which_sites_it_is_for(show, scan):
+    result = scan(
+        "__device__ void f() { __shfl_sync(~0u, x, 0); __shfl_sync(~0u, y, 0); __all_sync(~0u, x); }"
+    )
+    sites = tuple(replace(site, fix=f"Mend `{site.cause}`.") for site in result.sites)
+    assert (
+        show(repriced(result, sites=sites))
+        .text("#item-table td.wide")
+        .count("For __shfl_sync (2 sites): Mend __shfl_sync. For __all_sync (1 site): Mend __all_sync.")
+    )
+
+
+def test_the_portfolio_ranks_by_the_first_port(show, scan):
+    load = "__device__ float f(float* p) {{ return {}; }}".format
+    results = {
+        "wide": scan({"a.cu": load("__ldcs(p)"), "tests/t.cu": load(" + ".join(["__ldcs(p)"] * 9))}),
+        "deep": scan(load("__ldcs(p) + __ldcv(p)")),
+    }
+    named = {name: replace(result, project=name) for name, result in results.items()}
+    tab = show(portfolio.render(ranked(named, [], named["wide"].yardstick.rates, {}), "html"))
+    assert tab.texts("[id^=projects] .lead b") == ["wide", "deep"]
+    tab.click("#rank-other")
+    assert tab.texts("[id^=projects] .lead b") == ["deep", "wide"]
+    assert "`" not in tab.text("main") and tab.texts("section code")
+
+
+def test_what_only_another_gpu_needs_is_named_by_its_title(show, scan):
+    fetches = " + ".join(["tex2D<float>(t, 0, 0)"] * 4)
+    tab = show(
+        scan(f"__global__ void k(cudaTextureObject_t t, float* p) {{ p[0] = {fetches}; }}", target="gfx1100")
+    )
+    assert "Texture fetch on a target without texture units: 4 more" in tab.text("#if-platform")
+    assert tab.text("#elsewhere").startswith(
+        "With --target gfx942 the first port is up to 1.7 h more: Texture"
+    )
+
+
+@in_both
+def test_a_link_takes_the_focus_along_and_back_returns_to_it(show, sample):
+    tab = show(sample)
+    tab.click("nav [href='#items']")
+    tab.click("#item-table + button")
+    link = "#item-table tbody tr:last-child a"
+    tab.js("document.querySelector(arg).scrollIntoView({block: 'center'})", link)
+    top = tab.js("document.querySelector(arg).getBoundingClientRect().top", link)
+    tab.press(link, "Enter")
+    tab.settle()
+    assert tab.js("document.activeElement.closest('section').id") == "sites"
+    tab.back()
+    tab.settle()
+    assert tab.js("document.activeElement === document.querySelector(arg)", link)
+    assert tab.js("document.activeElement.getBoundingClientRect().top") == pytest.approx(top, abs=2)
+
+
+@in_both
+def test_the_top_bar_keeps_the_filters(show, sample):
+    tab = show(sample, view="#sites?library=cuDNN")
+    for link in ("nav [href='#libraries']", "nav [href^='#sites']"):
+        tab.click(link)
+        assert_lists(tab, [site for site in sample.sites if site.library == "cuDNN"])
+    assert is_in_view(tab, "#filters")
 
 
 @in_both
@@ -258,8 +393,8 @@ def test_pictures_and_tables_lead_to_their_sites(show, sample):
     assert_lists(tab, [site for site in sample.sites if site.verdict == "manual" and site.rule not in other])
     tab.click("#plan [href*=cudnn]")
     assert_lists(tab, [site for site in sample.sites if site.component == "cudnn" and site.minutes])
-    tab.click("#after-fix a")
-    assert_lists(tab, [site for site in sample.sites if site.fixable])
+    tab.click("#causes [href*=Automatic]")
+    assert_lists(tab, [s for s in sample.sites if s.verdict == "auto" and s.component == "core"])
 
 
 def test_the_row_for_the_other_files_leads_to_their_sites(show, sample):
@@ -276,8 +411,8 @@ def test_changes_lead_to_the_new_and_the_resolved_sites(show, scan):
     new = scan({"a.cu": load("f", "__ldcs"), "new.cu": load("h", "__ldcv")})
     tab = show(replace(new, changes=compare(old, new)))
     for link, sites in {
-        "#changes [href$='show=new']": new.sites[1:],
-        "#changes [href$='show=resolved']": old.sites[1:],
+        "#changes [href$='change=new']": new.sites[1:],
+        "#changes [href$='change=resolved']": old.sites[1:],
         ".changes-list [href*='new.cu']": new.sites[1:],
         ".changes-list [href*='gone.cu']": old.sites[1:],
     }.items():
@@ -352,6 +487,13 @@ def test_the_whole_trend_is_on_a_phone_screen(show, sample):
     assert tab.js("document.documentElement.scrollWidth <= innerWidth")
 
 
+def test_the_causes_fit_a_laptops_window(show, sample):
+    page = show(replace(sample, skipped=())).page
+    page.set_viewport_size({"width": 1366, "height": 768})
+    box = page.locator("#causes").bounding_box()
+    assert page.locator("#causes tbody tr:visible").count() == 5 and box["y"] + box["height"] <= 768
+
+
 def test_a_clean_project_gets_a_few_lines(show, scan):
     tab = show(scan("__global__ void k(int* p) { p[threadIdx.x] = 0; }"))
     assert not tab.texts("table, input, nav")
@@ -371,7 +513,7 @@ def test_the_summary_needs_no_script(chromium, rendered, sample):
         page.set_content(rendered(sample))
         assert page.inner_text("#total") == words.hours(sample.summary.minutes)
         assert "PyTorch converts it." in page.inner_text("#assumptions")
-        assert page.locator("#largest b").first.is_visible()
+        assert page.locator("#causes a").first.is_visible()
         assert page.evaluate("document.documentElement.scrollWidth") == 360
 
 

@@ -155,3 +155,17 @@ def test_the_commands_load_no_heavy_library_until_they_run():
     code = "import sys, hipest.cli; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
     assert {"pandas", "pygit2", "jinja2", "clang", "networkx", "filelock"}.isdisjoint(loaded.split())
+
+
+def test_the_trends_advice_leads_to_the_commit_in_a_range(repo, cli, ptx):
+    repo.commit({"a.cu": HOST}, "Before the range")
+    first = repo.commit({})
+    repo.commit({"b.cu": ptx}, "Add PTX", days=40)
+    last = repo.commit({})
+    advice = (
+        cli("trend", repo.root, "--git", "--every", "month").stdout.partition("run hipest ")[2].split()[:4]
+    )
+    assert advice == ["trend", "--git", "--ref", f"{first[:8]}..{last[:8]}"]
+    found = cli(*advice, repo.root).stdout
+    assert "Add PTX" in found and "3 points" in found
+    assert "first parents" in cli(*advice[:3], f"{last}..{first}", repo.root).stderr

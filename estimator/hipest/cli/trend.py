@@ -39,7 +39,9 @@ _POINTS_PER_SAVE = 20  # so that a job that is killed has not worked in vain
     type=click.Choice(["commit", "day", "week", "month"]),
     help="With --git: one point for each. [default: commit]",
 )
-@click.option("--ref", metavar="REF", help="With --git: the newest commit. [default: HEAD]")
+@click.option(
+    "--ref", metavar="REF", help="With --git: the newest commit, or OLD..NEW with both ends. [default: HEAD]"
+)
 @format_option(_FORMATS)
 @outputs_option("Also write a .html, .json or .txt file. Repeatable.", _FORMATS)
 @scan_options
@@ -103,7 +105,10 @@ def _back_fill(
     settings = settings_from(flags, root, outputs)
     repository = Repository(root, "--git")
     known = points_to_extend(file, repository) if file else ()
-    branch = repository.first_parents(repository.commit(ref or "HEAD"))
+    oldest, _, newest = (ref or "").rpartition("..")
+    branch = repository.first_parents(repository.commit(newest or "HEAD"))
+    if oldest:
+        branch = past.back_to(branch, repository.commit(oldest), oldest)
     commits = past.sample(branch, every or "commit", last, {point.revision.commit for point in known})
     if repository.is_shallow and (last is None or len(commits) < last):
         say(f"this shallow clone gives only {count(len(commits), 'point')}: {DEEPEN}")

@@ -99,9 +99,8 @@ def _day(point: Point) -> str:
 
 def _advice(moves: Sequence[Step]) -> str:
     """How to find the commit behind the largest move that is known only as a range. Empty if none is."""
-    ends = [step.after.revision.commit[:8] for step in moves if not step.one_commit]
-    how = "To find the commit in a range, run hipest trend --git with --every commit --ref {} --last 50."
-    return how.format(ends[0]) if ends else ""
+    ranges = [_commits(step) for step in moves if not step.one_commit]
+    return f"To find the commit in a range, run hipest trend --git --ref {ranges[0]}" if ranges else ""
 
 
 def _first_port(point: Point) -> str:

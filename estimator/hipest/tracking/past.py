@@ -6,7 +6,7 @@ from itertools import groupby, islice
 
 import pygit2
 
-from hipest.errors import NothingToScanError
+from hipest.errors import HipestError, NothingToScanError
 from hipest.inputs.disk import DiskTree
 from hipest.inputs.git import revision_of
 from hipest.inputs.git_tree import GitTree
@@ -28,6 +28,14 @@ def baseline(
     tree = GitTree(repository, commit, disk, scanner.settings.exclude)
     tree.follow_renamed_root()
     return _scan(scanner, tree)
+
+
+def back_to(commits: Iterable[pygit2.Commit], oldest: pygit2.Commit, name: str) -> Iterator[pygit2.Commit]:
+    for commit in commits:
+        yield commit
+        if commit.id == oldest.id:
+            return
+    raise HipestError(f"{name} is not among the first parents of the range's end")
 
 
 def sample(

@@ -63,7 +63,7 @@ function showView() {
   const [atList, given = ""] = location.hash.match(/^#sites(?:\?(.*))?$/) ?? [];
   query = atList ? given : history.state?.query ?? query;
   if (!atList && history.state?.query === undefined) history.replaceState({ ...history.state, query }, "");
-  for (const link of all("nav [href^='#sites']")) link.hash = query ? `sites?${query}` : "sites";
+  for (const link of all("nav [href^='#sites']")) link.setAttribute("href", query ? `#sites?${query}` : "#sites");
   const view = currentView();
   for (const control of controls) {
     const value = view.get(control.name) ?? "";
