@@ -1,6 +1,5 @@
 """What `hipest fix` writes, given to the real nvcc and hipcc."""
 
-import re
 from pathlib import Path
 
 import pytest
@@ -73,12 +72,9 @@ def test_a_sample_links_through_its_makefile(fix, run, tool):
 
 def test_the_warp_sample_links_once_the_sites_that_are_left_are_ported(fix, run, tool):
     left = {site.file for site in fix(sample("warp_kernels")).after.sites if site.verdict == "manual"}
-    assert left == {"src/rescore.cu", "src/quantize.cu"}  # WMMA, and PTX with no twin
+    assert left == {"src/rescore.cu"}  # WMMA
     (fix.root / "src/rescore.cu").write_text(
         '#include "search.h"\nvoid rescore(const half*, const half*, const int*, int, float*) {}'
-    )
-    (fix.root / "src/quantize.cu").write_text(
-        re.sub(r"asm\(.*", "rounded = __float2int_rn(value);", fix.text("src/quantize.cu"))
     )
     run(
         tool("make"),
@@ -88,3 +84,13 @@ def test_the_warp_sample_links_once_the_sites_that_are_left_are_ported(fix, run,
         cwd=fix.root,
     )
     assert b"amdhsa--gfx1100" in (fix.root / "warp_kernels").read_bytes()
+
+
+def test_textures_ptx_and_intrinsics_compile_for_both_gpus_and_for_the_host(fix, run, tool):
+    """wavesim stops before the code generator, and never runs a host compiler."""
+    names = ("textures", "ptx", "missing-intrinsics", "driver-copies")
+    fix({f"{name}.cu": (HERE.parent / f"runs/{name}.cu").read_bytes() for name in names} | {"host.cpp": ""})
+    for name in names:
+        run(tool("hipcc"), *BOTH, *AMD_BUILD, "-c", f"{name}.cu", cwd=fix.root)
+    headers = Path(tool("hipcc")).parents[1] / "rocm/include"
+    run(tool("g++"), "-std=c++14", f"-I{headers}", *AMD_BUILD[2:5], "-fsyntax-only", "host.cpp", cwd=fix.root)

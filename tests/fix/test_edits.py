@@ -6,7 +6,6 @@ from pathlib import Path
 import pytest
 
 from hipest.errors import HipestError
-from hipest.util.ptx import as_statement
 
 EDITED = (Path(__file__).parent / "edited.cu").read_text()
 LANE = '__device__ int lane() {\n  int id;\n  asm("mov.u32 %0, %%laneid;" : "=r"(id));\n  return id;\n}\n'
@@ -78,29 +77,6 @@ def test_added_lines_follow_the_files_own_numbering(fix):
     assert "#endif\n#line 103\n  return id;" in fix.text("a.cu")
 
 
-def test_ptx_in_a_macro_cannot_be_guarded(fix):
-    planned = fix('#define LANE(id) \\\n  asm("mov.u32 %0, %%laneid;" : "=r"(id));\n')
-    assert planned.changes == [] and [site.fixable for site in planned.before.sites] == [False]
-
-
-@pytest.mark.parametrize(
-    ("line", "statement"),
-    [
-        (
-            'asm("op %0, %2, %1;" : "=r"(out[i]) : "r"(a + 1), "r"(v.b));',
-            "(out[i]) = f(v.b, (a + 1), (a + 1));",
-        ),
-        ('asm volatile ("op %0, %1, 8;\\n" : "=r"(x) : "r"(y) : "memory");', "x = f(y, 8, 8);"),
-        ('asm("op %0, %1, %2;" : "=r"(x) : "r"(y), "r"(*p++));', None),
-        ('asm("op %0, %1, %2; op %0;" : "=r"(x) : "r"(y), "r"(z));', None),
-        ('asm("op %0, {%1, %2};" : "=r"(x) : "r"(y), "r"(z));', None),
-        ('asm("op %0, %1, %2;" : "=r"(x) : "r"(y), "r"(z)); more();', None),
-    ],
-)
-def test_only_a_plain_statement_has_a_twin(line, statement):
-    assert as_statement(line, "d = f(a, b, b)") == statement
-
-
 def test_nothing_is_written_through_a_link(fix, tmp_path):
     (tmp_path / "project").mkdir()
     (tmp_path / "elsewhere").mkdir()
@@ -154,3 +130,13 @@ def test_an_operators_prototype_is_marked_with_its_definition(fix):
     head = "__host__ __device__ float2 operator*(float2 a, float2 b)"
     fix({"a.cuh": f"{head};\n", "a.cu": f'#include "a.cuh"\n{head} {{ return a; }}\n'})
     assert all("HIP_COMPAT_OWN operator*" in fix.text(name) for name in ("a.cuh", "a.cu"))
+
+
+@pytest.mark.parametrize("alias", ["using V = {};", "typedef {} Inner;\ntypedef Inner V;", "#define V {}"])
+def test_an_operator_clashes_through_an_alias_that_a_guard_chooses(fix, alias):
+    arms = [alias.format(vector) for vector in ("double3", "float3")]
+    fix(
+        "#ifdef WIDE\n{}\n#else\n{}\n#endif\n".format(*arms)
+        + "__host__ __device__ V operator*(const V& a, V b);\n"
+    )
+    assert "HIP_COMPAT_OWN operator*" in fix.text("a.cu")

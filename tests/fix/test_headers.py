@@ -54,7 +54,7 @@ def test_the_scan_afterwards_costs_what_the_scan_before_said(fix):
         ),
         ("__global__ void k(int n) { __shared__ volatile int turn; while (turn != n) {} }", "warp-wait"),
         (
-            "void f(cudaArray_t* a, cudaChannelFormatDesc* d) { cudaMallocArray(a, d, 4); }",
+            "void f(cudaMipmappedArray_t* a, cudaExtent e) { cudaMallocMipmappedArray(a, 0, e, 2, 0); }",
             "texture-creation",
         ),
         (
@@ -235,3 +235,10 @@ def test_an_extension_gets_only_what_pytorch_leaves(fix):
 def test_pytorchs_own_warp_size_keeps_the_layer_out(fix):
     fix(SUMS + "__device__ int lane() { return threadIdx.x % C10_WARP_SIZE; }", {"route": "pytorch"})
     assert "narrow-mask" in fix.left()
+
+
+@pytest.mark.parametrize("own", ["#define cublasHandle_t int", "typedef void* cublasHandle_t;"])
+def test_a_name_that_the_project_stands_in_for_comes_with_its_librarys_header(fix, own):
+    fix(f"#ifdef BLAS\n#include <cublas_v2.h>\n#else\n{own}\n#endif\ncublasHandle_t h;\ncudaStream_t s;\n")
+    assert "cublasHandle_t" not in fix.text() and fix.left() == []
+    assert "#define cublasHandle_t hipblasHandle_t" in fix.text("hip_compat/cublas_v2.h")

@@ -13,9 +13,11 @@ from msgspec.structs import replace
 from pyroaring import BitMap
 
 from hipest.classify.credit import Credit
+from hipest.classify.judge import Judge
 from hipest.classify.sites import Part, with_excuses
 from hipest.cpp.macros import quoted_spans
 from hipest.cpp.program import Program
+from hipest.cpp.ptx import twins
 from hipest.model import Hint, Site
 from hipest.model.compat import ALIASES, SHADOW, Compat
 from hipest.model.packed import SNIPPET_WIDTH
@@ -23,8 +25,6 @@ from hipest.model.place import Place, Subject
 from hipest.model.project import Project, State, Unit
 from hipest.rules.fixes import RUNTIME, Edit, FixSettings, Shim
 from hipest.rules.ruleset import Limits, alias, shadowed
-from hipest.rules.schema import Replacement
-from hipest.util.ptx import as_statement
 
 _PRICED = ("auto", "manual")
 
@@ -42,7 +42,7 @@ class Cures:
         program: Program,
         credit: Credit,
         installed: Mapping[str, Compat],
-        release: str,
+        judge: Judge,
         pytorch: Collection[str],
     ) -> None:
         """`installed` holds what earlier runs wrote, by folder. PyTorch converts the files in `pytorch`."""
@@ -51,12 +51,13 @@ class Cures:
         self._installed = sorted(installed.items(), reverse=True)  # the innermost folder first
         self._wavefront_code = _wavefront_code(project, bool(pytorch))
         own = (unit.path for unit in project.units if not unit.is_in_compat)
-        self._limits = Limits(self._fixes, release, own, bool(self._wavefront_code))
+        self._limits = Limits(self._fixes, judge.target, judge.release, own, bool(self._wavefront_code))
         self.needing_compat: set[int] = set()
         """The units that were credited for what `hip_compat/` holds."""
         self._edits = cache(self._fixes.edits_for)
         self._quoted_spans = cache(lambda number: quoted_spans(program.file(number)))
         self._test_lines = cache(lambda unit: {unit.facts.branches[n].place.line for n in unit.amd_tests})
+        self._twins = cache(lambda number, rule: twins(program.file(number), self._rules.rules[rule]))
         self._by_header = cache(self._header_cure)
         self._completing = cache(self._completing_shims)
         self._needs = cache(lambda shim: self._fixes.with_needs([shim]))
@@ -158,14 +159,17 @@ class Cures:
         may_go_on = len(line) >= SNIPPET_WIDTH  # the rest of the line may be what forbids the edit
         if part.place.span is None or (edit.unless and (may_go_on or re.search(edit.unless, line))):
             return None
-        rule, symbol = part.rule, part.subject.symbol
+        symbol, safe = part.subject.symbol, edit.safe
         if edit.within == "statement":
-            applies = self._can_replace(rule.replacement_for(symbol), line) and not _is_in_macro(unit, part)
+            twin = self._twins(unit.number, part.rule.id).get(part.place.offset) if unit.facts.code else None
+            counts_lanes = twin and re.search(self._fixes.fix.lane_twin, "".join(twin.lines))
+            applies = twin is not None and not (self._wavefront_code and counts_lanes)
+            safe = safe and twin is not None and twin.exact
         else:
             applies = edit.within == "site" or any(find.search(line) for find, _ in edit.changes_for(symbol))
         if applies and not edit.widens and self._is_quoted(unit, part.place):
             return None  # the edit would change the string, and with it the CUDA build
-        return Cure(edit.id, edit.is_safe(rule, symbol)) if applies else None
+        return Cure(edit.id, safe) if applies else None
 
     def _is_quoted(self, unit: Unit, place: Place) -> bool:
         """Whether the spelling of device code may end up in the program, as in an `assert`."""
@@ -175,11 +179,6 @@ class Cures:
         spans = self._quoted_spans(unit.number)
         before = bisect_right(spans, place.offset, key=lambda span: span.start) - 1
         return before >= 0 and place.offset in spans[before]
-
-    def _can_replace(self, ptx: Replacement | None, line: str) -> bool:
-        if ptx is None or (self._wavefront_code and re.search(self._fixes.fix.lane_twin, ptx.code)):
-            return False
-        return as_statement(line, ptx.code) is not None
 
     def _header_cure(self, subject: Subject, rule: str, by_pytorch: bool) -> Cure | None:
         rules, symbol = self._rules, subject.symbol
@@ -212,12 +211,6 @@ class Cures:
             if not words.isdisjoint(name.split("::"))
             for place in places
         )
-
-
-def _is_in_macro(unit: Unit, part: Part) -> bool:
-    """Whether it may be in a macro's body, where no directive can stand."""
-    function = unit.facts.function_at(part.place)
-    return function is None or (function.space == "unknown" and function.name.isupper())
 
 
 def _is_hip(unit: Unit, words: Mapping[str, frozenset[str]]) -> bool:

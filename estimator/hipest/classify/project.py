@@ -55,7 +55,7 @@ class Classified:
             settings.ignore, found.files, {*rules.rules, *rules.ecosystem.ids()}
         )
         self._credit = Credit(found.program.project, found.findings, partition, found.installed)
-        self._cures = Cures(found.program, self._credit, found.installed, judge.release, routes.pytorch)
+        self._cures = Cures(found.program, self._credit, found.installed, judge, routes.pytorch)
         self._libraries = Libraries(found.named, found.copies, self._suppressions, settings.library_unit)
 
         files = list(self._files(judge))

@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
@@ -10,7 +11,7 @@ from hipest.extract.cpp.lexer import lex
 from hipest.model import Result, Site
 from hipest.model.compat import ALIASES, holds_additions
 from hipest.model.tree import Tree
-from hipest.rules.fixes import MAIN_HEADER, RUNTIME, Shim
+from hipest.rules.fixes import MAIN_HEADER, PTX_PREFIX, RUNTIME, Instruction, Shim
 from hipest.rules.ruleset import Limits, RuleSet, alias, shadowed
 from hipest.util.files import decode
 
@@ -25,6 +26,8 @@ class UsedNames:
     """Those that reach the compiler as they are, since PyTorch does not convert them."""
     macros: set[str] = field(default_factory=set)
     """Those that the project defines itself."""
+    types: set[str] = field(default_factory=set)
+    """Those that it makes type aliases of."""
     includes: set[str] = field(default_factory=set)
     other_includes: set[str] = field(default_factory=set)
     """What headers outside the folder include, and nobody has. No site stands for these."""
@@ -54,7 +57,7 @@ def read_usage(
             text = decode(tree.read(path))
         except UnreadableError:
             continue  # the scan has reported it
-        words = set(_words(text, usage.macros))
+        words = set(_words(text, usage))
         usage.words |= words
         usage.not_renamed |= {w for w in words if path not in converted or not rules.pytorch.rewritten(w)}
         for include in _INCLUDE.findall(text):
@@ -71,14 +74,17 @@ def read_usage(
     return usage
 
 
-def _words(text: str, macros: set[str]) -> Iterator[str]:
-    """Adds the names that the text defines to `macros`."""
-    tokens = ["", "", *lex(text).text, ""]
+def _words(text: str, usage: UsedNames) -> Iterator[str]:
+    """Adds the names that the text defines to `usage`."""
+    tokens, in_typedef = ["", "", *lex(text).text, ""], False
     for earlier, before, word, after in zip(tokens, tokens[1:], tokens[2:], tokens[3:], strict=False):
         if word.isidentifier() and before not in (".", "->") and (earlier, before) != ("std", "::"):
             yield from [word, f"{word}("] if after == "(" else [word]
             if (earlier, before) == ("#", "define"):
-                macros.add(word)
+                usage.macros.add(word)
+            elif (before, after) == ("using", "=") or (in_typedef and after == ";"):
+                usage.types.add(word)
+        in_typedef = word == "typedef" or (in_typedef and word not in ("{", ";"))
 
 
 @dataclass(frozen=True)
@@ -101,12 +107,15 @@ class Choice:
 class Contents:
     shims: list[Shim]
     """In the order of the headers."""
-    aliases: dict[str, str]
+    aliases: dict[str, dict[str, str]]
+    """By header, the lines for each name."""
     shadows: dict[str, Shim | str]
     """For each CUDA header, the shim that stands for it, or the HIP header."""
     forced: list[str]
     """Shadow headers with a shim that the code needs, and that none of its includes leads to."""
     links: list[str]
+    instructions: list[Instruction]
+    """Those that the twins of PTX statements call."""
 
 
 class Chooser:
@@ -116,6 +125,7 @@ class Chooser:
         wavefront_code = any(hint.kind == "fix" for hint in result.hints)
         self._limits = Limits(
             rules.fixes,
+            rules.target(result.yardstick.target),
             result.yardstick.rocm,
             [f.path for f in result.files if not holds_additions(f.path, f.scope == "generated")],
             wavefront_code,
@@ -129,6 +139,10 @@ class Chooser:
         included = [shim.id for shim in shadows.values() if isinstance(shim, Shim)]
         for_sites = [cure for site in sites for cure in site.cures if cure in self._fixes.shims]
         for_sites = [cure for cure in dict.fromkeys(for_sites) if self._is_usable(self._fixes.shims[cure])]
+        called = sorted(word for word in usage.words if word.startswith(PTX_PREFIX))
+        known = (self._fixes.instruction_for(word.removeprefix(PTX_PREFIX)) for word in called)
+        instructions = [each for each in known if each and each.signature]
+        for_sites += [instruction.needs for instruction in instructions]
         shims = self._with_used([*included, *for_sites], usage.words - usage.macros, shadows)
 
         reached = {MAIN_HEADER, *(shim.file for shim in self._fixes.with_needs(included))}
@@ -137,10 +151,10 @@ class Chooser:
             for_sites += [shim.id for shim in shims if shim.halves_wavefront or shim.completes]
         needed = (self._fixes.shims[cure] for cure in for_sites)
         forced = {shim.file for shim in needed if not shim.only_if_included} - reached
-        aliases = self._aliases(usage.not_renamed, shims, sites)
+        aliases = self._placed(self._aliases(usage.not_renamed, shims, sites), usage, shadows)
         linked = [self._fixes.fix.links.get(hip, "") for hip in shadows.values() if isinstance(hip, str)]
         links = {*linked, *(name for shim in shims for name in shim.links)} - {""}
-        return Contents(shims, aliases, shadows, sorted(forced), sorted(links))
+        return Contents(shims, aliases, shadows, sorted(forced), sorted(links), instructions)
 
     def _shadows(self, includes: set[str]) -> dict[str, Shim | str]:
         found: dict[str, Shim | str | None] = {}
@@ -170,6 +184,21 @@ class Chooser:
         }
         allowed = self._limits.allows(shim, by_pytorch=self._by_pytorch_alone)
         return allowed and cured.isdisjoint(self._choice.skipped_rules)
+
+    def _placed(
+        self, aliases: dict[str, str], usage: UsedNames, shadows: Iterable[str]
+    ) -> dict[str, dict[str, str]]:
+        """A project may stand in for a library that is switched off, so its names come with its header."""
+        libraries, placed = self._rules.libraries, defaultdict[str, dict[str, str]](dict)
+        for name, hip in aliases.items():
+            line, homes = f"#define {name} {hip}\n", []
+            if name in usage.macros or name in usage.types:
+                line, library = f"#ifndef {name}\n{line}#endif\n", libraries.of_name(name)
+                if library and not library.core:
+                    homes = [header for header in shadows if libraries.of_header(header) is library]
+            for header in homes or [MAIN_HEADER]:
+                placed[header][name] = line
+        return placed
 
     def _aliases(self, used: set[str], shims: Sequence[Shim], sites: Sequence[Site]) -> dict[str, str]:
         if not any(ALIASES in site.cures for site in sites) and not self._choice.has_rule("hipify"):

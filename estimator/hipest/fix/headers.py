@@ -65,9 +65,12 @@ def headers(
     files: dict[str, list[_Block]] = defaultdict(list, {path: [] for path in shadows})
     for shim in contents.shims:
         files[shim.file] += [_shim_block(shim, fixes)] if shim.code else []
-        if shim.id == RUNTIME and contents.aliases:
-            lines = {name: f"#define {name} {hip}\n" for name, hip in contents.aliases.items()}
-            files[MAIN_HEADER].append(_list(ALIASES, "HIP's names for the CUDA names in use.", lines))
+        if shim.id == RUNTIME:
+            for path, lines in contents.aliases.items():
+                files[path].append(_list(ALIASES, "HIP's names for the CUDA names in use.", lines))
+    if contents.instructions:
+        lines = {each.opcode: each.definition() for each in contents.instructions}
+        files[MAIN_HEADER].append(_list("ptx-instructions", "The PTX instructions in use.", lines))
     if contents.forced:
         lines = {path: _include(path, MAIN_HEADER) for path in contents.forced}
         files[MAIN_HEADER].append(_list(_FORCED, "Shims that no include of the sources leads to.", lines))

@@ -21,7 +21,7 @@ from hipest.model import Result, Site
 from hipest.model.compat import FOLDER, holds_additions, is_generated
 from hipest.model.tree import Listing
 from hipest.pipeline import Scanner
-from hipest.rules.fixes import MAIN_HEADER
+from hipest.rules.fixes import MAIN_HEADER, PTX_PREFIX
 from hipest.rules.ruleset import RuleSet
 from hipest.util.files import is_draft
 from hipest.util.graph import reached
@@ -77,7 +77,9 @@ def fix_with(scanner: Scanner, root: Path, choice: Choice, progress: Progress | 
     sites = [s for s in fix.before.sites if s.cures and choice.has_rule(s.rule) and choice.has_component(s)]
     _edit_sources(fix, sites, root, rules, choice.unsafe)
     edits = [rules.fixes.edits.get(cure) for site in sites for cure in site.cures]
-    if (root / FOLDER / MAIN_HEADER).exists() or any(edit is None or edit.widens for edit in edits):
+    calls_twins = any(PTX_PREFIX.encode() in change.new for change in fix.changes)
+    needs_folder = calls_twins or any(edit is None or edit.widens for edit in edits)
+    if (root / FOLDER / MAIN_HEADER).exists() or needs_folder:
         _write_folder(fix, sites, root, scanner, choice, scan.stand_in)
     fix.changes = sorted(change for change in fix.changes if change.new != change.old)
     if fix.changes:
@@ -104,8 +106,9 @@ def _edit_sources(fix: Fix, sites: Sequence[Site], root: Path, rules: RuleSet, u
 
 
 def _is_safe(site: Site, rules: RuleSet) -> bool:
+    """Of PTX, the scan has found out whether its twin is exact."""
     edits = filter(None, map(rules.fixes.edits.get, site.cures))
-    return all(edit.is_safe(rules.rules[site.rule], site.cause) for edit in edits)
+    return all(site.fixable if edit.within == "statement" else edit.safe for edit in edits)
 
 
 def _is_link(root: Path, path: str) -> bool:
@@ -115,8 +118,9 @@ def _is_link(root: Path, path: str) -> bool:
 def _write_folder(
     fix: Fix, sites: Sequence[Site], root: Path, scanner: Scanner, choice: Choice, stand_in: StandIn
 ) -> None:
-    result, rules, tree = fix.before, scanner.rules, scanner.tree([root])
-    usage = read_usage(result, _files(result, choice), tree, scanner.inputs.include_dirs, rules)
+    result, rules = fix.before, scanner.rules
+    edited = PatchedTree(root, scanner, fix.changes)
+    usage = read_usage(result, _files(result, choice), edited, scanner.inputs.include_dirs, rules)
     contents = Chooser(rules, result, choice).contents(sites, usage)
     fix.has_warp_layer = any(shim.halves_wavefront for shim in contents.shims)
     there, outdated = _read_folder(root), rules.fixes.fix.outdated

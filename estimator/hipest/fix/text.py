@@ -3,7 +3,7 @@
 import codecs
 import re
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Set
 from typing import NamedTuple
 
 from hipest.extract.cpp.lexer import lex
@@ -14,7 +14,7 @@ _WIDE = {
     codecs.BOM_UTF16_LE: "utf-16-le",
     codecs.BOM_UTF16_BE: "utf-16-be",
 }
-_LINE_END = re.compile(r"\r\n|\n|\r")
+LINE_END = re.compile(r"\r\n|\n|\r")
 
 
 class Change(NamedTuple):
@@ -24,7 +24,7 @@ class Change(NamedTuple):
 
 
 def line_end(text: str) -> str:
-    first = _LINE_END.search(text)
+    first = LINE_END.search(text)
     return first[0] if first else "\n"
 
 
@@ -36,8 +36,8 @@ class StoredText:
         self._data, self._codec = data, _WIDE.get(self._mark, "latin-1")
         self.text = data[len(self._mark) :].decode(self._codec, "surrogatepass")
         self.newline = line_end(self.text)
-        self._starts = [0, *(end.end() for end in _LINE_END.finditer(self.text))]
-        self.lines = _LINE_END.split(self.text)
+        self._starts = [0, *(end.end() for end in LINE_END.finditer(self.text))]
+        self.lines = LINE_END.split(self.text)
 
     def offset(self, byte: int) -> int:
         if self._codec == "latin-1":
@@ -51,18 +51,26 @@ class StoredText:
         return bisect_right(self._starts, offset)
 
     def insertion(self, line: int, lines: str) -> Change:
-        return Change(self.start(line), self.start(line), lines.replace("\n", self.newline))
+        return self.inserted(self.start(line), lines)
+
+    def inserted(self, offset: int, text: str) -> Change:
+        return Change(offset, offset, text.replace("\n", self.newline))
 
     def changed(self, changes: list[Change]) -> bytes:
+        text = self.with_changes(changes, range(len(self.text)))
+        return self._mark + text.encode(self._codec, "surrogatepass")
+
+    def with_changes(self, changes: list[Change], extent: range) -> str:
         """Insertions at one place keep their order. Of changes that overlap, the first is made."""
-        pieces, done = [], 0
+        pieces, done = [], extent.start
         for start, stop, new in sorted(dict.fromkeys(changes), key=lambda change: change[:2]):
             if start >= done:
                 pieces += [self.text[done:start], new]
                 done = stop
-        return self._mark + "".join([*pieces, self.text[done:]]).encode(self._codec, "surrogatepass")
+        return "".join([*pieces, self.text[done : extent.stop]])
 
 
+_STATEMENT_END = re.compile(r"\s*;(?:[ \t]*(?://[^\r\n\\]*)?(?:\r\n|\n|\r))?")
 _DIRECTIVE = re.compile(r"#\s*(?:(?P<opens>if)|(?P<closes>endif)|(?P<next>el)|(?:line\s+)?(?P<line>\d+))")
 
 
@@ -78,6 +86,10 @@ class FileLayout:
             and not file.text[file.start(line := file.line_of(start)) : start].strip()
             and (match := _DIRECTIVE.match(file.text, start))
         ]
+        self._numbered = [
+            (0, 1),
+            *((n, int(match["line"])) for n, match in self._directives if match["line"]),
+        ]
 
     def top(self) -> int:
         """The first line below the opening comments and the include guard."""
@@ -90,20 +102,37 @@ class FileLayout:
             return self._after(file.line_of(starts[5]))
         return 1 if self._is_in_comment(first) else first
 
-    def renumbering(self, added_before: Iterable[int]) -> list[Change]:
-        """For lines added just before each of these."""
-        numbered = [
-            (0, 1),
-            *((line, int(match["line"])) for line, match in self._directives if match["line"]),
+    def macro_around(self, offset: int) -> range | None:
+        """The whole lines of the `#define` that a token is in."""
+        file, lexed = self._file, self._lexed
+        first = line = file.line_of(offset)
+        while self._is_continued(first):
+            first -= 1
+        is_macro = lexed.text[bisect_left(lexed.start, file.start(first))] == "#"
+        return range(file.start(first), file.start(self._after(line))) if is_macro else None
+
+    def statement(self, start: int, stop: int) -> range:
+        """With the spaces before it and its `;`, and the rest of the line if that holds no more code."""
+        file = self._file
+        before = file.text[file.start(file.line_of(start)) : start]
+        end = _STATEMENT_END.match(file.text, stop)
+        return range(start - len(before) + len(before.rstrip()), end.end() if end else stop)
+
+    def starts_line(self, offset: int) -> bool:
+        line = self._file.line_of(offset)
+        return self._file.start(line) == offset and not self._is_continued(line)
+
+    def number(self, line: int) -> int:
+        """What `__LINE__` is there."""
+        at, following = self._numbered[bisect_right(self._numbered, (line,)) - 1]
+        return following + line - at - 1
+
+    def renumbering(self, added_before: Set[int], added_within: Set[int]) -> list[Change]:
+        ways_out = self._ways_out(sorted(added_before | added_within))
+        lines = {*added_before, *map(self._after, ways_out)} - {line for line, _ in self._numbered}
+        return [
+            self._file.insertion(n, f"#line {self.number(n)}\n") for n in sorted(lines) if n <= self._last
         ]
-
-        def number(line: int) -> int:
-            at, following = numbered[bisect_right(numbered, (line,)) - 1]
-            return following + line - at - 1
-
-        added = sorted(added_before)
-        lines = {*added, *map(self._after, self._ways_out(added))} - {line for line, _ in numbered}
-        return [self._file.insertion(n, f"#line {number(n)}\n") for n in sorted(lines) if n <= self._last]
 
     def _ways_out(self, added: list[int]) -> Iterator[int]:
         """The later arms and ends of each `#if` around these lines: a skipped `#line` has no effect."""
@@ -119,12 +148,13 @@ class FileLayout:
 
     def _after(self, line: int) -> int:
         """The first line that is not part of the directive."""
-        lines = self._file.lines
-        while line < len(lines) and (
-            self._is_in_comment(line + 1) or lines[line - 1].rstrip().endswith("\\")
-        ):
+        while line < len(self._file.lines) and self._is_continued(line + 1):
             line += 1
         return line + 1
+
+    def _is_continued(self, line: int) -> bool:
+        """Whether it belongs to the line before it."""
+        return line > 1 and (self._is_in_comment(line) or self._file.lines[line - 2].rstrip().endswith("\\"))
 
     def _is_in_comment(self, line: int) -> bool:
         start = self._file.start(line)

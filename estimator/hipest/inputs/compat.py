@@ -15,6 +15,7 @@ from hipest.rules.ruleset import RuleSet, alias
 from hipest.util.files import decode, extension_of
 
 _ALIAS = re.compile(r"#define (\w+) (\w+)")
+_OPCODE = re.compile(r"HIP_PTX\((\w+),")
 _INCLUDE = re.compile(r'#include (?:<(.+)>|"(?:\.\./)*(.+)")')
 _PLUMBING = re.compile(r"#include_next <.*>|#pragma (?:once|GCC system_header)|#define __HIP_PLATFORM_AMD__")
 _NO_CODE = re.compile(r"\s*(?://.*|#\s*(?:if|el|endif).*|&& \(defined.*)?")
@@ -76,9 +77,12 @@ def _shim_lines(lines: list[str], rules: RuleSet) -> Iterator[int]:
 
 
 def _is_listed(line: str, compat: Compat, rules: RuleSet) -> bool:
-    """An alias by HIPIFY's tables, or the include of HIP's header or of another generated one."""
+    """An alias by HIPIFY's tables, a PTX instruction, or the include of HIP's or a generated header."""
     if macro := _ALIAS.fullmatch(line):
         return alias(rules, macro[1]) == macro[2]
+    if opcode := _OPCODE.match(line):
+        instruction = rules.fixes.instruction_for(opcode[1])
+        return instruction is not None and instruction.definition().rstrip() == line
     if include := _INCLUDE.fullmatch(line):
         if include[1]:
             return bool(rules.patterns["hip_header"].match(include[1]))

@@ -6,13 +6,16 @@ from functools import cached_property
 from typing import Annotated, Literal
 
 from msgspec import Meta
+from msgspec.structs import replace
 
-from hipest.rules.schema import Record, Release, Rule, folder_prefixes
+from hipest.rules.schema import Record, Release, folder_prefixes
 from hipest.util.words import fill
 
 MAIN_HEADER = "hip_compat.h"
 RUNTIME = "runtime"
 """The shim that every other builds on."""
+PTX_PREFIX = "hip_ptx_"
+"""With an opcode, the name of the function that stands for a PTX instruction."""
 Id = Annotated[str, Meta(pattern=r"^[a-z0-9][a-z0-9-]*$")]
 HeaderPath = Annotated[str, Meta(pattern=r"^(\w[\w.+-]*/)*\w[\w.+-]*$")]
 
@@ -51,6 +54,8 @@ class Shim(Record, frozen=True, dict=True):
     """It includes HIP's header in a way of its own, so it stands before the others."""
     halves_wavefront: bool = False
     """It would break code written for 64 lanes, so a project with such code does not get it."""
+    without_texture_units: bool = False
+    """It cures nothing on a target that has them."""
     pytorch: bool = True
     """It still works after PyTorch has renamed the project's CUDA names."""
     links: tuple[str, ...] = ()
@@ -87,7 +92,7 @@ class Edit(Record, frozen=True):
     extensions: tuple[str, ...] = ()
     """If given, it is made only in files with one of these, which no other kind of source includes."""
     within: Literal["site", "line", "statement"] = "site"
-    """What the changes are made in. A `statement` is replaced under a guard by its rule's replacement."""
+    """What the changes are made in. A `statement` is PTX, which gets a twin in C++ under a guard."""
     unless: str | None = None
     """A regular expression for the lines that it must leave."""
     done: str | None = None
@@ -107,10 +112,6 @@ class Edit(Record, frozen=True):
         if not "".join([self.preamble, *(new for _, new in self.changes)]).isascii():
             raise ValueError("an edit may write only ASCII, since files differ in their encoding")
 
-    def is_safe(self, rule: Rule, symbol: str) -> bool:
-        ptx = rule.replacement_for(symbol) if self.within == "statement" else None
-        return self.safe and (ptx is None or ptx.exact)
-
     def changes_for(self, symbol: str) -> Iterator[tuple[re.Pattern[str], str]]:
         """Named groups of `symbols` are placeholders too."""
         named = re.fullmatch(self.symbols, symbol)
@@ -118,6 +119,20 @@ class Edit(Record, frozen=True):
         escaped = {key: re.escape(value) for key, value in values.items()}
         literal = {key: value.replace("\\", r"\\") for key, value in values.items()}
         return ((re.compile(fill(find, escaped)), fill(new, literal)) for find, new in self.changes)
+
+
+class Instruction(Record, frozen=True):
+    """C++ for a family of PTX instructions. `rules/fixes/ptx.toml` explains each field."""
+
+    opcode: str
+    code: str
+    signature: str = ""
+    needs: str = "ptx"
+    exact: bool = True
+
+    def definition(self) -> str:
+        """Its line in the header."""
+        return f"HIP_PTX({self.opcode}, {self.signature.replace('(', ', (')}, {self.code})\n"
 
 
 class FixSettings(Record, frozen=True):
@@ -128,6 +143,7 @@ class FixSettings(Record, frozen=True):
     lane_headers: tuple[str, ...]
     lane_constant: str
     lane_twin: str
+    ptx_constraints: dict[str, str]
     keeps_to_32: str
     pytorch_lane_names: frozenset[str]
     pytorch_lane_headers: tuple[str, ...]
@@ -144,9 +160,12 @@ class FixSettings(Record, frozen=True):
 class Fixes(Record, frozen=True, dict=True):
     shim: tuple[Shim, ...]
     edit: tuple[Edit, ...]
+    instruction: tuple[Instruction, ...]
     fix: FixSettings
 
     def __post_init__(self) -> None:
+        if missing := sorted({each.needs for each in self.instruction} - self.shims.keys()):
+            raise ValueError(f"an instruction needs {missing[0]}, which is no shim")
         for shim in self.shim:
             if unknown := sorted({*shim.needs, shim.completes or RUNTIME} - self.shims.keys()):
                 raise ValueError(f"shim {shim.id} refers to {unknown[0]}, which is no shim")
@@ -172,6 +191,17 @@ class Fixes(Record, frozen=True, dict=True):
 
     def edits_for(self, rule: str, symbol: str) -> list[Edit]:
         return [edit for edit in self.edit if rule in edit.rules and re.fullmatch(edit.symbols, symbol)]
+
+    def instruction_for(self, opcode: str) -> Instruction | None:
+        """The member of a family, with its placeholders filled in."""
+        name = re.sub(r"[.:]+", "_", opcode)
+        for family in self.instruction:
+            if match := re.fullmatch(family.opcode, name):
+                values = match.groupdict("")
+                values["n"] = re.sub(r"\D", "", values.get("t", ""))
+                code, signature = fill(family.code, values), fill(family.signature, values)
+                return replace(family, opcode=name, code=code, signature=signature)
+        return None
 
     def shims_for(self, rule: str, symbol: str, *, automatic: bool) -> Iterator[Shim]:
         """A shim that supplies a name also stands in for HIPIFY's renaming of it."""

@@ -11,7 +11,7 @@ import msgspec
 
 from hipest.errors import HipestError
 from hipest.rules.ecosystem import Advice, Ecosystem, Package
-from hipest.rules.fixes import Edit, Fixes, Shim
+from hipest.rules.fixes import Edit, Fixes, Instruction, Shim
 from hipest.rules.ruleset import RuleSet
 from hipest.rules.schema import KnownLibrary, Name, Rule, RuleFile, Target
 from hipest.util import bundled
@@ -36,6 +36,7 @@ _KINDS = {
     "trap": _Kind(Advice, "id", ("when",)),
     "shim": _Kind(Shim, "id"),
     "edit": _Kind(Edit, "id"),
+    "instruction": _Kind(Instruction, "opcode"),
 }
 _TABLES = ("hipify/names.csv", "hipify/headers.csv", "hipify/later.csv", "ecosystem/pytorch.csv")
 _RATES = "rates.toml"
@@ -127,6 +128,8 @@ def _check(record: object) -> None:
     if isinstance(record, Advice):
         for expression in (*record.patterns, *record.names, *record.words):
             re.compile(expression)
+    if isinstance(record, Instruction):
+        re.compile(record.opcode)
     if not isinstance(record, Rule):
         return
     argument = record.argument

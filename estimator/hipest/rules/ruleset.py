@@ -235,7 +235,10 @@ class RuleSet:
 class Limits:
     """What one project cannot be given."""
 
-    def __init__(self, fixes: Fixes, release: str, paths: Iterable[str], wavefront_code: bool) -> None:
+    def __init__(
+        self, fixes: Fixes, target: Target, release: str, paths: Iterable[str], wavefront_code: bool
+    ) -> None:
+        self._target = target
         self._fixes, self._release, self._wavefront_code = fixes, release_key(release), wavefront_code
         self._owned = {tail for path in paths for tail in tails(path)}
 
@@ -246,6 +249,7 @@ class Limits:
     def allows(self, shim: Shim, *, by_pytorch: bool) -> bool:
         return (shim.pytorch or not by_pytorch) and not any(
             (needed.halves_wavefront and self._wavefront_code)
+            or (needed.without_texture_units and self._target.textures)
             or release_key(needed.since or "") > self._release
             or (needed.file != MAIN_HEADER and self.owns(needed.file))
             for needed in self._fixes.with_needs([shim.id])

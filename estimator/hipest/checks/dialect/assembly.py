@@ -1,26 +1,25 @@
 """Inline PTX, told apart from the assembly of other processors, AMD's assembly and empty barriers."""
 
-import re
 from collections.abc import Iterator
 from itertools import takewhile
 
 from hipest.checks.check import Hazard, check
 from hipest.cpp.program import CppFile
+from hipest.cpp.ptx import COMMENT, asm_statements
 from hipest.cpp.semantics.spaces import space_at
 from hipest.cpp.syntax.tokens import string_content
 
 _MOST_INSTRUCTIONS = 4
-_COMMENT = re.compile(r"//.*|/\*.*?\*/")
 
 
 @check("inline-ptx", "matrix-ptx")
 def inline_ptx(file: CppFile) -> Iterator[Hazard]:
     patterns = file.rules.patterns
-    for keyword, inside in _statements(file):
+    for keyword, inside in asm_statements(file):
         file.budget.spend(len(inside))
         words = file.text[inside.start : inside.stop]
         template = list(takewhile(lambda word: word not in (":", "::"), words))
-        program = _COMMENT.sub(
+        program = COMMENT.sub(
             "", "".join(string_content(word) for word in template if word.endswith('"'))
         ).strip()
         if patterns["amd_assembly"].search(program) and not patterns["ptx"].search(program):
@@ -33,16 +32,6 @@ def inline_ptx(file: CppFile) -> Iterator[Hazard]:
             parts = dict.fromkeys(m[1] or f"%{m[2]}" for m in patterns["ptx_instruction"].finditer(program))
             symbol = " ".join(["asm", *list(parts)[:_MOST_INSTRUCTIONS]])
             yield Hazard(rule, file.place(keyword, inside.stop, call=True), symbol)
-
-
-def _statements(file: CppFile) -> Iterator[tuple[int, range]]:
-    """Each `asm` keyword, with the tokens between its parentheses. They are no expression."""
-    for keyword in file.find_any(file.rules.words["asm"]):
-        opening = keyword + 1
-        while file.text[opening] in file.rules.words["asm_qualifiers"]:
-            opening += 1
-        if file.text[opening] == "(" and file.is_paired(opening):
-            yield keyword, range(opening + 1, file.partner[opening])
 
 
 def _is_on_device(file: CppFile, at: int) -> bool:

@@ -3,14 +3,24 @@
 from collections.abc import Iterator
 
 from hipest.checks.check import Hazard, case_label, check, once
-from hipest.cpp.macros import is_live
+from hipest.cpp.macros import expansions, is_live
 from hipest.cpp.program import CppFile, Program, file_of
 from hipest.cpp.semantics.functions import compile_together, signature
-from hipest.cpp.semantics.meaning import declared_type, named_type, owner_of, type_of
+from hipest.cpp.semantics.meaning import declarations, declared_type, named_type, owner_of, type_of
 from hipest.cpp.semantics.spaces import space_of
 from hipest.cpp.semantics.type import Type
 from hipest.cpp.semantics.variables import aliases_of
-from hipest.cpp.syntax.nodes import Binary, Block, ClassDecl, Decl, FunctionDecl, Identifier
+from hipest.cpp.syntax.nodes import (
+    Binary,
+    Block,
+    ClassDecl,
+    Decl,
+    FunctionDecl,
+    Identifier,
+    Node,
+    TypedefDecl,
+    TypeName,
+)
 from hipest.model.packed import SEPARATOR
 from hipest.model.project import Unit
 
@@ -37,23 +47,32 @@ def operator_clashes(file: CppFile) -> Iterator[Hazard]:
     for function in _free_functions(file, "operator"):
         if function.name.removeprefix("operator") not in signs and not file.has(halves):
             continue
-        operands = [declared_type(parameter) for parameter in function.parameters]
-        if len(operands) != 2 or operands[0].name != operands[1].name or operands[0].declaration:
+        operands = [_possible_types(parameter, file) for parameter in function.parameters]
+        if len(operands) != 2:
             continue
-        sign, name = function.name.removeprefix("operator"), _shown(operands[0], file)
-        symbol = f"{function.name}({name}, {name})"
-        if name in halves:
-            yield Hazard("redefinition", function, symbol)
-        elif (
-            sign in signs
-            and patterns["vector_type"].fullmatch(name)
-            and space_of(function) in ("both", "unknown")
-        ):
-            yield Hazard(
-                "operator-clash" if _is_applied(file, sign, name) else "possible-operator-clash",
-                function,
-                symbol,
-            )
+        sign, both = function.name.removeprefix("operator"), operands[0].keys() & operands[1].keys()
+        names = sorted(operands[0][kind] for kind in both)
+        vectors = [name for name in names if sign in signs and patterns["vector_type"].fullmatch(name)]
+        if name := min(halves.intersection(names), default=None):
+            yield Hazard("redefinition", function, f"{function.name}({name}, {name})")
+        elif vectors and space_of(function) in ("both", "unknown"):
+            # Where an `#if` chooses the type, nothing shows that the operator is not applied.
+            is_applied = len(names) > 1 or _is_applied(file, sign, vectors[0])
+            rule = "operator-clash" if is_applied else "possible-operator-clash"
+            yield Hazard(rule, function, f"{function.name}({vectors[0]}, {vectors[0]})")
+
+
+def _possible_types(declared: Decl, file: CppFile) -> dict[str, str]:
+    """The library's types that it may have, each with its name in the source. An `#if` may choose one."""
+    kinds, pending, seen = [declared_type(declared)], list[Node | None]([declared.written]), set[Node]()
+    while not kinds[0].name and pending:
+        node = pending.pop()
+        if node is not None and node not in seen:
+            seen.add(node)
+            kinds.append(named_type(node))
+            aliases = (each.written for each in declarations(node) if isinstance(each, TypedefDecl))
+            pending += [node.name] if isinstance(node, TypeName) else [*expansions(node), *aliases]
+    return {kind.name: _shown(kind, file) for kind in kinds if kind.name and not kind.declaration}
 
 
 def _is_applied(home: CppFile, sign: str, vector: str) -> bool:

@@ -11,11 +11,14 @@ from hipest.checks.check import Hazard, check, once
 from hipest.cpp.budget import TOKENS_IN_A_STEP
 from hipest.cpp.macros import pastings
 from hipest.cpp.program import CppFile, Program
+from hipest.cpp.semantics.meaning import type_of
+from hipest.cpp.semantics.values import value_of
 from hipest.cpp.syntax.nodes import Binary, Identifier
 from hipest.cpp.syntax.tokens import string_content
 from hipest.model.packed import unpack
 
 _LONGEST_SYMBOL = 80
+_SRGB = frozenset(["sRGB"])
 
 
 @check("pasted-name")
@@ -61,6 +64,16 @@ def missing_features(file: CppFile) -> Iterator[Hazard]:
     for name in file.nodes(names):
         if isinstance(name, Identifier) and (name.called or name.first < file.code.code_end):
             yield Hazard(rule_of[name.name], name.called or name, name.name)
+
+
+@check("srgb-texture")
+def srgb_textures(file: CppFile) -> Iterator[Hazard]:
+    for flag in file.members(_SRGB) if file.has(_SRGB) else ():
+        setting = flag.parent
+        if not (isinstance(setting, Binary) and setting.sign == "=" and setting.parts[0] is flag):
+            continue
+        if type_of(flag.parts[0]).name == "cudaTextureDesc" and value_of(setting.parts[1]) != 0:
+            yield Hazard("srgb-texture", flag, "sRGB")
 
 
 @check("linear-filter")

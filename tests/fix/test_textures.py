@@ -1,0 +1,40 @@
+"""Which uses of textures the software sampler cures. `tests/runs/textures.cu` holds it to a real GPU."""
+
+from recorded import PROGRAMS, simulate
+
+FETCH = "__global__ void k(float* y, cudaTextureObject_t t) { *y = tex2D<float>(t, 1, 2); }\n"
+
+
+def test_a_target_with_texture_units_gets_no_sampler(fix):
+    fix(PROGRAMS["textures"].text, {"target": "gfx1100"})
+    assert "texture-memory" not in fix.text()
+
+
+def test_only_what_is_used_is_written(fix):
+    fix(FETCH)
+    assert "[texture-sampler]" in fix.text() and fix.left() == []
+    assert "[texture-arrays]" not in fix.text() and "[surfaces]" not in fix.text()
+
+
+def test_what_the_sampler_lacks_stays_manual(fix):
+    lacking = {
+        "__global__ void a(float* y, cudaTextureObject_t t) { *y = texCubemap<float>(t, 1, 2, 3); }": "texture-fetch",
+        "__global__ void b(float* y, cudaTextureObject_t t) { *y = tex2DLod<float>(t, 1, 2, 3); }": "texture-fetch",
+        "texture<float, 2> r; __global__ void c(float* y) { *y = tex2D(r, 1, 2); }": "texture-reference-fetch",
+        "void d(cudaArray_t* a) { cudaMalloc3DArray(a, 0, {}, cudaArrayCubemap); }": "texture-hardware",
+        "void e(cudaMipmappedArray_t* a) { cudaMallocMipmappedArray(a, 0, {}, 1, 0); }": "texture-creation",
+        "void f(cudaTextureDesc* how) { how->sRGB = 1; }": "srgb-texture",
+        "void g(cudaTextureDesc how) { how.sRGB = true; }": "srgb-texture",
+    }
+    fix(FETCH + "\n".join(lacking))
+    assert fix.left() == list(lacking.values())
+
+
+def test_a_texture_that_it_cannot_make_stops_the_program(fix, tool):
+    tool("hipcc")
+    fix(
+        "int main() { cudaResourceDesc where = {}; cudaTextureDesc how = {}; cudaResourceViewDesc view = {};\n"
+        "  cudaTextureObject_t t; cudaCreateTextureObject(&t, &where, &how, &view); }"
+    )
+    run = simulate(fix.root / "a.cu", "gfx942")
+    assert run.built and run.lines == ["exit status -6"] and "a resource view" in run.errors
