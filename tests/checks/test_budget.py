@@ -30,7 +30,6 @@ def small_budget(monkeypatch):
 
 RUNAWAYS = {
     "else if": kernel("if (t < 0) {}" + each(300, "else if (t == @) v = __shfl_xor_sync(~0ull, v, 1);")),
-    "early exits": kernel(each(500, "if (t == @) return; v = __shfl_xor_sync(~0ull, v, 1);")),
     "exploding macro": "#define M0 1\n" + each(40, "#define M@next (M@ + M@)") + kernel("__syncwarp(M40);"),
     "nested brackets": kernel("__syncwarp(" + "(" * 3000 + "1" + ")" * 3000 + ");"),
     "nested blocks": kernel("if (v) " * 1000 + "__syncwarp(1);"),
@@ -47,6 +46,14 @@ def test_a_file_that_meets_a_limit_is_named_and_keeps_its_other_sites(scan, smal
     ]
     found = {(site.file, site.rule) for site in result.sites}
     assert found >= {("a.cu", "launch"), ("a.cu", "narrow-mask"), ("b.cu", "narrow-mask")}
+
+
+def test_a_kernel_that_is_too_long_to_run_has_a_site_for_each_open_question(scan):
+    result = scan(kernel(each(500, "if (v == @) return; v = __shfl_down_sync(~0ull, v, 1);")) + LAUNCH)
+    assert rules(result).count("possible-full-mask") == 500
+    assert [site.symbol for site in result.sites if site.rule == "possible-lanes-differ"] == [
+        "too many steps"
+    ]
 
 
 LONG = {

@@ -209,3 +209,56 @@ def test_arguments_through_variables_and_macros(scan):
         }
     """,
     )
+
+
+def test_no_depth_hides_a_warp_operation_or_an_array(scan):
+    calls = "".join(f"__device__ int f{n + 1}(int* p) {{ return f{n}(p); }}\n" for n in range(8))
+    code = f"""
+        __device__ int f0(int* p) {{ return __shfl(p[threadIdx.x % warpSize], 0); }}
+        {calls.replace(chr(10), " ")}
+        __global__ void k(int* y) {{
+          __shared__ int room[32]; // expect: lane-indexed-array
+          y[threadIdx.x / 32] = f8(room); // expect: lane-arithmetic
+        }}
+    """
+    check(scan, code)
+
+
+def test_tests_of_the_lane_count_with_their_polarity(scan):
+    code = """
+        __device__ void lock(int* m) { while (atomicCAS(m, 0, 1)) {} } // expect: nothing
+        __global__ void first(int* m) { if (threadIdx.x != 0) return; lock(m); }
+        __global__ void others(int* m) {
+          if (threadIdx.x == 0) return;
+          while (atomicCAS(m, 0, 1)) {} // expect: spin-lock
+        }
+        __global__ void upper(int* y) {
+          __shared__ int room[32]; // expect: lane-indexed-array
+          int lane = threadIdx.x % warpSize;
+          if (lane < 32) return;
+          room[lane] = y[0];
+        }
+    """
+    check(scan, code)
+
+
+def test_the_warp_layer_does_not_cure_what_needs_independent_lanes(scan):
+    code = """
+        #include <cub/cub.cuh>
+        #define SWAP(v) __shfl_xor_sync(0xffffffff, v, 1)
+        __device__ int swapped(int v) { return SWAP(v); }
+        __device__ void meet() { __syncthreads(); }
+        __global__ void k(int* y, volatile int* ready) {
+          int t = threadIdx.x, items[4];
+          y[t] = t % 2 ? swapped(t) : 2 * swapped(1); // expect: lanes-meet-across-branches
+          y[t] = t / 32 % 2 ? swapped(t) : 2 * swapped(1); // expect: not-manual
+          if (t < 32) { y[0] = 1; meet(); } else { meet(); y[1] = y[0]; } // expect: divergent-barrier
+          if (t < 64) { y[0] = 1; meet(); } else { meet(); y[1] = y[0]; } // expect: nothing
+          cub::LoadDirectWarpStriped(t, y, items); // expect: cub-warp-striped
+          if (t >= 32) while (!ready[t / 32 - 1]); // expect: warp-wait
+          ready[t / 32] = 1;
+        }
+    """
+    rules = {"lanes-meet-across-branches", "divergent-barrier", "cub-warp-striped", "warp-wait"}
+    sites = [site for site in check(scan, code).sites if site.rule in rules]
+    assert all(site.verdict == "manual" and not site.fixable for site in sites)

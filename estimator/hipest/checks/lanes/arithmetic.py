@@ -4,36 +4,35 @@ The number alone is never evidence.
 """
 
 from collections.abc import Iterator
+from itertools import chain
 
 from hipest.checks.check import Hazard
-from hipest.checks.lanes.groups import unless_in_groups
-from hipest.checks.lanes.threads import (
-    LANE_BITS,
-    WARP,
-    counts_threads,
-    depends_on_thread,
-    is_thread_index,
-    is_wave_size,
-    is_wavefront_lane,
-    named_parts,
-    numbers_threads,
-    sources,
-    usual_value,
-)
 from hipest.checks.lanes.wavefront import (
     Width,
     blame,
     lane_check,
     runs_as_one_warp,
-    shuffle_operand,
-    spans_wavefront,
-    warp_calls,
+    unless_in_groups,
     warp_functions,
     width_used,
 )
-from hipest.cpp.macros import nodes_in
+from hipest.cpp.lanes.analysis import is_for_lower_lanes
+from hipest.cpp.lanes.threads import (
+    LANE_BITS,
+    WARP,
+    counts_threads,
+    is_wave_size,
+    is_wavefront_lane,
+    named_parts,
+    numbers_threads,
+    shuffle_operand,
+    sources,
+    spans_wavefront,
+    usual_value,
+    warp_calls,
+)
+from hipest.cpp.macros import nodes_in, position
 from hipest.cpp.program import CppFile, file_of
-from hipest.cpp.semantics.flow import conditions_of
 from hipest.cpp.semantics.functions import callers, definitions, function_of, passed_values
 from hipest.cpp.semantics.meaning import callees, declarations, type_of
 from hipest.cpp.semantics.spaces import device_functions_with, is_kernel
@@ -50,11 +49,11 @@ from hipest.cpp.syntax.nodes import (
     Subscript,
     VarDecl,
 )
+from hipest.util.graph import reached
 
 _DIVISORS = {"%": (WARP,), "/": (WARP,), "&": (WARP - 1, ~(WARP - 1), 2**WARP - WARP), ">>": (5,)}
 _SIGNS = frozenset(_DIVISORS)
 _HELPER_TOKENS = 40
-_DEEPEST_CALL = 3
 
 
 @lane_check("lane-arithmetic", "cub-warp-width", "warp-size-constant", "groups-of-32")
@@ -124,26 +123,30 @@ def _lane_helpers(file: CppFile) -> Iterator[FunctionDecl]:
 @lane_check("lane-arithmetic", "narrow-lane-bit", "warp-size-constant")
 def last_lanes(file: CppFile) -> Iterator[Hazard]:
     """A lane of the real wavefront that is compared with 31, or picks one of 32 bits."""
-    last = WARP - 1
     for function in warp_functions(file):
-        for node in nodes_in(function, frozenset(["==", "!=", "<<"])):
-            match node:
-                case Binary("==" | "!="):
-                    for lane in filter(is_wavefront_lane, node.parts):
-                        if usual_value(node.other(lane)) == last:
-                            yield blame(Hazard("lane-arithmetic", node, f"lane == {last}"), node.other(lane))
-                case Binary("<<", bits, lane) if is_wavefront_lane(lane):
-                    if type_of(bits).bits == WARP and value_of(bits) is not None:
-                        yield Hazard("narrow-lane-bit", node, "1 << lane")
-        for name in nodes_in(function, file.rules.words["broadcasts"]):
-            call = name.called
-            if (
-                call
-                and spans_wavefront(call)
-                and (source := shuffle_operand(call, 1))
-                and usual_value(source) == last
-            ):
-                yield blame(Hazard("lane-arithmetic", call, f"lane {last}"), source)
+        yield from _last_lanes(function)
+
+
+def _last_lanes(function: Node) -> Iterator[Hazard]:
+    last = WARP - 1
+    for node in nodes_in(function, frozenset(["==", "!=", "<<"])):
+        match node:
+            case Binary("==" | "!="):
+                for lane in filter(is_wavefront_lane, node.parts):
+                    if usual_value(node.other(lane)) == last:
+                        yield blame(Hazard("lane-arithmetic", node, f"lane == {last}"), node.other(lane))
+            case Binary("<<", bits, lane) if is_wavefront_lane(lane):
+                if type_of(bits).bits == WARP and value_of(bits) is not None:
+                    yield Hazard("narrow-lane-bit", node, "1 << lane")
+    for name in nodes_in(function, function.rules.words["broadcasts"]):
+        call = name.called
+        if (
+            call
+            and spans_wavefront(call)
+            and (source := shuffle_operand(call, 1))
+            and usual_value(source) == last
+        ):
+            yield blame(Hazard("lane-arithmetic", call, f"lane {last}"), source)
 
 
 @lane_check("lane-stride", "lane-indexed-array", "warp-size-constant")
@@ -153,10 +156,10 @@ def strides_and_arrays(file: CppFile) -> Iterator[Hazard]:
     if not file.sees(words):
         return
     for node in _candidates(file):
-        if isinstance(node, Binary) and (stride := _stride(node)) and not _is_guarded(node):
+        if isinstance(node, Binary) and (stride := _stride(node)) and not is_for_lower_lanes(node):
             yield blame(Hazard("lane-stride", node, f"stride {WARP}"), stride)
-        if isinstance(node, Subscript) and is_wavefront_lane(node.index) and not _is_guarded(node):
-            yield from _short_arrays(node.array)
+        if isinstance(node, Subscript) and is_wavefront_lane(node.index):
+            yield from (each for each in _short_arrays(node.array) if not is_for_lower_lanes(node.index))
 
 
 def _candidates(file: CppFile) -> Iterator[Node]:
@@ -198,50 +201,39 @@ def _starts_at_lane(start: Node) -> bool:
     return is_wavefront_lane(start)
 
 
-def _short_arrays(array: Node, depth: int = _DEEPEST_CALL) -> Iterator[Hazard]:
+def _short_arrays(array: Node) -> Iterator[Hazard]:
     """Also those passed for a pointer. One more than 32 is the usual padding against bank conflicts."""
-    variable = variable_of(array)
-    if variable and is_parameter(variable) and not variable.bounds:
-        if not depth or changes(variable):
-            return
+    for each in sorted(reached([array], _passed_for), key=position):
+        if bounds_of(type_of(each))[:1] in ([WARP], [WARP + 1]):
+            variable = variable_of(each)
+            yield Hazard("lane-indexed-array", variable or each, variable.name if variable else each.spelling)
+
+
+def _passed_for(pointer: Node) -> Iterator[Node]:
+    variable = variable_of(pointer)
+    if variable and is_parameter(variable) and not variable.bounds and not changes(variable):
         for passed in passed_values(variable):
             if not ((user := passed.enclosing(FunctionDecl)) and runs_as_one_warp(user)):
-                yield from _short_arrays(passed, depth - 1)
-    elif bounds_of(type_of(array))[:1] in ([WARP], [WARP + 1]):
-        yield Hazard("lane-indexed-array", variable or array, variable.name if variable else array.spelling)
-
-
-def _is_guarded(node: Node) -> bool:
-    """Whether a test of the thread's number may keep the upper lanes away."""
-    own = node.enclosing(Loop)
-    tests = (test for test in conditions_of(node) if not (own and test is own.condition))
-    parts = (part for test in tests for part in test.walk() if isinstance(part, Binary))
-    return any(part.sign in ("<", "<=", ">", ">=") and _limits_the_lane(part) for part in parts)
-
-
-def _limits_the_lane(test: Binary) -> bool:
-    """A test of an index against the size of the data does not."""
-    return any(
-        is_wavefront_lane(side)
-        or is_thread_index(side)
-        or (depends_on_thread(side) and usual_value(test.other(side)) is not None)
-        for side in test.parts
-    )
+                yield passed
 
 
 @lane_check("shuffle-loop", "warp-size-constant", "groups-of-32")
 def short_shuffles(file: CppFile) -> Iterator[Hazard]:
     for function in warp_functions(file):
-        shuffles = list(_shuffles(function))
-        for call, distance in shuffles:
-            yield from (unless_in_groups(hazard, function) for hazard in _short_loop(call, distance))
-        steps = [
-            (call, value_of(d)) for call, d in shuffles if call.name not in file.rules.words["broadcasts"]
-        ]
-        by_distance = {distance: call for call, distance in reversed(steps)}
-        if {WARP // 2, WARP // 4} <= by_distance.keys() and WARP not in by_distance:
-            hazard = Hazard("shuffle-loop", by_distance[WARP // 2], "unrolled shuffles")
-            yield unless_in_groups(hazard, function)
+        yield from _short_shuffles(function)
+
+
+def _short_shuffles(function: Node) -> Iterator[Hazard]:
+    shuffles = list(_shuffles(function))
+    for call, distance in shuffles:
+        yield from (unless_in_groups(hazard, function) for hazard in _short_loop(call, distance))
+    steps = [
+        (call, value_of(d)) for call, d in shuffles if call.name not in function.rules.words["broadcasts"]
+    ]
+    by_distance = {distance: call for call, distance in reversed(steps)}
+    if {WARP // 2, WARP // 4} <= by_distance.keys() and WARP not in by_distance:
+        hazard = Hazard("shuffle-loop", by_distance[WARP // 2], "unrolled shuffles")
+        yield unless_in_groups(hazard, function)
 
 
 def _shuffles(function: Node) -> Iterator[tuple[Call, Node]]:
@@ -279,3 +271,11 @@ def _short_loop(call: Call, distance: Node) -> Iterator[Hazard]:
 
 def _distance_at(distance: Node, counter: VarDecl, value: int) -> int | None:
     return value_given(distance, lambda part: value if variable_of(part) is counter else None)
+
+
+def counts_on_32(function: Node) -> bool:
+    """Whether one of these rules has a manual site in a function."""
+    if not width_used(function) or runs_as_one_warp(function):
+        return False
+    found = chain(_divisions(function, "lane-arithmetic"), _last_lanes(function), _short_shuffles(function))
+    return any(hazard.rule != "groups-of-32" for hazard in found)

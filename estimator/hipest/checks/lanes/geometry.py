@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 
 from hipest.checks.check import Hazard, may_hold_device_code, once
-from hipest.checks.lanes.threads import (
+from hipest.checks.lanes.wavefront import Width, lane_check, width_used
+from hipest.cpp.lanes.threads import (
     LANE_BITS,
     WARP,
     WAVEFRONT,
@@ -12,8 +13,7 @@ from hipest.checks.lanes.threads import (
     usual_value,
     value_on,
 )
-from hipest.checks.lanes.wavefront import Width, lane_check, width_used
-from hipest.cpp.macros import as_written, nodes_in
+from hipest.cpp.macros import as_written, nodes_in, position
 from hipest.cpp.program import CppFile, Program, file_of
 from hipest.cpp.semantics.flow import conditions_of
 from hipest.cpp.semantics.functions import template_arguments
@@ -38,9 +38,8 @@ from hipest.cpp.syntax.nodes import (
     Node,
     VarDecl,
 )
+from hipest.util.graph import reached
 
-_DEEPEST = 5
-_DEEPEST_TEMPLATE = 6
 _THREADS, _METHOD = 1, 3
 """Among the template arguments of `BlockLoad` and `BlockStore`. The other axes follow the method."""
 
@@ -115,7 +114,7 @@ def _shares_out_the_grid(operation: Binary) -> bool:
 def _counts_warps(launch: Launch) -> bool:
     """Whether the size of the grid is worked out with a 32 and without the real wave size."""
     size = dimension(launch.grid, 0)
-    parts = list(_inputs(size)) if isinstance(size, Node) else []
+    parts = _inputs(size) if isinstance(size, Node) else set()
     scaled = (p for p in parts if isinstance(p, Call) or (isinstance(p, Binary) and p.sign in ("*", "/")))
     has_32 = any(value_on(WAVEFRONT)(operand) == WARP for each in scaled for operand in each.parts) or any(
         isinstance(part, Binary) and part.sign in ("<<", ">>") and value_of(part.right) == LANE_BITS
@@ -124,12 +123,9 @@ def _counts_warps(launch: Launch) -> bool:
     return has_32 and not any(map(is_wave_size, parts))
 
 
-def _inputs(node: Node, depth: int = _DEEPEST) -> Iterator[Node]:
+def _inputs(node: Node) -> set[Node]:
     """The parts of an expression, and of those that its variables are given."""
-    for part in node.walk():
-        yield part
-        if depth and isinstance(part, Identifier) and (given := sources(part)):
-            yield from _inputs(given[0], depth - 1)
+    return reached([node], lambda part: sources(part)[:1] if isinstance(part, Identifier) else part.parts)
 
 
 @lane_check("cub-warp-transpose")
@@ -148,15 +144,16 @@ def warp_transposes(file: CppFile) -> Iterator[Hazard]:
                     yield Hazard("cub-warp-transpose", threads, f"block of {count}")
 
 
-def _numbers(node: Node, depth: int = _DEEPEST_TEMPLATE) -> Iterator[Node]:
+def _numbers(node: Node) -> list[Node]:
     """The constants that get to a template argument, through other templates and their members."""
-    variable = variable_of(node)
-    if variable is None or value_of(node) is not None:
-        yield node
-    elif depth:
-        given = template_arguments(variable) if variable.is_template_parameter else [only_value(variable)]
-        for each in filter(None, given or [variable.value]):
-            yield from _numbers(each, depth - 1)
+    return sorted((each for each in reached([node], _given) if value_of(each) is not None), key=position)
+
+
+def _given(node: Node) -> list[Node]:
+    if (variable := variable_of(node)) is None or value_of(node) is not None:
+        return []
+    given = template_arguments(variable) if variable.is_template_parameter else [only_value(variable)]
+    return list(filter(None, given or [variable.value]))
 
 
 def _is_for_one_wave_size(node: Node) -> bool:

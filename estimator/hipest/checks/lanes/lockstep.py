@@ -3,71 +3,103 @@
 The lanes of a wavefront take branches in turn.
 """
 
-from collections.abc import Iterator
+from bisect import bisect_left
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from functools import partial
 
 from hipest.checks.check import Hazard
-from hipest.checks.lanes.threads import WARP, WAVEFRONT, depends_on_thread, named_parts, value_on
 from hipest.checks.lanes.wavefront import lane_check
+from hipest.cpp.lanes.analysis import is_for_one_lane, splits, waits_for_own_wavefront
+from hipest.cpp.lanes.threads import WARP, WAVEFRONT, called_by, depends_on_thread, named_parts, usual_value
 from hipest.cpp.macros import is_live, nodes_in
 from hipest.cpp.program import CppFile, file_of
-from hipest.cpp.semantics.flow import conditions_of
 from hipest.cpp.semantics.functions import callers, definitions
 from hipest.cpp.semantics.meaning import callees
-from hipest.cpp.semantics.spaces import space_at, specifiers_of
+from hipest.cpp.semantics.spaces import names_leading_to, space_at, specifiers_of
 from hipest.cpp.semantics.values import value_of
 from hipest.cpp.semantics.variables import changes, variable_of
-from hipest.cpp.syntax.nodes import Binary, Call, FunctionDecl, Identifier, If, Loop, Node, Subscript, Unary
+from hipest.cpp.syntax.nodes import (
+    Binary,
+    Block,
+    Call,
+    Conditional,
+    FunctionDecl,
+    Identifier,
+    If,
+    Jump,
+    Loop,
+    Node,
+    Subscript,
+)
+from hipest.util.graph import reached
 
-_THREADS_TRIED = 256
 _WHILE, _STEPS = frozenset(["while"]), frozenset(["++", "--", "+=", "-="])
+_CHOICES = frozenset(["else", "?", "return", "continue"])
 
 
 @lane_check("divergent-barrier")
 def divergent_barriers(file: CppFile) -> Iterator[Hazard]:
     for test, first, _ in _in_both_arms(file, file.rules.words["block_barriers"]):
-        if _splits(test, WAVEFRONT) is not False:
+        if splits(test, WAVEFRONT) is not False:
             yield Hazard("divergent-barrier", first, first.name)
 
 
 @lane_check("lanes-meet-across-branches")
 def meetings(file: CppFile) -> Iterator[Hazard]:
     for test, *calls in _in_both_arms(file, file.rules.words["masked"]):
-        if all(map(_names_all_lanes, calls)) and _splits(test, WARP):
+        if splits(test, WARP) is not False:
             yield from (Hazard("lanes-meet-across-branches", call, call.name) for call in calls)
 
 
-def _in_both_arms(file: CppFile, names: frozenset[str]) -> Iterator[tuple[Node, Call, Call]]:
-    """Each test of the thread's number that has calls of one of the functions in both of its arms."""
-    if not file.has(names):
+def _in_both_arms(file: CppFile, operations: frozenset[str]) -> Iterator[tuple[Node, Call, Call]]:
+    """Each test of the thread whose two arms lead to one of the operations, with the two calls that do."""
+    if not file.sees(operations):
         return
-    holders = {file.body_number(at) for at in file.find_any(names)}
-    for at in file.find("else"):
-        branch = file.node_at(at) if file.body_number(at) in holders else None
-        if isinstance(branch, If) and branch.otherwise and depends_on_thread(branch.condition):
-            for name, first in _calls_in(branch.then, names).items():
-                others = (each.called for each in nodes_in(branch.otherwise, frozenset([name])))
-                if second := next(filter(None, others), None):
-                    yield branch.condition, first, second
+    names = names_leading_to(file.program, operations)
+    uses = Counter(map(file.body_number, file.find_any(names)))
+    choices = (file.node_at(at) for at in file.find_any(_CHOICES) if uses[file.body_number(at)] > 1)
+    for test, first, second in filter(None, map(_arms, choices)):
+        if is_live(test) and (ours := _leads(first, operations)) and depends_on_thread(test):
+            theirs = _leads(second, operations)
+            yield from ((test, ours[name], theirs[name]) for name in sorted(ours.keys() & theirs.keys())[:1])
 
 
-def _calls_in(part: Node, names: frozenset[str]) -> dict[str, Call]:
-    calls = [name.called for name in nodes_in(part, names) if name.called]
-    return {call.name: call for call in reversed(calls)}
+def _arms(choice: Node | None) -> tuple[Node, Iterable[Node], Iterable[Node]] | None:
+    """A test with its arms. Where one arm ends in a jump, the rest of the block is the other."""
+    if isinstance(choice, Conditional):
+        return choice.condition, [choice.yes], [choice.no]
+    if isinstance(choice, If) and choice.otherwise:
+        return choice.condition, [choice.then], [choice.otherwise]
+    test = choice.parent.parent if isinstance(choice, Jump) and choice.parent else None
+    if (
+        isinstance(test, If)
+        and test.keyword == "if"
+        and not test.otherwise
+        and isinstance(test.parent, Block)
+    ):
+        block, after = test.parent, bisect_left(test.parent.starts, test.stop)
+        return test.condition, [test.then], map(block.statement, range(after, len(block.starts)))
+    return None
+
+
+def _leads(code: Iterable[Node], operations: frozenset[str]) -> dict[str, Call]:
+    """The operations for all lanes that some code leads to, each with the first call that does."""
+    found: dict[str, Call] = {}
+    for part in code:
+        names = names_leading_to(file_of(part).program, operations)
+        for call in (name.called for name in nodes_in(part, names) if name.called and is_live(name)):
+            functions = reached(definitions(callees(call)), partial(called_by, names=names))
+            inner = (name.called for each in functions for name in nodes_in(each, operations))
+            for operation in filter(None, (call, *inner)):
+                if operation.name in operations and _names_all_lanes(operation):
+                    found.setdefault(operation.name, call)
+    return found
 
 
 def _names_all_lanes(call: Call) -> bool:
-    return not call.arguments or value_of(call.arguments[0]) in (-1, 2**WARP - 1)
-
-
-def _splits(test: Node, lanes: int) -> bool | None:
-    """Whether it parts some group of so many threads. None if the source does not show."""
-    for first in range(0, _THREADS_TRIED, lanes):
-        outcomes = {value_on(WARP, first + lane)(test) for lane in (0, 1, lanes // 2, lanes - 1)}
-        if None in outcomes:
-            return None
-        if len(set(map(bool, outcomes))) > 1:
-            return True
-    return False
+    is_masked = call.name in call.rules.words["masked"] and call.arguments
+    return not is_masked or usual_value(call.arguments[0]) in (-1, 2**WARP - 1, 2**WAVEFRONT - 1)
 
 
 @lane_check("warp-wait", "possible-warp-wait")
@@ -85,9 +117,10 @@ def waits(file: CppFile) -> Iterator[Hazard]:
         words = {word for part in polled for word in _words_behind(part)}
         if lists["polls"].isdisjoint(words) or not lists["lock_calls"].isdisjoint(words):
             continue
-        if not lists["shared_qualifiers"].isdisjoint(words) and "if" not in loop.body.words:
+        is_shared = not lists["shared_qualifiers"].isdisjoint(words) and "if" not in loop.body.words
+        if is_shared or waits_for_own_wavefront(loop):
             yield Hazard("warp-wait", loop, "spin-wait")
-        elif any(map(_has_varying_index, polled)) and not any(map(_picks_a_thread, conditions_of(loop))):
+        elif any(map(_has_varying_index, polled)) and not is_for_one_lane(polled[0], WAVEFRONT):
             yield Hazard("possible-warp-wait", loop, "spin-wait")
 
 
@@ -124,10 +157,6 @@ def _words_behind(part: Node) -> Iterator[str]:
         yield from ("volatile" for each in definitions(callees(call)) if "volatile" in each.words)
 
 
-def _picks_a_thread(test: Node) -> bool:
-    return "==" in test.words and depends_on_thread(test)
-
-
 def _has_varying_index(part: Node) -> bool:
     return any(
         isinstance(node, Subscript)
@@ -137,8 +166,14 @@ def _has_varying_index(part: Node) -> bool:
     )
 
 
-@lane_check("spin-lock")
+@lane_check("spin-lock", "wavefront-lock")
 def spin_locks(file: CppFile) -> Iterator[Hazard]:
+    for call in _spinning_attempts(file):
+        if not is_for_one_lane(call, WAVEFRONT):
+            yield Hazard("wavefront-lock" if is_for_one_lane(call, WARP) else "spin-lock", call, call.name)
+
+
+def _spinning_attempts(file: CppFile) -> Iterator[Call]:
     for call in file.calls(file.rules.words["lock_calls"]):
         loop, value = _spinning_loop(call), call.argument(1)
         if (
@@ -148,21 +183,19 @@ def spin_locks(file: CppFile) -> Iterator[Hazard]:
             and _only_waits(loop, call)
             and not _moves(call.arguments[0], loop)
         ):
-            yield Hazard("spin-lock", call, call.name)
+            yield call
     for name in file.nodes(file.rules.words["try_locks"]):
         if name.called and _spinning_loop(name.called) and _may_run_on_the_device(name):
-            yield Hazard("spin-lock", name.called, name.called.name)
+            yield name.called
 
 
 def _spinning_loop(attempt: Call) -> Loop | None:
-    """The `while` around an attempt, if many lanes enter it and each leaves it on its own."""
-    file = file_of(attempt)
+    """The `while` around an attempt, if each lane leaves it on its own."""
     loops = (each for each in attempt.ancestors() if isinstance(each, Loop))
     loop = next((each for each in loops if is_live(each) >= is_live(attempt)), None)
     if loop is None or loop.keyword == "for" or loop.condition is None:
         return None
-    is_wave_wide = not file.rules.words["wave_wide_tests"].isdisjoint(loop.condition.words)
-    return None if is_wave_wide or any(map(_picks_one_thread, conditions_of(attempt))) else loop
+    return loop if attempt.rules.words["wave_wide_tests"].isdisjoint(loop.condition.words) else None
 
 
 def _may_run_on_the_device(node: Node) -> bool:
@@ -194,34 +227,13 @@ def _moves(address: Node, loop: Loop) -> bool:
     )
 
 
-def _picks_one_thread(condition: Node) -> bool:
-    match condition:
-        case Binary("&&" | "||", left, right):
-            return _picks_one_thread(left) or _picks_one_thread(right)
-        case Binary("==" | "!=", left, right):
-            return any(
-                value_of(a) is not None and depends_on_thread(b) for a, b in ((left, right), (right, left))
-            )
-        case Unary("!", operand):
-            return depends_on_thread(operand)
-    variable = variable_of(condition)
-    return bool(
-        variable
-        and variable.value
-        and isinstance(variable.value, Binary)
-        and _picks_one_thread(variable.value)
-    )
-
-
 @lane_check("lock-caller")
 def lock_callers(file: CppFile) -> Iterator[Hazard]:
     """Callers of a function that takes a lock. The critical section, which the fix must move, is theirs."""
-    for lock in spin_locks(file):
-        function = lock.at.enclosing(FunctionDecl) if isinstance(lock.at, Node) else None
-        if function and isinstance(lock.at, Node) and _keeps_the_lock(function, lock.at):
-            for call in callers(function):
-                if not any(map(_picks_one_thread, conditions_of(call))):
-                    yield Hazard("lock-caller", call, call.name)
+    for attempt in _spinning_attempts(file):
+        if (function := attempt.enclosing(FunctionDecl)) and _keeps_the_lock(function, attempt):
+            competing = (call for call in callers(function) if not is_for_one_lane(call, WAVEFRONT))
+            yield from (Hazard("lock-caller", call, call.name) for call in competing)
 
 
 def _keeps_the_lock(function: FunctionDecl, attempt: Node) -> bool:
@@ -241,5 +253,9 @@ def retries(file: CppFile) -> Iterator[Hazard]:
         function = name.enclosing(FunctionDecl)
         if function and name.called and space_at(name) != "host" and not _spinning_loop(name.called):
             for call in callers(function):
-                if _spinning_loop(call) and _may_run_on_the_device(call):
+                if (
+                    _spinning_loop(call)
+                    and _may_run_on_the_device(call)
+                    and not is_for_one_lane(call, WAVEFRONT)
+                ):
                     yield Hazard("lock-caller", call, call.name)

@@ -4,24 +4,20 @@ HIP's have 64 bits, and a call traps unless its mask is the active lanes.
 """
 
 from collections.abc import Iterator
-from typing import cast
 
 from hipest.checks.check import Hazard
-from hipest.checks.lanes.threads import WARP, WAVEFRONT, depends_on_thread, value_on
 from hipest.checks.lanes.wavefront import lane_check, runs_as_one_warp
+from hipest.cpp.lanes.analysis import leaves_lanes_idle
+from hipest.cpp.lanes.threads import WARP, WAVEFRONT
 from hipest.cpp.macros import branch_of, expanded_calls, expansions, is_live
 from hipest.cpp.program import CppFile, file_of
-from hipest.cpp.semantics.flow import conditions_of, follow, receiving_type
+from hipest.cpp.semantics.flow import follow, receiving_type
 from hipest.cpp.semantics.functions import function_of
-from hipest.cpp.semantics.launches import launches_of
 from hipest.cpp.semantics.meaning import callees, declared_type, is_type, type_of
-from hipest.cpp.semantics.spaces import is_kernel
 from hipest.cpp.semantics.type import UNKNOWN, common
 from hipest.cpp.semantics.values import value_of
-from hipest.cpp.syntax.nodes import Binary, Call, Cast, Conditional, FunctionDecl, Node, Unary, remembered
+from hipest.cpp.syntax.nodes import Binary, Call, Cast, Conditional, FunctionDecl, Node, Unary
 
-_WAVEFRONTS_TRIED = 4
-_UNDECIDED = cast(bool | None, None)
 _ALL_OF_A_WARP = (1 << WARP) - 1
 
 
@@ -49,9 +45,21 @@ def _takes(overload: FunctionDecl, call: Call) -> bool:
     return not wanted or wanted.name == type_of(value).name
 
 
+def _bits(mask: Node) -> int | None:
+    return common(type_of(mask), type_of(mask)).bits
+
+
+def is_for_32_bits(call: Call) -> bool:
+    """Whether a call of HIP's has a narrow mask, or gives a vote that is cut."""
+    words = call.rules.words
+    is_narrow = call.name in words["masked"] and any(_bits(mask) == WARP for mask in call.arguments[:1])
+    return (is_narrow and not (expansions(call) or callees(call))) or (
+        call.name in words["votes"] and bool(_cuts(call))
+    )
+
+
 def _faults(call: Call, mask: Node) -> Iterator[str]:
-    bits = common(type_of(mask), type_of(mask)).bits
-    if bits != WAVEFRONT:
+    if (bits := _bits(mask)) != WAVEFRONT:
         yield "narrow-mask" if bits else "unknown-mask"
     elif expansions(call):
         return  # the project's own macro may drop the mask
@@ -60,47 +68,33 @@ def _faults(call: Call, mask: Node) -> Iterator[str]:
     elif value_of(mask) in (-1, 2**WAVEFRONT - 1):
         if call.name in call.rules.words["warp_barriers"]:
             yield "full-mask-barrier"
-        yield from _idle_lanes(call)
-
-
-def _idle_lanes(call: Call) -> Iterator[str]:
-    splits = {_splits_a_wavefront(test) for test in conditions_of(call) if depends_on_thread(test)}
-    if True in splits or _has_a_partial_wavefront(call.enclosing(FunctionDecl)):
-        yield "full-mask"
-    elif None in splits:
-        yield "possible-full-mask"
-
-
-@remembered(_UNDECIDED)
-def _splits_a_wavefront(test: Node) -> bool | None:
-    """None if that hangs on values that the source does not show."""
-    for first in range(0, _WAVEFRONTS_TRIED * WAVEFRONT, WAVEFRONT):
-        outcomes = {value_on(WAVEFRONT, first + lane)(test) for lane in (0, 1, WARP - 1, WARP, WAVEFRONT - 1)}
-        if None in outcomes:
-            return None
-        if len({bool(outcome) for outcome in outcomes}) > 1:
-            return True
-    return False
-
-
-def _has_a_partial_wavefront(function: FunctionDecl | None) -> bool:
-    launches = launches_of(function) if function and is_kernel(function) else None
-    return any((launch.threads(value_on(WAVEFRONT)) or 0) % WAVEFRONT for launch in launches or ())
+        # A macro is judged where it is used.
+        if (
+            call.enclosing(FunctionDecl)
+            and is_live(call)
+            and (is_partial := leaves_lanes_idle(mask)) is not False
+        ):
+            yield "full-mask" if is_partial else "possible-full-mask"
 
 
 @lane_check("truncated-vote")
 def truncated_votes(file: CppFile) -> Iterator[Hazard]:
     for call in expanded_calls(file, file.rules.words["votes"]):
-        if expansions(call):
-            continue
-        places = list(follow([call], _carries, until=_is_cut))
-        function = function_of(call)
-        if any(map(_takes_upper_half, places)) or (function and runs_as_one_warp(function)):
-            continue
-        for place in filter(_is_cut, places):
+        for place in _cuts(call):
             counter = _counter_of(place)
             at = counter or (call if place.holds(call) and place.run is call.run else place)
             yield Hazard("truncated-vote", at, counter.name if counter else _name(at, call))
+
+
+def _cuts(vote: Call) -> list[Node]:
+    """The places where it loses its upper half."""
+    places, function = (
+        [] if expansions(vote) else list(follow([vote], _carries, until=_is_cut)),
+        function_of(vote),
+    )
+    if any(map(_takes_upper_half, places)) or (function and runs_as_one_warp(function)):
+        return []
+    return list(filter(_is_cut, places))
 
 
 def _name(place: Node, vote: Call) -> str:

@@ -5,121 +5,60 @@ Code that keeps to groups of 32 does not: it shuffles with a width, and takes it
 
 from collections.abc import Callable, Iterator
 from enum import IntEnum
-from functools import wraps
+from functools import partial, wraps
 
 from hipest.checks.check import Detector, Hazard, check, once
 from hipest.checks.guards.harmless import is_passed_by
-from hipest.checks.lanes.threads import WARP, is_wave_size, named_parts, numbers_threads, sources, usual_value
-from hipest.cpp.macros import as_written, expansions, is_live, nodes_in, position
+from hipest.cpp.lanes.analysis import Verdict, outcome, roots
+from hipest.cpp.lanes.threads import (
+    WARP,
+    WAVEFRONT,
+    called_by,
+    follows_wave_size,
+    is_launched_by_wave_size,
+    is_wave_size,
+    named_parts,
+    numbers_threads,
+    shuffle_operand,
+    sources,
+    spans_wavefront,
+    usual_value,
+    warp_calls,
+    warp_words,
+)
+from hipest.cpp.macros import as_written, is_live, nodes_in, position
 from hipest.cpp.program import CppFile, Program, file_of
-from hipest.cpp.semantics.flow import conditions_of, follow
+from hipest.cpp.semantics.flow import conditions_of
 from hipest.cpp.semantics.functions import definitions
 from hipest.cpp.semantics.launches import launches_of
-from hipest.cpp.semantics.meaning import callees, declaration, declarations, named_type, type_of
+from hipest.cpp.semantics.meaning import callees, declaration, declarations, named_type
 from hipest.cpp.semantics.spaces import device_functions_using, device_functions_with, is_kernel
 from hipest.cpp.semantics.values import counter_values, value_of
-from hipest.cpp.semantics.variables import aliases_of, is_local, is_parameter, uses, variable_of
+from hipest.cpp.semantics.variables import variable_of
 from hipest.cpp.syntax.nodes import (
-    ASSIGNMENTS,
+    COMPARISONS,
     Binary,
     Call,
-    Cast,
+    Constant,
     FunctionDecl,
     Identifier,
-    If,
-    InitList,
     Loop,
     MacroDecl,
-    Member,
     Node,
-    VarDecl,
     remembered,
 )
-
-_DEEPEST_CONSTANT = 5
+from hipest.util.graph import reached
 
 
 class Width(IntEnum):
     """What makes a function depend on the real number of lanes."""
 
     NOTHING = 0
-    LIBRARY = 1
+    HALVES = 1
+    """An xor shuffle by less than 32, which stays in its half of the wavefront."""
+    LIBRARY = 2
     """A class of CUB's with its default width."""
-    OPERATION = 2
-
-
-@once
-def warp_calls(program: Program) -> frozenset[str]:
-    words = program.rules.words
-    return (words["masked"] | words["votes"] | words["shuffles"] | words["other_warp_calls"]) - words[
-        "warp_barriers"
-    ]
-
-
-@once
-def warp_words(program: Program) -> frozenset[str]:
-    """The names through which a function may come to use the wavefront."""
-    lists = program.rules.words
-    direct = (
-        warp_calls(program) | lists["warp_classes"] | program.matching("warp_operation") | lists["wave_size"]
-    )
-    direct |= program.macros_using(direct) | aliases_of(program, lists["warp_classes"])
-    near = direct | device_functions_using(program, direct)
-    return near | device_functions_using(program, near - direct)
-
-
-def shuffle_operand(call: Call, number: int) -> Node | None:
-    """Counted after the mask: 1 is the distance or lane, and 2 the width."""
-    return call.argument(number + (call.name in call.rules.words["masked"]))
-
-
-def spans_wavefront(call: Call) -> bool:
-    """For a call of HIP's. One that a macro of the project's replaces is judged by what replaces it."""
-    words = call.rules.words
-    if expansions(call):
-        return False
-    if call.name in words["shuffles"]:
-        width = shuffle_operand(call, 2)
-        return width is None or is_wave_size(width) or (value_of(width) or 0) > WARP
-    if call.name in words["lane_index"]:
-        user = as_written(call).parent
-        return not (
-            isinstance(user, Binary) and user.sign in ("&", "%") and value_of(user.right) in (WARP - 1, WARP)
-        )
-    if call.name in words["votes"]:
-        users = [
-            place
-            for place in follow([call], lambda node: isinstance(node.parent, Cast))
-            if _is_operand(place)
-        ]
-        return not users or not all(_takes_own_half(place) or _is_mask(place) for place in users)
-    return True
-
-
-def _is_operand(vote: Node) -> bool:
-    user = vote.parent
-    return not (isinstance(user, VarDecl | Cast) or (isinstance(user, Binary) and user.sign == "="))
-
-
-def _is_mask(vote: Node) -> bool:
-    call = vote.call
-    return call is not None and call.name in call.rules.words["masked"] and call.arguments[0] is vote
-
-
-def _takes_own_half(vote: Node) -> bool:
-    """As in `vote >> (__lane_id() & 32)`: by a distance that is no constant."""
-    user = vote.parent
-    is_shifted = isinstance(user, Binary) and user.sign == ">>" and user.left is vote
-    return is_shifted and isinstance(user, Binary) and _is_half_offset(user.right)
-
-
-def _is_half_offset(distance: Node, depth: int = _DEEPEST_CONSTANT) -> bool:
-    if isinstance(distance, Binary):
-        factors = [value_of(distance.left), value_of(distance.right)]
-        return (distance.sign in ("&", "*") and WARP in factors) or (
-            distance.sign == "<<" and factors[1] == 5
-        )
-    return depth > 0 and any(_is_half_offset(each, depth - 1) for each in sources(distance))
+    OPERATION = 3
 
 
 @remembered(Width.NOTHING)
@@ -139,11 +78,9 @@ def width_of_name(name: Identifier) -> Width:
     rules, call = name.rules, name.parent
     is_called = isinstance(call, Call) and call.callee is name
     if name.name in warp_calls(file_of(name).program):
-        return (
-            Width.OPERATION
-            if is_called and isinstance(call, Call) and spans_wavefront(call)
-            else Width.NOTHING
-        )
+        if not (name.called and spans_wavefront(name.called)):
+            return Width.NOTHING
+        return Width.HALVES if _stays_in_its_half(name.called) else Width.OPERATION
     if is_wave_size(name):
         user = as_written(name).parent
         divides = isinstance(user, Binary) and user.sign in ("%", "/") and numbers_threads(user.left)
@@ -164,37 +101,81 @@ def width_of_name(name: Identifier) -> Width:
     return Width.OPERATION if is_named and is_opaque else Width.NOTHING
 
 
+def unless_in_groups(hazard: Hazard, *functions: Node) -> Hazard:
+    """The hazard, or only a site to review if the functions are shown to do the same with 64 lanes."""
+    return hazard._replace(rule="groups-of-32") if all(map(_keeps_to_groups, functions)) else hazard
+
+
+@remembered(False)
+def _keeps_to_groups(function: Node) -> bool:
+    """Code that mixes a 32 with the real wave size is not worth a run."""
+    starts = roots(function)
+    if not any(map(width_used, starts)) or any(map(reads_wave_size, starts)):
+        return False
+    run = [each for each in starts if not _needs_no_run(each)]
+    if any(outcome(each).verdict != Verdict.SAME for each in run):
+        return False
+    if not isinstance(function, FunctionDecl) or width_used(function) <= Width.HALVES:
+        return True
+    # An overload that no run has taken is run on its own.
+    return (
+        any(function.body in outcome(each).entered for each in run)
+        or outcome(function).verdict == Verdict.SAME
+    )
+
+
+def _needs_no_run(root: FunctionDecl) -> bool:
+    """It has only xor shuffles that stay in their halves, and nothing that may count on 64 lanes."""
+    if width_used(root) != Width.HALVES or (is_kernel(root) and is_launched_by_wave_size(root)):
+        return False
+    found = (
+        sign
+        for each in reached_from(root)
+        for sign in nodes_in(each, _signs_of_wavefronts(file_of(root).program))
+    )
+    return not any(not isinstance(sign, Constant) or _divides_threads(sign) for sign in found)
+
+
+def _divides_threads(number: Node) -> bool:
+    user = number.parent
+    return isinstance(user, Binary) and user.sign in ("%", "/", "&") and numbers_threads(user.left)
+
+
+@once
+def _signs_of_wavefronts(program: Program) -> frozenset[str]:
+    """PTX may read the lane's number."""
+    assembly = program.rules.words["asm"]
+    return assembly | device_functions_using(program, assembly) | {str(WAVEFRONT), str(WAVEFRONT - 1)}
+
+
+def _stays_in_its_half(shuffle: Call) -> bool:
+    if shuffle.name not in shuffle.rules.words["butterflies"] or not (
+        distance := shuffle_operand(shuffle, 1)
+    ):
+        return False
+    loop, counter = shuffle.enclosing(Loop), variable_of(distance)
+    steps = counter_values(loop, counter, usual_value) if loop and counter else []
+    return max(steps) < WARP if steps else usual_value(distance) in range(WARP)
+
+
+@remembered(set[FunctionDecl]())
+def reached_from(root: FunctionDecl) -> set[FunctionDecl]:
+    """It, and the functions through which it uses the wavefront."""
+    return reached([root], partial(called_by, names=warp_words(file_of(root).program)))
+
+
+def reads_wave_size(root: FunctionDecl) -> bool:
+    program = file_of(root).program
+    names = root.rules.words["wave_size"] | program.matching("warp_constant")
+    found = (name for each in reached_from(root) for name in nodes_in(each, names))
+    return any(isinstance(name, Identifier) and is_live(name) and follows_wave_size(name) for name in found)
+
+
 def warp_functions(file: CppFile) -> Iterator[FunctionDecl | MacroDecl]:
     """The file's functions and macros that use the wavefront."""
     for function in device_functions_with(file, warp_words(file.program)):
-        if width_used(function) and not runs_as_one_warp(function) and not _reduces_by_halves(function):
+        if width_used(function) and not runs_as_one_warp(function):
             yield function
-
-
-@remembered(False)
-def _reduces_by_halves(function: Node) -> bool:
-    """A kernel whose only use of the wavefront is reductions that come out right in lanes 0 and 32."""
-    if not (isinstance(function, FunctionDecl) and is_kernel(function)):
-        return False
-    names = nodes_in(function, warp_words(file_of(function).program))
-    return all(
-        not is_wave_size(name)
-        and (not (isinstance(name, Identifier) and width_of_name(name)) or _is_group_reduction(name.called))
-        for name in names
-    ) and not is_launched_by_wave_size(function)
-
-
-def is_launched_by_wave_size(kernel: FunctionDecl) -> bool:
-    """As in `rows * properties.warpSize`, which doubles the groups of 32 in a block."""
-    return any(_grows_with_wave_size(launch.block) for launch in launches_of(kernel) or ())
-
-
-@remembered(False)
-def _grows_with_wave_size(size: Node) -> bool:
-    parts = size.parts if isinstance(size, Call | InitList) else sources(size)
-    if isinstance(size, Binary):
-        parts = size.parts if size.sign == "*" and "/" not in size.words else ()
-    return is_wave_size(size) or any(map(_grows_with_wave_size, parts))
 
 
 @remembered(False)
@@ -219,7 +200,8 @@ def _is_chosen_by_wave_size(node: Node) -> bool:
             return True
         number = branches[number].previous or branches[number].parent
     tests = (test for test in conditions_of(node, early_exits=False) if isinstance(test, Binary))
-    return any(is_wave_size(side) and value_of(test.other(side)) for test in tests for side in test.parts)
+    choices = (test for test in tests if test.sign in COMPARISONS and not isinstance(test.parent, Loop))
+    return any(is_wave_size(side) and value_of(test.other(side)) for test in choices for side in test.parts)
 
 
 def lane_check(*rules: str) -> Callable[[Detector], Detector]:
@@ -246,82 +228,12 @@ def blame(hazard: Hazard, *numbers: Node) -> Hazard:
         return hazard
     if _is_chosen_by_wave_size(hazard.at) or is_passed_by(hazard.at):
         return hazard
-    for _ in range(_DEEPEST_CONSTANT):
-        name = next(
-            (
-                part
-                for each in numbers
-                for part in named_parts(each)
-                if usual_value(part) in (WARP, 31, 16, 5)
-            ),
-            None,
-        )
+    seen = set[Node]()
+    while True:
+        parts = (part for each in numbers for part in named_parts(each))
+        name = next((part for part in parts if usual_value(part) in (WARP, 31, 16, 5)), None)
         declared = declaration(name) if name else None
-        if not (name and declared and file_of(declared).unit.sized):
-            break
-        hazard = Hazard("warp-size-constant", declared, declared.name)
-        numbers = tuple(sources(name))
-    return hazard
-
-
-def _is_group_reduction(call: Call | None) -> bool:
-    """A reduction over 32 lanes that needs no width: the first lane of a group takes nothing from the next.
-
-    That is a shuffle in a loop whose distances add up to at most 31, and whose results only first lanes read.
-    """
-    if call is None or call.name not in call.rules.words["reducing_shuffles"]:
-        return False
-    loop, distance = call.enclosing(Loop), call.argument(1 + (call.name in call.rules.words["masked"]))
-    counter = variable_of(distance) if distance else None
-    distances = counter_values(loop, counter) if loop and counter else []
-    if not (loop and distances and min(distances) > 0 and sum(distances) < WARP):
-        return False
-    parts = list(loop.body.walk())
-    if any(isinstance(part, Loop) or (isinstance(part, Call) and _may_store(part)) for part in parts):
-        return False
-    stores = [part.left for part in parts if isinstance(part, Binary) and part.sign in ASSIGNMENTS]
-    return bool(stores) and all(_is_left_to_first_lanes(_whole_variable(each), loop) for each in stores)
-
-
-def _may_store(call: Call) -> bool:
-    words = call.rules.words
-    return call.name not in words["reducing_shuffles"] and call.name not in words["reducing_functions"]
-
-
-def _whole_variable(target: Node) -> VarDecl | None:
-    while isinstance(target, Member):
-        target = target.owner
-    return variable_of(target)
-
-
-def _is_left_to_first_lanes(result: VarDecl | None, loop: Loop) -> bool:
-    """A thread's own variable, which no outer loop carries into its next round."""
-    if not result or not is_local(result) or is_parameter(result) or result.is_reference:
-        return False
-    if not all(around.holds(result) for around in loop.ancestors() if isinstance(around, Loop)):
-        return False
-    later = list(uses(result, loop.stop))
-    return bool(later) and all(not type_of(use).is_pointer and _only_first_lanes_run(use) for use in later)
-
-
-def _only_first_lanes_run(node: Node) -> bool:
-    tests = (each for each in node.ancestors() if isinstance(each, If) and each.keyword == "if")
-    return any(test.then.holds(node) and _picks_first_lanes(test.condition) for test in tests)
-
-
-def _picks_first_lanes(test: Node) -> bool:
-    match test:
-        case Binary("&&", left, right):
-            return _picks_first_lanes(left) or _picks_first_lanes(right)
-        case Binary("=="):
-            return any(_is_lane_of_32(side) and value_of(test.other(side)) == 0 for side in test.parts)
-    return False
-
-
-def _is_lane_of_32(node: Node) -> bool:
-    return all(
-        isinstance(each, Binary)
-        and (each.sign, value_of(each.right)) in (("%", WARP), ("&", WARP - 1))
-        and numbers_threads(each.left)
-        for each in sources(node) or [node]
-    )
+        if not (name and declared and file_of(declared).unit.sized) or declared in seen:
+            return hazard
+        seen.add(declared)
+        hazard, numbers = Hazard("warp-size-constant", declared, declared.name), tuple(sources(name))

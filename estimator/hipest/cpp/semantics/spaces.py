@@ -138,3 +138,15 @@ def device_functions_using(program: Program, words: Set[str], *, kernels: bool =
     found = (function for file in files for function in device_functions_with(file, words))
     wanted = (each for each in found if kernels or isinstance(each, MacroDecl) or not is_kernel(each))
     return frozenset(each.name for each in wanted if each.name.isidentifier())
+
+
+def names_leading_to(program: Program, words: frozenset[str]) -> frozenset[str]:
+    """The words, with the macros and device functions that use one, through any number of others."""
+    return program.shared(_names_leading_to, program, words)
+
+
+def _names_leading_to(program: Program, words: frozenset[str]) -> frozenset[str]:
+    found = fresh = words
+    while fresh := (device_functions_using(program, fresh) | program.macros_using(fresh)) - found:
+        found |= fresh
+    return found

@@ -1,0 +1,1 @@
+"""What the lanes of a wavefront do. `analysis.py` opens with the algorithm."""
