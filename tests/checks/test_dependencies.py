@@ -86,6 +86,8 @@ def test_an_unknown_package_with_evidence_is_not_sized(scan, name, content):
         {"requirements.txt": "./lib/splat", "lib/splat/setup.py": ""},
         {"requirements.txt": "cupy-rocm-7-0", "a.py": "import cupy"},
         {"docs/requirements.txt": f"git+{GIT}", "requirements.txt": "numpy"},
+        {"ci/Dockerfile.big": f"RUN pip install git+{GIT}", "requirements.txt": "numpy"},
+        {"install.sh": 'pip install --no-build-isolation -C "--build-option=--parallel 32" .'},
         {"Dockerfile": "WORKDIR /app\nRUN pip install . && pip install -r x/y.txt > logs/pip"},
         {"install.sh": "pip install torch splat --extra-index-url https://example.org/whl/rocm7.2"},
     ],
@@ -110,7 +112,7 @@ def test_a_bad_lock_file_is_no_traceback(scan, text):
 
 def test_no_token_or_command_of_an_address_is_shown(scan):
     result = scan({"requirements.txt": "git+https://me:secret@example.org/lab/splat;reboot`id`", "a.py": ""})
-    assert "https://example.org/lab/splat ../splat &&" in result.steps[0].text
+    assert "https://example.org/lab/splat ../splat &&" in result.steps[1].text
 
 
 def test_every_package_gets_an_answer(scan):
@@ -137,6 +139,7 @@ LAZY = "def preview():\n  import nvdiffrast\n"
         ({"a.py": f"{LAZY}preview()"}, {}, 240),
         ({"a.py": LAZY, "requirements.txt": "nvdiffrast"}, {}, 240),
         ({"app/view.py": "import nvdiffrast", "requirements-extra.txt": "nvdiffrast"}, {}, 0),
+        ({"app/view.py": "import nvdiffrast", "requirements/nvdiffrast.txt": "nvdiffrast"}, {}, 0),
         ({"app/__init__.py": "import nvdiffrast", "requirements-extra.txt": "nvdiffrast"}, {}, 240),
         ({"a.py": "import tensorrt_llm"}, {"optional": ["tensorrt_llm"]}, 0),
         ({"a.py": "import tensorrt_llm, cuml"}, {"optional": ["tensorrt_llm"]}, 480),
@@ -152,7 +155,7 @@ def test_which_packages_can_wait(scan, files, options, minutes):
 def test_the_steps_lead_in_every_format(scan):
     code = "import torch, flash_attn\nf = torch.compile(torch.nn.functional.scaled_dot_product_attention)"
     result = scan({"a.py": code, "requirements.txt": "torch==2.1"}, target="rx7600")
-    assert [step.kind for step in result.steps] == ["framework", "package", "setting", "setting", "setting"]
+    assert [step.kind for step in result.steps] == ["machine", "framework", "package", *["setting"] * 3]
     assert result.summary.grade == "mechanical"
     told = ["whl/rocm7.2", "no-build-isolation flash-attn", "TORCH_COMPILE_DISABLE"]
     for page in (terminal.render(result), markdown.render(result).replace("\\", ""), html.render(result)):
@@ -170,7 +173,7 @@ def test_the_steps_lead_in_every_format(scan):
     ],
 )
 def test_which_pytorch_follows_the_gpu_and_the_release(scan, target, rocm, expected):
-    assert expected in scan({"a.py": "import torch"}, target=target, rocm=rocm).steps[0].text
+    assert expected in scan({"a.py": "import torch"}, target=target, rocm=rocm).steps[1].text
 
 
 def test_a_layer_gets_its_switch(scan):

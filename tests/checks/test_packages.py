@@ -87,6 +87,10 @@ def test_own_modules_cpu_packages_and_installed_code_are_no_dependencies(scan, f
         ("torch==2.4.0+cu121", [("torch-requirement", True)]),
         ("--index-url https://example.org/whl/cu121\ntorch", [("torch-requirement", True)]),
         ("--index-url https://example.org/whl/rocm7.0\ntorch", []),
+        (
+            "-f https://example.org/whl/cpu\n-f https://example.org/whl/cu128\ntorch",
+            [("torch-requirement", True)],
+        ),
         ("# torch\ntorchmetrics", []),
     ],
 )

@@ -46,9 +46,7 @@ def read_notes(text: str, kind: str, rules: RuleSet, embed: Embed) -> Notes:
         notes.commands = parse_commands(text, kind)
     notes.requirements = [entry for entry in notes.requirements if entry.name]
     if notes.requirements:
-        code = scripts.without_comments(text)
-        notes.cuda_index = bool(known.pattern("cuda_index").search(code))
-        notes.other_index = bool(known.pattern("other_index").search(code))
+        scripts.note_indexes(scripts.without_comments(text), notes, known)
     return notes
 
 

@@ -99,7 +99,7 @@ class NotSized(Struct, frozen=True, order=True):
 class Step(Struct, frozen=True):
     """Something to do or to know, besides the sites, to run the project on the target."""
 
-    kind: Literal["framework", "package", "edit", "setting", "warning"]
+    kind: Literal["machine", "framework", "package", "edit", "setting", "warning"]
     title: str
     text: str
     file: str

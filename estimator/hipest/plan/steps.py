@@ -8,7 +8,7 @@ from hipest.rules.ruleset import RuleSet
 from hipest.util.groups import group_by
 from hipest.util.words import fill
 
-_ORDER = ("framework", "package", "edit", "setting", "warning")
+_ORDER = ("machine", "framework", "package", "edit", "setting", "warning")
 _HEADINGS = {
     "rocm-build": "Install the ROCm build of {name}",
     "source-build": "Build {name} from source",
@@ -19,6 +19,9 @@ _HEADINGS = {
 
 def steps(result: Result, rules: RuleSet) -> tuple[Step, ...]:
     found = [*_packages(result, rules), *_advice(result, rules)]
+    if first := next((step for step in found if step.package and not step.can_wait), None):
+        text = fill(rules.ecosystem.framework.machine, {"rocm": result.yardstick.rocm})
+        found.append(Step("machine", "Set up the machine", text, first.file, first.line, False))
     return tuple(sorted(found, key=lambda step: (step.can_wait, _ORDER.index(step.kind))))
 
 

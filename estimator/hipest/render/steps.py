@@ -24,7 +24,7 @@ def leading(result: Result) -> list[Step]:
 def heading(step: Step) -> str:
     return (
         step.title
-        if step.kind in ("framework", "package")
+        if step.kind in ("machine", "framework", "package")
         else f"{step.title} ({place(step.file, step.line)})"
     )
 
@@ -39,10 +39,12 @@ def lists(result: Result) -> list[tuple[str, list[str]]]:
     """What the leading steps leave out, as names under a label."""
     shown, packages = leading(result), result.dependencies
     needed = [
-        s for s in result.steps if s.kind in ("framework", "package") and not (s.can_wait or s in shown)
+        s
+        for s in result.steps
+        if s.kind in ("framework", "package", "setting") and not (s.can_wait or s in shown)
     ]
     found = {
-        "Also needed": [step.title for step in needed],
+        "Other steps": [step.title for step in needed],
         "Steps that can wait": [
             step.package or step.title for step in result.steps if step.can_wait and shown
         ],

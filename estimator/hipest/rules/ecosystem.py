@@ -208,6 +208,7 @@ class Install(Record, frozen=True):
 
 class Framework(Record, frozen=True):
     name: str
+    machine: str
     distributions: tuple[str, ...]
     imports: tuple[str, ...]
     install: tuple[Install, ...]

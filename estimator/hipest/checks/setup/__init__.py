@@ -46,7 +46,7 @@ def check_setup(
     values = {"target": target.name, "rocm": release}
     values["install"] = fill(rules.install_route(target, release), values)
     dependencies = Dependencies(
-        needs.by_package, outside.installed, outside.checkouts, settings, known, values
+        needs.by_package, outside.installed, outside.checkouts, settings, rules, values
     )
     packages = Packages(notes, dependencies.without_checkouts(), known)
     libraries, advisories = linked(notes, rules)

@@ -1,6 +1,7 @@
 """The answer for each Python package that a project needs, and whether it can wait."""
 
 import posixpath
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Literal
 
@@ -12,7 +13,8 @@ from hipest.model.components import PutOff
 from hipest.model.findings import Answer
 from hipest.model.notes import Resolved
 from hipest.model.result import Checkout
-from hipest.rules.ecosystem import Ecosystem, Package
+from hipest.rules.ecosystem import Package
+from hipest.rules.ruleset import RuleSet
 from hipest.util.words import fill, place
 
 
@@ -23,18 +25,25 @@ class Dependencies:
         installed: Sequence[Resolved],
         checkouts: Sequence[Checkout],
         settings: Settings,
-        known: Ecosystem,
+        rules: RuleSet,
         values: Mapping[str, str],
     ) -> None:
         """`values` fill in the routes."""
+        known = rules.ecosystem
         self._needs, self._known, self._texts, self._values = needs, known, known.package_texts, values
         self._checkouts = {self._package(name): each for each in checkouts for name in each.names}
         self._optional = {self._package(word): word for word in settings.optional}
         self._required = {self._package(word): word for word in settings.required}
-        aside = known.pattern("secondary").search
+
+        def aside(path: str) -> bool:
+            is_script = known.kind_of(path) in ("shell", "docker") and not re.search(
+                rules.data.components.setup_script, path
+            )
+            return is_script or bool(known.pattern("secondary").search(path))
+
         main = {package: [use for use in uses if not aside(use.file)] for package, uses in needs.items()}
         self._main = main if any(main.values()) else needs
-        """The uses outside tests and examples, unless those are the project."""
+        """The uses outside tests, examples and side scripts, unless those are the project."""
         self.records: list[Dependency] = []
         self.gaps: list[NotSized] = []
         for package in needs:
@@ -77,10 +86,10 @@ class Dependencies:
         if not waits and all(use.optional for use in main):
             waits = texts.waits["optional" if main else "aside"]
         waits = None if package in self._required else waits
-        telling = min(self._needs[package], key=lambda use: [*texts.evidence, ""].index(use.origin))
+        telling = min([*uses, *self._needs[package]], key=lambda use: [*texts.evidence, ""].index(use.origin))
         answer, route, evidence = self._answer(package, telling.origin, telling.detail)
-        if telling.through and answer != "as-is":
-            evidence = f"It comes with {telling.through}. {evidence}".strip()
+        if all(use.through for use in uses) and answer != "as-is":
+            evidence = f"It comes with {uses[0].through}. {evidence}".strip()
         use: Literal["listed", "imported"] = (
             "listed" if all(use.required for use in self._needs[package]) else "imported"
         )
@@ -121,7 +130,7 @@ class Dependencies:
         if package.name in portable.distributions and origin in ("", *portable.despite):
             return "as-is", "", portable.evidence
         if package.relation == "unknown":
-            evidence, address = package.note or evidence, package.route or (detail if origin == "git" else "")
+            evidence, address = package.note or evidence, detail if origin == "git" else package.route
             route = texts.size_from_git if address else texts.size_from_source if evidence else texts.check_it
             return "unknown", fill(route, {"address": address, "name": package.name}), evidence
         evidence = evidence if origin in (*texts.binary_evidence, "version") else ""

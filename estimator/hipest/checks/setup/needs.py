@@ -1,6 +1,7 @@
 """Where a project needs each Python package: imports, requirements, lock files and an environment."""
 
 import posixpath
+import re
 from collections import defaultdict, deque
 from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
@@ -64,7 +65,9 @@ class Needs:
         """The distributions that the project names, each with whether it can do without."""
         for path, file in notes.items():
             self._note_imports(path, file)
-            self._note_requirements(path, file, bool(is_extra(path)) and path not in included)
+            self._note_requirements(
+                path, file, (bool(is_extra(path)) or _is_for_one(path, file)) and path not in included
+            )
         for path, file in notes.items():
             needed = {name for entry in file.resolved for name in entry.needs}
             roots = {entry.name: False for entry in file.resolved if entry.name not in needed}
@@ -135,7 +138,7 @@ class Needs:
                 origin, detail = "name", named[0]
             elif (
                 package == known.framework_package
-                and not file.other_index
+                and not (file.other_index or "/" in path)
                 and known.pattern("held_back").match(entry.text)
             ):
                 origin, detail = "version", path
@@ -175,6 +178,12 @@ class Needs:
                 if is_told or (name == start and (name in self._wanted or not package.is_unlisted)):
                     need = Need(path, entry.line, name, starts[start], True, origin=origin, detail=detail)
                     self.by_package[package].append(need._replace(through="" if name == start else start))
+
+
+def _is_for_one(path: str, file: Notes) -> bool:
+    """A list of requirements that is named after a package in it, as `requirements/vllm.txt` is."""
+    name = re.sub(r"requirements|\.txt$|[-_./]", "", path.lower()) if path.endswith(".txt") else ""
+    return any(entry.name.replace("-", "") == name for entry in file.requirements)
 
 
 def _behind_tried_imports(needs: list[Need]) -> list[Need]:

@@ -15,8 +15,9 @@ _NEEDS = ("dependencies", "depends", "requires_dist")
 def read_lock(text: str, kind: str) -> list[Resolved]:
     import yaml
 
+    loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)  # libyaml, as these files are long
     try:
-        data = tomllib.loads(text) if kind == "toml_lock" else yaml.load(text, yaml.BaseLoader)
+        data = tomllib.loads(text) if kind == "toml_lock" else yaml.load(text, loader)
     except (yaml.YAMLError, ValueError, RecursionError) as error:
         raise UnreadableError(f"it is not a valid lock file: {' '.join(str(error).split())}") from error
     entries = data.get("package") or data.get("packages") if isinstance(data, dict) else None

@@ -84,6 +84,13 @@ def _host_standards(code: str, known: Ecosystem) -> set[int]:
     return {each.end() for each in found if each["name"] not in shared}
 
 
+def note_indexes(code: str, notes: Notes, known: Ecosystem) -> None:
+    """A choice between CUDA and the CPU still leaves an AMD GPU without its build."""
+    notes.cuda_index = bool(known.pattern("cuda_index").search(code))
+    others = known.pattern("other_index").findall(code)
+    notes.other_index = any(not notes.cuda_index or not re.search("cpu|xpu", text) for text in others)
+
+
 def read_installs(code: str, line_at: Callable[[int], int], notes: Notes, known: Ecosystem) -> None:
     """The packages on `pip install` and `conda install` command lines, and the clones that they install."""
     folder, clones = "", dict[str, str]()
@@ -110,7 +117,7 @@ def _installed(
     if parse is requirement:
         notes.more_requirements += known.pattern("more_requirements").findall(command[1])
     previous = ""
-    for word in re.finditer(r"""["']\w[\w.-]* @ \S+|[^\s\\]+""", command[1]):
+    for word in re.finditer(r""""[^"\n]*"|'[^'\n]*'|[^\s\\]+""", command[1]):
         line = line_at(command.start(1) + word.start())
         if previous not in known.install_options and (found := parse(word[0].strip("\"'"), line)):
             yield found

@@ -69,8 +69,7 @@ def _read_commands(shell: list[Line], notes: Notes, known: Ecosystem) -> None:
     notes.more_requirements += commands.more_requirements
     notes.links += commands.links
     notes.requirements += commands.requirements
-    notes.cuda_index = bool(known.pattern("cuda_index").search(text))
-    notes.other_index = bool(known.pattern("other_index").search(text))
+    scripts.note_indexes(text, notes, known)
 
 
 def _relocate(notes: Notes, lines: list[Line]) -> None:
