@@ -1,3 +1,5 @@
+import pytest
+
 from marks import check
 
 HEADER = """
@@ -262,3 +264,54 @@ def test_the_warp_layer_does_not_cure_what_needs_independent_lanes(scan):
     rules = {"lanes-meet-across-branches", "divergent-barrier", "cub-warp-striped", "warp-wait"}
     sites = [site for site in check(scan, code).sites if site.rule in rules]
     assert all(site.verdict == "manual" and not site.fixable for site in sites)
+
+
+NUMBERS = "int t = threadIdx.x, i = blockIdx.x * blockDim.x + t, lane = t % warpSize, warp = t / warpSize;"
+SUM = "for (int d = warpSize / 2; d; d /= 2) v += __shfl_down(v, d);"
+SWAP = "swapped(v)"
+KERNELS = {
+    "a list whose order is free": (
+        "auto b = __ballot(v > 0); int at = lane ? 0 : atomicAdd(y, __popcll(b)); at = __shfl(at, 0);"
+        "if (v > 0) y[1 + at + __popcll(b & ((1ull << lane) - 1))] = v;",
+        None,
+    ),
+    "a load at the edge": (
+        "int u = __shfl_up(v, 1); if (!lane) u = i < n ? y[i - 1] : 0; y[n + i] = u;",
+        None,
+    ),
+    "warps counted at run time": (
+        f"__shared__ int s[32]; {SUM} if (!lane) s[warp] = v; __syncthreads();"
+        f"if (!warp) {{ v = lane < n ? s[lane] : 0; {SUM} if (!t) *y = v; }}",
+        None,
+    ),
+    "half a sum in shared memory": (
+        "__shared__ volatile int s[300]; s[t] = v; for (int d = 16; d; d /= 2) if (lane < d) s[t] += s[t + d];"
+        "if (!lane) atomicAdd(y, s[t]);",
+        "lanes-differ",
+    ),
+    "a lock in an endless loop": (
+        "if (t % 32) return; for (;;) if (!atomicCAS(y, 0, 1)) break;",
+        "wavefront-lock",
+    ),
+    "a wait in an endless loop": (
+        "volatile int* flag = y; if (t / 32 == 1) for (;;) { if (*flag) break; } else if (!t) *flag = 1;",
+        "warp-wait",
+    ),
+    "two cases": (
+        f"switch (t & 1) {{ case 0: y[t] = {SWAP}; break; default: y[t] = 2 * {SWAP}; }}",
+        "lanes-meet-across-branches",
+    ),
+    "two tests": (
+        f"if (t & 1) y[t] = {SWAP}; if (!(t & 1)) y[t] = 2 * {SWAP};",
+        "lanes-meet-across-branches",
+    ),
+}
+
+
+@pytest.mark.parametrize(("body", "rule"), KERNELS.values(), ids=KERNELS)
+def test_idioms_of_whole_wavefronts(scan, body, rule):
+    kernel = f"__global__ void k(int* y, int n) {{ {NUMBERS} int v = y[i]; {body} }}"
+    helper = "__device__ int swapped(int v) { return __shfl_xor_sync(0xffffffff, v, 1); }\n"
+    sites = scan(helper + kernel + "void run(int* y) { k<<<2, 256>>>(y, 9); }").sites
+    found = {site.rule for site in sites if site.verdict == "manual" and site.line == 2}
+    assert rule in found if rule else not found

@@ -21,6 +21,7 @@ from hipest.cpp.lanes.threads import (
     LANE_BITS,
     WARP,
     counts_threads,
+    is_thread_index,
     is_wave_size,
     is_wavefront_lane,
     named_parts,
@@ -33,6 +34,7 @@ from hipest.cpp.lanes.threads import (
 )
 from hipest.cpp.macros import nodes_in, position
 from hipest.cpp.program import CppFile, file_of
+from hipest.cpp.semantics.flow import conditions_of
 from hipest.cpp.semantics.functions import callers, definitions, function_of, passed_values
 from hipest.cpp.semantics.meaning import callees, declarations, type_of
 from hipest.cpp.semantics.spaces import device_functions_with, is_kernel
@@ -156,10 +158,21 @@ def strides_and_arrays(file: CppFile) -> Iterator[Hazard]:
     if not file.sees(words):
         return
     for node in _candidates(file):
-        if isinstance(node, Binary) and (stride := _stride(node)) and not is_for_lower_lanes(node):
+        if isinstance(node, Binary) and (stride := _stride(node)) and _takes_upper_lanes(node):
             yield blame(Hazard("lane-stride", node, f"stride {WARP}"), stride)
         if isinstance(node, Subscript) and is_wavefront_lane(node.index):
-            yield from (each for each in _short_arrays(node.array) if not is_for_lower_lanes(node.index))
+            yield from (each for each in _short_arrays(node.array) if _takes_upper_lanes(node.index))
+
+
+def _takes_upper_lanes(node: Node) -> bool:
+    """A bound on the lane that only the launch fixes, as the number of warps, is taken to keep them away."""
+    own = node.enclosing(Loop)
+    tests = (
+        part for test in conditions_of(node) if not (own and test is own.condition) for part in test.walk()
+    )
+    bounds = (test for test in tests if isinstance(test, Binary) and test.sign in ("<", "<="))
+    lanes = (test for test in bounds if is_wavefront_lane(test.left) or is_thread_index(test.left))
+    return all(value_of(test.right) is not None for test in lanes) and not is_for_lower_lanes(node)
 
 
 def _candidates(file: CppFile) -> Iterator[Node]:

@@ -34,22 +34,35 @@ from hipest.cpp.syntax.nodes import (
 )
 from hipest.util.graph import reached
 
-_WHILE, _STEPS = frozenset(["while"]), frozenset(["++", "--", "+=", "-="])
-_CHOICES = frozenset(["else", "?", "return", "continue"])
+_STEPS = frozenset(["++", "--", "+=", "-="])
+_CHOICES = frozenset(["if", "switch", "?"])
 
 
 @lane_check("divergent-barrier")
 def divergent_barriers(file: CppFile) -> Iterator[Hazard]:
     for test, first, _ in _in_both_arms(file, file.rules.words["block_barriers"]):
-        if splits(test, WAVEFRONT) is not False:
+        if _may_split(test, WAVEFRONT):
             yield Hazard("divergent-barrier", first, first.name)
 
 
 @lane_check("lanes-meet-across-branches")
 def meetings(file: CppFile) -> Iterator[Hazard]:
     for test, *calls in _in_both_arms(file, file.rules.words["masked"]):
-        if splits(test, WARP) is not False:
+        if _may_split(test, WARP):
             yield from (Hazard("lanes-meet-across-branches", call, call.name) for call in calls)
+
+
+def _may_split(test: Node, lanes: int) -> bool:
+    """Tests of the data in two `if` statements are seldom each other's opposite, so there it must be sure."""
+    choice, answer = test.parent, splits(test, lanes)
+    is_alone = (
+        isinstance(choice, If) and choice.keyword == "if" and not (choice.otherwise or _ends_in_jump(choice))
+    )
+    return bool(answer) or (answer is None and not is_alone)
+
+
+def _ends_in_jump(choice: If) -> bool:
+    return any(isinstance(each, Jump) for each in choice.then.children()[-1:])
 
 
 def _in_both_arms(file: CppFile, operations: frozenset[str]) -> Iterator[tuple[Node, Call, Call]]:
@@ -59,28 +72,29 @@ def _in_both_arms(file: CppFile, operations: frozenset[str]) -> Iterator[tuple[N
     names = names_leading_to(file.program, operations)
     uses = Counter(map(file.body_number, file.find_any(names)))
     choices = (file.node_at(at) for at in file.find_any(_CHOICES) if uses[file.body_number(at)] > 1)
-    for test, first, second in filter(None, map(_arms, choices)):
-        if is_live(test) and (ours := _leads(first, operations)) and depends_on_thread(test):
+    for choice in (each for each in choices if isinstance(each, If | Conditional) and is_live(each)):
+        first, second = _arms(choice)
+        if (ours := _leads(first, operations)) and depends_on_thread(test := choice.condition):
             theirs = _leads(second, operations)
             yield from ((test, ours[name], theirs[name]) for name in sorted(ours.keys() & theirs.keys())[:1])
 
 
-def _arms(choice: Node | None) -> tuple[Node, Iterable[Node], Iterable[Node]] | None:
-    """A test with its arms. Where one arm ends in a jump, the rest of the block is the other."""
+def _arms(choice: If | Conditional) -> tuple[Iterable[Node], Iterable[Node]]:
+    """Without an `else`, the other lanes run the later `if` statements, or after a jump all that follows."""
     if isinstance(choice, Conditional):
-        return choice.condition, [choice.yes], [choice.no]
-    if isinstance(choice, If) and choice.otherwise:
-        return choice.condition, [choice.then], [choice.otherwise]
-    test = choice.parent.parent if isinstance(choice, Jump) and choice.parent else None
-    if (
-        isinstance(test, If)
-        and test.keyword == "if"
-        and not test.otherwise
-        and isinstance(test.parent, Block)
-    ):
-        block, after = test.parent, bisect_left(test.parent.starts, test.stop)
-        return test.condition, [test.then], map(block.statement, range(after, len(block.starts)))
-    return None
+        return [choice.yes], [choice.no]
+    if choice.otherwise or not isinstance(block := choice.parent, Block):
+        return [choice.then], filter(None, [choice.otherwise])
+    if choice.keyword == "switch":
+        inside = choice.then.children()
+        jumps = (n for n, each in enumerate(inside) if {"break", "return"} & {*each.words})
+        return inside[: (end := next(jumps, len(inside)) + 1)], inside[end:]
+    later = map(block.statement, range(bisect_left(block.starts, choice.stop), len(block.starts)))
+    if _ends_in_jump(choice):
+        return [choice.then], later
+    return [choice.then], (
+        each for each in later if isinstance(each, If) and depends_on_thread(each.condition)
+    )
 
 
 def _leads(code: Iterable[Node], operations: frozenset[str]) -> dict[str, Call]:
@@ -107,7 +121,7 @@ def waits(file: CppFile) -> Iterator[Hazard]:
     lists = file.rules.words
     if not file.has(lists["polls"]):
         return
-    for loop in file.nodes(_WHILE):
+    for loop in map(file.node_at, sorted(file.find("while") + file.find("for", "(", ";"))):
         if (
             not isinstance(loop, Loop)
             or space_at(loop) not in ("device", "both")
@@ -126,9 +140,9 @@ def waits(file: CppFile) -> Iterator[Hazard]:
 
 def _polled(loop: Loop) -> list[Node]:
     """What a loop reads, if it gets no further until another thread has changed that."""
-    if loop.condition is None:
+    if loop.step:
         return []
-    found, lists = [loop.condition], loop.rules.words
+    found, lists = [*filter(None, [loop.condition])], loop.rules.words
     for statement in map(loop.body.statement, range(len(loop.body.starts))):
         if isinstance(statement, Binary) and statement.sign == "=" and variable_of(statement.left):
             if not set(statement.left.words).isdisjoint(statement.right.words):
@@ -190,12 +204,13 @@ def _spinning_attempts(file: CppFile) -> Iterator[Call]:
 
 
 def _spinning_loop(attempt: Call) -> Loop | None:
-    """The `while` around an attempt, if each lane leaves it on its own."""
+    """The loop without a counter around an attempt, if each lane leaves it on its own."""
     loops = (each for each in attempt.ancestors() if isinstance(each, Loop))
     loop = next((each for each in loops if is_live(each) >= is_live(attempt)), None)
-    if loop is None or loop.keyword == "for" or loop.condition is None:
+    if loop is None or loop.step or (loop.start and not loop.condition):
         return None
-    return loop if attempt.rules.words["wave_wide_tests"].isdisjoint(loop.condition.words) else None
+    is_wave_wide = loop.condition and attempt.rules.words["wave_wide_tests"] & {*loop.condition.words}
+    return None if is_wave_wide else loop
 
 
 def _may_run_on_the_device(node: Node) -> bool:
@@ -210,9 +225,10 @@ def _is_fixed(value: Node) -> bool:
 
 def _only_waits(loop: Loop, call: Call) -> bool:
     """Or also releases the lock: the optimiser moves the locked work out of the loop again."""
-    if (loop.condition and loop.condition.holds(call)) or (
-        loop.keyword == "do" and len(loop.body.starts) == 1
-    ):
+    test = call.enclosing(If)
+    only_leaves = test is not None and test.condition.holds(call) and test.then.words == ["break", ";"]
+    is_all = len(loop.body.starts) == 1 and (loop.keyword == "do" or only_leaves)
+    if is_all or (loop.condition and loop.condition.holds(call)):
         return True
     others = (name.called for name in nodes_in(loop.body, call.rules.words["lock_calls"]))
     addresses = (other.arguments[0] for other in others if other and other is not call and other.arguments)

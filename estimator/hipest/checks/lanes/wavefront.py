@@ -39,7 +39,6 @@ from hipest.cpp.syntax.nodes import (
     COMPARISONS,
     Binary,
     Call,
-    Constant,
     FunctionDecl,
     Identifier,
     Loop,
@@ -48,6 +47,8 @@ from hipest.cpp.syntax.nodes import (
     remembered,
 )
 from hipest.util.graph import reached
+
+_DIVISIONS = frozenset("%/&")
 
 
 class Width(IntEnum):
@@ -128,24 +129,23 @@ def _needs_no_run(root: FunctionDecl) -> bool:
     """It has only xor shuffles that stay in their halves, and nothing that may count on 64 lanes."""
     if width_used(root) != Width.HALVES or (is_kernel(root) and is_launched_by_wave_size(root)):
         return False
-    found = (
-        sign
-        for each in reached_from(root)
-        for sign in nodes_in(each, _signs_of_wavefronts(file_of(root).program))
-    )
-    return not any(not isinstance(sign, Constant) or _divides_threads(sign) for sign in found)
+    assembly, functions = _with_assembly(file_of(root).program), reached_from(root)
+    if any(any(nodes_in(each, assembly)) for each in functions):
+        return False
+    return not any(_counts_wavefronts(node) for each in functions for node in nodes_in(each, _DIVISIONS))
 
 
-def _divides_threads(number: Node) -> bool:
-    user = number.parent
-    return isinstance(user, Binary) and user.sign in ("%", "/", "&") and numbers_threads(user.left)
+def _counts_wavefronts(node: Node) -> bool:
+    if not isinstance(node, Binary):
+        return False
+    return usual_value(node.right) == WAVEFRONT - (node.sign == "&") and numbers_threads(node.left)
 
 
 @once
-def _signs_of_wavefronts(program: Program) -> frozenset[str]:
+def _with_assembly(program: Program) -> frozenset[str]:
     """PTX may read the lane's number."""
     assembly = program.rules.words["asm"]
-    return assembly | device_functions_using(program, assembly) | {str(WAVEFRONT), str(WAVEFRONT - 1)}
+    return assembly | device_functions_using(program, assembly)
 
 
 def _stays_in_its_half(shuffle: Call) -> bool:

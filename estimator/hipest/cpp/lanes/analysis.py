@@ -239,6 +239,9 @@ class _Writes:
     def most_shares(self) -> int:
         return max((each.shares.bit_count() for each in self.all), default=0)
 
+    def all_shares(self) -> int:
+        return reduce(or_, (each.shares for each in self.all), 0).bit_count()
+
     def has_clash(self) -> bool:
         writers = {(each.address, each.thread) for each in self.all}
         return not isinstance(self.node, Call) and len(writers) > len({address for address, _ in writers})
@@ -273,7 +276,8 @@ def _by_wave_size(before: _Writes, after: _Writes) -> tuple[Verdict, str]:
     shares, wide_shares = before.most_shares(), after.most_shares()
     is_of_a_warp = abs(shares - WARP) <= 1 and after.run.machine.size >= WAVEFRONT
     has_shrunk = (shares >= WARP and wide_shares < shares) or (is_of_a_warp and wide_shares <= WARP + 1)
-    if has_shrunk and after.origin & _BY_CALLS:
+    has_lost = shares >= WARP and 0 < after.all_shares() < before.all_shares()
+    if has_lost or (has_shrunk and after.origin & _BY_CALLS):
         why = "lanes left out of a result"
     elif after.origin & ~before.origin & UNDEFINED:
         why = "an undefined value in a result"
@@ -291,13 +295,21 @@ def _has_other_layout(before: _Writes, after: _Writes) -> bool:
     program, runs = file_of(after.node).program, (before.run, after.run)
     if isinstance(after.node, Call) or any(run.setting.is_guessed or run.has_cut_loop for run in runs):
         return False
-    # With more than two shares, the same inputs may only be combined in another order.
-    layouts = [{(each.address, each.shares) for each in writes.all} for writes in (before, after)]
-    return (
-        bool(after.origin & _BY_CALLS)
-        and (layouts[0] != layouts[1] or after.most_shares() <= 2)
-        and not program.shared(_knows_wave_size, program)
-    )
+    # An address that hangs on a vote or on an atomic is a slot in a list, whose order is free.
+    if not after.origin & _BY_CALLS or any(each.of_address & (_BY_CALLS | BLURRED) for each in after.all):
+        return False
+    old, new = ({each.address: each for each in writes.all} for writes in (before, after))
+    is_other = old.keys() != new.keys() or any(_has_other_inputs(old[at], new[at]) for at in old)
+    return is_other and not program.shared(_knows_wave_size, program)
+
+
+def _has_other_inputs(old: _Write, new: _Write) -> bool:
+    if old[1:4] == new[1:4]:
+        return False
+    if new.shares.bit_count() > 2:  # the same inputs may only be combined in another order
+        return old.shares != new.shares
+    # At the edge of a warp, a thread may load what it otherwise takes from its neighbour.
+    return bool(old.of_value & _BY_CALLS) or new.shares.bit_count() < 2
 
 
 def _knows_wave_size(program: Program) -> bool:
