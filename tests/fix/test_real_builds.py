@@ -142,6 +142,16 @@ def test_configuring_again_builds_for_the_new_gpu(fix, run, tool):
         assert f"amdhsa--{gpu}".encode() in programs(root)[0]
 
 
+@pytest.mark.parametrize("link", ["g++ -fopenmp a.o -lcudart", "nvcc -Xcompiler -fopenmp a.o -lgomp"])
+def test_openmp_beside_kernels_gets_one_runtime(fix, run, tool, link):
+    code = "#include <omp.h>\nint main() {\n#pragma omp parallel\n  cudaSetDevice(omp_get_thread_num());\n}\n"
+    makefile = f"demo:\n\tnvcc -Xcompiler -fopenmp -c a.cu\n\t{link} -o $@\n"
+    fix({"a.cu": code, "Makefile": makefile})
+    run(tool("make"), "USE_HIP=1", "HIP_ARCH=gfx942", f"HIPCC={tool('hipcc')}", cwd=fix.root)
+    needed = run("readelf", "-d", fix.root / "demo")
+    assert "libomp" in needed and "libgomp" not in needed
+
+
 def test_an_extension_compiles_as_pytorch_would_compile_it(fix, run, tool, write, tmp_path):
     kit = Path(os.environ.get("HIPEST_TOOLCHAIN") or pytest.skip("needs HIPEST_TOOLCHAIN"), "pytorch")
     setup = """

@@ -15,6 +15,7 @@ from hipest.fix.text import Change, StoredText
 from hipest.model import Result
 from hipest.model.compat import CMAKE, EXTENSION, FOLDER, MAKE, SIGNATURE, SWITCH, TOOLKIT
 from hipest.rules.fixes import MAIN_HEADER
+from hipest.util.paths import folder_of
 from hipest.util.words import count
 
 LIBRARIES = "libraries.txt"
@@ -50,6 +51,22 @@ def libraries(links: Sequence[str], existing: str | None) -> str:
     )
     missing = [name for name in links if name not in text.split()]
     return "\n".join([text.removesuffix("\n"), *missing, ""]) if missing else text
+
+
+def _argument(*parts: str) -> str:
+    path = posixpath.normpath(posixpath.join(*parts))
+    return shlex.quote(f"./{path}" if path.startswith("-") else path)
+
+
+def _pip(gpu: str, folder: str) -> str:
+    """Without a slash, pip would take the folder for a package's name."""
+    return f"PYTORCH_ROCM_ARCH={gpu} pip install --no-build-isolation {folder}{'' if folder == '.' else '/'}"
+
+
+def plain_extensions(stand_in: StandIn, gpu: str, shown: str) -> list[str]:
+    """How to build those for which PyTorch's own conversion is enough."""
+    tops = [top for top, obstacle in stand_in.lacking.items() if top.endswith("setup.py") and not obstacle]
+    return [f"Build with: {_pip(gpu, _argument(shown, folder_of(top)))}" for top in tops[:_MOST_COMMANDS]]
 
 
 class Switches:
@@ -99,8 +116,7 @@ class Switches:
         return changes
 
     def _path(self, *parts: str) -> str:
-        path = posixpath.normpath(posixpath.join(self._shown, *parts))
-        return shlex.quote(f"./{path}" if path.startswith("-") else path)
+        return _argument(self._shown, *parts)
 
     def _switch(self, top: str) -> str:
         """Gives the command that builds."""
@@ -108,8 +124,7 @@ class Switches:
         compat, where = posixpath.relpath(FOLDER, folder or "."), self._path(folder)
         if name.endswith(".py"):
             self._edit(top, EXTENSION, lambda file: _for_pytorch(file, compat))
-            package = where if where == "." else f"{where}/"
-            return f"PYTORCH_ROCM_ARCH={self._gpu} pip install --no-build-isolation {package}"
+            return _pip(self._gpu, where)
         if name == "CMakeLists.txt":
             self._edit(top, CMAKE, lambda file: self._for_cmake(file, compat))
             given = "".join(f" {shlex.quote(f'-D{name}={value}')}" for name, value in self._cuda_on(top))

@@ -10,7 +10,7 @@ from pathlib import Path
 from hipest.builds.stand_in import StandIn, script
 from hipest.config import Settings
 from hipest.errors import HipestError
-from hipest.fix.builds import LIBRARIES, SCRIPTS, LeftAloneError, Switches, libraries
+from hipest.fix.builds import LIBRARIES, SCRIPTS, LeftAloneError, Switches, libraries, plain_extensions
 from hipest.fix.contents import Choice, Chooser, read_usage
 from hipest.fix.edits import FileEdits
 from hipest.fix.headers import headers
@@ -79,8 +79,11 @@ def fix_with(scanner: Scanner, root: Path, choice: Choice, progress: Progress | 
     edits = [rules.fixes.edits.get(cure) for site in sites for cure in site.cures]
     calls_twins = any(PTX_PREFIX.encode() in change.new for change in fix.changes)
     needs_folder = calls_twins or any(edit is None or edit.widens for edit in edits)
-    if (root / FOLDER / MAIN_HEADER).exists() or needs_folder:
+    needs_switch = not choice.rules and any(advisory.fixable for advisory in fix.before.advisories)
+    if (root / FOLDER / MAIN_HEADER).exists() or needs_folder or needs_switch:
         _write_folder(fix, sites, root, scanner, choice, scan.stand_in)
+    else:
+        fix.advice += plain_extensions(scan.stand_in, fix.before.yardstick.target, _shown(root))
     fix.changes = sorted(change for change in fix.changes if change.new != change.old)
     if fix.changes:
         fix.after = scanner.scan_in_full(PatchedTree(root, scanner, fix.changes), what_if=False).result
@@ -126,8 +129,7 @@ def _write_folder(
     there, outdated = _read_folder(root), rules.fixes.fix.outdated
     scripts = {name: script(name) for name in SCRIPTS}
     kept = {n for n in scripts.keys() & there if _digest(there[n]) not in {*outdated, _digest(scripts[n])}}
-    shown = root.relative_to(Path.cwd()) if root.is_relative_to(Path.cwd()) else root
-    build = Switches(stand_in, result, partial(_build_file, root), kept, str(shown)).changes(contents.links)
+    build = Switches(stand_in, result, partial(_build_file, root), kept, _shown(root)).changes(contents.links)
     texts = headers(contents, rules.fixes, there, usage.includes) | {n: scripts[n] for n in build.support}
     if build.support:
         texts[LIBRARIES] = libraries(contents.links, there.get(LIBRARIES))
@@ -148,6 +150,10 @@ def _write_folder(
             fix.changes.append(FileChange(path, None if old is None else _encoded(old), _encoded(text)))
     fix.changes += [FileChange(path, (root / path).read_bytes(), new) for path, new in build.edited.items()]
     fix.advice += build.advice
+
+
+def _shown(root: Path) -> str:
+    return str(root.relative_to(Path.cwd()) if root.is_relative_to(Path.cwd()) else root)
 
 
 def _build_file(root: Path, path: str) -> StoredText:

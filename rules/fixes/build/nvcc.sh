@@ -156,6 +156,13 @@ compile() {
   fi
 }
 
+# Clang's OpenMP code needs LLVM's runtime, which also serves GCC's. With both, each would count its own threads.
+choose_openmp() {
+  if [[ ${options[*]} == *-fopenmp* ]] && grep -qs __kmpc_ "$1"; then
+    ln -sf "$(realpath "$($HIPCC --offload-arch=gfx942 -print-resource-dir)/../../libomp.so")" "$HIP_TOOLKIT/lib64/libgomp.so"
+  fi
+}
+
 # Makes one object that holds the linked separable device code, under the names by which the others ask for it.
 device_link() {
   local file path symbol given=() separate defined waiting handles='' code='' names='^__hip_(fatbin|gpubin_handle)'
@@ -211,7 +218,10 @@ for input in "${inputs[@]}"; do
     continue
   fi
   case $goal in
-    object) compile "$input" -c -o "${output:-$name.o}" ;;
+    object)
+      compile "$input" -c -o "${output:-$name.o}"
+      choose_openmp "${output:-$name.o}"
+      ;;
     module) compile "$input" --genco -o "${output:-$name.cubin}" ;;
     preprocessed | dependencies) compile "$input" -E ${output:+-o "$output"} ;;
     *)
@@ -220,6 +230,7 @@ for input in "${inputs[@]}"; do
       [[ " ${options[*]} " != *\ -M?(M)D\ * ]] || depends=(-MT "${output:=a.out}" -MF "${output%.+([^./])}.d")
       [[ " ${options[*]} " != *\ -MF\ * ]] || depends=("${depends[@]:0:2}")
       compile "$input" -c -o "${objects[-1]}" "${depends[@]}"
+      choose_openmp "${objects[-1]}"
       ;;
   esac
 done
@@ -229,8 +240,6 @@ case $goal in
   library) run rm -f "${output:=a.a}" && run ar rcs "$output" "${objects[@]}" ;;
   program | run)
     device_link "$scratch/device.o"
-    # Clang's OpenMP code needs LLVM's runtime, which also serves GCC's. With both, each would count its own threads.
-    [[ " ${options[*]} ${linked[*]} " != *\ -@(fopenmp|lgomp)\ * ]] || linked=("${linked[@]/#-lgomp/-fopenmp}")
     hipcc "${options[@]}" --hip-link "${objects[@]}" "$scratch/device.o" "-L$HIP_TOOLKIT/lib64" "${library_paths[@]/#/-L}" \
       "${linked[@]}" -lhip_compat -o "${output:=a.out}"
     [[ $goal != run ]] || run "$(realpath "$output")" "${run_arguments[@]}"

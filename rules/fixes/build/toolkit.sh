@@ -25,6 +25,8 @@ retarget() {
     rest=${rest:${#before}+${#path}}
     if [[ $path == */nvcc ]]; then
       path=$HIP_TOOLKIT/bin/nvcc
+    elif [[ $path == */libgomp.so && -e $HIP_TOOLKIT/lib64/libgomp.so ]]; then # see nvcc.sh
+      path=$HIP_TOOLKIT/lib64/libgomp.so
     elif [[ $path =~ $inside ]] && root=${BASH_REMATCH[1]} &&
       [[ -e $root/bin/nvcc || (! -e $root && ${root%/cuda*} == @(/usr/local|/usr/lib|/opt|/opt/nvidia)) ]]; then
       path=$HIP_TOOLKIT${BASH_REMATCH[3]}
@@ -40,7 +42,7 @@ case ${1:-} in
     shift
     for word; do
       shift
-      [[ $word != */@(cuda|nvcc)* ]] || word=$(retarget "$word")
+      [[ $word != */@(cuda|nvcc|libgomp)* ]] || word=$(retarget "$word")
       set -- "$@" "$word"
     done
     exec "$@"
@@ -123,7 +125,7 @@ exec bash "$HIP_TOOLKIT/compat/nvcc.sh" "$@"'
 put bin/launch "$start"'
 exec bash "$HIP_TOOLKIT/compat/toolkit.sh" --launch "$@"'
 put bin/shell "$start"'
-case $1 in */cuda* | */nvcc*) set -- "$(bash "$HIP_TOOLKIT/compat/toolkit.sh" --retarget "$1")" ;; esac
+case $1 in */cuda* | */nvcc* | */libgomp*) set -- "$(bash "$HIP_TOOLKIT/compat/toolkit.sh" --retarget "$1")" ;; esac
 eval "shift; $1"'
 put bin/nvlink '#!/bin/sh
 [ "$*" != --version ] || exec "${0%/*}/nvcc" --version # Meson asks
