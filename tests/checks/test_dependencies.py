@@ -31,6 +31,9 @@ name = "nvidia-cublas-cu12"
 name = "triton"
 [[package]]
 name = "tqdm"
+[[package]]
+name = "of-an-extra"
+dependencies = [{ name = "nvidia-cublas-cu12" }]
 """
 
 
@@ -88,6 +91,9 @@ def test_an_unknown_package_with_evidence_is_not_sized(scan, name, content):
         {"docs/requirements.txt": f"git+{GIT}", "requirements.txt": "numpy"},
         {"ci/Dockerfile.big": f"RUN pip install git+{GIT}", "requirements.txt": "numpy"},
         {"install.sh": 'pip install --no-build-isolation -C "--build-option=--parallel 32" .'},
+        {"Dockerfile": "COPY . /app\nRUN pip install -e /app"},
+        {"install.sh": 'pip install "$ROOT/python"', "python/setup.py": ""},
+        {"pyproject.toml": f'build-system.requires = ["stubs @ git+{GIT}"]'},
         {"Dockerfile": "WORKDIR /app\nRUN pip install . && pip install -r x/y.txt > logs/pip"},
         {"install.sh": "pip install torch splat --extra-index-url https://example.org/whl/rocm7.2"},
     ],
@@ -281,5 +287,7 @@ def test_a_checkout_takes_the_place_of_the_flat_charge(write, tmp_path, cli):
     }
     later = hipest.scan(root, dependencies=[checkout], optional=["nvdiffrast"], jobs=1)
     assert (later.summary.first_port_minutes, later.summary.minutes) == (0, result.summary.minutes)
+    write({"requirements.txt": f"git+{GIT}"})
+    assert hipest.scan(root, dependencies=[checkout], jobs=1).summary.first_port_grade == "not-sized"
     assert cli("scan", root, "--dependency", checkout, "-j1", "-o", tmp_path / "r.html").exit_code == 0
     assert "__trap" not in cli("fix", root, "--dependency", checkout, "-j1").output

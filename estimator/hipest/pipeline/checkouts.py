@@ -26,20 +26,20 @@ def with_checkouts(result: Result, checkouts: Sequence[Checkout]) -> Result:
 
 def _joined(result: Result, checkout: Checkout) -> Result:
     """Only the checkout's own first port is needed: not its tests, nor what its build leaves out."""
-    theirs, prefix, name, said = checkout.result, checkout.prefix, checkout.prefix, result.yardstick
+    theirs, prefix, said = checkout.result, checkout.prefix, result.yardstick
     optional = {part.name for part in theirs.components if part.optional}
 
     def moved(found: Iterable[_Placed]) -> list[_Placed]:
         needed = (each for each in found if each.component not in optional)
-        return [replace(each, file=prefix + each.file, component=name) for each in needed]
+        return [replace(each, file=prefix + each.file, component=prefix) for each in needed]
 
     waits = [each.waits for each in result.dependencies if each.checkout == prefix]
-    can_wait = name in said.optional or (bool(waits) and all(waits) and name not in said.required)
+    can_wait = prefix in said.optional or (bool(waits) and all(waits) and prefix not in said.required)
     why = f"The checkout of a dependency. {waits[0] if waits and can_wait else ''}".strip()
-    part = Component(name=name, optional=can_wait, kind="dependency", why=why)
+    part = Component(name=prefix, optional=can_wait, kind="dependency", why=why)
     libraries = {library.name: library for library in result.libraries}
     for library in (each for each in theirs.libraries if not optional.issuperset(each.components)):
-        libraries[library.name] = _shared(libraries.get(library.name), library, prefix, name)
+        libraries[library.name] = _shared(libraries.get(library.name), library, prefix)
     ours = {each.name for each in result.dependencies}
     needs = (each for each in theirs.dependencies if not (each.name in ours or each.waits))
     gaps = (
@@ -70,9 +70,9 @@ def _joined(result: Result, checkout: Checkout) -> Result:
     )
 
 
-def _shared(ours: Library | None, theirs: Library, prefix: str, component: str) -> Library:
+def _shared(ours: Library | None, theirs: Library, prefix: str) -> Library:
     """A library that both use is charged once."""
     if ours is None:
-        return replace(theirs, file=prefix + theirs.file, components=(component,), added_by=None)
-    units, components = max(ours.units, theirs.units), (*ours.components, component)
+        return replace(theirs, file=prefix + theirs.file, components=(prefix,), added_by=None)
+    units, components = max(ours.units, theirs.units), (*ours.components, prefix)
     return replace(ours, sites=ours.sites + theirs.sites, units=units, components=components, added_by=None)

@@ -160,10 +160,14 @@ def _with_unsized_grades(result: Result, rules: RuleSet) -> Result:
     if not gaps:
         return result
     lines = {file.path: file.lines for file in result.files}
-    if _could_be_most(gaps, summary.grade, result.sites, lines, rules):
+    # The size of one dependency says nothing of what the others hold.
+    checkouts = {part.name for part in result.components if part.kind == "dependency"}
+    has_unknown = any(gap.kind == "package" for gap in gaps)
+    own = [site for site in result.sites if not (has_unknown and site.component in checkouts)]
+    if _could_be_most(gaps, summary.grade, own, lines, rules):
         summary = replace(summary, grade="not-sized", grade_reason=_reason(gaps, summary.grade_reason))
     required = {part.name for part in result.components if not part.optional}
-    sites = [site for site in result.sites if site.component in required]
+    sites = [site for site in own if site.component in required]
     needed = [gap for gap in gaps if not (sites and rules.ecosystem.pattern("secondary").search(gap.path))]
     needed = [gap for gap in needed if not gap.can_wait]
     if not (needed and _could_be_most(needed, summary.first_port_grade, sites, lines, rules)):

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
 from hipest.model import Result
 from hipest.model.result import Step
 from hipest.rules.ruleset import RuleSet
@@ -37,18 +39,10 @@ def _packages(result: Result, rules: RuleSet) -> Iterator[Step]:
     needed = (each for each in result.dependencies if each.answer != "as-is" and each.use != "installed")
     for each in sorted(needed, key=lambda each: answers.index(each.answer)):
         if each.answer != "unknown" or each.is_suspect:
-            title, text = fill(_HEADINGS[each.answer], {"name": each.name}), f"{each.evidence} {each.route}"
-            title = titles.get(each.name) or title
-            is_first = each.name == rules.ecosystem.framework.name
-            yield Step(
-                "framework" if is_first else "package",
-                title,
-                text.strip(),
-                each.file,
-                each.line,
-                bool(each.waits),
-                each.name,
-            )
+            title = titles.get(each.name) or fill(_HEADINGS[each.answer], {"name": each.name})
+            text = f"{each.evidence} {each.route}".strip()
+            step = Step("package", title, text, each.file, each.line, bool(each.waits), each.name)
+            yield replace(step, kind="framework") if each.name == rules.ecosystem.framework.name else step
 
 
 def _advice(result: Result, rules: RuleSet) -> Iterator[Step]:

@@ -3,7 +3,8 @@
 import posixpath
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Literal
+
+from msgspec.structs import replace
 
 from hipest.checks.setup.advice import prominence
 from hipest.checks.setup.needs import ENVIRONMENT, Need
@@ -35,10 +36,10 @@ class Dependencies:
         self._optional = {self._package(word): word for word in settings.optional}
         self._required = {self._package(word): word for word in settings.required}
 
+        is_setup = re.compile(rules.data.components.setup_script).search
+
         def aside(path: str) -> bool:
-            is_script = known.kind_of(path) in ("shell", "docker") and not re.search(
-                rules.data.components.setup_script, path
-            )
+            is_script = known.kind_of(path) in ("shell", "docker") and not is_setup(path)
             return is_script or bool(known.pattern("secondary").search(path))
 
         main = {package: [use for use in uses if not aside(use.file)] for package, uses in needs.items()}
@@ -90,20 +91,17 @@ class Dependencies:
         answer, route, evidence = self._answer(package, telling.origin, telling.detail)
         if all(use.through for use in uses) and answer != "as-is":
             evidence = f"It comes with {uses[0].through}. {evidence}".strip()
-        use: Literal["listed", "imported"] = (
-            "listed" if all(use.required for use in self._needs[package]) else "imported"
+        is_listed = all(use.required for use in self._needs[package])
+        name, (file, line), checkout = package.name, uses[0][:2], self._checkouts.get(package)
+        found = Dependency(
+            name, answer, route, evidence, "listed" if is_listed else "imported", file, line, waits
         )
-        (file, line), checkout = uses[0][:2], self._checkouts.get(package)
-        self.records.append(
-            found := Dependency(
-                package.name, answer, route, evidence, use, file, line, waits, checkout and checkout.prefix
-            )
-        )
+        self.records.append(replace(found, checkout=checkout and checkout.prefix))
         is_sure = telling.origin not in texts.weak_evidence or not package.is_unlisted
         if found.is_suspect and (is_sure or main):
-            detail, sites = f"{evidence} Named at {place(file, line)}.", int(is_sure)
+            detail = f"{evidence} Named at {place(file, line)}."
             self.gaps.append(
-                NotSized("package", package.name, detail, "", 0, route, sites, can_wait=bool(waits))
+                NotSized("package", name, detail, route=route, sites=int(is_sure), can_wait=bool(waits))
             )
 
     def _prominence(self, use: Need) -> tuple[object, ...]:
@@ -137,15 +135,8 @@ class Dependencies:
         if package.missing:
             return "port", texts.fix(package), evidence
         built: Answer = "as-is" if package.relation == "same-package" else "rocm-build"
-        return (
-            "source-build" if package.from_source else built,
-            _sentence(fill(package.route, self._values)),
-            evidence,
-        )
-
-
-def _sentence(text: str) -> str:
-    return text if text.endswith("`") else f"{text}."
+        route = fill(package.route, self._values) + ("" if package.route.endswith(("`", "}")) else ".")
+        return "source-build" if package.from_source else built, route, evidence
 
 
 def _is_entry(path: str) -> bool:

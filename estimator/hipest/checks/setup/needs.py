@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from hipest.model.notes import Notes, Resolved
 from hipest.rules.ecosystem import Ecosystem, Package
-from hipest.util.paths import folder_of, folders_above, joined
+from hipest.util.paths import folder_of, joined
 
 ENVIRONMENT = "(environment)"
 """Stands for a file, where only the installed environment shows a package."""
@@ -37,9 +37,8 @@ def own_names(
     folders = {posixpath.dirname(path) for path in files if posixpath.basename(path) == "__init__.py"}
     tops = (folder for folder in folders if not folder or posixpath.dirname(folder) not in folders)
     manifests = (file for path, file in notes.items() if known.kind_of(path) != "cmake")
-    return {posixpath.basename(top) or root for top in tops}, {
-        name for file in manifests for name in file.provides
-    }
+    modules = {posixpath.basename(top) or root for top in tops}
+    return modules, {name for file in manifests for name in file.provides}
 
 
 class Needs:
@@ -53,43 +52,48 @@ class Needs:
     ) -> None:
         self._files, self._known = set(files), known
         self._own, provided = own_names(notes, files, root_name, known)
-        self._folders = {folder for path in notes for folder in folders_above(path)}
-        self._modules = {entry.name: entry.modules for entry in installed}
+        self._folders = {part for path in notes for part in path.split("/")[:-1]}
         self._importers: dict[str, list[Need]] = defaultdict(list)
-        self.by_package: dict[Package, list[Need]] = defaultdict(list)
-        self.gpu_uses: dict[str, int] = {}
-        is_extra = known.pattern("extra_requirements").search
-        main = ((path, file) for path, file in notes.items() if not is_extra(path))
-        included = {joined(folder_of(path), name) for path, file in main for name in file.more_requirements}
         self._wanted: dict[str, bool] = {}
         """The distributions that the project names, each with whether it can do without."""
+        self.by_package: dict[Package, list[Need]] = defaultdict(list)
+        self.gpu_uses: dict[str, int] = {}
+        extras = _extra_lists(notes, known)
         for path, file in notes.items():
             self._note_imports(path, file)
-            self._note_requirements(
-                path, file, (bool(is_extra(path)) or _is_for_one(path, file)) and path not in included
-            )
+            self._note_requirements(path, file, path in extras)
         for path, file in notes.items():
-            needed = {name for entry in file.resolved for name in entry.needs}
-            roots = {entry.name: False for entry in file.resolved if entry.name not in needed}
-            self._follow(path, file.resolved, roots | self._wanted)
-        is_aside = known.pattern("secondary").search
-        for entry in installed:
-            if uses := [use for module in entry.modules for use in self._importers.get(module, ())]:
-                is_optional = all(use.lazy or is_aside(use.file) for use in uses)
-                self._wanted[entry.name] = is_optional and self._wanted.get(entry.name, True)
-        self._follow(ENVIRONMENT, installed, self._wanted)
-        for package, needs in self.by_package.items():
-            if not package.imports:  # those on our list are noted already
-                modules = self._modules.get(package.name) or [package.name.replace("-", "_")]
-                needs += [use for module in modules for use in self._importers.get(module, ())]
+            self._follow(path, file.resolved, dict.fromkeys(self._roots(path, file), False) | self._wanted)
+        self._note_installed(installed)
         own = {known.package_for(name) for name in provided}
-        own |= {package for package in self.by_package if not self._own.isdisjoint(package.imports)}
         has_code = any(map(known.is_python, notes))
         self.by_package = {
-            p: self._as_needed(p, uses) if has_code else uses
-            for p, uses in self.by_package.items()
-            if p not in own
+            package: self._as_needed(package, needs) if has_code else needs
+            for package, needs in self.by_package.items()
+            if package not in own and self._own.isdisjoint(package.imports)
         }
+
+    def _roots(self, path: str, lock: Notes) -> list[str]:
+        """The project's own entry, beside which a lock holds its extras, or else all that nothing needs."""
+        needed = {name for entry in lock.resolved for name in entry.needs}
+        own = [e.name for e in lock.resolved if e.origin == "local" and self._is_in_tree(path, e.detail)]
+        return own or [entry.name for entry in lock.resolved if entry.name not in needed]
+
+    def _note_installed(self, installed: Sequence[Resolved]) -> None:
+        """Only an environment says what a package is imported as. Without one, its name is taken."""
+        is_aside = self._known.pattern("secondary").search
+        modules = {entry.name: entry.modules for entry in installed}
+
+        def imports(name: str) -> list[Need]:
+            names = modules.get(name) or [name.replace("-", "_")]
+            return [use for module in names for use in self._importers.get(module, ())]
+
+        for name in filter(imports, modules):
+            is_optional = all(use.lazy or is_aside(use.file) for use in imports(name))
+            self._wanted[name] = is_optional and self._wanted.get(name, True)
+        self._follow(ENVIRONMENT, installed, self._wanted)
+        for package, needs in self.by_package.items():
+            needs += imports(package.name) if package.is_unlisted else []
 
     def _as_needed(self, package: Package, needs: list[Need]) -> list[Need]:
         """A conda environment also lists what is nice to have. Only an import shows that it is used."""
@@ -122,23 +126,21 @@ class Needs:
 
     def _note_requirements(self, path: str, file: Notes, is_extra: bool) -> None:
         known, pin = self._known, self._known.pattern("cuda_pin")
+        is_main = "/" not in path and not file.other_index
         for entry in sorted(file.requirements, key=lambda entry: entry.line):
             if entry.origin == "local" and self._is_in_tree(path, entry.detail):
                 continue
             optional, match = entry.optional or is_extra, known.of_requirement(entry.name, entry.extras)
-            name, origin, detail = (
-                f"{entry.name}[{','.join(entry.extras)}]".removesuffix("[]"),
-                entry.origin,
-                entry.detail,
-            )
+            name = f"{entry.name}[{','.join(entry.extras)}]".removesuffix("[]")
             package = match[0] if match else known.package_for(entry.name)
+            origin, detail = entry.origin, entry.detail
             if for_rocm := known.built_for_rocm(entry.name, entry.text):
                 package, origin, detail = for_rocm, "rocm", path
-            elif package.is_unlisted and (named := known.pattern("cuda_name").search(name)):
-                origin, detail = "name", named[0]
+            elif package.is_unlisted and known.pattern("cuda_name").search(name):
+                origin = "name"
             elif (
                 package == known.framework_package
-                and not (file.other_index or "/" in path)
+                and is_main
                 and known.pattern("held_back").match(entry.text)
             ):
                 origin, detail = "version", path
@@ -151,9 +153,13 @@ class Needs:
             self.by_package[package].append(need)
 
     def _is_in_tree(self, file: str, path: str) -> bool:
-        """Such a package is scanned with the rest."""
-        places = (joined(start, path) for start in (folder_of(file), ""))
-        return any(place in (".", "") or f"{place}/" in self._folders for place in places)
+        """Such a package is scanned with the rest. A container or a build installs from a copy."""
+        name = posixpath.basename(posixpath.normpath(path))
+        return (
+            name in (".", "..")
+            or name in self._folders
+            or self._known.kind_of(file) in ("docker", "cmake", "make")
+        )
 
     def _follow(self, path: str, entries: Sequence[Resolved], starts: Mapping[str, bool]) -> None:
         """From the `starts` down to the first package with an answer, as PyTorch has for its libraries."""
@@ -178,6 +184,14 @@ class Needs:
                 if is_told or (name == start and (name in self._wanted or not package.is_unlisted)):
                     need = Need(path, entry.line, name, starts[start], True, origin=origin, detail=detail)
                     self.by_package[package].append(need._replace(through="" if name == start else start))
+
+
+def _extra_lists(notes: Mapping[str, Notes], known: Ecosystem) -> set[str]:
+    """The lists of requirements that a user may leave out, unless a main one includes them."""
+    is_extra = known.pattern("extra_requirements").search
+    extras = {path for path, file in notes.items() if is_extra(path) or _is_for_one(path, file)}
+    main = (path for path in notes.keys() - extras if known.kind_of(path) == "requirements")
+    return extras - {joined(folder_of(path), name) for path in main for name in notes[path].more_requirements}
 
 
 def _is_for_one(path: str, file: Notes) -> bool:

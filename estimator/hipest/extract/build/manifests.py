@@ -155,7 +155,9 @@ def _toml_entries(data: dict[str, Any]) -> Iterator[tuple[str, str, bool]]:
     for path, optional in _TOML_LISTS.items():
         for entry in (entry for value in _at(data, path) if isinstance(value, list) for entry in value):
             if isinstance(entry, str):
-                yield entry, f"[\"']{re.escape(entry.partition(';')[0])}[\"';]", optional
+                # A tool that only builds the package is not run on the GPU, wherever it comes from.
+                text = entry.partition("@")[0] if path.startswith("build-system") else entry
+                yield text, f"[\"']{re.escape(entry.partition(';')[0])}[\"';]", optional
     for path, optional in _TOML_TABLES.items():
         for table in (value for value in _at(data, path) if isinstance(value, dict)):
             for name, value in table.items():
