@@ -6,9 +6,9 @@ from hipest.util.words import place
 
 ANSWERS = {
     "port": "must be ported",
-    "unknown": "not known",
     "source-build": "must be built from source",
     "rocm-build": "has a ROCm build",
+    "unknown": "not known",
     "as-is": "runs as it is",
 }
 
