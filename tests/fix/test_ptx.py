@@ -1,15 +1,18 @@
 """The twins of inline PTX. `tests/runs/ptx.cu` holds what they compute to a real GPU."""
 
+import random
 import re
 
 import pytest
 
+from hipest.cpp.ptx import translate
+from hipest.extract.cpp.lexer import lex
 from hipest.rules.load import load_rules
 from recorded import PROGRAMS
 
 LANE = 'asm("mov.u32 %0, %%laneid;" : "=r"(d));'
 ADD = 'asm("add.cc.u32 %0, %1, 1;" : "=r"(d) : "r"(a));'
-INSTRUCTIONS = load_rules().fixes.instruction
+RULES = load_rules()
 APPROXIMATIONS = [
     *(
         f"{name}.approx{ftz}.f32 %0, %0"
@@ -30,7 +33,9 @@ def test_every_instruction_is_tried():
     tried = re.findall(r"%?[A-Za-z][\w.:]*", " ".join([PROGRAMS["ptx"].text, *APPROXIMATIONS]))
     names = {re.sub(r"[.:]+", "_", opcode) for opcode in tried}
     assert [
-        each.opcode for each in INSTRUCTIONS if not any(re.fullmatch(each.opcode, n) for n in names)
+        each.opcode
+        for each in RULES.fixes.instruction
+        if not any(re.fullmatch(each.opcode, n) for n in names)
     ] == []
 
 
@@ -129,3 +134,14 @@ def test_nvcc_gives_the_same_ptx(fix, write, run, tool):
     before = ptx(write({"a.cu": PROGRAMS["ptx"].text}))
     fix()
     assert "hip_ptx_" in fix.text("a.cu") and ptx(fix.root) == before
+
+
+def test_damaged_statements_are_translated_or_left():
+    tokens = [lex(text).text for text in re.findall(r"asm(?: volatile)?\((.*?)\);", PROGRAMS["ptx"].text)]
+    chance, outcomes = random.Random(1), set()
+    for _ in range(3000):
+        text = " ".join(chance.choice(tokens[-40:]))
+        at = chance.randrange(len(text))
+        damaged = text[:at] + chance.choice(["", *'{}[](),:;%@!.<"_9 ']) + text[at + chance.randrange(6) :]
+        outcomes.add(translate(lex(damaged).text, RULES.fixes, RULES.rules["inline-ptx"]) is None)
+    assert outcomes == {True, False}

@@ -38,3 +38,11 @@ def test_a_texture_that_it_cannot_make_stops_the_program(fix, tool):
     )
     run = simulate(fix.root / "a.cu", "gfx942")
     assert run.built and run.lines == ["exit status -6"] and "a resource view" in run.errors
+
+
+def test_a_c_file_does_not_see_the_shims(fix):
+    code = "#include <cuda_runtime.h>\nvoid f(cudaArray_t* a) { cudaMallocArray(a, 0, 4, 4, 0); }\n"
+    fix({"a.cu": code, "b.c": code})
+    assert [(site.file, site.rule) for site in fix.rescan().sites if site.verdict == "manual"] == [
+        ("b.c", "texture-creation")
+    ]

@@ -136,7 +136,7 @@ class Cures:
         for edit in self._edits(rule.id, part.subject.symbol):
             if self._suits(edit, unit) and (cure := self._edit(edit, unit, part)):
                 return cure
-        return self._by_header(part.subject, rule.id, unit.path in self._pytorch)
+        return self._by_header(part.subject, rule.id, unit.path in self._pytorch, unit.extension == ".c")
 
     def _suits(self, edit: Edit, unit: Unit) -> bool:
         """A header is compiled as whatever includes it."""
@@ -180,7 +180,7 @@ class Cures:
         before = bisect_right(spans, place.offset, key=lambda span: span.start) - 1
         return before >= 0 and place.offset in spans[before]
 
-    def _header_cure(self, subject: Subject, rule: str, by_pytorch: bool) -> Cure | None:
+    def _header_cure(self, subject: Subject, rule: str, by_pytorch: bool, is_c: bool) -> Cure | None:
         rules, symbol = self._rules, subject.symbol
         automatic = rules.rules[rule].verdict == "auto"
         if by_pytorch and automatic:
@@ -190,7 +190,8 @@ class Cures:
         if subject.kind == "header" and self._limits.owns(symbol):
             return None
         for shim in self._fixes.shims_for(rule, symbol, automatic=automatic):
-            if self._limits.allows(shim, by_pytorch=by_pytorch):
+            is_unseen = is_c and shim.compiler == "c++" and subject.kind == "name" and not automatic
+            if not is_unseen and self._limits.allows(shim, by_pytorch=by_pytorch):
                 return Cure(shim.id)
         if not (automatic or rule in self._fixes.fix.aliased_rules):
             return None

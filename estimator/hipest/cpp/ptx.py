@@ -155,8 +155,8 @@ class _Statement:
 
     def _as_plain_code(self, text: str, rule: Rule) -> Twin | None:
         """For a user's replacement, and a read of a special register, which the lane checks should see."""
-        opcode, *operands = text.replace(",", " ").split()
-        source = operands.pop() if opcode.startswith("mov.") and re.search(r"%[a-z][\w.]*$", text) else opcode
+        opcode, *operands = re.split(r"[\s,]+", text)
+        source = operands.pop() if re.fullmatch(r"mov\..*,\s*%[a-z][\w.]*", text) else opcode
         replacement, special = rule.replacement_for(source), self._fixes.instruction_for(source)
         if replacement and replacement.code:
             code, exact = replacement.code, replacement.exact
