@@ -17,7 +17,10 @@ def test_votes_through_members_pointers_calls_and_returns(scan):
         __device__ unsigned long long whole(bool p) { return __ballot(p); } // expect: nothing
         __device__ void fetch(unsigned long long* out, bool p) { *out = __ballot(p); } // expect: nothing
         __device__ int count(unsigned bits) { return __popc(bits); } // expect: nothing
+        __device__ int ones(unsigned bits) { return __popc(bits); } // expect: nothing
+        __device__ int ones(unsigned long long bits) { return __popcll(bits); } // expect: nothing
         __global__ void k(util::Flags* f, int* v) {
+          v[4] = ones(__ballot(v[0])); // expect: nothing
           f->narrow = VOTE(v[0]); // expect: truncated-vote
           f[1].wide = VOTE(v[0]); // expect: nothing
           util::Bits kept = whole(v[0]); // expect: truncated-vote

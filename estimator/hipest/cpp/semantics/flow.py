@@ -56,12 +56,15 @@ def initialised_by(value: Node) -> VarDecl | None:
 
 
 def parameters_for(argument: Node) -> list[VarDecl]:
-    """The parameters of the project's functions that receive an argument."""
+    """The parameters of the project's functions that receive an argument. One of its own type wins."""
     call = argument.parent
     if not isinstance(call, Call) or argument not in call.arguments:
         return []
     number, found = call.arguments.index(argument), callees(call)
-    return [f.parameters[number] for f in definitions(found) or found if number < len(f.parameters)]
+    parameters = [f.parameters[number] for f in definitions(found) or found if number < len(f.parameters)]
+    if len(parameters) < 2 or not (given := type_of(argument)).bits:
+        return parameters
+    return [each for each in parameters if declared_type(each).name == given.name] or parameters
 
 
 def reappearances(value: Node) -> Iterator[Node]:
