@@ -70,6 +70,20 @@ def test_an_arm_for_one_gpu_leaves_hip_the_arm_of_the_newest(scan):
     check(scan, source)
 
 
+def test_a_fallback_may_be_a_bare_macro(scan):
+    source = """
+        __device__ void f(int* y) {
+        #if __CUDA_ARCH__ >= 800 // expect: unproven-fallback
+          FAST_PATH;
+          y[1] = y[0];
+        #else
+          SLOW_PATH;
+        #endif
+        }
+    """
+    check(scan, source)
+
+
 def test_a_floor_of_compute_capability_7_is_only_reviewed(scan):
     source = """
         bool is_recent(cudaDeviceProp& p) { return p.major >= 7; } // expect: capability-floor

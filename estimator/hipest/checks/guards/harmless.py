@@ -279,10 +279,10 @@ def _is_needed_store(name: Identifier, arm: Arm) -> bool:
 
 def _target(name: Node) -> Node:
     """The element or field that a name leads to."""
-    while name.parent and name.parent.parts[0] is name:
-        if not (isinstance(name.parent, Subscript | Member) or getattr(name.parent, "sign", "") == "*"):
+    while isinstance(user := name.parent, Subscript | Member | Unary) and user.parts[0] is name:
+        if isinstance(user, Unary) and user.sign != "*":
             break
-        name = name.parent
+        name = user
     return name
 
 
