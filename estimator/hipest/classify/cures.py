@@ -83,6 +83,8 @@ class Cures:
             return site
         uncured = (part for part, cure in zip(parts, cures, strict=True) if not (cure and cure.safe))
         left = {part.rule.verdict for part in uncured}
+        if "review" in left:  # which decides the site's verdict before "auto" does
+            left.discard("auto")
         return replace(
             site,
             cures=ids,
@@ -122,7 +124,8 @@ class Cures:
             return False
         only_adds = unit.path not in self._pytorch and symbol in self._fixes.shims[shim].overloads
         if (cure.id == ALIASES or (only_adds and alias(self._rules, symbol))) and symbol not in compat.macros:
-            return False
+            declaring = (shim for shim in self._fixes.shim if shim.id in compat.shims)
+            return cure.id == ALIASES and any(symbol in shim.names for shim in declaring)
         # A shim that completes another matters only where its header is in use.
         completing = [other for other in self._completing(shim) if other.file in compat.files]
         return all(each.id in compat.shims for each in self._needs(shim) + completing if each.code)

@@ -192,8 +192,12 @@ class _Members:
             partition.added_by(unit.number, part.place.branch, library.name) for unit, part in use.in_code
         ]
         ways += [partition.line_added_by(each.file, each.line, library.name) for each in named]
+        fixable = library.fixable and all(each.fixable for each in use.named)
         return replace(
-            library, components=tuple(names), added_by=_unless_own(frozenset().union(*ways), *parts)
+            library,
+            fixable=fixable,
+            components=tuple(names),
+            added_by=_unless_own(frozenset().union(*ways), *parts),
         )
 
     def components(self) -> tuple[Component, ...]:

@@ -89,6 +89,8 @@ class Library(Struct, frozen=True, kw_only=True):
     """Those that use it, the required ones first."""
     added_by: tuple[str, ...] | None = None
     """As for a site. Null if it is just its `components`."""
+    fixable: bool = False
+    """Only builds link it, and they do without it once `hipest fix` has put its switch in them."""
 
 
 class Advisory(Struct, frozen=True, kw_only=True):

@@ -96,7 +96,7 @@ class FirstPort:
                 cost = prices.of_fix(setup.item.rule, len(edits))
                 yield Task("setup", setup.item.title, edits, cost, cost)
         for name, row in breakdown.libraries.items():
-            if row.in_first_port.is_work:
+            if row.in_first_port.is_work and not (is_fixed and row.library.fixable):
                 yield Task("library", replacing(name), [row.library], row.charge, row.charge)
         automatic = list(filter(is_due, breakdown.automatic.sites))
         for item in breakdown.items:
@@ -171,4 +171,4 @@ def _as_left(site: Site) -> Site:
 def after_fix(result: Result, prices: Prices) -> Cost:
     """Of the whole project, site by site."""
     left = (_as_left(site) for site in result.sites if not site.fixable)
-    return prices.of_sites(left, result.summary.library_units)
+    return prices.of_sites(left, sum(each.units for each in result.libraries if not each.fixable))

@@ -159,6 +159,7 @@ class ComponentWords(Struct, frozen=True, forbid_unknown_fields=True):
     outside_macro: str
     plain_header: str
     find_module: str
+    usual_goals: tuple[str, ...]
     script_kinds: tuple[str, ...]
     setup_script: str
     one_fix: tuple[str, ...]

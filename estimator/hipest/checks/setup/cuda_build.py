@@ -51,13 +51,17 @@ def beside_amd_build(
         note = rules.fixes.fix.served_note if is_served else rules.data.amd_build.cuda_build_note
         return replace(advisory, needs_edit=False, message=f"{advisory.message} {note}")
 
-    def is_only_linked(library: Library) -> bool:
+    def is_only_linked(library: Library, files: _CudaFiles) -> bool:
         top = stand_in.build.top_of(library.file)
-        if top in stand_in.switched:
-            return library not in lacking
-        return now.has_amd_counterpart(library.file, top in stand_in.lacking)
+        if library.name not in known or top in files.switched:
+            return library.name in known and library not in lacking
+        return files.has_amd_counterpart(library.file, top in stand_in.lacking)
 
-    kept = [library for library in libraries if not (library.name in known and is_only_linked(library))]
+    kept = [
+        replace(each, fixable=is_only_linked(each, after_fix))
+        for each in libraries
+        if not is_only_linked(each, now)
+    ]
     return list(map(waived, advisories)), kept
 
 

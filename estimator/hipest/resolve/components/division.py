@@ -217,6 +217,8 @@ class Division:
             others = (top for top in self.files.targets.gpu_tops - build.fragments if top)
             tops = [main.top, *(top for top in others if not self.files.by_path(top))]
             why = f"What is built by {some(tops, 1)} {f'with {switches}' if switches else 'by default'}."
+        elif build.targets and not main and not any(t.opaque for t in build.targets):
+            why = f"The build makes nothing but tests and the like, so {_FALLBACK}"
         elif main or any(target.opaque for target in build.targets):
             why = f"The build could be read only in part, so {_FALLBACK}"
         else:

@@ -86,7 +86,9 @@ class Labels:
         return self.make("unused headers", "unbuilt", "Nothing includes them.", path)
 
     def program(self, target: BuildTarget, why: str) -> Component:
-        return self.make(posixpath.basename(target.name), "program", why, target.file, target.line)
+        name = posixpath.basename(target.name)
+        name = target.file if name in self.words.usual_goals else name
+        return self.make(name, "program", why, target.file, target.line)
 
     def switched_off(self, reason: Reason) -> Component:
         switch, value, file, line = reason
