@@ -114,6 +114,15 @@ def test_make(text, expected):
     assert built(evaluated({"Makefile": text})) == expected
 
 
+def test_an_include_of_unknown_name_takes_no_file_of_another_system(scan):
+    files = {
+        "Makefile": "-include $(shell probe)\napp: a.cu\n\tnvcc $^",
+        "cmake/flags.cmake": "if(POLICY CMP0046)\nendif()",
+        "a.cu": "cudaStream_t s;",
+    }
+    assert scan(files).summary.auto_sites == 1
+
+
 def test_make_knows_its_default_goal_and_its_flags():
     build = evaluated(
         {"Makefile": "F = -DA -include src/f.h\nall: app\napp: a.cu\n\tnvcc $(F) $^\ntool: b.cu\n\tnvcc $^"}

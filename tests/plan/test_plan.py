@@ -16,7 +16,7 @@ def test_work_items_group_what_one_fix_cures(scan):
     """)
     assert [(item.cause, item.sites, item.functions) for item in result.work_items] == [
         ("__stcs", 3, ("a",)),
-        ("a() and 1 more", 2, ("a", "b")),
+        ("asm mov.u32 %smid", 2, ("a", "b")),
         ("b()", 2, ("b",)),
         ("c()", 1, ("c",)),
     ]

@@ -71,12 +71,13 @@ def test_a_range_is_not_blamed_on_its_last_commit(point):
     page = BeautifulSoup(trend.html(points), "html.parser")
     for text in (trend.text(points), page.select_one("#moves").text, page.select_one("svg").text):
         assert "commit01..commit08" in text and "Merge" not in text
-    assert "--ref commit08" in trend.text(points)
+    assert "--ref commit01..commit08" in trend.text(points)
 
 
 def test_the_first_port_is_followed_from_the_line_that_has_one(point):
     old = replace(point(1, 9), first_port_minutes=None, first_port_grade=None, project=None)
-    new = [replace(point(day, 9), first_port_minutes=60 * day, project="<solver>") for day in (2, 3)]
+    known = {"first_port_grade": "ported", "project": "<solver>"}
+    new = [replace(point(day, 9), first_port_minutes=60 * day, **known) for day in (2, 3)]
     page = BeautifulSoup(trend.html([old, *new]), "html.parser")
     for text in (trend.text([old, *new]), page.main.text):
         assert (

@@ -87,7 +87,10 @@ def _work_items(result: Result) -> tuple[WorkItem, ...]:
 
 def _is_rewritten(site: Site, rule: RuleInfo, replaced: set[str]) -> bool:
     """No shim, constant or helper cures it, so a repeat in another function is not cheap."""
-    return site.library in replaced or ("rewrite" in (rule.traits or ()) and not site.cures)
+    if "rewrite" not in (rule.traits or ()):
+        return site.library in replaced
+    instructions = [word for word in site.cause.split()[1:] if not word.startswith("%")]
+    return not (site.cures and len(instructions) == 1)  # one helper serves all uses of a known instruction
 
 
 def _shared_cause(site: Site, rule: RuleInfo, replaced: set[str]) -> _Key:

@@ -190,7 +190,8 @@ class Makefile(Interpreter):
                 script = self.files.scan_path(self.folder, name.text)
                 self.build.stand_ins += self.here([name._replace(text=script, file=self.file)])
                 continue
-            found = self.scripts(name)
+            # A name of which nothing is known would match the files of every build system.
+            found = [] if name.text.rpartition("/")[2] == UNKNOWN else self.scripts(name)
             for path in (path for path in found if not (path.off and path.text in self.build.files)):
                 self.expander.under(path, partial(self._include_file, path.text))
             is_needed = not (is_optional or name.off or self.off or name.text in self.expander.probed)
