@@ -1,5 +1,7 @@
 """What `hipest fix` writes, given to the real nvcc and hipcc."""
 
+import re
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -94,3 +96,39 @@ def test_textures_ptx_and_intrinsics_compile_for_both_gpus_and_for_the_host(fix,
         run(tool("hipcc"), *BOTH, *AMD_BUILD, "-c", f"{name}.cu", cwd=fix.root)
     headers = Path(tool("hipcc")).parents[1] / "rocm/include"
     run(tool("g++"), "-std=c++14", f"-I{headers}", *AMD_BUILD[2:5], "-fsyntax-only", "host.cpp", cwd=fix.root)
+
+
+def test_the_headers_add_no_warning_and_hide_none_of_the_projects(fix, run, tool):
+    fix("""
+        #include <cub/cub.cuh>
+        #include <thrust/reduce.h>
+        #include <cuComplex.h>
+        #include <cuda_fp16.h>
+        [[nodiscard]] int own();
+        __global__ void k(half* y, char* c) { *c = char(*y) + (y[0] <= y[1]) + __shfl_sync(~0u, 1, 0); }
+        float f(void* p, cuComplex z) { cudaFree(p); own(); return cuCabsf(z); }
+    """)
+    flags = [word for word in AMD_BUILD if word != "-w"]
+    command = [tool("hipcc"), BOTH[0], *flags, "--cuda-host-only", "-fsyntax-only", "-Wall", "a.cu"]
+    done = subprocess.run(command, cwd=fix.root, capture_output=True, text=True, check=True)
+    assert re.findall(r"(\S+):\d+:\d+: warning: .*\[(.*)\]", done.stderr) == [("a.cu", "-Wunused-result")]
+
+
+def test_an_uncached_load_of_halves_is_coherent(fix, run, tool):
+    fix("#include <cuda_fp16.h>\n__global__ void k(half2* y) { y[1] = __ldcg(y); }\n")
+    options = ["-O2", "--cuda-device-only", "-S", "-o", "-"]
+    assert re.search(
+        "load_dword .* sc0 sc1", run(tool("hipcc"), BOTH[0], *AMD_BUILD, *options, "a.cu", cwd=fix.root)
+    )
+
+
+def test_a_project_may_define_the_cycle_counter_or_use_the_compilers(fix, run, tool):
+    use = "unsigned long long now() { return __rdtsc(); }\n__global__ void k() {}\n"
+    fix(
+        {
+            "a.cu": f"static unsigned long long __rdtsc() {{ return 7; }}\n{use}",
+            "b.cu": f"#include <x86intrin.h>\n{use}",
+        }
+    )
+    assert fix.left() == []
+    run(tool("hipcc"), BOTH[0], *AMD_BUILD, "--cuda-host-only", "-fsyntax-only", "a.cu", "b.cu", cwd=fix.root)

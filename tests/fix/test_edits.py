@@ -66,10 +66,37 @@ def test_every_other_byte_is_kept(fix, mark, codec, newline, comment):
 )
 def test_a_marker_is_defined_where_every_build_sees_it(fix, top, middle, end):
     fix({"a.cuh": f"{top}{middle}__device__ float atomicMax(float* p, float v) {{ return v; }}\n{end}"})
-    line = top.count("\n") + 1
-    assert fix.text("a.cuh").startswith(
-        f"{top}#ifdef __HIP__"
-    ) and f"#endif\n#line {line}\n{middle}" in fix.text("a.cuh")
+    assert fix.text("a.cuh").startswith(f"{top}#ifdef __HIP__")
+    assert f"#endif\n{middle}__device__" in fix.text("a.cuh") and "#line" not in fix.text("a.cuh")
+
+
+@pytest.mark.parametrize(
+    ("top", "end"), [("#ifndef A_H\n#define A_H\n", "\n#endif\n"), ("#pragma once\n", "\n"), ("", "")]
+)
+def test_narrowing_is_allowed_from_the_top_of_its_file_to_the_end(fix, top, end):
+    code = "inline dim3 grid(int n) { return dim3{n, 1}; }"
+    fix({"a.cuh": f"{top}{code}{end}", "a.cu": '#include "a.cuh"\n'})
+    before, after = fix.text("a.cuh").split(code)
+    assert before.startswith(f"{top}#ifdef __HIP__") and "diagnostic push" in before
+    assert after.split() == [
+        "#ifdef",
+        "__HIP__",
+        "#pragma",
+        "clang",
+        "diagnostic",
+        "pop",
+        "#endif",
+        *end.split(),
+    ]
+    assert fix.left() == [] and fix().changes == []
+    fix({"a.cu": '#include "a.cuh"\nvoid f(int n) { dim3 block{n}; }\n'}, skipped_rules=["narrowing-braces"])
+    assert "narrowing-braces" in fix.left()
+
+
+def test_narrowing_counts_again_after_the_pragma_is_popped(scan):
+    allow = '#pragma GCC diagnostic push\n#pragma GCC diagnostic ignored "-Wnarrowing"\n'
+    code = f"{allow}void f(int n) {{ dim3 a{{n}}; }}\n#pragma GCC diagnostic pop\nvoid g(int n) {{ dim3 b{{n}}; }}\n"
+    assert [site.line for site in scan(code).sites if site.rule == "narrowing-braces"] == [5]
 
 
 def test_added_lines_follow_the_files_own_numbering(fix):

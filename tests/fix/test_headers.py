@@ -228,7 +228,7 @@ def test_an_extension_gets_only_what_pytorch_leaves(fix):
     )
     planned = fix(code, {"route": "pytorch"})
     assert "cudaMalloc" not in fix.text() and not (fix.root / "hip_compat/cuda_runtime.h").exists()
-    assert "[warp-layer]" in fix.text() and fix.text().endswith('#include "cuda_bf16.h"\n')
+    assert "[warp-layer]" in fix.text() and fix.text().endswith("#include <cuda_bf16.h>\n")
     assert set(fix.left()) == {"pytorch"} and "setup.py" in planned.advice[0]
 
 

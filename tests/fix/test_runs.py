@@ -3,6 +3,7 @@
 import pytest
 
 from hipest.model.compat import HEADING
+from hipest.rules.load import load_rules
 from recorded import PROGRAMS, hipify, simulate
 
 each_program = pytest.mark.parametrize("program", PROGRAMS.values(), ids=PROGRAMS)
@@ -44,3 +45,11 @@ def test_it_goes_right_after_the_fix_or_the_advice(program, write, fix, scan, to
     for target in targets(program):
         run = simulate(source, target, *(["-DADVISED"] if advised else []))
         assert run.lines == program.recording, run.errors
+
+
+def test_every_shim_and_every_claim_of_a_wrong_result_has_a_run_or_says_what_it_rests_on():
+    rules = load_rules()
+    shown = {name for program in PROGRAMS.values() for name in program.listed("Shows")}
+    claims = [rule for rule in rules.data.rule if rule.breaks == "results"]
+    shims = [shim for shim in rules.fixes.shim if shim.code]
+    assert [each.id for each in (*claims, *shims) if each.id not in shown and not each.rests_on] == []

@@ -1,6 +1,6 @@
 // The SIMD video functions, directed rounding, and what HIP lacks for half and bfloat16.
 // Shows: simd-parts simd-arithmetic simd-compare simd-distances two-way-dot-product dpx directed-rounding
-// Shows: rounded-operations rounded-pairs unfused-operations rounded-roots bfloat16-rounding saturating-cast
+// Shows: rounded-operations rounded-pairs unfused-operations rounded-roots bfloat16-rounding
 // Shows: bfloat16-to-integer half-conversions pair-masks half-steps half-functions bfloat16-functions subnormal-fma
 #include <cuda_bf16.h>
 #include <cstdio>

@@ -1,7 +1,7 @@
 // Plain CUDA that leans on 32-lane warps. It prints a digest of what each kernel writes, for each block shape.
 // With any argument it prints every value.
 // Shows: warp-layer warp-size-on-host warp-match warp-reduce uniform-vote maskless-warp-calls cub-warps
-// Shows: cooperative-groups group-collectives labeled-partition group-copy dot-product
+// Shows: cooperative-groups group-collectives labeled-partition group-copy dot-product cub
 // Targets: gfx942 gfx1100
 #include <cooperative_groups.h>
 #include <cooperative_groups/memcpy_async.h>

@@ -10,6 +10,7 @@ from hipest.fix.text import LINE_END, Change, FileLayout, StoredText
 from hipest.model import Site
 from hipest.rules.fixes import Edit
 from hipest.rules.ruleset import RuleSet
+from hipest.util.files import extension_of
 
 
 class FileEdits:
@@ -36,8 +37,10 @@ class FileEdits:
             return
         changes = list(self._substitutions(site, edit))
         self._changes += changes
-        if changes and edit.preamble and edit.preamble not in self._preambles:
-            self._add_preamble(edit.preamble)
+        if (changes or not edit.changes) and edit.preamble and edit.preamble not in self._preambles:
+            self._add_preamble(
+                edit, is_header=extension_of(site.file) in self._rules.data.extensions["header"]
+            )
 
     def result(self) -> bytes:
         file = self._file
@@ -47,11 +50,18 @@ class FileEdits:
         # At one place, a guard ends first, and the next starts after the line has its number.
         return file.changed([*guards[1::2], *added, *renumbering, *guards[::2], *self._changes])
 
-    def _add_preamble(self, preamble: str) -> None:
-        self._preambles.add(preamble)
-        if preamble.strip().partition("\n")[0] not in self._file.text:
-            self._add_lines(top := self._layout.top(), preamble)
+    def _add_preamble(self, edit: Edit, *, is_header: bool) -> None:
+        """`#line` makes messages name the wrong lines, so only a source with assertions gets it."""
+        file = self._file
+        self._preambles.add(edit.preamble)
+        if edit.preamble.strip().partition("\n")[0] in file.text:
+            return
+        self._add_lines(top := self._layout.top(), edit.preamble)
+        if not is_header and re.search(r"\b(assert|__LINE__)\b", file.text):
             self._renumbered.add(top)
+        if edit.closing:
+            is_unfinished = (bottom := self._layout.bottom()) > len(file.lines) and file.lines[-1]
+            self._add_lines(bottom, f"\n{edit.closing}" if is_unfinished else edit.closing)
 
     def _add_lines(self, before: int, text: str) -> None:
         self._added.setdefault(before, []).append(text)

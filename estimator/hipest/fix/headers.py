@@ -1,19 +1,21 @@
-"""Writes the compatibility header and its shadows. What is in them already is never touched."""
+"""Writes the compatibility header and its shadows. What the user has edited in them is never touched."""
 
 import posixpath
+import re
 from collections import defaultdict
 from collections.abc import Container, Iterator, Mapping
+from itertools import product
 from typing import NamedTuple
 
 from hipest.fix.contents import Contents
 from hipest.fix.text import line_end
-from hipest.model.compat import ALIASES, FOLDER, HEADING, SIGNATURE, Compat
+from hipest.model.compat import ALIASES, FOLDER, HEADING, SIGNATURE, Compat, blocks_of, is_generated
 from hipest.rules.fixes import MAIN_HEADER, RUNTIME, Fixes, Shim
 
 _MAIN_TOP = f"""\
 // {SIGNATURE}. Lets the CUDA sources build for AMD GPUs as they are:
 //   hipcc -x hip -I{FOLDER} -include {FOLDER}/{MAIN_HEADER} FILE.cu
-// This folder is yours to edit. A later run adds what new code needs, and changes nothing that is here.
+// This folder is yours to edit. A later run adds what new code needs, and renews the unedited shims.
 // Keep the lines that start with a name in brackets: by them hipest knows what is cured.
 #pragma once
 
@@ -63,7 +65,8 @@ def headers(
     """
     shadows = (path for path, text in existing.items() if text.startswith(_SHADOW_TOP.partition("\n")[0]))
     files: dict[str, list[_Block]] = defaultdict(list, {path: [] for path in shadows})
-    for shim in contents.shims:
+    existing, renewed = _renewed(existing, fixes)
+    for shim in fixes.with_needs([*renewed, *(shim.id for shim in contents.shims)]):
         files[shim.file] += [_shim_block(shim, fixes)] if shim.code else []
         if shim.id == RUNTIME:
             for path, lines in contents.aliases.items():
@@ -71,8 +74,9 @@ def headers(
     if contents.instructions:
         lines = {each.opcode: each.definition() for each in contents.instructions}
         files[MAIN_HEADER].append(_list("ptx-instructions", "The PTX instructions in use.", lines))
-    if contents.forced:
-        lines = {path: _include(path, MAIN_HEADER) for path in contents.forced}
+    if contents.forced or f"// [{_FORCED}]" in existing.get(MAIN_HEADER, ""):  # new shims go before the list
+        # In quotes, they would make clang warn of each shadow's `__has_include_next`.
+        lines = {path: f"#include <{path}>\n" for path in contents.forced}
         files[MAIN_HEADER].append(_list(_FORCED, "Shims that no include of the sources leads to.", lines))
     for path, target in contents.shadows.items():
         if isinstance(target, str):
@@ -96,6 +100,39 @@ def headers(
             text if path == MAIN_HEADER or "#include_next" in text else _led_by(lead, text), blocks
         )
     return texts
+
+
+def _renewed(existing: Mapping[str, str], fixes: Fixes) -> tuple[dict[str, str], list[str]]:
+    """The texts with today's form of each unedited shim of an earlier release, and those shims' ids."""
+    texts, renewed = dict(existing), []
+    for (path, text), earlier in product(existing.items(), fixes.earlier):
+        newline, shim = line_end(text), fixes.shims.get(earlier.id)
+        code = re.escape(earlier.code.strip("\n").replace("\n", newline))
+        lead = rf'({newline})?// \[{earlier.id}\].*\n(#ifdef \w+{newline})?(#include ".*\n)*'
+        found = is_generated(text) and re.search(rf"{lead}{code}{newline}(?(2)#endif{newline})", texts[path])
+        is_current = shim and shim.code.strip("\n") in text.replace(newline, "\n")
+        if found and not is_current:
+            new = _shim_block(shim, fixes).text().replace("\n", newline) if shim and shim.file == path else ""
+            texts[path] = texts[path][: found.start()] + new + texts[path][found.end() :]
+            renewed += [shim.id] if shim else []
+    return texts, renewed
+
+
+def edited_shims(texts: Mapping[str, str], fixes: Fixes) -> Iterator[str]:
+    """A sentence on each shim that could not be renewed. One with lines of today's form alone is today's."""
+    blocks = {
+        name: (path, body) for path, text in texts.items() for name, body in blocks_of(text.replace("\r", ""))
+    }
+    for earlier in (each for each in fixes.earlier if each.id in blocks):
+        (path, body), shim = blocks[earlier.id], fixes.shims.get(earlier.id)
+        old, new = set(earlier.code.split("\n")), set(shim.code.split("\n") if shim else ())
+        lines = {"", *body.splitlines()}
+        if (lines & (old - new)) - {""} or not lines & (new - old):
+            fault = f" {earlier.fault}" if earlier.fault and earlier.faulty_text in body else ""
+            yield (
+                f"The shim [{earlier.id}] in {FOLDER}/{path} is an earlier release's. It has been edited, "
+                f"and stays as it is.{fault} Delete it and run hipest fix again, then redo your edit."
+            )
 
 
 def _led_by(lead: str, text: str) -> str:

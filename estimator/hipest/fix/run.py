@@ -13,7 +13,7 @@ from hipest.errors import HipestError
 from hipest.fix.builds import LIBRARIES, SCRIPTS, LeftAloneError, Switches, libraries, plain_extensions
 from hipest.fix.contents import Choice, Chooser, read_usage
 from hipest.fix.edits import FileEdits
-from hipest.fix.headers import headers
+from hipest.fix.headers import edited_shims, headers
 from hipest.fix.patch import FileChange
 from hipest.fix.text import StoredText
 from hipest.inputs.disk import DiskTree
@@ -131,6 +131,7 @@ def _write_folder(
     kept = {n for n in scripts.keys() & there if _digest(there[n]) not in {*outdated, _digest(scripts[n])}}
     build = Switches(stand_in, result, partial(_build_file, root), kept, _shown(root)).changes(contents.links)
     texts = headers(contents, rules.fixes, there, usage.includes) | {n: scripts[n] for n in build.support}
+    fix.advice += edited_shims(texts, rules.fixes)
     if build.support:
         texts[LIBRARIES] = libraries(contents.links, there.get(LIBRARIES))
     for name, text in texts.items():

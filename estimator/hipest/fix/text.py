@@ -97,10 +97,18 @@ class FileLayout:
         if tokens[:3] == ["#", "pragma", "once"]:
             return self._after(file.line_of(starts[2]))
         first = file.line_of(starts[0])
-        is_guard = tokens[:6] == ["#", "ifndef", *tokens[2:3], "#", "define", *tokens[2:3]]
-        if is_guard and [*self._ways_out([first + 1])][:1] == [self._last]:
+        if self._has_guard():
             return self._after(file.line_of(starts[5]))
         return 1 if self._is_in_comment(first) else first
+
+    def bottom(self) -> int:
+        """The `#endif` of the include guard, or else the line past the end."""
+        return self._last if self._has_guard() else len(self._file.lines) + 1
+
+    def _has_guard(self) -> bool:
+        tokens, first = self._lexed.text, self._file.line_of(self._lexed.start[0])
+        is_guard = tokens[:6] == ["#", "ifndef", *tokens[2:3], "#", "define", *tokens[2:3]]
+        return is_guard and [*self._ways_out([first + 1])][:1] == [self._last]
 
     def macro_around(self, offset: int) -> range | None:
         """The whole lines of the `#define` that a token is in."""

@@ -8,7 +8,7 @@ from difflib import SequenceMatcher
 from itertools import pairwise
 
 from hipest.errors import UnreadableError
-from hipest.model.compat import FOLDER, HEADING, Compat, is_generated
+from hipest.model.compat import FOLDER, HEADING, Compat, blocks_of, is_generated
 from hipest.model.tree import Listing, Tree
 from hipest.rules.fixes import MAIN_HEADER
 from hipest.rules.ruleset import RuleSet, alias
@@ -34,12 +34,19 @@ def take_compat(tree: Tree, listing: Listing, rules: RuleSet) -> tuple[dict[str,
                 if is_generated(text := decode(tree.read(path))):
                     compat = found[f"{above}/"[1:]]
                     compat.add(inside, text)
+                    compat.shims -= _faulty(text, rules)
                     texts[path] = text, compat
     if texts:
         listing.files = [path for path in listing.files if path not in texts]
     headers = (path for path in texts if extension_of(path) in ("", *rules.c_extensions))
     additions = {path: added for path in headers if (added := _additions(*texts[path], rules))}
     return {folder: compat for folder, compat in found.items() if MAIN_HEADER in compat.files}, additions
+
+
+def _faulty(text: str, rules: RuleSet) -> set[str]:
+    bodies = dict(blocks_of(text.replace("\r\n", "\n")))
+    known = (each for each in rules.fixes.earlier if each.faulty_text)
+    return {each.id for each in known if each.faulty_text in bodies.get(each.id, "")}
 
 
 def _may_be_written(name: str, rules: RuleSet) -> bool:
@@ -70,8 +77,9 @@ def _shim_lines(lines: list[str], rules: RuleSet) -> Iterator[int]:
     """The numbers of those that stand in a shim's block as they were written."""
     starts = [number for number, line in enumerate(lines) if HEADING.match(line)]
     for start, end in pairwise([*starts, len(lines)]):
-        if shim := rules.fixes.shims.get(HEADING.findall(lines[start])[0]):
-            code = [line.rstrip() for line in shim.code.strip("\n").split("\n")]
+        name, fixes = HEADING.findall(lines[start])[0], rules.fixes
+        for form in filter(None, [fixes.shims.get(name), *(old for old in fixes.earlier if old.id == name)]):
+            code = [line.rstrip() for line in form.code.strip("\n").split("\n")]
             for at, _, size in SequenceMatcher(None, lines[start:end], code, False).get_matching_blocks():
                 yield from range(start + at, start + at + size)
 
@@ -85,6 +93,6 @@ def _is_listed(line: str, compat: Compat, rules: RuleSet) -> bool:
         return instruction is not None and instruction.definition().rstrip() == line
     if include := _INCLUDE.fullmatch(line):
         if include[1]:
-            return bool(rules.patterns["hip_header"].match(include[1]))
+            return include[1] in compat.files or bool(rules.patterns["hip_header"].match(include[1]))
         return any(f"/{name}".endswith(f"/{include[2]}") for name in compat.files)
     return bool(_PLUMBING.fullmatch(line))

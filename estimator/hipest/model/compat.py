@@ -1,6 +1,7 @@
 """The compatibility headers that `hipest fix` writes, as a later scan or run reads them."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 FOLDER = "hip_compat"
@@ -29,6 +30,12 @@ def holds_additions(path: str, is_generated: bool) -> bool:
     return is_generated and f"/{FOLDER}/" in f"/{path}"
 
 
+def blocks_of(text: str) -> Iterator[tuple[str, str]]:
+    """The name in each heading, with what stands below it."""
+    _, *parts = HEADING.split(text)
+    return zip(parts[::2], parts[1::2], strict=True)
+
+
 @dataclass
 class Compat:
     """What one `hip_compat` folder holds."""
@@ -40,7 +47,6 @@ class Compat:
 
     def add(self, path: str, text: str) -> None:
         code = _COMMENT.sub("", text)
-        _, *blocks = HEADING.split(_GUARD.sub("", code))
         self.files.add(path)
-        self.shims.update(name for name, body in zip(blocks[::2], blocks[1::2], strict=True) if body.strip())
+        self.shims.update(name for name, body in blocks_of(_GUARD.sub("", code)) if body.strip())
         self.macros.update(_DEFINED.findall(code))

@@ -162,6 +162,8 @@ class PackedCode(Struct, frozen=True, array_like=True, gc=False):
     """The literals in which some rule's pattern is found."""
     unrolls: tuple[tuple[Place, str], ...]
     """Each `#pragma unroll`, with the token that follows it."""
+    diagnostics: tuple[tuple[Place, str], ...]
+    """Each `#pragma clang diagnostic`, or GCC's, with what follows that word."""
     borders: bytes
     """The offsets at which the branch changes."""
     owners: bytes

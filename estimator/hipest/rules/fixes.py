@@ -27,6 +27,8 @@ class Shim(Record, frozen=True, dict=True):
     why: str
     """One line, which stands above the code."""
     source: str
+    rests_on: str = ""
+    """The evidence for a shim that no recorded run can show."""
     code: str = ""
     rules: tuple[str, ...] = ()
     """The rules whose sites it cures. With `names` or `headers`, only the sites of those."""
@@ -78,6 +80,17 @@ class Shim(Record, frozen=True, dict=True):
         return {name.rpartition("::")[2] for name in (*named, *self.used_with)}
 
 
+class EarlierShim(Record, frozen=True):
+    """A shim as a release wrote it, where it has changed or gone since."""
+
+    id: Id
+    code: str
+    fault: str = ""
+    """What is wrong with it, if anything."""
+    faulty_text: str = ""
+    """A part of the code that has the fault. A header that keeps it, edited or not, cures nothing."""
+
+
 class Edit(Record, frozen=True):
     """A change to the source at a site. `{symbol}` in its expressions stands for the site's cause."""
 
@@ -101,6 +114,8 @@ class Edit(Record, frozen=True):
     """It widens an `#if`, which is needless and wrong where that `#if` tests for AMD already."""
     preamble: str = ""
     """Lines that the edited file needs once, at its top."""
+    closing: str = ""
+    """Those that it then needs at its end."""
     safe: bool = True
     """False if it could change what the AMD build computes. It is then made only on request."""
 
@@ -109,7 +124,7 @@ class Edit(Record, frozen=True):
             re.compile(pattern)
         for find, replacement in self.changes:
             re.sub(find, replacement, "")
-        if not "".join([self.preamble, *(new for _, new in self.changes)]).isascii():
+        if not "".join([self.preamble, self.closing, *(new for _, new in self.changes)]).isascii():
             raise ValueError("an edit may write only ASCII, since files differ in their encoding")
 
     def changes_for(self, symbol: str) -> Iterator[tuple[re.Pattern[str], str]]:
@@ -161,6 +176,7 @@ class Fixes(Record, frozen=True, dict=True):
     shim: tuple[Shim, ...]
     edit: tuple[Edit, ...]
     instruction: tuple[Instruction, ...]
+    earlier: tuple[EarlierShim, ...]
     fix: FixSettings
 
     def __post_init__(self) -> None:
@@ -223,7 +239,7 @@ class Fixes(Record, frozen=True, dict=True):
                 ordered.append(shim)
 
         wanted = {RUNTIME, *ids}
-        for shim in self.shim:
+        for shim in sorted(self.shim, key=lambda shim: not shim.first):
             if shim.id in wanted:
                 visit(shim)
         return sorted(ordered, key=lambda shim: (not shim.first, shim.id != RUNTIME))

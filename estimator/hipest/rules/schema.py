@@ -157,6 +157,8 @@ class Argument(Record, frozen=True):
     """The rule holds unless the source shows a type that matches."""
     text: str | None = None
     """A regular expression for its tokens, joined without spaces."""
+    except_side: Literal["host", "device"] | None = None
+    """The rule does not hold in code that only this side runs."""
 
 
 class Usage(Record, frozen=True):

@@ -1,9 +1,10 @@
 """Lists in braces: narrowing, which is a warning for nvcc and an error for clang, and lists for vectors."""
 
+import re
 from collections.abc import Iterable, Iterator
 
 from hipest.checks.check import Hazard, check, gpu_files, is_gpu_source, once, written_name
-from hipest.cpp.macros import brought_in, meanings
+from hipest.cpp.macros import brought_in, meanings, position
 from hipest.cpp.program import CppFile, Program, file_of
 from hipest.cpp.semantics.flow import receiving_type
 from hipest.cpp.semantics.meaning import declared_type, named_type, type_of
@@ -34,8 +35,32 @@ def narrowing_braces(file: CppFile) -> Iterator[Hazard]:
     expanded = brought_in(file, frozenset("{"), _macros_with_lists(file.program))
     for braces in _outer_lists([*file.braced_lists(), *expanded]):
         target = _list_type(braces)
-        if (is_for_gpu or target.name in extents) and (item := next(_narrowed(braces, target), None)):
+        item = next(_narrowed(braces, target), None) if is_for_gpu or target.name in extents else None
+        if item and not _is_narrowing_allowed(file, position(item)):
             yield Hazard("narrowing-braces", item, written_name(target))
+
+
+def _is_narrowing_allowed(file: CppFile, at: int) -> bool:
+    allowed = [False]
+    for action in (action for place, action in file.code.diagnostics if place.line < file.place(at).line):
+        if action in ("push", "pop"):
+            allowed = [*allowed, allowed[-1]] if action == "push" else allowed[:-1] or [False]
+        elif re.search(r'"-W(c\+\+11-)?narrowing"', action):
+            allowed[-1] = not action.startswith("error")
+    return allowed[-1]
+
+
+@check("raw-half-number")
+def raw_half_numbers(file: CppFile) -> Iterator[Hazard]:
+    raw = file.rules.words["raw_halves"]
+    for braces in file.braced_lists() if file.has(raw) else ():
+        outer = braces.parent
+        target = _list_type(braces) or (
+            _list_type(outer).pointee() if isinstance(outer, InitList) else UNKNOWN
+        )
+        if target.name in raw and not target.is_pointer and not target.declaration:
+            bits = (each for each in braces.items if each.words[0] != "." and type_of(each).is_integer)
+            yield from (Hazard("raw-half-number", each, target.name) for each in bits if value_of(each) != 0)
 
 
 def _outer_lists(nodes: Iterable[Node]) -> Iterator[InitList]:

@@ -1,8 +1,9 @@
 """The project's own definitions that clash under HIP: with HIP's, or with one another."""
 
+import re
 from collections.abc import Iterator
 
-from hipest.checks.check import Hazard, case_label, check, once
+from hipest.checks.check import Hazard, case_label, check, is_gpu_source, once
 from hipest.cpp.macros import expansions, is_live
 from hipest.cpp.program import CppFile, Program, file_of
 from hipest.cpp.semantics.functions import compile_together, signature
@@ -21,6 +22,7 @@ from hipest.cpp.syntax.nodes import (
     TypedefDecl,
     TypeName,
 )
+from hipest.model.facts import Definition
 from hipest.model.packed import SEPARATOR
 from hipest.model.project import Unit
 
@@ -57,7 +59,7 @@ def operator_clashes(file: CppFile) -> Iterator[Hazard]:
             yield Hazard("redefinition", function, f"{function.name}({name}, {name})")
         elif vectors and space_of(function) in ("both", "unknown"):
             # Where an `#if` chooses the type, nothing shows that the operator is not applied.
-            is_applied = len(names) > 1 or _is_applied(file, sign, vectors[0])
+            is_applied = len(names) > 1 or vectors[0] in _partners(file, sign, vectors[0])
             rule = "operator-clash" if is_applied else "possible-operator-clash"
             yield Hazard(rule, function, f"{function.name}({vectors[0]}, {vectors[0]})")
 
@@ -75,14 +77,14 @@ def _possible_types(declared: Decl, file: CppFile) -> dict[str, str]:
     return {kind.name: _shown(kind, file) for kind in kinds if kind.name and not kind.declaration}
 
 
-def _is_applied(home: CppFile, sign: str, vector: str) -> bool:
-    """Whether a file that sees the operator applies it to two such vectors."""
+def _partners(home: CppFile, sign: str, vector: str) -> Iterator[str]:
+    """The vectors and numbers to which the files that see an operator apply it, beside this vector."""
     program = home.program
-    users = program.words[vector] & program.words[sign] & home.visible
-    return any(program.shared(_applies, program.file(number), sign, vector) for number in users)
+    users = map(program.file, program.words[vector] & program.words[sign] & home.visible)
+    return (name for file in users for name in program.shared(_partners_in, file, sign, vector))
 
 
-def _applies(file: CppFile, sign: str, vector: str) -> bool:
+def _partners_in(file: CppFile, sign: str, vector: str) -> set[str]:
     """A field or an alias may carry the type into any function."""
     naming = {file.body_number(at) for at in file.find(vector)}
     places = (
@@ -90,11 +92,82 @@ def _applies(file: CppFile, sign: str, vector: str) -> bool:
         for at in file.find(sign)
         if (number := file.body_number(at)) >= 0 and not naming.isdisjoint([-1, number])
     )
-    return any(
-        isinstance(node, Binary)
-        and all(kind.name == vector and not kind.is_pointer for kind in map(type_of, node.parts))
-        for node in map(file.node_at, places)
-    )
+    found = set()
+    for node in map(file.node_at, places):
+        kinds = [type_of(part) for part in node.parts] if isinstance(node, Binary) else []
+        for kind, other in zip(kinds, kinds[::-1], strict=True):
+            if vector in (kind.name, *kind.aliases) and not kind.is_pointer and not other.is_pointer:
+                found |= {vector} if other.name == kind.name else {other.name} if other.bits else set()
+    return found
+
+
+@check("outranked-operator", "possible-outranked-operator", "outranked-inner-operator")
+def outranked_operators(file: CppFile) -> Iterator[Hazard]:
+    """HIP's operators take a vector and any number, so they win wherever the project's need a conversion."""
+    mixed = []
+    for function in _free_functions(file, "operator"):
+        kinds = sorted(map(declared_type, function.parameters), key=lambda kind: bool(kind.bits))
+        is_mixed = function.body and len(kinds) == 2 and kinds[1].bits and not kinds[0].declaration
+        if is_mixed and file.rules.patterns["vector_type"].fullmatch(kinds[0].name):
+            mixed.append((function, kinds[0], kinds[1]))
+    for function, vector, number in (each for each in mixed if not _is_like_hips(*each)):
+        name = _shown(vector, file)
+        taken = {n.name for other, v, n in mixed if (other.name, v.name) == (function.name, vector.name)}
+        symbol = f"{function.name}({name}, {number.name})"
+        if not {name, *taken}.issuperset(_partners(file, function.name.removeprefix("operator"), name)):
+            yield Hazard(f"outranked-{'inner-' if function.namespace else ''}operator", function, symbol)
+        elif not function.namespace:
+            yield Hazard("possible-outranked-operator", function, symbol)
+
+
+def _is_like_hips(function: FunctionDecl, vector: Type, number: Type) -> bool:
+    """It applies a number of the parts' type to each part, or leaves all to another operator."""
+    body = function.body.spelling if function.body else ""
+    sign, (left, right) = function.name.removeprefix("operator"), function.parameters
+    if function.rules.data.syntax.results.get(f"{vector.name.rstrip('1234')}.x") != number.name:
+        return False
+    names = [each.name + ("" if declared_type(each).bits else ".{0}") for each in (left, right)]
+    forms = [sign.join(names), *([sign.join(names[::-1])] if sign in "+*" else [])]
+    axes = "xyzw"[: int(vector.name[-1]) if vector.name[-1].isdigit() else 2]
+    is_by_part = all(any(form.format(axis) in body for form in forms) for axis in axes)
+    return is_by_part or not re.search(r"\(|\.[xyzw]", body)
+
+
+@check("outranked-min-max")
+def outranked_min_max(file: CppFile) -> Iterator[Hazard]:
+    """CUDA's global `min` and `max` are plain functions. HIP's for the device are templates too."""
+    for name in sorted(file.among(file.rules.words["min_max"])):
+        for own in file.declared(name) if file.unit.number in file.program.declared[name] else ():
+            if isinstance(own, FunctionDecl) and not own.namespace and space_of(own) in ("device", "both"):
+                kinds = list(map(declared_type, own.parameters))
+                if len(kinds) == 2 and all(kind.parameter and not kind.is_pointer for kind in kinds):
+                    yield Hazard("outranked-min-max", own, name)
+
+
+@check("taken-by-macro", "taken-name", "ignored-macro")
+def taken_names(file: CppFile) -> Iterator[Hazard]:
+    words, facts = file.rules.words, file.unit.facts
+    for macro in (each for each in facts.definitions if each.value is not None):
+        if macro.name in words["ignored_macros"]:
+            yield Hazard("ignored-macro", macro.place, macro.name)
+        elif macro.name in words["hip_macros"] and _is_default_number(macro, file):
+            yield Hazard("taken-by-macro", macro.place, macro.name)
+    if not is_gpu_source(file):
+        return
+    for own in file.nodes(words["hip_macros"]):
+        if isinstance(own, Decl) and own.name in words["hip_macros"] and own.name not in file.program.defined:
+            yield Hazard("taken-by-macro", own, own.name)
+    for name in sorted(file.among(words["hip_globals"])):
+        for own in file.declared(name):
+            is_defined = not isinstance(own, FunctionDecl | ClassDecl) or own.body
+            if is_defined and not own.namespace and not own.qualifier:
+                yield Hazard("taken-name", own, name)
+
+
+def _is_default_number(macro: Definition, file: CppFile) -> bool:
+    """Under `#ifndef`, HIP's value silently takes its place."""
+    is_default = macro.name in file.unit.facts.branches[macro.place.branch].condition
+    return is_default and any(word[:1].isdigit() for word in macro.value or ())
 
 
 @once
@@ -110,6 +183,8 @@ def redefinitions(file: CppFile) -> Iterator[Hazard]:
         kinds = [declared_type(parameter) for parameter in function.parameters]
         if not function.body or function.namespace or any(kind.declaration for kind in kinds):
             continue
+        if space_of(function) == "host":
+            continue  # it overloads HIP's, which is for the device
         for spelt in ([kind.name for kind in kinds], [_shown(kind, file) for kind in kinds]):
             parameters = (name + "*" * kind.pointers for name, kind in zip(spelt, kinds, strict=True))
             if (signature := f"{function.name}({', '.join(parameters)})") in rule_of:

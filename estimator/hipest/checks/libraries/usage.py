@@ -11,6 +11,7 @@ from hipest.checks.check import Hazard, check, once
 from hipest.cpp.macros import expanded_calls, meanings
 from hipest.cpp.program import CppFile, Program, file_of
 from hipest.cpp.semantics.meaning import declared_type, type_of
+from hipest.cpp.semantics.spaces import side_of
 from hipest.cpp.semantics.type import Type
 from hipest.cpp.semantics.variables import given_values, is_parameter, names_of_type, variable_of
 from hipest.cpp.syntax.nodes import Binary, Call, Cast, Decl, DeclGroup, Identifier, Member, Node, VarDecl
@@ -63,6 +64,8 @@ def _passes(call: Call, test: Argument, is_textual: bool) -> bool:
     if argument is None or "__VA_ARGS__" in call.arguments[-1].words:
         return False
     if test.fewer_than and len(call.arguments) >= test.fewer_than:
+        return False
+    if test.except_side and side_of(call) == test.except_side:
         return False
     texts = [] if not test.text else [argument.spelling] if is_textual else _texts(argument)
     if not all(re.fullmatch(test.text or "", text) for text in texts):

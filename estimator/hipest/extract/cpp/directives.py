@@ -46,6 +46,7 @@ class Layout:
     """The keyword and branch of each directive that is no conditional."""
     unrolls: list[tuple[Place, str]] = field(default_factory=list)
     """Each `#pragma unroll`, with the token that follows it."""
+    diagnostics: list[tuple[Place, str]] = field(default_factory=list)
     ends_dead: bool = False
     borders: list[int] = field(default_factory=lambda: [0])
     owners: list[int] = field(default_factory=lambda: [0])
@@ -208,6 +209,9 @@ class _Reader:
                 pushes.append(offset)
             else:
                 self.layout.pushed.append((name, pushes.pop() if pushes else -1, offset))
+        elif keyword == "pragma" and self.text[first + 1 : first + 2] == ["diagnostic"]:
+            action = " ".join(self.text[first + 2 : line.stop])
+            self.layout.diagnostics.append((self.place(line.start, first), action))
         elif keyword == "undef":
             self.layout.definitions.append(Definition(self.text[first], None, self.place(first, first)))
         elif keyword == "define":

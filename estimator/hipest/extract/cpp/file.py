@@ -143,6 +143,7 @@ def _packed(code: Code) -> PackedCode:
         chevrons=pack(code.chevrons),
         strings=pack(code.find_any(named)),
         unrolls=tuple(code.layout.unrolls),
+        diagnostics=tuple(code.layout.diagnostics),
         borders=pack(code.borders),
         owners=pack(code.owners),
         code_end=code.code_end,
