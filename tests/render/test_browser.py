@@ -272,7 +272,7 @@ def test_the_hand_work_of_the_first_port_is_listed_and_exported(show, scan):
     )
     tab = show(replace(new, changes=compare(old, new)))
     with tab.page.expect_download() as saved:
-        tab.click("#export")
+        tab.click("#export-too")
     tasks = saved.value.path().read_text(encoding="utf-8")
     assert tasks == render(new, "tasks") and "`a.cu:3` in `f2`: `void f2() { cudnnDestroy(h); }`" in tasks
     tab.click("#hand-work")

@@ -52,6 +52,16 @@ def test_a_sample_fits_one_screen(scanners, sample):
     assert max(map(len, terminal.render(result, 80).splitlines())) <= 80
 
 
+def test_a_finished_port_says_so_first(scan):
+    hip = "#include <hip/hip_runtime.h>\n__global__ void k() {}"
+    result = scan(
+        {"Makefile": "app: a.hip\n\thipcc $^", "a.hip": hip, "tests/t.cu": "#include <cutlass/cutlass.h>"}
+    )
+    first, *others = terminal.render(result).splitlines()
+    assert first.startswith("The first working port is finished")
+    assert "hipest verify --build" in " ".join(others) and "hipest fix --write" not in " ".join(others)
+
+
 def test_a_clean_project_gets_a_few_lines(scan):
     assert len(terminal.render(scan("int x;")).splitlines()) <= 6
 

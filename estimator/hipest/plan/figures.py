@@ -119,9 +119,8 @@ class Figures:
         summary = self._result.summary
         if self.first.grade != "ported" or not (self._result.amd_support or summary.ported_sites):
             return ""
-        if summary.grade == "ported":
-            return "The port is finished: all of it reads as ported. Nothing was compiled or run."
-        return f"The {FIRST_PORT.lower()} is finished: it reads as ported. What is left can wait."
+        what = "port" if summary.grade == "ported" else FIRST_PORT.lower()
+        return f"The {what} is finished: it reads as ported. Nothing was compiled or run."
 
     @property
     def reading(self) -> str:

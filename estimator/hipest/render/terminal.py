@@ -33,9 +33,12 @@ def render(result: Result, width: int = 100, colour: bool = False) -> str:
         *_steps(result, width),
         *whole(result, figures, width),
     ]
-    above += [*_unread(result, width), *_changes(result, width)]
     steps, notes = list(_next(result, figures, width)), [*_notes(result, width), *_skipped(result, width)]
-    details = list(_details(result, width))
+    unread, details = list(_unread(result, width)), list(_details(result, width))
+    if unread and len([*above, *unread, *steps, *notes]) + _FEWEST_CAUSES + 3 > _HEIGHT:
+        sizes = "; ".join(code.size for code in brief.unread(result))
+        unread = [GAP, *_wrap(f"Not sized, so in no figure above: {sizes}", width, "bold yellow")]
+    above += [*unread, *_changes(result, width)]
     room = _HEIGHT - len(above) - len(steps) - len(notes) - 1
     causes = list(_causes(figures.first_port.causes, width, room - len(details)))
     if setup_steps.leading(result):  # which name them all
@@ -147,7 +150,7 @@ def _table(rows: Sequence[Row], width: int) -> Iterator[Line]:
 
 def _next(result: Result, figures: Figures, width: int) -> Iterator[Line]:
     if steps := next_steps(result, figures):
-        yield from [GAP, ("What to do next", "bold")]
+        yield from [GAP, *_wrap(f"What to do next, in {result.project}/", width, "bold")]
     column = max((len(step.command) for step in steps), default=0)
     for command, purpose in steps:  # a command is never broken, so that it can be pasted
         if column + _NARROWEST <= width:

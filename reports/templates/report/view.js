@@ -117,6 +117,7 @@ for (const [id, step] of [["previous", -1], ["next", 1]]) {
     byId("sites").scrollIntoView();
   });
 }
+byId("export-too")?.addEventListener("click", () => byId("export").click());
 const links = all("main a[href^='#sites']");
 document.addEventListener("click", ({ target }) => {
   const link = target.closest("a[href^='#']");
