@@ -130,6 +130,7 @@ def test_the_printed_command_links_for_the_chosen_gpu(fix, run, tool, name):
     (program,) = programs(fix.root)
     assert b"amdhsa--gfx942" in program and b"libhipblas" in program and b"libcu" not in program
     assert (planned.after.summary.grade == "ported") == (name not in ("meson", "autoconf"))
+    assert fix.rescan().summary == planned.after.summary or name == "autoconf"  # which writes a Makefile
 
 
 def test_configuring_again_builds_for_the_new_gpu(fix, run, tool):

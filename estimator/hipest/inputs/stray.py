@@ -8,6 +8,7 @@ from contextlib import suppress
 from hipest.errors import UnreadableError
 from hipest.model import Skipped
 from hipest.model.tree import Listing, Tree
+from hipest.rules.schema import PyTorch
 
 BROKEN_LINK = "it is a broken link"
 LFS_POINTER = "it is a Git LFS pointer; `git lfs pull` fetches its content"
@@ -29,6 +30,25 @@ def add_file(listing: Listing, path: str) -> None:
         listing.stray.append(Skipped(path, reason))
     else:
         listing.files.append(path)
+
+
+def set_aside_converted(tree: Tree, listing: Listing, pytorch: PyTorch) -> None:
+    """What the build of an extension left beside its sources, which would pass for a port by hand."""
+    suspects = {path for path in listing.files if "hip" in path.lower() or "THH" in path}
+    if not suspects:
+        return
+    made = {}
+    for source in listing.files:
+        stem, ending = posixpath.splitext(source)
+        for old, new in pytorch.renames.items():
+            stem = stem.replace(old, new)
+        path = stem + (".hip" if ending == ".cu" else ending)
+        if (path := f"{stem}_hip{ending}" if path == source else path) in suspects:
+            with suppress(UnreadableError):
+                if tree.read(path).startswith(pytorch.first_line.encode()):
+                    made[path] = Skipped(path, f"PyTorch's build made it from {source}")
+    listing.files = [path for path in listing.files if path not in made]
+    listing.stray += made.values()
 
 
 def by_reason(skipped: Iterable[Skipped]) -> list[Skipped]:

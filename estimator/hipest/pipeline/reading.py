@@ -14,6 +14,7 @@ from hipest.extract.pool import Extractor
 from hipest.extract.sources import Sources, extract_sources
 from hipest.inputs.compat import take_compat
 from hipest.inputs.selection import Inputs
+from hipest.inputs.stray import set_aside_converted
 from hipest.model import NotSized, Skipped
 from hipest.model.amd_build import BuildFile
 from hipest.model.compat import Compat
@@ -56,6 +57,7 @@ def read_files(
     """`meanwhile` is called once the workers have the sources."""
     extractor.warm_up(whole_folder=tree.starts == [""])
     listing = tree.listing()
+    set_aside_converted(tree, listing, rules.data.pytorch)
     compat, additions = take_compat(tree, listing, rules)
     built = inputs.built(tree, listing)
     paths = inputs.sources(listing, built)

@@ -352,6 +352,7 @@ class PyTorch(Record, frozen=True):
     configured_headers: tuple[str, ...]
     renamed_folders: tuple[str, ...]
     renames: dict[str, str]
+    first_line: str
     endings: tuple[str, ...]
     header_endings: tuple[str, ...]
     skipped_folders: tuple[str, ...]

@@ -79,6 +79,7 @@ quoted() { printf "'%s'" "${1//\'/\'\\\'\'}"; }
 link "$compat" compat
 link "$toolkit/lib64" lib
 link "$toolkit" "targets/$HOSTTYPE-linux"
+put .gitignore '*'
 put version.txt "CUDA Version $version"
 put settings.h "// Each kernel includes this, and so is built again when a setting changes: $(cksum <<<"$settings")"
 for path in "$compat"/*; do link "$path" "include/${path##*/}"; done
