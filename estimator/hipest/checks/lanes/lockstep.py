@@ -11,14 +11,22 @@ from functools import partial
 from hipest.checks.check import Hazard
 from hipest.checks.lanes.wavefront import lane_check
 from hipest.cpp.lanes.analysis import is_for_one_lane, splits, waits_for_own_wavefront
-from hipest.cpp.lanes.threads import WARP, WAVEFRONT, called_by, depends_on_thread, named_parts, usual_value
+from hipest.cpp.lanes.threads import (
+    WARP,
+    WAVEFRONT,
+    called_by,
+    depends_on_thread,
+    named_parts,
+    numbers_threads,
+    usual_value,
+)
 from hipest.cpp.macros import is_live, nodes_in
 from hipest.cpp.program import CppFile, file_of
 from hipest.cpp.semantics.functions import callers, definitions
-from hipest.cpp.semantics.meaning import callees
-from hipest.cpp.semantics.spaces import names_leading_to, space_at, specifiers_of
+from hipest.cpp.semantics.meaning import callees, declared_type
+from hipest.cpp.semantics.spaces import is_kernel, names_leading_to, space_at, specifiers_of
 from hipest.cpp.semantics.values import value_of
-from hipest.cpp.semantics.variables import changes, variable_of
+from hipest.cpp.semantics.variables import changes, is_local, uses, variable_of
 from hipest.cpp.syntax.nodes import (
     Binary,
     Block,
@@ -40,32 +48,37 @@ _CHOICES = frozenset(["if", "switch", "?"])
 
 @lane_check("divergent-barrier")
 def divergent_barriers(file: CppFile) -> Iterator[Hazard]:
-    for test, first, _ in _in_both_arms(file, file.rules.words["block_barriers"]):
-        if _may_split(test, WAVEFRONT):
+    for choice, first, _ in _in_both_arms(file, file.rules.words["block_barriers"]):
+        # CUDA needs all threads to meet, so a test of data is the same for all of them.
+        is_by_number = _has_other_arm(choice) and any(map(numbers_threads, choice.condition.parts))
+        if (answer := splits(choice.condition, WAVEFRONT)) or (answer is None and is_by_number):
             yield Hazard("divergent-barrier", first, first.name)
 
 
-@lane_check("lanes-meet-across-branches")
+@lane_check("lanes-meet-across-branches", "possible-meeting")
 def meetings(file: CppFile) -> Iterator[Hazard]:
-    for test, *calls in _in_both_arms(file, file.rules.words["masked"]):
-        if _may_split(test, WARP):
-            yield from (Hazard("lanes-meet-across-branches", call, call.name) for call in calls)
+    for choice, *calls in _in_both_arms(file, file.rules.words["masked"]):
+        answer = splits(choice.condition, WARP, by_data=_has_other_arm(choice))
+        if answer or (answer is None and _has_other_arm(choice)):
+            rule = "lanes-meet-across-branches" if answer else "possible-meeting"
+            yield from (Hazard(rule, call, call.name) for call in calls)
 
 
-def _may_split(test: Node, lanes: int) -> bool:
-    """Tests of the data in two `if` statements are seldom each other's opposite, so there it must be sure."""
-    choice, answer = test.parent, splits(test, lanes)
-    is_alone = (
-        isinstance(choice, If) and choice.keyword == "if" and not (choice.otherwise or _ends_in_jump(choice))
+def _has_other_arm(choice: If | Conditional) -> bool:
+    """Unlike two `if` statements in a row, whose tests are seldom each other's opposite."""
+    return (
+        isinstance(choice, Conditional)
+        or choice.keyword == "switch"
+        or bool(choice.otherwise)
+        or _ends_in_jump(choice)
     )
-    return bool(answer) or (answer is None and not is_alone)
 
 
 def _ends_in_jump(choice: If) -> bool:
     return any(isinstance(each, Jump) for each in choice.then.children()[-1:])
 
 
-def _in_both_arms(file: CppFile, operations: frozenset[str]) -> Iterator[tuple[Node, Call, Call]]:
+def _in_both_arms(file: CppFile, operations: frozenset[str]) -> Iterator[tuple[If | Conditional, Call, Call]]:
     """Each test of the thread whose two arms lead to one of the operations, with the two calls that do."""
     if not file.sees(operations):
         return
@@ -74,9 +87,11 @@ def _in_both_arms(file: CppFile, operations: frozenset[str]) -> Iterator[tuple[N
     choices = (file.node_at(at) for at in file.find_any(_CHOICES) if uses[file.body_number(at)] > 1)
     for choice in (each for each in choices if isinstance(each, If | Conditional) and is_live(each)):
         first, second = _arms(choice)
-        if (ours := _leads(first, operations)) and depends_on_thread(test := choice.condition):
+        if (ours := _leads(first, operations)) and depends_on_thread(choice.condition):
             theirs = _leads(second, operations)
-            yield from ((test, ours[name], theirs[name]) for name in sorted(ours.keys() & theirs.keys())[:1])
+            yield from (
+                (choice, ours[name], theirs[name]) for name in sorted(ours.keys() & theirs.keys())[:1]
+            )
 
 
 def _arms(choice: If | Conditional) -> tuple[Iterable[Node], Iterable[Node]]:
@@ -132,10 +147,20 @@ def waits(file: CppFile) -> Iterator[Hazard]:
         if lists["polls"].isdisjoint(words) or not lists["lock_calls"].isdisjoint(words):
             continue
         is_shared = not lists["shared_qualifiers"].isdisjoint(words) and "if" not in loop.body.words
-        if is_shared or waits_for_own_wavefront(loop):
+        if is_shared or (_may_be_set_nearby(polled, loop) and waits_for_own_wavefront(loop)):
             yield Hazard("warp-wait", loop, "spin-wait")
         elif any(map(_has_varying_index, polled)) and not is_for_one_lane(polled[0], WAVEFRONT):
             yield Hazard("possible-warp-wait", loop, "spin-wait")
+
+
+def _may_be_set_nearby(polled: list[Node], loop: Loop) -> bool:
+    """Whether the flag has other uses, or is passed in by a caller that may have."""
+    named = filter(None, (variable_of(name) for part in polled for name in named_parts(part)))
+    for flag in (each for each in named if declared_type(each).is_pointer or not is_local(each)):
+        is_passed = isinstance(flag.parent, FunctionDecl) and not is_kernel(flag.parent)
+        if is_passed or not all(map(loop.holds, uses(flag))):
+            return True
+    return False
 
 
 def _polled(loop: Loop) -> list[Node]:

@@ -5,11 +5,18 @@ from collections.abc import Iterator
 from hipest.checks.check import Hazard
 from hipest.checks.lanes.arithmetic import counts_on_32
 from hipest.checks.lanes.masks import is_for_32_bits
-from hipest.checks.lanes.wavefront import Width, lane_check, reached_from, reads_wave_size, width_used
+from hipest.checks.lanes.wavefront import (
+    Width,
+    lane_check,
+    reached_from,
+    reads_wave_size,
+    warp_calls_from,
+    width_used,
+)
 from hipest.cpp.lanes.analysis import Verdict, outcome
-from hipest.cpp.lanes.threads import warp_calls, warp_words
-from hipest.cpp.macros import is_live, nodes_in
-from hipest.cpp.program import CppFile, file_of
+from hipest.cpp.lanes.threads import warp_words
+from hipest.cpp.macros import is_live
+from hipest.cpp.program import CppFile
 from hipest.cpp.semantics.spaces import device_functions_with, is_kernel
 from hipest.cpp.syntax.nodes import FunctionDecl
 
@@ -29,12 +36,10 @@ def differing_results(file: CppFile) -> Iterator[Hazard]:
 
 def _is_open(kernel: FunctionDecl) -> bool:
     """Whether its threads work together by the wave size, and it has no manual site for that yet."""
-    functions, operations = reached_from(kernel), warp_calls(file_of(kernel).program)
-    names = (name for each in functions for name in nodes_in(each, operations) if is_live(name))
-    calls = [name.called for name in names if name.called]
+    calls = warp_calls_from(kernel)
     if not (calls or kernel.rules.words["shared_qualifiers"] & {*kernel.words}):
         return False
     if any(map(is_for_32_bits, calls)):
         return False
     is_wide = width_used(kernel) == Width.OPERATION or reads_wave_size(kernel)
-    return is_wide and not any(map(counts_on_32, functions))
+    return is_wide and not any(map(counts_on_32, reached_from(kernel)))

@@ -109,9 +109,8 @@ def unless_in_groups(hazard: Hazard, *functions: Node) -> Hazard:
 
 @remembered(False)
 def _keeps_to_groups(function: Node) -> bool:
-    """Code that mixes a 32 with the real wave size is not worth a run."""
     starts = roots(function)
-    if not any(map(width_used, starts)) or any(map(reads_wave_size, starts)):
+    if not any(map(width_used, starts)) or not all(map(_is_worth_a_run, starts)):
         return False
     run = [each for each in starts if not _needs_no_run(each)]
     if any(outcome(each).verdict != Verdict.SAME for each in run):
@@ -123,6 +122,21 @@ def _keeps_to_groups(function: Node) -> bool:
         any(function.body in outcome(each).entered for each in run)
         or outcome(function).verdict == Verdict.SAME
     )
+
+
+def _is_worth_a_run(root: FunctionDecl) -> bool:
+    """Beside a 32, the real wave size is hardly ever harmless. Nor is a broadcast or vote of all lanes."""
+    words = root.rules.words
+    crossing = words["broadcasts"] | words["any_lane"] | words["all_lanes"]
+    calls = (call for call in warp_calls_from(root) if call.name in crossing and not callees(call))
+    return not (reads_wave_size(root) or any(map(spans_wavefront, calls)))
+
+
+def warp_calls_from(root: FunctionDecl) -> list[Call]:
+    names = (
+        name for each in reached_from(root) for name in nodes_in(each, warp_calls(file_of(root).program))
+    )
+    return [name.called for name in names if name.called and is_live(name)]
 
 
 def _needs_no_run(root: FunctionDecl) -> bool:

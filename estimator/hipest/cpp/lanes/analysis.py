@@ -43,6 +43,7 @@ from hipest.cpp.lanes.values import (
     EXCHANGED,
     FIRST_CALL,
     FIRST_THREAD,
+    LOADED,
     OPAQUE,
     PRIME,
     ROUGH,
@@ -77,7 +78,7 @@ Answer = bool | None
 _MOST_SETTINGS = 4
 _BY_CALLS = 2**FIRST_THREAD - 2**FIRST_CALL
 _GAVE_UP: Sequence[Run | None] = (None,)
-_GUESSED_THREADS = 2 * WAVEFRONT
+_GUESSED_THREADS, _MOST_THREADS = 2 * WAVEFRONT, 1024
 
 
 class Verdict(IntEnum):
@@ -121,13 +122,13 @@ def _users(function: Node) -> list[Node]:
     return [user for use in uses if is_live(use) and (user := function_of(use)) and user is not function]
 
 
-def _settings(function: FunctionDecl, lanes: int) -> list[Setting]:
+def _settings(function: FunctionDecl, lanes: int, guess: int = _GUESSED_THREADS) -> list[Setting]:
     launches = launches_of(function) if is_kernel(function) else None
-    return [_setting(function, launch, lanes) for launch in [*(launches or ())] or [None]]
+    return [_setting(function, launch, lanes, guess) for launch in [*(launches or ())] or [None]]
 
 
-def _setting(function: FunctionDecl, launch: Launch | None, lanes: int) -> Setting:
-    """What the source does not show is guessed: two wavefronts, in rows of a warp if the code uses rows."""
+def _setting(function: FunctionDecl, launch: Launch | None, lanes: int, guess: int) -> Setting:
+    """What the source does not show is guessed: so many threads, in rows of a warp if the code uses rows."""
     parts = [dimension(launch.block, axis) if launch else None for axis in range(3)]
     x, y, z = (
         value_on(lanes)(part) or usual_value(part) if isinstance(part, Node) else part for part in parts
@@ -139,14 +140,11 @@ def _setting(function: FunctionDecl, launch: Launch | None, lanes: int) -> Setti
             for name in nodes_in(function, words["thread_index"])
             if isinstance(name.parent, Member)
         }
-        y = max(_GUESSED_THREADS // (x or WARP), 1) if "y" in axes else 1
+        y = max(guess // (x or WARP), 1) if "y" in axes else 1
     row = lanes if any(nodes_in(function, words["wave_size"])) else WARP
-    block = (x or (row if y > 1 else _GUESSED_THREADS), y, z or 1)
-    if (
-        min(block) < 1
-        or block[0] * block[1] * block[2] > function.rules.data.syntax.sizes["threads_in_block"]
-    ):
-        block, is_guessed = (_GUESSED_THREADS, 1, 1), True
+    block = (x or (row if y > 1 else guess), y, z or 1)
+    if min(block) < 1 or block[0] * block[1] * block[2] > _MOST_THREADS:
+        block, is_guessed = (guess, 1, 1), True
     given = zip(
         function.template or (), getattr(launch and launch.kernel, "arguments", None) or (), strict=False
     )
@@ -162,24 +160,32 @@ def outcome(root: FunctionDecl) -> Outcome:
 
 
 def _outcome(root: FunctionDecl) -> Outcome:
+    found = Outcome(Verdict.SAME)
     try:
-        pairs = list(dict.fromkeys(zip(_settings(root, WARP), _settings(root, WAVEFRONT), strict=True)))
-        found = [_compared(root, *pair) for pair in pairs[:_MOST_SETTINGS]]
-    except (LimitError, RecursionError) as error:
-        return Outcome(Verdict.UNKNOWN, str(error) if isinstance(error, LimitError) else "deep nesting")
-    if len(pairs) > _MOST_SETTINGS:
-        found.append(Outcome(Verdict.UNKNOWN, "too many shapes of launch"))
-    worst = max(found, key=lambda each: each.verdict)
-    return worst._replace(entered=frozenset().union(*(each.entered for each in found)))
+        pairs = dict.fromkeys(zip(_settings(root, WARP), _settings(root, WAVEFRONT), strict=True))
+        if len(pairs) > _MOST_SETTINGS:
+            return Outcome(Verdict.UNKNOWN, "too many shapes of launch")
+        for pair in pairs:
+            latest = _compared(root, *pair)
+            if latest.verdict >= Verdict.UNKNOWN:
+                return latest
+            found = Outcome(max(found.verdict, latest.verdict), entered=found.entered | latest.entered)
+    except LimitError as error:
+        return Outcome(Verdict.UNKNOWN, str(error))
+    except RecursionError:
+        return Outcome(Verdict.UNKNOWN, "deep nesting")
+    return found
 
 
 def _compared(root: FunctionDecl, for_warps: Setting, for_wavefronts: Setting) -> Outcome:
-    wide = Run(root, for_wavefronts, WAVEFRONT, for_results=True)
+    wide = Run(for_wavefronts, WAVEFRONT).through(root, for_results=True)
     if wide.toolkit.misses_operation:
         return Outcome(Verdict.UNKNOWN, MISSING_OPERATION)
     is_scaled = for_warps != for_wavefronts or (is_kernel(root) and is_launched_by_wave_size(root))
     is_by_size = is_scaled or wide.toolkit.reads_wave_size
-    narrow = Run(root, for_warps, WARP, for_results=True) if is_by_size or wide.machine.crossing else wide
+    narrow = (
+        Run(for_warps, WARP).through(root, for_results=True) if is_by_size or wide.machine.crossing else wide
+    )
     is_for_64 = narrow.machine.needs_wavefront or (wide.counts_wavefronts and file_of(root).unit.sees_hip)
     if is_for_64 and not is_by_size:
         return Outcome(Verdict.BY_DESIGN)
@@ -343,7 +349,11 @@ def _runs(wanted: tuple[FunctionDecl, int]) -> Sequence[Run | None]:
     root, lanes = wanted
     settings = list(dict.fromkeys(_settings(root, lanes)))
     try:
-        return [Run(root, each, lanes) for each in settings] if len(settings) <= _MOST_SETTINGS else _GAVE_UP
+        return (
+            [Run(each, lanes).through(root) for each in settings]
+            if len(settings) <= _MOST_SETTINGS
+            else _GAVE_UP
+        )
     except (LimitError, RecursionError):
         root.run.budget.spend(0)  # the file's own limit is no limit of this question alone
         return _GAVE_UP
@@ -390,15 +400,18 @@ def leaves_lanes_idle(node: Node) -> Answer:
     return _ever(node, WAVEFRONT, is_partial)
 
 
-def splits(test: Node, lanes: int) -> Answer:
-    """Whether a test parts the active lanes of a wavefront of this size."""
-
-    def is_split(visit: Visit) -> Answer:
-        outcomes = truth(visit.value).numbers
-        groups = ([lane for lane in group if visit.active[lane]] for group in visit.groups(lanes))
-        return _any({_is_split({outcomes[lane % len(outcomes)] for lane in each}) for each in groups})
-
-    return _ever(test, lanes, is_split)
+def splits(test: Node, lanes: int, *, by_data: bool = False) -> Answer:
+    """Whether a test parts the lanes of a wavefront of this size. `by_data`, their own loads do."""
+    function, answers = test.enclosing(FunctionDecl), set[Answer]()
+    for setting in dict.fromkeys(_settings(function, lanes, _MOST_THREADS)) if function else ():
+        try:
+            outcomes = truth(Run(setting, lanes).alone(test))
+        except LimitError:
+            return None
+        groups = ({*outcomes.numbers[at : at + lanes]} for at in range(0, len(outcomes.numbers), lanes))
+        found = set(map(_is_split, groups))
+        answers |= {True} if None in found and by_data and outcomes.origin & LOADED else found
+    return _any(answers)
 
 
 def _never(node: Node, lanes: int, happens: Callable[[Visit], Answer]) -> bool:
@@ -440,7 +453,7 @@ def is_for_lower_lanes(node: Node) -> bool:
 
 
 def waits_for_own_wavefront(loop: Loop) -> bool:
-    """Whether it was shown that a loop reads what the other half of its wavefront writes."""
+    """Whether it was shown that one half of a wavefront waits in a loop for what the other writes."""
     for run in filter(None, _runs_through(loop, WAVEFRONT)):
         stores = [
             each for node, stores in run.machine.stores.items() if not loop.holds(node) for each in stores
@@ -448,8 +461,8 @@ def waits_for_own_wavefront(loop: Loop) -> bool:
         written = {
             each for store in (*stores, *run.machine.shared_stores) for each in _accesses(run, *store[:2])
         }
-        read = (each for load in run.seen.get(loop, ()) for each in _accesses(run, *load))
-        if any((warp ^ 1, *address) in written for warp, *address in read):
+        read = {each for load in run.seen.get(loop, ()) for each in _accesses(run, *load)}
+        if any((warp ^ 1, address, region) in read for warp, address, region in written - read):
             return True
     return False
 

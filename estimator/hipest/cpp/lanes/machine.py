@@ -11,6 +11,7 @@ from hipest.cpp.lanes.values import (
     EXCHANGED,
     FIRST_CALL,
     FIRST_THREAD,
+    LOADED,
     OPAQUE,
     ROUGH,
     UNDEFINED,
@@ -169,7 +170,7 @@ class Machine:
         """What the block itself has stored in global memory is not read back: that store counts already."""
         self.loads.append((active, address))
         if address.region is None:
-            return term("load", address)
+            return term("load", address).marked(LOADED)
         self.exchanges += 1
         cells = self._shared[address.region]
         is_exact = address.is_known and address.region not in self._scattered

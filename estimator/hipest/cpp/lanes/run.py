@@ -10,7 +10,7 @@ from typing import NamedTuple
 from hipest.cpp.budget import LimitError
 from hipest.cpp.lanes.machine import Access, Machine, Store
 from hipest.cpp.lanes.paths import Path, Paths, Place, is_own, target
-from hipest.cpp.lanes.threads import WAVEFRONT, usual_value, warp_words
+from hipest.cpp.lanes.threads import WAVEFRONT, depends_on_thread, usual_value, warp_words
 from hipest.cpp.lanes.toolkit import Toolkit
 from hipest.cpp.lanes.values import (
     NO,
@@ -33,11 +33,11 @@ from hipest.cpp.lanes.values import (
 )
 from hipest.cpp.macros import branch_of, expansions, is_live
 from hipest.cpp.program import file_of
-from hipest.cpp.semantics.functions import definitions
+from hipest.cpp.semantics.functions import definitions, passed_values
 from hipest.cpp.semantics.meaning import callees, declared_type, is_type, owner_of, type_of
 from hipest.cpp.semantics.spaces import is_in_shared_memory, is_kernel
 from hipest.cpp.semantics.values import bounds_of, size_of
-from hipest.cpp.semantics.variables import initial_value, is_local, variable_of
+from hipest.cpp.semantics.variables import initial_value, is_local, is_parameter, only_value, variable_of
 from hipest.cpp.syntax.nodes import (
     ASSIGNMENTS,
     COMPARISONS,
@@ -68,6 +68,9 @@ from hipest.model.project import State
 from hipest.util.expression import UNARY
 
 _MOST_STEPS = 2500
+_MOST_TOKENS = 1400
+"""Hardly any longer function ends within those steps."""
+_TOO_LONG = "too many steps"
 _THREADS_IN_A_STEP = 512
 _FEW_ROUNDS, _MOST_ROUNDS = 2, WAVEFRONT + 2
 MISSING_OPERATION = "a warp operation whose code is not there"
@@ -86,11 +89,7 @@ class Setting(NamedTuple):
 class Run:
     """Raises `LimitError` where it cannot go on."""
 
-    def __init__(
-        self, function: FunctionDecl, setting: Setting, lanes: int, *, for_results: bool = False
-    ) -> None:
-        """A run `for_results` must follow each warp operation, and gives each thread its own arguments."""
-        self._is_for_results = for_results
+    def __init__(self, setting: Setting, lanes: int) -> None:
         self.setting, self.machine = setting, Machine(prod(setting.block), lanes)
         self._paths = Paths(self.machine)
         self.toolkit = Toolkit(self._paths, setting.block)
@@ -99,20 +98,41 @@ class Run:
         self.entered: set[Node] = set()
         self.passed_by: set[Node] = set()
         """The blocks of code that no thread entered at some time, by a test of its number."""
-        self.has_cut_loop = self.counts_wavefronts = False
+        self.has_cut_loop = self.counts_wavefronts = self._is_for_results = False
         self._calls: list[Node] = []
         self._steps = _MOST_STEPS
-
-        threads = self.machine.threads
-        own = [threads] if for_results and not is_kernel(function) else []
-        self._this, self._references = Place(None, term("this", *own)), dict[Node, Place]()
+        self._this, self._references = Place(None, term("this")), dict[Node, Place]()
         self._variables.update((parameter, Value((number,))) for parameter, number in setting.constants)
+
+    def through(self, function: FunctionDecl, *, for_results: bool = False) -> "Run":
+        """A run `for_results` must follow each warp operation, and gives each thread its own arguments."""
+        if function.stop - function.first > _MOST_TOKENS:
+            raise LimitError(_TOO_LONG)
+        threads, self._is_for_results = self.machine.threads, for_results
+        own = [threads] if for_results and not is_kernel(function) else []
+        self._this = Place(None, term("this", *own))
         for parameter in function.parameters:
             is_index = function.rules.patterns["thread_parameter"].fullmatch(parameter.name)
             self._variables[parameter] = value = threads if is_index else term(parameter.name, *own)
             if parameter.is_reference:
                 self._references[parameter] = Place(None, value)
         self.machine.store(function, Store(YES, threads, self._result(function)))
+        return self
+
+    def alone(self, expression: Node) -> Value:
+        """Its value in all threads, without the code before it. Its variables are worked out as needed."""
+        return self._value(expression)
+
+    def _looked_up(self, name: Identifier, variable: VarDecl) -> Value:
+        """For a variable that no statement of this run has given a value."""
+        if not depends_on_thread(name):
+            return _constant(name)
+        self._variables[variable] = term(name.name, self.machine.threads)
+        if given := only_value(variable) or next(filter(depends_on_thread, passed_values(variable)), None):
+            self._variables[variable] = converted(self._value(given), declared_type(variable))
+        elif is_parameter(variable):  # by its name
+            self._variables[variable] = self.machine.threads
+        return self._variables[variable]
 
     @property
     def _variables(self) -> dict[Node, Value]:
@@ -289,7 +309,7 @@ class Run:
     def _value(self, node: Node) -> Value:
         self._steps -= 1 + self.machine.size // _THREADS_IN_A_STEP
         if self._steps < 0:
-            raise LimitError("too many steps")
+            raise LimitError(_TOO_LONG)
         active = self._paths.now.active
         value = self.toolkit.named(node) if isinstance(node, Identifier | Member) else None
         if value is None and isinstance(node, Identifier | Call) and (found := expansions(node)):
@@ -355,6 +375,8 @@ class Run:
             given = initial_value(variable)
             if variable.is_template_parameter or (variable.is_const and not given and not is_local(variable)):
                 return _constant(name)
+            if is_own(variable) and not variable.bounds:
+                return self._looked_up(name, variable)
             if variable.is_const and given and not variable.bounds:
                 return converted(self._value(given), declared_type(variable))
         return self._held(name)

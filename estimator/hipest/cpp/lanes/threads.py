@@ -89,8 +89,10 @@ def depends_on_thread(node: Node) -> bool:
 
 @remembered(False)
 def counts_threads(node: Node) -> bool:
-    """Whether the size of the block is a term of the sum."""
+    """Whether the size of the block, or of the grid in threads, is a term of the sum."""
     if isinstance(node, Binary):
+        if node.sign == "*" and not node.rules.words["grid_size"].isdisjoint(node.words):
+            return any(map(counts_threads, node.parts))
         return node.sign in ("+", "-") and counts_threads(node.left)
     if isinstance(node, Member) and is_global_name(node.owner, node.rules.words["block_size"]):
         return True

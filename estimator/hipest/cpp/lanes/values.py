@@ -30,6 +30,8 @@ ROUGH = 32
 """It came through a warp operation that was not followed lane by lane."""
 BLURRED = 64
 """It came out of a thread's own array or object, or out of a library."""
+LOADED = 128
+"""It came from global memory."""
 FIRST_CALL, FIRST_THREAD = 8, 64
 
 PRIME = 2**61 - 1
