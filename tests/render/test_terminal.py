@@ -59,7 +59,7 @@ def test_a_finished_port_says_so_first(scan):
     )
     first, *others = terminal.render(result).splitlines()
     assert first.startswith("The first working port is finished")
-    assert "hipest verify --build" in " ".join(others) and "hipest fix --write" not in " ".join(others)
+    assert "hipest verify" in " ".join(others) and "hipest fix --write" not in " ".join(others)
 
 
 def test_a_clean_project_gets_a_few_lines(scan):

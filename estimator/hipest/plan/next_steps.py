@@ -44,7 +44,7 @@ def next_steps(result: Result, figures: Figures) -> list[Step]:
 def _steps(result: Result, figures: Figures) -> Iterator[Step]:
     first = figures.first_port
     if figures.finished:
-        yield Step(command(result, "verify", "--build"), "Build it, then test on an AMD GPU.")
+        yield Step(command(result, "verify"), "Compile it, then test on an AMD GPU.")
         yield Step(
             command(result, "scan", "--baseline-ref", "HEAD", "--fail-on-new-manual"), "Keep new work out."
         )

@@ -36,8 +36,9 @@ def render(result: Result, width: int = 100, colour: bool = False) -> str:
     steps, notes = list(_next(result, figures, width)), [*_notes(result, width), *_skipped(result, width)]
     unread, details = list(_unread(result, width)), list(_details(result, width))
     if unread and len([*above, *unread, *steps, *notes]) + _FEWEST_CAUSES + 3 > _HEIGHT:
-        sizes = "; ".join(code.size for code in brief.unread(result))
-        unread = [GAP, *_wrap(f"Not sized, so in no figure above: {sizes}", width, "bold yellow")]
+        most, *others = brief.unread(result)
+        sizes = "; ".join([f"{most.size} ({most.route})", *(code.size for code in others)])
+        unread = _wrap(f"Not sized, so in no figure above: {sizes}", width, "yellow", "  ")
     above += [*unread, *_changes(result, width)]
     room = _HEIGHT - len(above) - len(steps) - len(notes) - 1
     causes = list(_causes(figures.first_port.causes, width, room - len(details)))
