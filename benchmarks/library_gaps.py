@@ -26,6 +26,7 @@ HEADERS = (
     "curand.h", "cusparse.h", "cusolverDn.h", "cusolverSp.h", "cusolverRf.h", "nccl.h", "cublas.h", "curand_kernel.h",
     "cusparse_v2.h",
 )  # fmt: skip
+DEVICE_HEADER = "curand_kernel.h"
 PUBLIC = re.compile(r"(?:cu|CU|nv|NV|nccl|NCCL|make_cu|libraryProperty|(?:bsr|csr|csc|prune)\w*Info_t$)")
 PRELUDE = "template <class T> using as = T;\n"
 
@@ -61,7 +62,9 @@ def members(kind: Type, owner: str, path: str = "") -> Iterator[Probe]:
         elif not re.match(r"(?i)_*(?:reserved|pad|internal)", name):
             is_array = field.type.get_canonical().kind == TypeKind.CONSTANTARRAY
             use = f"s{place}[0]" if is_array else f"v = s{place}; s{place} = v"
-            yield Probe(owner + place, f"{owner}& s" + ("" if is_array else f", {spelling(field.type)} v"), use)
+            yield Probe(
+                owner + place, f"{owner}& s" + ("" if is_array else f", {spelling(field.type)} v"), use
+            )
 
 
 def declarations(parent: Cursor) -> Iterator[Cursor]:
@@ -109,7 +112,8 @@ def hipest(*arguments: str | Path) -> None:
 
 def gaps(found: list[Probe], header: str, hipcc: str, rocm: Path) -> dict[Probe, str]:
     """Probe n is a function on line n + 3, so that an error's line number names it."""
-    lines = [f"void probe{n}({each.parameters}) {{ {each.body}; }}\n" for n, each in enumerate(found)]
+    space = "__device__ " if header == DEVICE_HEADER else ""
+    lines = [f"{space}void probe{n}({each.parameters}) {{ {each.body}; }}\n" for n, each in enumerate(found)]
     with tempfile.TemporaryDirectory() as scratch:
         folder, result = Path(scratch, "probes"), Path(scratch, "result.json")
         source, compat = folder / "probes.cu", folder / "hip_compat"
@@ -125,7 +129,8 @@ def gaps(found: list[Probe], header: str, hipcc: str, rocm: Path) -> dict[Probe,
         source.write_text("".join("\n" if n in foretold else line for n, line in enumerate(text, 1)))
         clang = [hipcc, "--offload-arch=gfx942", "--cuda-host-only", "-ferror-limit=0", "-fno-spell-checking"]
         errors: dict[Probe, str] = {}
-        for command in ([*clang, "-xhip"], ["g++", f"-I{rocm}", "-ftrack-macro-expansion=0", "-xc++"]):
+        host = [] if space else [["g++", f"-I{rocm}", "-ftrack-macro-expansion=0", "-xc++"]]
+        for command in ([*clang, "-xhip"], *host):
             run = [*command, "-w", "-fsyntax-only", f"-I{compat}", str(source)]
             output = subprocess.run(run, capture_output=True, text=True, check=False).stderr
             if broken := re.search(r".*(?:fatal error|\.h:\d+:\d+: error).*", output):
@@ -149,7 +154,9 @@ def main() -> None:
         functions = {each.spelling: each for each in public if each.kind == CursorKind.FUNCTION_DECL}
         found: list[Probe] = []
         for path in dict.fromkeys(str(each.location.file) for each in public):
-            of_file = list(dict.fromkeys(probes([c for c in public if str(c.location.file) == path], functions)))
+            of_file = list(
+                dict.fromkeys(probes([c for c in public if str(c.location.file) == path], functions))
+            )
             # A few of what an earlier header had show whether this one still brings it in.
             found += [probe for probe in of_file if probe not in seen] or of_file[:: len(of_file) // 4 + 1]
         if not found:

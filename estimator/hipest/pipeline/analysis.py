@@ -116,6 +116,7 @@ def analyse(
         classified.needing_compat,
         job.files.listing.files,
         job.files.notes.values(),
+        job.files.copies,
     )
     return (
         planned(unpriced, job.judge.rules, evidence),

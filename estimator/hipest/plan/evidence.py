@@ -6,7 +6,7 @@
 """
 
 import re
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from functools import cached_property
 from typing import NamedTuple
 
@@ -23,7 +23,8 @@ from hipest.model.packed import SEPARATOR
 from hipest.model.project import Project, State, Unit
 from hipest.plan.scope import missing_includes, stem_of
 from hipest.plan.steps import steps
-from hipest.util.paths import folder_of, tails
+from hipest.rules.schema import KnownLibrary
+from hipest.util.paths import folder_of, joined, tails
 from hipest.util.words import place, some
 
 
@@ -49,10 +50,11 @@ class Evidence:
         needing_compat: Collection[int],
         files: Collection[str],
         notes: Iterable[Notes],
+        copies: Mapping[str, KnownLibrary],
     ) -> None:
         """`needing_compat` are the units whose sites `hip_compat/` cures. `files` are all of the tree's."""
         self._project, self._builds, self._partition = project, builds, partition
-        self._stand_in = stand_in
+        self._stand_in, self._copies = stand_in, copies
         self._by_pytorch, self._needing_compat, self._files = by_pytorch, BitMap(needing_compat), files
         self._rules, self._with_sites = project.rules, {site.file for site in result.sites}
         self._gpu_units = BitMap(
@@ -75,7 +77,7 @@ class Evidence:
         for unit in self._project.files():
             part = self._partition.units[unit.number]
             if _is_compiled(unit) and not (part.optional and part.kind in NOT_BUILT):
-                gaps = (*self._no_build(unit), *self._not_seen(unit))
+                gaps = (*self._no_build(unit), *self._copies_in_use(unit), *self._not_seen(unit))
                 found += (gap._replace(component=part.name) if part.optional else gap for gap in gaps)
         return found
 
@@ -147,6 +149,33 @@ class Evidence:
 
     def _neutral(self, name: str) -> str:
         return re.sub(self._rules.data.amd_build.twin_word, "", name).strip("_").lower()
+
+    def _copies_in_use(self, unit: Unit) -> Iterator[Missing]:
+        """A copy of a library is not ported. ROCm's takes its place only under the library's own paths."""
+        for include, target in unit.includes() if self._copied else ():
+            if target is not None or unit.converter or unit.state(include.place.branch) >= State.OFF:
+                continue
+            beside = (
+                None if include.angled else self._copied.get("/" + joined(folder_of(unit.path), include.path))
+            )
+            top = beside or self._copied.get(include.path.lstrip("./"))
+            if top and (beside or not (top.endswith("/") and self._rules.libraries.of_header(include.path))):
+                where, name = place(unit.path, include.place.line), self._copies[top].name
+                yield Missing("mechanical", f"{where} includes the copy of {name} at {top}, and not ROCm's.")
+
+    @cached_property
+    def _copied(self) -> dict[str, str]:
+        """The copy that a header lies in, by each ending of its path, and by the whole path after a slash."""
+        system = self._rules.patterns["system_header"].fullmatch
+        return {
+            ending: top
+            for top, library in self._copies.items()
+            if not (library.peripheral or library.missing)
+            for path in self._files
+            if path.startswith(top)
+            for ending in (f"/{path}", *tails(path))
+            if not system(ending) and ("/" in ending or ending.endswith(".cuh") or path == top)
+        }
 
     def _not_seen(self, unit: Unit) -> Iterator[Missing]:
         if unit.converter == "hipify" and unit.number in self._gpu_units and unit.path not in self._converted:

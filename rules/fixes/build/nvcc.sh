@@ -142,7 +142,8 @@ hipcc() {
 
 # compile SOURCE OPTION...
 compile() {
-  local source=$1 kind=${language:-${1##*.}} common=("-I$HIP_TOOLKIT/include" "-O$level")
+  local source=$1 kind=${language:-${1##*.}} common=("-I$HIP_TOOLKIT"/{first,second,include} "-O$level")
+  common+=(--system-header-prefix={cub,thrust}/)
   shift
   if [[ $kind == cu ]]; then
     [[ $standard != *++@(98|03|0x|11|1y|14) ]] || local standard=c++17 # the least that ROCm's libraries take

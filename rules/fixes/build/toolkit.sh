@@ -63,7 +63,7 @@ fi
 settings=$(printf 'export %s=%q\n' HIP_ARCH "${HIP_ARCH//[;,]/ }" HIPCC "$HIPCC" HIPFLAGS "$HIPFLAGS" ROCM_PATH "$ROCM_PATH")
 name=$(cksum <<<"$compat $settings")
 toolkit=${HIP_TOOLKIT:-${XDG_CACHE_HOME:-${HOME:-}/.cache}/hip_compat/${name%% *}}
-mkdir -p "$toolkit"/{bin,include,lib64/stubs,nvvm/libdevice,probe,targets} || fail "set HIP_TOOLKIT to a folder that can be written."
+mkdir -p "$toolkit"/{bin,first,second,include,lib64/stubs,nvvm/libdevice,probe,targets} || fail "set HIP_TOOLKIT to a folder that can be written."
 cd "$toolkit"
 toolkit=$PWD
 
@@ -83,6 +83,9 @@ put .gitignore '*'
 put version.txt "CUDA Version $version"
 put settings.h "// Each kernel includes this, and so is built again when a setting changes: $(cksum <<<"$settings")"
 for path in "$compat"/*; do link "$path" "include/${path##*/}"; done
+# Compilers search `include` last, as a system folder. These two come before a project's own copy of a library.
+for name in cub thrust; do link "$compat/$name" "first/$name"; done
+link "$ROCM_PATH/include/thrust" second/thrust
 for header in cuda.h cuda_runtime.h cuda_runtime_api.h device_functions.h; do # builds look for these
   [[ -e $compat/$header ]] || link "$compat/hip_compat.h" "include/$header"
 done

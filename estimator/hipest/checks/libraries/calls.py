@@ -2,8 +2,10 @@
 
 from collections.abc import Iterator
 
-from hipest.checks.check import Hazard, check, may_hold_device_code
-from hipest.cpp.program import CppFile
+from pyroaring import BitMap
+
+from hipest.checks.check import Hazard, check, may_hold_device_code, once
+from hipest.cpp.program import CppFile, Program
 from hipest.cpp.semantics.functions import definitions
 from hipest.cpp.semantics.meaning import declared_type, own_members, type_of
 from hipest.cpp.semantics.spaces import space_at, space_of
@@ -22,6 +24,25 @@ def explicit_kernel_types(file: CppFile) -> Iterator[Hazard]:
     for name in file.nodes(file.program.with_hip_names(file.rules.words["kernel_templates"])):
         if isinstance(name, Identifier) and name.arguments is not None and name.called:
             yield Hazard("explicit-kernel-type", name.called, name.name)
+
+
+@check("legacy-blas")
+def legacy_blas(file: CppFile) -> Iterator[Hazard]:
+    """The routines have the same names in both APIs, so only the header tells them apart."""
+    old, new = _blas_includers(file.program)
+    if old.intersect(file.visible) and not new.intersect(file.visible):
+        yield from (
+            Hazard("legacy-blas", call, call.name) for call in file.calls(file.rules.words["legacy_blas"])
+        )
+
+
+@once
+def _blas_includers(program: Program) -> list[BitMap]:
+    units, words = program.project.units, program.rules.words
+    return [
+        BitMap(unit.number for unit in units if any(each.path in words[key] for each in unit.facts.includes))
+        for key in ("legacy_blas_header", "handle_blas_headers")
+    ]
 
 
 @check("checked-element", "possible-checked-element")
