@@ -23,8 +23,8 @@ from clang.cindex import Cursor, CursorKind, Index, TranslationUnit, Type, TypeK
 
 HEADERS = (
     "cuda_runtime.h", "cuda.h", "cuComplex.h", "nvrtc.h", "cublas_v2.h", "cublasLt.h", "cufft.h", "cufftXt.h",
-    "curand.h", "cusparse.h", "cusolverDn.h", "cusolverSp.h", "cusolverRf.h", "nccl.h", "cublas.h", "curand_kernel.h",
-    "cusparse_v2.h",
+    "curand.h", "cusparse.h", "cusolverDn.h", "cusolverSp.h", "cusolverRf.h", "nccl.h", "cublas.h",
+    "curand_kernel.h", "cusparse_v2.h",
 )  # fmt: skip
 DEVICE_HEADER = "curand_kernel.h"
 PUBLIC = re.compile(r"(?:cu|CU|nv|NV|nccl|NCCL|make_cu|libraryProperty|(?:bsr|csr|csc|prune)\w*Info_t$)")

@@ -242,3 +242,20 @@ def test_a_name_that_the_project_stands_in_for_comes_with_its_librarys_header(fi
     fix(f"#ifdef BLAS\n#include <cublas_v2.h>\n#else\n{own}\n#endif\ncublasHandle_t h;\ncudaStream_t s;\n")
     assert "cublasHandle_t" not in fix.text() and fix.left() == []
     assert "#define cublasHandle_t hipblasHandle_t" in fix.text("hip_compat/cublas_v2.h")
+
+
+@pytest.mark.parametrize(
+    ("copy", "include", "is_replaced"),
+    [
+        ("ext/cub/", "<cub/cub.cuh>", True),
+        ("ext/cub/", '"cub/cub.cuh"', True),
+        ("ext/cub/", '"ext/cub/cub.cuh"', False),
+        ("ext/cub/", "<cub.cuh>", False),
+        ("cub/", '"cub/cub.cuh"', False),
+    ],
+)
+def test_a_copy_of_a_library_must_give_way_to_rocms(fix, copy, include, is_replaced):
+    code = f"#include {include}\n__global__ void k(int *x) {{ *x = cub::Sum()(1, 2); }}\n"
+    after = fix({f"{copy}cub.cuh": "namespace cub { struct Sum {}; }\n", "a.cu": code}).after.summary
+    assert (after.grade == "ported") == is_replaced
+    assert is_replaced or after.manual_sites or f"includes the copy of CUB at {copy}" in after.grade_reason

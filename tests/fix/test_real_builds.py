@@ -182,3 +182,41 @@ def test_an_extension_compiles_as_pytorch_would_compile_it(fix, run, tool, write
     options += [f"-I{sysconfig.get_paths()['include']}", *extension["extra_compile_args"]["nvcc"]]
     run(tool("hipcc"), "--offload-arch=gfx942", *options, "-c", converted, "-o", "e.o", **how)
     assert extension["libraries"] == ["hipblas"] and b"amdhsa--gfx942" in (fix.root / "e.o").read_bytes()
+
+
+def test_rocms_libraries_take_the_place_of_the_projects_copies(fix, run, tool):
+    copy = "namespace %s {}\n#error the copy was read\n"
+    files = {
+        "ext/cub/cub.cuh": copy % "cub",
+        "ext/thrust/device_vector.h": copy % "thrust",
+        "ext/thrust/version.h": copy % "thrust",
+        "a.cu": "#include <cub/cub.cuh>\n#include <thrust/version.h>\nint main() { cub::Sum(); }\n",
+        "Makefile": "a.i:\n\tnvcc -Iext -E a.cu -o $@\n",
+    }
+    assert fix(files).after.summary.grade == "ported"
+    run(tool("make"), "USE_HIP=1", "HIP_ARCH=gfx942", f"HIPCC={tool('hipcc')}", cwd=fix.root)
+    assert "hipcub::Sum" in (fix.root / "a.i").read_text()
+
+
+@pytest.mark.parametrize("compiler", ["nvcc -x cu", "g++"])
+def test_calls_link_with_cudas_own_parameter_types(fix, run, tool, compiler):
+    code = """
+        #include <cusolverSp.h>
+        void solve(cublasHandle_t h, const float** a, float** b, const int* pivots, int* info, void* const* any) {
+          cublasSgetrsBatched(h, CUBLAS_OP_N, 8, 1, a, 8, pivots, b, 8, info, 1);
+          cublasSgetrsBatched(h, CUBLAS_OP_N, 8, 1, b, 8, NULL, b, 8, info, 1);
+          cublasSgetriBatched(h, 8, a, 8, pivots, b, 8, info, 1);
+          cublasGemmBatchedEx(h, CUBLAS_OP_N, CUBLAS_OP_N, 8, 8, 8, a, any, CUDA_R_32F, 8, any, CUDA_R_32F, 8, a, any,
+                              CUDA_R_32F, 8, 1, CUBLAS_COMPUTE_32F, CUBLAS_GEMM_DEFAULT);
+        }
+        void size(cusparseHandle_t h, cusparseSpVecDescr_t x, cusparseDnVecDescr_t y, const void* dot, size_t* n) {
+          cusparseSpVV_bufferSize(h, CUSPARSE_OPERATION_NON_TRANSPOSE, x, y, dot, CUDA_R_32F, n);
+        }
+        void set(cudaGraphExec_t graph, cudaGraphNode_t node, const cudaMemcpy3DParms* copy) {
+          cudaGraphExecMemcpyNodeSetParams(graph, node, copy);
+        }
+        int main() {}
+        """
+    makefile = f"demo:\n\t{compiler} a.cpp -lcusolver -lcudart -o $@\n"
+    assert fix({"a.cpp": code, "Makefile": makefile}).after.summary.grade == "ported"
+    run(tool("make"), "USE_HIP=1", "HIP_ARCH=gfx942", f"HIPCC={tool('hipcc')}", cwd=fix.root)
