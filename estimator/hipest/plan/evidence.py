@@ -209,6 +209,8 @@ class Evidence:
         )
         if header.lstrip("./") in endings or stem_of(header) in origins:  # several files may be meant
             return False
+        if header.lstrip("./") in self._copied:
+            return False
         is_foreign = is_known or is_asked_for or (angled and folder_of(header) not in endings)
         return header.endswith(words.gpu_extensions) or not is_foreign
 
