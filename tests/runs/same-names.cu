@@ -3,7 +3,7 @@
 // Shows: bf16-pair-comparison pair-comparison half-order unclamped-cast raw-half-number bitwise-reduce ignored-bound
 // Shows: host-min-max outranked-min-max outranked-operator
 // Shows: result-signs wide-conversions clamped-nan float-overloads odd-bessel half-rounding half-casts pair-order
-// Shows: half-tests half-clamps cub-shuffle-bounds min-max own-operators name-the-bits preferred saturation
+// Shows: half-tests half-clamps cub-shuffle-bounds min-max own-operators mark-the-bits preferred saturation
 #include <cuComplex.h>
 #include <cuda_bf16.h>
 #include <cuda_fp16.h>

@@ -138,7 +138,8 @@ def outranked_min_max(file: CppFile) -> Iterator[Hazard]:
     """CUDA's global `min` and `max` are plain functions. HIP's for the device are templates too."""
     for name in sorted(file.among(file.rules.words["min_max"])):
         for own in file.declared(name) if file.unit.number in file.program.declared[name] else ():
-            if isinstance(own, FunctionDecl) and not own.namespace and space_of(own) in ("device", "both"):
+            is_global = not own.namespace or own.namespace[-1] in file.program.opened_namespaces
+            if isinstance(own, FunctionDecl) and is_global and space_of(own) != "host":
                 kinds = list(map(declared_type, own.parameters))
                 if len(kinds) == 2 and all(kind.parameter and not kind.is_pointer for kind in kinds):
                     yield Hazard("outranked-min-max", own, name)

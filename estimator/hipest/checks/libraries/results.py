@@ -10,7 +10,7 @@ from hipest.checks.dialect.host_code import is_toolkit_call
 from hipest.cpp.macros import as_written, expanded_calls, meanings, nodes_in
 from hipest.cpp.program import CppFile
 from hipest.cpp.semantics.flow import follow, initialised_by, reappearances, receiving_type
-from hipest.cpp.semantics.meaning import callees, type_of
+from hipest.cpp.semantics.meaning import callees, declarations, type_of
 from hipest.cpp.semantics.values import value_of
 from hipest.cpp.semantics.variables import given_values, names_of_type, variable_of
 from hipest.cpp.syntax.nodes import (
@@ -19,6 +19,7 @@ from hipest.cpp.syntax.nodes import (
     Cast,
     Conditional,
     Identifier,
+    MacroDecl,
     Node,
     Subscript,
     Unary,
@@ -174,5 +175,13 @@ def failing_calls(file: CppFile) -> Iterator[Hazard]:
     words, named = file.rules.words, file.program.with_hip_names
     for call in expanded_calls(file, named(words["failing_calls"])):
         is_unread = as_written(call).is_statement or isinstance(call.parent, Cast)
-        if not (is_unread and call.name in named(words["mere_hints"])) and not callees(call):
+        if not (is_unread and call.name in named(words["mere_hints"])) and not _is_replaced(call, file):
             yield Hazard("failing-call", call, call.name)
+
+
+def _is_replaced(call: Call, file: CppFile) -> bool:
+    """By a function of the project's, or by a macro that does more than rename it."""
+    hip = file.rules.names[file.program.cuda_name(call.name)].hip
+    macros = [each for each in declarations(call.callee) if isinstance(each, MacroDecl)]
+    is_renamed = not macros or any(hip in macro.replacement for macro in macros)
+    return bool(callees(call)) or hip in file.program.defined or not is_renamed
