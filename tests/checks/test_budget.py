@@ -153,3 +153,9 @@ def test_a_type_at_the_end_of_a_declaration_or_file_breaks_no_check(scan, last):
 def test_a_file_with_several_faults_is_listed_once(scan):
     (skipped,) = scan(RUNAWAYS["nested brackets"] + "#if 0\nint a;\n").skipped
     assert "never closed" in skipped.reason and "nests more deeply" in skipped.reason
+
+
+def test_a_class_that_a_long_macro_declares_breaks_no_check(scan):
+    header = "#define PAIR(x) " + "x += 1; " * 50 + "struct Pair { int a, b; } pair = {x, x};"
+    files = {"a.h": header, "a.cu": '#include "a.h"\n__device__ void f(float x) { PAIR(x) }'}
+    assert not scan(files).skipped

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from hipest.checks.check import Hazard, check, gpu_files, is_gpu_source, once, written_name
-from hipest.cpp.macros import brought_in, meanings, position
+from hipest.cpp.macros import branch_of, brought_in, meanings, position
 from hipest.cpp.program import CppFile, Program, file_of
 from hipest.cpp.semantics.flow import receiving_type
 from hipest.cpp.semantics.meaning import declared_type, named_type, type_of
@@ -136,7 +136,7 @@ def _parts_of(declared: ClassDecl, count: int) -> list[VarDecl]:
         return fitting[0].parameters if len(fitting) == 1 else []
     is_regular = len(groups) == sum(not _declares_nothing(each) for each in declared.body.children())
     is_flat = all(group.declared or not (group.written and group.written.defined) for group in groups)
-    is_in_one_branch = len({file_of(field).branch(field.at) for field in fields}) == 1
+    is_in_one_branch = len(set(map(branch_of, fields))) == 1
     return fields if is_regular and is_flat and is_in_one_branch else []
 
 
