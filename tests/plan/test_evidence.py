@@ -164,6 +164,8 @@ def test_something_must_define_pytorchs_macro(scan, more, options, is_defined):
 
 
 PUSH, POP = '#pragma push_macro("cudaFree")\n', '#pragma pop_macro("cudaFree")\n'
+PUSH_BY_OPERATOR, POP_BY_OPERATOR = (f'_Pragma("{each}_macro(\\"cudaFree\\")")\n' for each in ("push", "pop"))
+RENAME = "#define cudaFree hipFree\n"
 SORT = "void f() { cub::DeviceReduce::Sum(t, n, a, b, 1); }\n"
 CUB = "namespace cub = hipcub;\n"
 
@@ -173,6 +175,13 @@ CUB = "namespace cub = hipcub;\n"
     [
         (f"{PUSH}{ALIASES}{FREE}{POP}", "", True),
         (f'{PUSH}#include "b.h"\n{POP}{FREE}', ALIASES, False),
+        (PUSH_BY_OPERATOR + ALIASES + FREE + POP_BY_OPERATOR, "", True),
+        (PUSH_BY_OPERATOR + ALIASES + POP_BY_OPERATOR + FREE, "", False),
+        (f"#define END {POP_BY_OPERATOR}{PUSH}{ALIASES}END\n{FREE}", "", False),
+        (f'#include "b.h"\n{FREE}', f"{HIP}#ifdef POOL\n{RENAME}#endif", False),
+        (f'#include "b.h"\n{FREE}', f"{HIP}#ifdef POOL\n{RENAME}#else\n{RENAME}#endif", True),
+        (f'#include "b.h"\n{FREE}', f"{HIP}#ifndef cudaFree\n{RENAME}#endif", True),
+        (f'#include "b.h"\n#ifdef POOL\n{FREE}#endif', f"{HIP}#ifdef POOL\n{RENAME}#endif", True),
         (f'#include "b.h"\n{FREE}', PUSH + ALIASES + POP, False),
         (f'{PUSH}{ALIASES}#include "b.h"\n{FREE}', POP, False),
         (f'#include "b.h"\n{PUSH}#undef cudaFree\n{POP}{FREE}', ALIASES, True),

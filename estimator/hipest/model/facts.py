@@ -125,7 +125,10 @@ class Facts(Struct, frozen=True, gc=False):
     commented_out: tuple[str, ...] = ()
     """The macros whose `#define` stands in a comment."""
     pushed: tuple[tuple[str, int, int], ...] = ()
-    """A macro, with the offsets of its `#pragma push_macro` and `pop_macro`. -1 if another file pushes it."""
+    """A macro, with the offsets of its `#pragma push_macro` and `pop_macro`. -1 if another file pushes it.
+
+    Both are -1 for a pop in the body of a macro, which may take effect anywhere.
+    """
     declarations: tuple[Declaration, ...] = ()
     namespaces: tuple[str, ...] = ()
     aliases: tuple[Alias, ...] = ()

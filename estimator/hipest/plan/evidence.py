@@ -6,6 +6,7 @@
 """
 
 import re
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from functools import cached_property
 from typing import NamedTuple
@@ -21,6 +22,7 @@ from hipest.model.facts import Function, Include
 from hipest.model.notes import Notes
 from hipest.model.packed import SEPARATOR
 from hipest.model.project import Project, State, Unit
+from hipest.model.units import union
 from hipest.plan.scope import missing_includes, stem_of
 from hipest.plan.steps import steps
 from hipest.rules.schema import KnownLibrary
@@ -73,7 +75,7 @@ class Evidence:
 
     @cached_property
     def missing(self) -> list[Missing]:
-        found = [*self._skipped_code(), *self._unset_switches()]
+        found = [*self._skipped_code(), *self._unset_switches(), *self._undecided_aliases()]
         for unit in self._project.files():
             part = self._partition.units[unit.number]
             if _is_compiled(unit) and not (part.optional and part.kind in NOT_BUILT):
@@ -115,6 +117,28 @@ class Evidence:
                 yield Missing(
                     "mechanical", f"The AMD build does not define {switch.name} for {min(lacking)}."
                 )
+
+    def _undecided_aliases(self) -> Iterator[Missing]:
+        """Code that is sure to use a name must be sure to get its alias."""
+        project, endings = self._project, self._rules.data.extensions["source"]
+        doubts: dict[str, list[str | None]] = defaultdict(list)
+        for unit in project.units:
+            aliases = [d for d in unit.facts.definitions if d.value and self._rules.is_renamed(d.name)]
+            arms = {(each.name, each.place.branch) for each in aliases}
+            for each in (each for each in aliases if unit.state(each.place.branch) < State.BYPASSED):
+                is_sure = _is_sure(each.name, each.place.branch, unit, arms)
+                doubts[each.name].append(None if is_sure else place(unit.path, each.place.line))
+        doubtful = {name: places[0] for name, places in doubts.items() if all(places)}
+        required = (
+            project.certain.closure[unit.number]
+            for unit in project.files()
+            if doubtful and unit.extension in endings and not self._partition.units[unit.number].optional
+        )
+        for unit in (project.units[number] for number in union(required)):
+            for name in sorted(doubtful.keys() & unit.facts.names.keys()) if not unit.converter else ():
+                if any(unit.state(use.branch) == State.ON for use in unit.facts.names[name]):
+                    why = f"{unit.path} uses {name}, which {doubtful[name]} defines under an undecided #if."
+                    yield Missing("mechanical", why)
 
     def _skipped_code(self) -> Iterator[Missing]:
         files = self._project.files()
@@ -225,6 +249,17 @@ class Evidence:
 
 def _is_compiled(unit: Unit) -> bool:
     return not (unit.unreached or unit.replaced_by)
+
+
+def _is_sure(name: str, branch: int, unit: Unit, defined: set[tuple[str, int]]) -> bool:
+    """No undecided test stands between the choice of AMD and a macro, unless each of its arms defines it."""
+    if unit.state(branch) == State.ON or branch in unit.amd_arms:
+        return True
+    test = unit.conditional_of[branch]
+    in_each_arm = test.has_else and all(
+        (name, n) in defined or unit.state(n) == State.OFF for n in test.numbers
+    )
+    return in_each_arm or name in test.words() or unit.state(test.parent) != State.ON
 
 
 def _gpu_arms(unit: Unit) -> set[int]:

@@ -15,6 +15,7 @@ from hipest.model.place import Place
 from hipest.util.expression import evaluate
 
 _LONGEST_VALUE = 24
+_PUSH_OR_POP = re.compile(r'"\s*(push_macro|pop_macro)\s*\(\s*\\"(\w+)')
 _HEADER = re.compile(r'<([^>\n]+)>|"([^"\n]+)"')
 _SLASHES = re.compile(r"[\\/]+")
 _OPENERS = ("if", "ifdef", "ifndef")
@@ -111,6 +112,7 @@ class _Reader:
         self.stack: list[_Open] = []
         self.pushes: dict[str, list[int]] = {}
         self.branch, self.dead = 0, False
+        self.has_pragmas = "pop_macro" in source.text or "push_macro" in source.text
 
     def read(self) -> Layout:
         lines = list(_directives(self.source, self.lexed))
@@ -120,6 +122,8 @@ class _Reader:
             keyword = self.text[line.start + 1] if len(line) > 1 else ""
             run = range(0) if self.dead else range(done, line.start)
             done = line.stop
+            for pragma in self.pragmas(run):
+                self.push_or_pop(*pragma)
             conditional = keyword in _CONDITIONALS and line not in guard
             if run or conditional:
                 self.layout.code.append((run, self.branch, keyword if conditional else ""))
@@ -127,7 +131,10 @@ class _Reader:
                 self.conditional(keyword, line)
             elif not self.dead:
                 self.other(keyword, line)
-        self.layout.code.append((range(0) if self.dead else range(done, len(self.text)), self.branch, ""))
+        run = range(0) if self.dead else range(done, len(self.text))
+        for pragma in self.pragmas(run):
+            self.push_or_pop(*pragma)
+        self.layout.code.append((run, self.branch, ""))
         self.layout.ends_dead = self.dead
         return self.layout
 
@@ -203,12 +210,7 @@ class _Reader:
                 (self.place(line.start, first), "".join(self.text[line.stop : line.stop + 1]))
             )
         elif keyword == "pragma" and self.text[first] in ("push_macro", "pop_macro") and len(line) > 4:
-            name, offset = self.text[first + 2].strip('"'), self.lexed.start[first]
-            pushes = self.pushes.setdefault(name, [])
-            if self.text[first] == "push_macro":
-                pushes.append(offset)
-            else:
-                self.layout.pushed.append((name, pushes.pop() if pushes else -1, offset))
+            self.push_or_pop(self.text[first], self.text[first + 2].strip('"'), self.lexed.start[first])
         elif keyword == "pragma" and self.text[first + 1 : first + 2] == ["diagnostic"]:
             action = " ".join(self.text[first + 2 : line.stop])
             self.layout.diagnostics.append((self.place(line.start, first), action))
@@ -216,6 +218,23 @@ class _Reader:
             self.layout.definitions.append(Definition(self.text[first], None, self.place(first, first)))
         elif keyword == "define":
             self.define(first, line.stop)
+            popped = (name for action, name, _ in self.pragmas(line) if action == "pop_macro")
+            self.layout.pushed += ((name, -1, -1) for name in popped)
+
+    def pragmas(self, tokens: range) -> Iterator[tuple[str, str, int]]:
+        """The pushes and pops that are written with `_Pragma`."""
+        for at in tokens if self.has_pragmas else ():
+            if self.text[at] == "_Pragma" and (
+                match := _PUSH_OR_POP.match("".join(self.text[at + 2 : at + 3]))
+            ):
+                yield match[1], match[2], self.lexed.start[at]
+
+    def push_or_pop(self, action: str, name: str, offset: int) -> None:
+        pushes = self.pushes.setdefault(name, [])
+        if action == "push_macro":
+            pushes.append(offset)
+        else:
+            self.layout.pushed.append((name, pushes.pop() if pushes else -1, offset))
 
     def define(self, name: int, end: int) -> None:
         text, start = self.text, self.lexed.start

@@ -138,6 +138,7 @@ class ShimOrder:
             for include, target in unit.taken_includes(State.MAYBE):
                 self._includers[target].append((unit.number, include.place.offset))
         self._leaving = cache(self._units_leaving)
+        self._popped_anywhere = {name for u in project.units for name, _, pop in u.facts.pushed if pop < 0}
 
     def _directives(self, unit: Unit) -> Iterator[tuple[str, _Event]]:
         """Each definition of NVIDIA's names that may count, and each removal that is sure to."""
@@ -195,6 +196,8 @@ class ShimOrder:
         facts, name = unit.facts, name.partition("::")[0]
         aliases = (p for a in facts.aliases if a.name == name for p in facts.names[a.target])
         local = {place.function for place in aliases} - {-1}
+        if name in self._popped_anywhere:
+            return {place for place in places if not place.declares}
         if not (name in self._own or local):
             return set()
         timeline, comes_in = self._timeline(unit.number, name), cache(lambda: self._comes_in(unit, name))
