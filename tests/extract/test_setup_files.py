@@ -9,7 +9,6 @@ import pytest
 
 from hipest.builds.setup_py import find_extensions
 from hipest.errors import UnreadableError
-from hipest.extract.cache import Cache
 from hipest.extract.notes import read_notes
 from hipest.extract.pool import Extractor
 from hipest.inputs.disk import DiskTree
@@ -17,6 +16,7 @@ from hipest.model.facts import Facts
 from hipest.model.notes import Notes
 from hipest.rules.load import load_rules
 from hipest.util import bundled
+from hipest.util.cache import Cache
 
 SAMPLE = bundled.RULES.parent / "sample_projects" / "torch_extension"
 CLIP = (SAMPLE / "rowops/clip.py").read_text()

@@ -17,10 +17,10 @@ from typing import IO, Any, TypeVar
 import msgspec
 
 from hipest.errors import UnreadableError
-from hipest.extract.cache import Cache
 from hipest.model.facts import Facts
 from hipest.model.tree import Tree
 from hipest.rules.ruleset import RuleSet
+from hipest.util.cache import Cache
 from hipest.util.forks import Fork, can_fork, jobs_for, signals_held
 
 SECONDS_PER_FILE = 20

@@ -12,7 +12,6 @@ from msgspec.structs import replace
 from hipest.classify.judge import Judge
 from hipest.config import Settings
 from hipest.errors import HipestError
-from hipest.extract import cache
 from hipest.extract.other_files import read_outside
 from hipest.extract.pool import Extractor
 from hipest.inputs.disk import DiskTree
@@ -24,6 +23,7 @@ from hipest.model.tree import Tree
 from hipest.pipeline.reading import Files, read_files
 from hipest.plan import pricing
 from hipest.rules.load import load_rules
+from hipest.util import cache
 from hipest.util.files import relative, shown
 from hipest.util.progress import Progress
 from hipest.version import __version__
@@ -59,8 +59,8 @@ class Scanner:
         self.inputs = Inputs(settings, rules, root)
         folder = cache.default_folder()
         use_cache = settings.cache and not folder.resolve().is_relative_to(root.resolve())
-        store = cache.Cache(folder, rules.digest) if use_cache else None
-        self._extractor = Extractor(rules, settings.jobs, store)
+        self._cache = cache.Cache(folder, rules.digest) if use_cache else None
+        self._extractor = Extractor(rules, settings.jobs, self._cache)
 
     def __enter__(self) -> Self:
         return self
@@ -129,9 +129,8 @@ class Scanner:
         from hipest.pipeline.analysis import Job, analyse
 
         outside = partial(read_outside, tree, self._extractor, self.rules.ecosystem)
-        job = Job(
-            tree, files, self.settings, self.inputs, self.judge, outside, Outside(self._installed, checkouts)
-        )
+        others = Outside(self._installed, checkouts)
+        job = Job(tree, files, self.settings, self.inputs, self.judge, outside, others, self._cache)
         blank = self._blank(tree, files.sources.revision)
         return Scan(*analyse(job, blank, added, what_if=what_if), list(files.compat), files)
 

@@ -42,6 +42,7 @@ from hipest.resolve.components import find_components
 from hipest.resolve.conditions.macros import fixed_macros, with_layers
 from hipest.resolve.names import find_references
 from hipest.resolve.project import resolve_project
+from hipest.util.cache import Cache
 from hipest.util.forks import MOST_FORKED_SOURCES, jobs_for
 
 
@@ -56,6 +57,7 @@ class Job(NamedTuple):
     outside: Callable[[str], Notes | None]
     """Reads a build file that lies above the tree."""
     others: Outside
+    cache: Cache | None
 
 
 class _Resolved(NamedTuple):

@@ -1,4 +1,4 @@
-"""Keeps each file's facts between scans. Any fault here only makes a scan slower."""
+"""Keeps what a scan worked out, for the next one. Any fault here only makes a scan slower."""
 
 import contextlib
 import hashlib
