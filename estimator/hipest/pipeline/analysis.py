@@ -229,7 +229,7 @@ def _not_sized(job: Job, resolved: _Resolved, skipped: Sequence[Skipped]) -> tup
     gaps = [
         *scope.not_sized(resolved.project, files.listing, resolved.submodules, used),
         *scope.absent_sources(resolved.build_files, files.listing, resolved.submodules),
-        *scope.other_languages({**files.other_languages, **resolved.sized}, rules),
+        *scope.other_languages({**resolved.sized, **files.other_languages}, rules),
         *scope.python_kernels(files.notes, rules),
         *scope.unread(skipped),
         *scope.unparsed(files.notes),
