@@ -113,7 +113,7 @@ def test_a_lock_file_is_followed_as_far_as_an_answer(scan):
 )
 def test_a_bad_lock_file_is_no_traceback(scan, text):
     result = scan(HIP | {"uv.lock": text})
-    assert [each.reason[:27] for each in result.skipped] == ["it is not a valid lock file"] * ("[[" in text)
+    assert [each.reason[:27] for each in result.skipped] == ["it is not a valid lock file"]
 
 
 def test_no_token_or_command_of_an_address_is_shown(scan):
@@ -291,3 +291,60 @@ def test_a_checkout_takes_the_place_of_the_flat_charge(write, tmp_path, cli):
     assert hipest.scan(root, dependencies=[checkout], jobs=1).summary.first_port_grade == "not-sized"
     assert cli("scan", root, "--dependency", checkout, "-j1", "-o", tmp_path / "r.html").exit_code == 0
     assert "__trap" not in cli("fix", root, "--dependency", checkout, "-j1").output
+
+
+APP = {"main.py": "import torch\nimport splat\n"}
+INDEX = 'name = "k"\nurl = "https://example.org/whl/cu124"\n'
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("README.md", f"Run `pip install git+{GIT}` and wait."),
+        ("docs/install.rst", f"::\n\n  git clone {GIT}\n  cd splat\n  python setup.py build_ext -i\n"),
+        ("install.bat", f'REM pip install tensorrt\r\n"%PIP%" install tqdm ^\r\n  git+{GIT}\r\n'),
+        ("install.ps1", f"pip.exe install tqdm `\n  git+{GIT}\n"),
+        ("justfile", f"setup:\n\tuv add git+{GIT}\n"),
+        ("setup.sh", f"python -m pip -q install git+{GIT}"),
+        ("setup.sh", "git clone git@example.org:lab/splat.git\ncd splat\npip3.11 install -e ."),
+        ("setup.sh", "conda create -n a splat=1.0=py310_cu118"),
+        ("launch.py", f'import subprocess\nsubprocess.run([python, "-m", "pip", "install", "git+{GIT}"])'),
+        ("run.py", f'# /// script\n# dependencies = [\n#   "splat @ git+{GIT}",\n# ]\n# ///\n'),
+        ("requirements.txt", "https://example.org/lab/splat/archive/refs/heads/main.zip"),
+        ("requirements.txt", "wheels/splat-1.0-cp310-cp310-linux_x86_64.whl"),
+        ("conda-linux-64.lock", "@EXPLICIT\nhttps://example.org/linux-64/splat-1.0-cuda120py310_0.conda#1f"),
+        ("gaussians.yml", "dependencies:\n- splat=1.0=*cuda*\n"),
+        ("pixi.toml", f'[pypi-dependencies]\nsplat = {{ git = "{GIT}" }}'),
+        ("pyproject.toml", f'[tool.pixi.pypi-dependencies]\nsplat = {{ git = "{GIT}" }}'),
+        (
+            "pyproject.toml",
+            f'[tool.poetry.dependencies]\nsplat = {{ source = "k" }}\n[[tool.poetry.source]]\n{INDEX}',
+        ),
+        (
+            "uv.lock",
+            '[[package]]\nname = "splat"\noptional-dependencies = { a = [{ name = "nvidia-cublas-cu12" }] }',
+        ),
+    ],
+)
+def test_an_imported_package_is_judged_by_how_it_is_installed(scan, name, content):
+    result = scan(APP | {name: content})
+    assert unsized(result) == ["splat"]
+    assert result.summary.first_port_grade == "not-sized"
+    assert "TensorRT" not in answers(result)
+
+
+def test_what_only_a_readme_names_is_no_work(scan):
+    readme = f"pip install torch==2.1+cu118 tensorrt\npip install --no-build-isolation git+{GIT}\n"
+    result = scan(HIP | {"plot.py": "import sys\n", "README.md": readme})
+    assert result.summary.grade == "ported"
+    assert not result.advisories
+    assert [bool(each.waits) for each in result.dependencies] == [True] * 3
+
+
+def test_a_library_that_runs_on_pytorch_needs_its_rocm_build(scan):
+    result = scan({"main.py": "from diffusers import FluxPipeline\n"})
+    assert answers(result) == {"PyTorch": "rocm-build"}
+
+
+def test_a_lock_without_a_list_of_packages_is_not_taken_for_empty(scan):
+    assert [each.file for each in scan(APP | {"poetry.lock": "package = 3"}).skipped] == ["poetry.lock"]

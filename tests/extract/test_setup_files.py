@@ -21,6 +21,7 @@ from hipest.util.cache import Cache
 SAMPLE = bundled.RULES.parent / "sample_projects" / "torch_extension"
 CLIP = (SAMPLE / "rowops/clip.py").read_text()
 SEEDS = {
+    "guide": "Run `git clone git@a.org:b/c.git`.\nREM a\ncd c\npip install . ^\n  a==1+cu118\n",
     "toml_lock": '[[package]]\nname = "a"\nsource = { git = "https://a.org/a" }\ndependencies = [{ name = "b" }]\n',
     "yaml_lock": "packages:\n- conda: https://a.org/a-1-0.conda\n  depends:\n  - b >=1\n- pypi: c\n  name: c\n",
     "setup": (SAMPLE / "setup.py").read_text(),

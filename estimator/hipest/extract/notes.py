@@ -30,10 +30,15 @@ def read_notes(text: str, kind: str, rules: RuleSet, embed: Embed) -> Notes:
     if kind == "notebook":
         read_notebook(text, notes, rules, embed)
         return notes
+    if kind == "guide":
+        scripts.read_guide(text, notes, known)
+        return notes
     if "hipest:" in text:
         notes.suppressions = list(scripts.suppressions(text))
     if kind in ("python", "setup"):
         PythonReader(text, notes, rules, embed).read(is_setup=kind == "setup")
+        if "pip" in text or "# /// script" in text:
+            scripts.read_python_installs(text, notes, known)
     elif kind == "requirements":
         manifests.read_requirements(text, notes, known)
     elif kind.endswith("_lock"):

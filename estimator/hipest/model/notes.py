@@ -84,6 +84,8 @@ class Requirement(Fact, frozen=True):
     """What suggests that it holds CUDA, as a key of `package_texts.evidence` in the rules."""
     detail: str = ""
     """What to show for that, such as its address."""
+    mentioned: bool = False
+    """A guide names it, or code that may never run, so only an import shows that it is needed."""
 
 
 class Resolved(Fact, frozen=True):

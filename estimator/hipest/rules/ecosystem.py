@@ -211,6 +211,7 @@ class Framework(Record, frozen=True):
     machine: str
     distributions: tuple[str, ...]
     imports: tuple[str, ...]
+    users: tuple[str, ...]
     install: tuple[Install, ...]
 
 
@@ -285,7 +286,9 @@ class Ecosystem(Record, frozen=True, dict=True):
 
     def imported(self, name: str) -> str | None:
         """The listed module that a dotted name lies in."""
-        while name and name not in self._by_import and name not in self.framework.imports:
+        while (
+            name and name not in self._by_import and name not in self.framework.imports + self.framework.users
+        ):
             name = name.rpartition(".")[0]
         return name or None
 

@@ -48,7 +48,7 @@ def check_setup(
     dependencies = Dependencies(
         needs.by_package, outside.installed, outside.checkouts, settings, rules, values
     )
-    packages = Packages(notes, dependencies.without_checkouts(), known)
+    packages = Packages(notes, dependencies.to_charge(), known)
     libraries, advisories = linked(notes, rules)
     gpu_uses = needs.gpu_uses or {
         path: 1 for path in files if path.lower().endswith(rules.data.gpu_extensions)

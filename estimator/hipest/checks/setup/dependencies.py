@@ -42,8 +42,9 @@ class Dependencies:
             is_script = known.kind_of(path) in ("shell", "docker") and not is_setup(path)
             return is_script or bool(known.pattern("secondary").search(path))
 
-        main = {package: [use for use in uses if not aside(use.file)] for package, uses in needs.items()}
-        self._main = main if any(main.values()) else needs
+        self._sure = {package: [use for use in uses if not use.mentioned] for package, uses in needs.items()}
+        main = {package: [use for use in uses if not aside(use.file)] for package, uses in self._sure.items()}
+        self._main = main if any(main.values()) else self._sure
         """The uses outside tests, examples and side scripts, unless those are the project."""
         self.records: list[Dependency] = []
         self.gaps: list[NotSized] = []
@@ -55,8 +56,10 @@ class Dependencies:
     def _package(self, word: str) -> Package:
         return self._known.package_named(word) or self._known.package_for(word)
 
-    def without_checkouts(self) -> dict[Package, list[Need]]:
-        return {package: uses for package, uses in self._needs.items() if package not in self._checkouts}
+    def to_charge(self) -> dict[Package, list[Need]]:
+        return {
+            package: uses for package, uses in self._sure.items() if uses and package not in self._checkouts
+        }
 
     def put_off(self) -> Iterator[PutOff]:
         """Each becomes a component. A line that also names a needed package stays in the first port."""
@@ -98,7 +101,7 @@ class Dependencies:
         )
         self.records.append(replace(found, checkout=checkout and checkout.prefix))
         is_sure = telling.origin not in texts.weak_evidence or not package.is_unlisted
-        if found.is_suspect and (is_sure or main):
+        if found.is_suspect and ((is_sure and self._sure[package]) or main):
             detail = f"{evidence} Named at {place(file, line)}."
             self.gaps.append(
                 NotSized("package", name, detail, route=route, sites=int(is_sure), can_wait=bool(waits))

@@ -6,8 +6,8 @@ from collections import defaultdict, deque
 from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
-from hipest.model.notes import Notes, Resolved
-from hipest.rules.ecosystem import Ecosystem, Package
+from hipest.model.notes import Notes, Requirement, Resolved
+from hipest.rules.ecosystem import Ecosystem, Package, slug
 from hipest.util.paths import folder_of, joined
 
 ENVIRONMENT = "(environment)"
@@ -28,6 +28,7 @@ class Need(NamedTuple):
     detail: str = ""
     through: str = ""
     """The package that brings it along."""
+    mentioned: bool = False
 
 
 def own_names(
@@ -50,7 +51,7 @@ class Needs:
         known: Ecosystem,
         installed: Sequence[Resolved],
     ) -> None:
-        self._files, self._known = set(files), known
+        self._files, self._known, self._root = set(files), known, slug(root_name)
         self._own, provided = own_names(notes, files, root_name, known)
         self._folders = {part for path in notes for part in path.split("/")[:-1]}
         self._importers: dict[str, list[Need]] = defaultdict(list)
@@ -59,14 +60,15 @@ class Needs:
         self.by_package: dict[Package, list[Need]] = defaultdict(list)
         self.gpu_uses: dict[str, int] = {}
         extras = _extra_lists(notes, known)
+        has_code = any(map(known.is_python, notes))
         for path, file in notes.items():
             self._note_imports(path, file)
             self._note_requirements(path, file, path in extras)
+            self._note_mentions(path, file.requirements if has_code else ())
         for path, file in notes.items():
             self._follow(path, file.resolved, dict.fromkeys(self._roots(path, file), False) | self._wanted)
         self._note_installed(installed)
         own = {known.package_for(name) for name in provided}
-        has_code = any(map(known.is_python, notes))
         self.by_package = {
             package: self._as_needed(package, needs) if has_code else needs
             for package, needs in self.by_package.items()
@@ -85,15 +87,16 @@ class Needs:
         modules = {entry.name: entry.modules for entry in installed}
 
         def imports(name: str) -> list[Need]:
-            names = modules.get(name) or [name.replace("-", "_")]
-            return [use for module in names for use in self._importers.get(module, ())]
+            names = modules.get(name) or {name, self._known.pattern("build_affix").sub("", name)}
+            return [use for module in sorted(names) for use in self._importers.get(_spelt(module), ())]
 
         for name in filter(imports, modules):
             is_optional = all(use.lazy or is_aside(use.file) for use in imports(name))
             self._wanted[name] = is_optional and self._wanted.get(name, True)
         self._follow(ENVIRONMENT, installed, self._wanted)
         for package, needs in self.by_package.items():
-            needs += imports(package.name) if package.is_unlisted else []
+            if package.is_unlisted or not package.imports:
+                needs += imports(package.name if package.is_unlisted else needs[0].text.partition("[")[0])
 
     def _as_needed(self, package: Package, needs: list[Need]) -> list[Need]:
         """A conda environment also lists what is nice to have. Only an import shows that it is used."""
@@ -122,13 +125,15 @@ class Needs:
                 self.by_package[package].append(Need(path, use.line, use.name, use.optional, lazy=use.lazy))
         for use in file.modules:
             if not self._is_own(use.name, path):
-                self._importers[use.name].append(Need(path, use.line, use.name, use.optional, lazy=use.lazy))
+                self._importers[_spelt(use.name)].append(
+                    Need(path, use.line, use.name, use.optional, lazy=use.lazy)
+                )
 
     def _note_requirements(self, path: str, file: Notes, is_extra: bool) -> None:
         known, pin = self._known, self._known.pattern("cuda_pin")
         is_main = "/" not in path and not file.other_index
         for entry in sorted(file.requirements, key=lambda entry: entry.line):
-            if entry.origin == "local" and self._is_in_tree(path, entry.detail):
+            if entry.mentioned or (entry.origin == "local" and self._is_in_tree(path, entry.detail)):
                 continue
             optional, match = entry.optional or is_extra, known.of_requirement(entry.name, entry.extras)
             name = f"{entry.name}[{','.join(entry.extras)}]".removesuffix("[]")
@@ -151,6 +156,19 @@ class Needs:
             self._wanted[entry.name] = optional and self._wanted.get(entry.name, True)
             need = Need(path, entry.line, name, optional, True, pinned, origin=origin, detail=detail)
             self.by_package[package].append(need)
+
+    def _note_mentions(self, path: str, entries: Sequence[Requirement]) -> None:
+        """A guide also clones the project itself, and names builds that its reader may not choose."""
+        known = self._known
+        for entry in (each for each in entries if each.mentioned and each.name != self._root):
+            match = known.of_requirement(entry.name, entry.extras)
+            package = match[0] if match else known.package_for(entry.name)
+            is_own = "://" not in entry.text and entry.name in map(slug, self._folders)
+            if not package.is_unlisted or (entry.origin and not is_own):
+                need = Need(
+                    path, entry.line, entry.name, True, True, origin=entry.origin, detail=entry.detail
+                )
+                self.by_package[package].append(need._replace(mentioned=True))
 
     def _is_in_tree(self, file: str, path: str) -> bool:
         """Such a package is scanned with the rest. A container or a build installs from a copy."""
@@ -184,6 +202,10 @@ class Needs:
                 if is_told or (name == start and (name in self._wanted or not package.is_unlisted)):
                     need = Need(path, entry.line, name, starts[start], True, origin=origin, detail=detail)
                     self.by_package[package].append(need._replace(through="" if name == start else start))
+
+
+def _spelt(name: str) -> str:
+    return re.sub(r"[-_.]", "", name).lower()
 
 
 def _extra_lists(notes: Mapping[str, Notes], known: Ecosystem) -> set[str]:

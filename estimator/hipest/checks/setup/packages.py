@@ -52,11 +52,9 @@ class Packages:
     def _framework_requirements(self) -> Iterator[Advisory]:
         """One for each file that must be edited, and one for all the others."""
         advice, pin = self._known.advice_for("torch-requirement", ""), self._known.pattern("cuda_pin")
-        unpinned = {}
+        unpinned, names = {}, self._known.framework.distributions
         for path, file in self._notes.items():
-            entries = [
-                entry for entry in file.requirements if entry.name in self._known.framework.distributions
-            ]
+            entries = [each for each in file.requirements if each.name in names and not each.mentioned]
             entries.sort(key=lambda entry: entry.line)
             if entries and not file.other_index:
                 line, values = entries[0].line, {"found": listed(entry.name for entry in entries)}

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from hipest.errors import UnreadableError
-from hipest.extract.build.manifests import NAME, normalised, origin_of
+from hipest.extract.build.manifests import NAME, normalised, origin_of, values_at
 from hipest.model.notes import Resolved
 
 _NEEDS = ("dependencies", "depends", "requires_dist")
@@ -20,16 +20,21 @@ def read_lock(text: str, kind: str) -> list[Resolved]:
         data = tomllib.loads(text) if kind == "toml_lock" else yaml.load(text, loader)
     except (yaml.YAMLError, ValueError, RecursionError) as error:
         raise UnreadableError(f"it is not a valid lock file: {' '.join(str(error).split())}") from error
-    entries = data.get("package") or data.get("packages") if isinstance(data, dict) else None
+    entries = data.get("package") or data.get("packages") or [] if isinstance(data, dict) else data or []
+    if not (isinstance(entries, list) and all(isinstance(entry, dict) for entry in entries)):
+        raise UnreadableError("it is not a valid lock file: it holds no list of packages")
     # The parsers give no positions, so an entry stands at the first line that gives its name.
     named = enumerate(map(re.compile(rf"""(?:  |- )?name ?[=:] ["']?({NAME})""").match, text.split("\n")), 1)
     lines = {normalised(found[1]): number for number, found in reversed(list(named)) if found}
     seen, resolved = set(), []
-    for entry in entries if isinstance(entries, list) else ():
-        if isinstance(entry, dict) and (name := _name(entry)) and id(entry) not in seen:
+    for entry in entries:
+        if (name := _name(entry)) and id(entry) not in seen:
             seen.add(id(entry))  # an alias of YAML repeats an entry for next to nothing
-            needs = (need for key in _NEEDS for need in _needs(entry.get(key)))
-            resolved.append(Resolved(name, lines.get(name, 1), tuple(needs), *_origin(entry)))
+            origin = _origin(entry)
+            # Of another package, uv locks only the extras that are asked for.
+            keys = _NEEDS if origin[0] == "local" else (*_NEEDS, "optional-dependencies.*")
+            needs = (need for key in keys for listed in values_at(entry, key) for need in _needs(listed))
+            resolved.append(Resolved(name, lines.get(name, 1), tuple(needs), *origin))
     return resolved
 
 

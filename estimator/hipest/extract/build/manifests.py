@@ -15,10 +15,11 @@ from hipest.rules.ecosystem import Ecosystem
 
 NAME = r"[A-Za-z0-9][\w.-]*"
 _LONGEST_ADDRESS = 2000
-_IN_ADDRESS = re.compile(rf"[#&]egg=({NAME})|(?:^|/)(\w+)-\d[^/]*\.whl")
-_URL = re.compile(r"(?:git\+)?(\w+://)(?:[^/]*@)?([\w./:~+-]+)")
+_IN_ADDRESS = re.compile(rf"[#&]egg=({NAME})|(?:^|/)(?:(\w+)-\d[^/]*\.whl|({NAME})(?:-[^/-]+){{2}}\.conda)")
+_URL = re.compile(r"(\w+://)(?:[^/]*@)?([\w./:~+-]+)|git@([\w.-]+):([\w./~+-]+)")
+_ARCHIVE = re.compile(r"(?:/-)?/(?:archive|zipball|tarball)/")
 _LOCAL = re.compile(r"(?:file:/*|(?=[\w.~${}-]*/|\.))([\w./~${}-]+)(?:\[.*\])?")
-_CUDA_BUILD = re.compile(r"(?:[-+_/.]|%2B)cu(?:da)?_?\d{2,3}")
+_CUDA_BUILD = re.compile(r"(?:[-+_/.=*]|%2B)(cu(?:da)?_?\d{2,3}|cuda(?=\*)|pypi\.nvidia\.com)")
 
 
 def normalised(name: str) -> str:
@@ -31,18 +32,20 @@ def origin_of(source: Mapping[str, Any]) -> tuple[str, str]:
     git = texts.get("git") or (texts.get("url") if texts.get("type") == "git" else None)
     local = [texts[key] for key in ("path", "directory", "editable", "virtual") if key in texts]
     local += [texts.get("url", "")] if texts.get("type") == "directory" else []
-    for text in filter(None, [git, *(text for text in texts.values() if "git+" in text)]):
+    for text in filter(
+        None, [git, *(text for text in texts.values() if "git+" in text or _ARCHIVE.search(text))]
+    ):
         return "git", public_address(text)
     if local:
         return "local", local[0]
     build = next(filter(None, map(_CUDA_BUILD.search, texts.values())), None)
-    return ("pin", build[0].removeprefix("%2B").lstrip("-+_/.")) if build else ("", "")
+    return ("pin", build[1]) if build else ("", "")
 
 
 def public_address(text: str) -> str:
     """Without a revision, and without the token that it may hold."""
-    found = _URL.search(text[:_LONGEST_ADDRESS])
-    return found[1] + found[2].rstrip("/") if found else ""
+    found = _URL.search(_ARCHIVE.split(text[:_LONGEST_ADDRESS])[0])
+    return found.expand(r"\1\2" if found[1] else r"https://\3/\4").rstrip("/") if found else ""
 
 
 def last_part(address: str) -> str:
@@ -57,10 +60,14 @@ def requirement(text: str, line: int, optional: bool = False) -> Requirement | N
     if (local := _LOCAL.fullmatch(text[:_LONGEST_ADDRESS])) and not is_file:
         return Requirement(last_part(local[1]), (), text, line, optional, "local", local[1])
     origin, detail = origin_of({"address": text})
-    if origin == "git" and text.startswith("git+") and "egg=" not in text:
+    if origin == "git" and text.startswith(("git+", "http")) and "egg=" not in text:
         return Requirement(last_part(detail), (), text, line, optional, origin, detail)
-    if "@ file:" in text or "@file:" in text:
-        origin, detail = "local", text.partition("file:")[2].removeprefix("//")
+    if (
+        "@ file:" in text
+        or "@file:" in text
+        or (local and not origin and re.search(r"_(?:amd)?64\.whl$", text))
+    ):
+        origin, detail = "local", text.rpartition("file:")[2].removeprefix("//")
     found = _named(text, line, optional)
     return found and replace(found, origin=origin, detail=detail)
 
@@ -90,7 +97,7 @@ def _named(text: str, line: int, optional: bool) -> Requirement | None:
 
 def conda_requirement(text: str, line: int) -> Requirement | None:
     named = re.match(rf"(?:[\w/.-]+::)?({NAME})\s*(?:[=<>~!\s\[]|$)", text)
-    return Requirement(normalised(named[1]), (), text, line) if named else None
+    return named and Requirement(normalised(named[1]), (), text, line, False, *origin_of({"build": text}))
 
 
 def read_requirements(text: str, notes: Notes, known: Ecosystem) -> None:
@@ -127,7 +134,7 @@ def _add(notes: Notes, text: str, entries: Iterable[tuple[str, str, bool]]) -> N
             notes.requirements.append(found)
 
 
-def _at(table: Any, path: str) -> list[Any]:
+def values_at(table: Any, path: str) -> list[Any]:
     """The values at a dotted path, in which `*` is every key."""
     values = [table]
     for key in path.split("."):
@@ -141,6 +148,7 @@ _TOML_LISTS = {
     "build-system.requires": False,
     "project.optional-dependencies.*": True,
     "dependency-groups.*": True,
+    "tool.uv.dev-dependencies": True,
 }
 _TOML_TABLES = {
     "tool.poetry.dependencies": False,
@@ -148,18 +156,25 @@ _TOML_TABLES = {
     "tool.poetry.group.*.dependencies": True,
     "packages": False,
     "dev-packages": True,
+    **{
+        f"{top}{part}{kind}dependencies": part.startswith("feature")
+        for top in ("", "tool.pixi.")
+        for part in ("", "target.*.", "feature.*.")
+        for kind in ("", "pypi-")
+    },
 }
+_INDEXES = ("tool.uv.index", "tool.poetry.source", "source")
 
 
 def _toml_entries(data: dict[str, Any]) -> Iterator[tuple[str, str, bool]]:
     for path, optional in _TOML_LISTS.items():
-        for entry in (entry for value in _at(data, path) if isinstance(value, list) for entry in value):
+        for entry in (entry for value in values_at(data, path) if isinstance(value, list) for entry in value):
             if isinstance(entry, str):
                 # A tool that only builds the package is not run on the GPU, wherever it comes from.
                 text = entry.partition("@")[0] if path.startswith("build-system") else entry
                 yield text, f"[\"']{re.escape(entry.partition(';')[0])}[\"';]", optional
     for path, optional in _TOML_TABLES.items():
-        for table in (value for value in _at(data, path) if isinstance(value, dict)):
+        for table in (value for value in values_at(data, path) if isinstance(value, dict)):
             for name, value in table.items():
                 details = value if isinstance(value, dict) else {"version": value}
                 extras = ",".join(re.findall(NAME, str(details.get("extras", ""))))
@@ -173,18 +188,32 @@ def read_toml(text: str, notes: Notes) -> None:
         data = tomllib.loads(text)
     except (ValueError, RecursionError) as error:
         raise UnreadableError(f"it is not valid TOML: {error}") from error
-    notes.provides += map(str, _at(data, "project.name") + _at(data, "tool.poetry.name"))
+    notes.provides += map(str, values_at(data, "project.name") + values_at(data, "tool.poetry.name"))
     _add(notes, text, _toml_entries(data))
-    tables = [table for path in (*_TOML_TABLES, "tool.uv.sources") for table in _at(data, path)]
+    tables = [table for path in (*_TOML_TABLES, "tool.uv.sources") for table in values_at(data, path)]
+    listed = (
+        each
+        for path in _INDEXES
+        for value in values_at(data, path)
+        if isinstance(value, list)
+        for each in value
+    )
+    indexes = {
+        str(name): url
+        for each in listed
+        for name in values_at(each, "name")
+        for url in values_at(each, "url")
+    }
     origins = {
         normalised(name): found
         for table in tables
         for name, value in (table.items() if isinstance(table, dict) else ())
         for source in (value if isinstance(value, list) else [value])
-        if isinstance(source, dict) and (found := origin_of(source))[0]
+        if isinstance(source, dict)
+        and (found := origin_of({key: indexes.get(str(text), text) for key, text in source.items()}))[0]
     }
     for path in ("tool.uv.no-build-isolation-package", "tool.uv.extra-build-dependencies"):
-        names = (name for each in _at(data, path) if isinstance(each, list | dict) for name in each)
+        names = (name for each in values_at(data, path) if isinstance(each, list | dict) for name in each)
         origins = {normalised(str(name)): ("isolation", "") for name in names} | origins
     for at, entry in enumerate(notes.requirements):
         origin, detail = origins.get(entry.name, (entry.origin, entry.detail))
@@ -198,8 +227,8 @@ def read_cfg(text: str, notes: Notes) -> None:
     except (configparser.Error, AttributeError) as error:  # the second is its way with a stray indent
         raise UnreadableError(f"it is not a valid setup.cfg: {str(error).splitlines()[0]}") from error
     data = {section: dict(parser[section]) for section in parser.sections()}
-    notes.provides += _at(data, "metadata.name")
-    lists = [(value, False) for value in _at(data, "options.install_requires")]
+    notes.provides += values_at(data, "metadata.name")
+    lists = [(value, False) for value in values_at(data, "options.install_requires")]
     lists += [(value, True) for value in data.get("options.extras_require", {}).values()]
     entries = [(entry.strip(), optional) for value, optional in lists for entry in value.splitlines()]
     _add(notes, text, ((e, rf"(?<![\w-]){re.escape(e)}(?![\w-])", optional) for e, optional in entries if e))

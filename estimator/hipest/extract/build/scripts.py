@@ -60,6 +60,24 @@ def read_script(text: str, kind: str, notes: Notes, known: Ecosystem) -> None:
     read_installs(code, line_at, notes, known)
 
 
+def read_guide(text: str, notes: Notes, known: Ecosystem) -> None:
+    """A README, or a script for Windows."""
+    code = re.sub(known.patterns["remark"], "", without_comments(text), flags=re.MULTILINE)
+    code = re.sub(known.patterns["continued"], r"\\", code, flags=re.MULTILINE)
+    read_installs(code, line_finder(code), notes, known, mentioned=True)
+
+
+def read_python_installs(text: str, notes: Notes, known: Ecosystem) -> None:
+    line_at, commands, lines = line_finder(text), list[str](), list[int]()
+    for found in re.finditer(known.patterns["python_install"], text, re.MULTILINE):
+        lines.append(line_at(found.start()))
+        commands.append(re.sub(r"""\bf?["']|["',\]\s]""", " ", found["call"] or ""))
+        listed = (found["listed"] or "").split('"')[1::2]
+        notes.requirements += filter(None, (requirement(entry, lines[-1]) for entry in listed))
+    number_at = line_finder(code := "\n".join(commands))
+    read_installs(code, lambda offset: lines[number_at(offset) - 1], notes, known, mentioned=True)
+
+
 def search(code: str, kind: str, line_at: Callable[[int], int], notes: Notes, known: Ecosystem) -> None:
     """Notes what the advice for this kind of file looks for, and the link flags."""
     host_standards = _host_standards(code, known)
@@ -91,7 +109,9 @@ def note_indexes(code: str, notes: Notes, known: Ecosystem) -> None:
     notes.other_index = any(not notes.cuda_index or not re.search("cpu|xpu", text) for text in others)
 
 
-def read_installs(code: str, line_at: Callable[[int], int], notes: Notes, known: Ecosystem) -> None:
+def read_installs(
+    code: str, line_at: Callable[[int], int], notes: Notes, known: Ecosystem, mentioned: bool = False
+) -> None:
     """The packages on `pip install` and `conda install` command lines, and the clones that they install."""
     folder, clones = "", dict[str, str]()
     for command in re.finditer(known.patterns["install"], code):
@@ -102,23 +122,23 @@ def read_installs(code: str, line_at: Callable[[int], int], notes: Notes, known:
             address = public_address(parts["clone"])
             clones[last_part((parts["into"] or address).strip("\"'"))] = address
         else:
-            entries = list(_installed(command, line_at, notes, known))
-            entries = [_placed(entry, folder, clones) for entry in entries]
-            notes.requirements += with_options([entry for entry in entries if entry.name], command[0], known)
+            placed = (_placed(entry, folder, clones) for entry in _installed(command, line_at, notes, known))
+            entries = [replace(entry, mentioned=mentioned) for entry in placed if entry.name]
+            notes.requirements += with_options(entries, command[0], known)
 
 
 def _installed(
     command: re.Match[str], line_at: Callable[[int], int], notes: Notes, known: Ecosystem
 ) -> Iterator[Requirement]:
-    if command[1] is None:  # setup.py install
+    if command["packages"] is None:  # setup.py install
         yield Requirement("", (), ".", line_at(command.start()), origin="local", detail=".")
         return
-    parse = conda_requirement if re.match("conda|mamba|micromamba", command[0]) else requirement
+    parse = conda_requirement if command["conda"] else requirement
     if parse is requirement:
-        notes.more_requirements += known.pattern("more_requirements").findall(command[1])
+        notes.more_requirements += known.pattern("more_requirements").findall(command["packages"])
     previous = ""
-    for word in re.finditer(r""""[^"\n]*"|'[^'\n]*'|[^\s\\]+""", command[1]):
-        line = line_at(command.start(1) + word.start())
+    for word in re.finditer(r""""[^"\n]*"|'[^'\n]*'|[^\s\\]+""", command["packages"]):
+        line = line_at(command.start("packages") + word.start())
         if previous not in known.install_options and (found := parse(word[0].strip("\"'"), line)):
             yield found
         previous = word[0]
