@@ -5,11 +5,11 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
-from typing import NamedTuple
 
 from hipest.builds.cmake.evaluator import CMake
 from hipest.builds.files import Files, Scripts, is_own, nested
 from hipest.builds.interpreter import Context, TooLargeError
+from hipest.builds.kept import KeptEvaluations, Outcome
 from hipest.builds.make.goals import evaluate_make
 from hipest.builds.make.makefile import ADDED_BY_HAND, IN_GENERATED
 from hipest.builds.meson.evaluator import Meson
@@ -23,26 +23,12 @@ from hipest.model.tree import Tree
 from hipest.model.units import union
 from hipest.rules.builds import BuildWords
 from hipest.rules.ruleset import RuleSet
+from hipest.util.cache import Cache
 from hipest.util.files import decode
 
 SHARED_STEPS = 4_000_000
 """For all tops together, besides what each gets for its own files. One may take half of what is left."""
 _MOST_ROUNDS = 4
-
-
-class _Outcome(NamedTuple):
-    """Of one top build file."""
-
-    build: EvaluatedBuild
-    asked: set[str]
-    steps: int
-    """How many it took of those that are shared."""
-    is_cut_short: bool
-
-    def depends_on(self, switches: Mapping[str, str]) -> bool:
-        """Whether it might come out differently under these switches."""
-        changed = switches.items() ^ self.build.switches.items()
-        return not self.is_cut_short and any(name in self.asked for name, _ in changed)
 
 
 class Builds:
@@ -56,6 +42,7 @@ class Builds:
         read: Callable[[str], Notes | None],
         rules: RuleSet,
         searched: Mapping[str, BuildFile] | None = None,
+        cache: Cache | None = None,
     ) -> None:
         """`read` gives the notes of a build file above the scanned folder.
 
@@ -73,8 +60,8 @@ class Builds:
             for path, file in notes.items()
             if any(use.name.partition(".")[0] in packages for use in file.imports)
         ]
-        self._tree = tree
-        self._last: dict[str, _Outcome] = {}
+        self._tree, self._kept = tree, KeptEvaluations(cache, self.scripts, files)
+        self._last: dict[str, Outcome] = {}
         self._evaluated: dict[frozenset[tuple[str, str]], EvaluatedBuild] = {}
 
     def loader_texts(self) -> Iterator[str]:
@@ -180,15 +167,17 @@ class Builds:
             switches=dict(switches), run_time_loaders=[*self._loaders]
         )
         steps = SHARED_STEPS
-        for top in (top for top in self.scripts.tops if top not in build.files):
-            last = self._last.get(top)
-            if last is None or last.depends_on(switches):
-                last = self._last[top] = self._evaluate_top(top, build, steps // 2)
-            steps = max(steps - last.steps, 0)
-            build.add(last.build)
+        with self._kept.outcomes(switches) as fresh:
+            for top in (top for top in self.scripts.tops if top not in build.files):
+                last = self._last.get(top)
+                if last is None or last.depends_on(switches):
+                    outcome = fresh.get(top) or self._evaluate_top(top, build, steps // 2)
+                    last = self._last[top] = fresh[top] = outcome
+                steps = max(steps - last.steps, 0)
+                build.add(last.build)
         return build
 
-    def _evaluate_top(self, top: str, so_far: EvaluatedBuild, share: int) -> _Outcome:
+    def _evaluate_top(self, top: str, so_far: EvaluatedBuild, share: int) -> Outcome:
         own = EvaluatedBuild(tops={top: None}, switches=so_far.switches)
         amd = self._rules.data.amd_build
         context = Context(self.scripts, self._files, self._words, amd, own, so_far.files, share)
@@ -209,8 +198,8 @@ class Builds:
                 if 8 * share >= SHARED_STEPS
                 else f"Other builds left no steps for the rest of {top}"
             )
-            return _Outcome(own, context.asked, share, is_cut_short=True)
-        return _Outcome(own, context.asked, max(share - context.steps_left, 0), is_cut_short=False)
+            return Outcome(own, context.asked, share, is_cut_short=True)
+        return Outcome(own, context.asked, max(share - context.steps_left, 0), is_cut_short=False)
 
 
 def _calls_for_hip(build: EvaluatedBuild) -> bool:

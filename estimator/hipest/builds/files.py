@@ -120,6 +120,8 @@ class Scripts:
         self._tree, self._read = tree, read
         self.outside: dict[str, tuple[Command, ...]] = {}
         """The files outside the scan that have been read."""
+        self.asked_outside: dict[str, None] = {}
+        """Those, and the ones that were asked for in vain."""
         self._starts = tuple(f"{start}/".lstrip("/") for start in tree.starts)
         self._commands = {path: file.commands for path, file in notes.items()}
         self.prefix = tree.prefix or f"{tree.root.name}/"
@@ -128,6 +130,10 @@ class Scripts:
         inside.sort(key=lambda path: (path.count("/"), path))
         self.tops = [*self._above(inside), *inside, *self._other_makefiles()]
         """The files that a build may start from, the outermost first."""
+
+    def given(self) -> object:
+        """All that decides what `get` answers inside the scan, and where an evaluation starts."""
+        return self.prefix, self._starts, self.tops, [each for each in self._commands.items() if each[1]]
 
     def _is_meson_top(self, path: str) -> bool:
         is_outermost = not any(f"{folder}meson.build" in self._commands for folder in folders_above(path)[1:])
@@ -183,6 +189,7 @@ class Scripts:
             return self._commands[path]
         is_outside = path.startswith("../") or not path.startswith(self._starts)
         if is_outside and path not in self.outside and "*" not in path:
+            self.asked_outside[path] = None
             folder, name = folder_of(path), posixpath.basename(path)
             leads_in = re.fullmatch(r"(?:\.\./)*[^/]*", path) or (
                 folder and any(start.startswith(folder) for start in self._starts)

@@ -132,7 +132,9 @@ def analyse(
 def _resolve(job: Job) -> _Resolved:
     tree, files, settings, rules = job.tree, job.files, job.settings, job.judge.rules
     sized, context = files.sources.sized | as_sources(files.notes), files.sources.context
-    builds = Builds(tree, files.listing.files, files.notes, job.outside, rules, files.searched_builds)
+    builds = Builds(
+        tree, files.listing.files, files.notes, job.outside, rules, files.searched_builds, job.cache
+    )
     build_files = BuildFiles(builds, files.searched_builds, rules, settings.amd_build)
     options = [f"-D{name}" for name in settings.defines] + [f"-U{name}" for name in settings.undefines]
     has_script = has_extension_script(tree, files.notes, job.outside)

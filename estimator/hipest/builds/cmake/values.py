@@ -57,7 +57,7 @@ def _list_items(text: str) -> list[_Template]:
     return list(map(tuple, items))
 
 
-class _Joined(Word):
+class Joined(Word):
     """One argument that holds a list, whose items each keep their tests."""
 
     items: Sequence[Word] = ()
@@ -66,7 +66,7 @@ class _Joined(Word):
 def items_of(arguments: Iterable[Word]) -> list[Word]:
     items: list[Word] = []
     for argument in arguments:
-        if isinstance(argument, _Joined):
+        if isinstance(argument, Joined):
             items += argument.items
         else:
             items.append(argument)
@@ -250,7 +250,7 @@ class Values:
             return words[0]
         text, sure = self._as_text(words)
         self.state.spend(len(text) // 200)
-        joined = _Joined(*self.state.word(text, sure))
+        joined = Joined(*self.state.word(text, sure))
         joined.items = words
         return joined
 
