@@ -24,6 +24,8 @@ def decode(data: bytes) -> str:
 
 def decode_with_encoding(data: bytes, steps: int = 1, chunk_size: int = 1) -> tuple[str, str]:
     """That text, and the name of its codec. `steps` samples of `chunk_size` bytes are judged as prose."""
+    if data.isascii() and b"\0" not in data:
+        return _with_newlines(data.decode()), "ascii"
     from charset_normalizer import from_bytes
 
     # Code is no prose, so judging how the text looks misleads. With next to nothing sampled, valid UTF-8 is

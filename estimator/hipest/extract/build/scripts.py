@@ -19,6 +19,7 @@ from hipest.model.facts import SuppressionComment
 from hipest.model.notes import Mark, Notes, Requirement, Use
 from hipest.rules.ecosystem import Ecosystem
 from hipest.util.paths import joined
+from hipest.util.patterns import Searched
 
 _QUOTED = r"""\\.|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+'"""
 _SHELL_COMMENT = re.compile(rf"{_QUOTED}|(?P<comment>(?<![^\s;@])#.*)")
@@ -55,7 +56,7 @@ def suppressions(text: str) -> list[SuppressionComment]:
 def read_script(text: str, kind: str, notes: Notes, known: Ecosystem) -> None:
     code = re.sub(known.patterns["prose"], _blank, _BLANKS.sub("", without_comments(text, kind)))
     line_at = line_finder(code)
-    notes.rocm_branch = bool(re.search(known.patterns["rocm_branch"], code))
+    notes.rocm_branch = any(Searched(code).matches(known.patterns["rocm_branch"]))
     search(code, kind, line_at, notes, known)
     read_installs(code, line_at, notes, known)
 
@@ -80,24 +81,23 @@ def read_python_installs(text: str, notes: Notes, known: Ecosystem) -> None:
 
 def search(code: str, kind: str, line_at: Callable[[int], int], notes: Notes, known: Ecosystem) -> None:
     """Notes what the advice for this kind of file looks for, and the link flags."""
-    host_standards = _host_standards(code, known)
+    searched = Searched(code)
+    host_standards = _host_standards(searched, known)
     for advice in (advice for advice in known.advice if kind in advice.kinds and advice.family != "python"):
         first = len(notes.marks)
-        for match in (match for pattern in advice.patterns for match in re.finditer(pattern, code)):
+        for match in (match for pattern in advice.patterns for match in searched.matches(pattern)):
             group = "at" if "at" in match.re.groupindex else 0
             text, at = " ".join(match[group].split()), match.start(group)
             notes.marks.append(Mark(advice.id, text, line_at(at), host_only=at in host_standards))
         if notes.marks[first:] and any(re.search(cure, code) for cure in advice.cured_by):
             del notes.marks[first:]
-    notes.links += [
-        Use(match[1], line_at(match.start())) for match in re.finditer(known.patterns["link"], code)
-    ]
+    notes.links += [Use(each[1], line_at(each.start())) for each in searched.matches(known.patterns["link"])]
 
 
-def _host_standards(code: str, known: Ecosystem) -> set[int]:
+def _host_standards(code: Searched, known: Ecosystem) -> set[int]:
     """The offset of each `-std` in CXXFLAGS and its like, unless nvcc gets that variable too."""
-    found = list(re.finditer(known.patterns["host_standard"], code))
-    lines = known.pattern("flags_for_nvcc").findall(code) if found else []
+    found = list(code.matches(known.patterns["host_standard"]))
+    lines = known.pattern("flags_for_nvcc").findall(code.text) if found else []
     shared = set(re.findall(r"\w+", " ".join(lines)))
     return {each.end() for each in found if each["name"] not in shared}
 
@@ -114,7 +114,7 @@ def read_installs(
 ) -> None:
     """The packages on `pip install` and `conda install` command lines, and the clones that they install."""
     folder, clones = "", dict[str, str]()
-    for command in re.finditer(known.patterns["install"], code):
+    for command in Searched(code).matches(known.patterns["install"]):
         parts = command.groupdict()
         if parts.get("folder"):
             folder = joined(folder, parts["folder"].strip("\"'"))[-_LONGEST_PATH:]
