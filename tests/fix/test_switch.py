@@ -191,3 +191,12 @@ def test_the_scan_knows_the_outputs_that_the_stand_in_refuses():
     refused = next(names for _, names, _, *action in rows() if "--ptx," in names and action == ["refuse"])
     not_served = load_rules().fixes.fix.not_served
     assert [name for name in refused.split(",") if not re.fullmatch(not_served, name)] == ["--cuda", "-cuda"]
+
+
+@pytest.mark.parametrize(
+    ("flags", "grade"), [("-include hip_compat/hip_compat.h", "ported"), ("-DX", "mechanical")]
+)
+def test_only_what_reaches_the_compiler_shows_that_a_build_uses_the_headers(fix, write, flags, grade):
+    fix("__global__ void k() { __trap(); }\n")
+    write({"Makefile": f"app: a.cu\n\thipcc -x hip {flags} -o app a.cu\nclean:\n\trm -f hip_compat/*.o\n"})
+    assert fix.rescan().summary.grade == grade

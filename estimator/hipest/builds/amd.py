@@ -27,6 +27,7 @@ from hipest.util.paths import folder_of, folders_above
 from hipest.util.words import count, place
 
 _MACRO = re.compile(r"(?:[-/]D|(?<!\w))(_*[A-Z]\w*)")
+_IN_COMPAT = re.compile(rf"(?:^|^-I|^-include|[/=]){FOLDER}(?:/|$)")
 
 
 def parent_of(folder: str) -> str:
@@ -348,18 +349,18 @@ class BuildFiles:
 
     def is_left_to_nvcc(self, source: str) -> bool:
         """A script beside the build, such as `build_hip.sh`, may compile it all the same."""
-        by_script = any(file.toolchain for file in self._searched.values())
-        return source in self._evaluated.left_to_nvcc and not by_script
+        scripts = (path for path in self.for_amd if path in self._searched)
+        folders = map(self.root_of, scripts)
+        return source in self._evaluated.left_to_nvcc and not any(map(source.startswith, folders))
 
     @cached_property
     def using_compat(self) -> set[str]:
-        """The top files of the builds that name the folder of `hipest fix`."""
-        scripts, build = self.builds.scripts, self.builds.for_cuda
+        """The top files of the builds that, set for AMD, give a compiler the folder of `hipest fix`."""
+        build = self.builds.for_amd[0]
+        given = [(build.top_of(word.file), word) for word in _live([*build.flags, *build.stand_ins])]
+        given += ((each.top, word) for each in build.targets if not each.off for word in _flags_of(each))
         tops = {path for path, file in self._searched.items() if FOLDER in file.names}
-        for path in scripts.paths():
-            if any(FOLDER in text for command in nested(scripts.get(path)) for text in command.arguments):
-                tops.add(build.top_of(path))
-        return tops
+        return tops | {top for top, word in given if _IN_COMPAT.search(word.text)}
 
     def with_answers(self, notes: Mapping[str, Notes]) -> dict[str, Notes]:
         """With what each evaluated file compiles and links, and whether it has a branch for AMD."""
