@@ -151,7 +151,7 @@ def test_a_type_at_the_end_of_a_declaration_or_file_breaks_no_check(scan, last):
 
 
 def test_a_file_with_several_faults_is_listed_once(scan):
-    (skipped,) = scan(RUNAWAYS["nested brackets"] + "#if 0\nint a;\n").skipped
+    (skipped,) = scan(RUNAWAYS["nested brackets"] + "#if 0\n__device__ int a;\n").skipped
     assert "never closed" in skipped.reason and "nests more deeply" in skipped.reason
 
 

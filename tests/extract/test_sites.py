@@ -166,3 +166,7 @@ def test_what_an_unclosed_opening_hides_is_reported(scan, opening):
     result = scan(f"void f() {{ cudaFree(a); }}\n{opening}\n__device__ void g() {{ __trap(); }}\n")
     assert [site.symbol for site in result.sites] == ["cudaFree"]
     assert "never closed" in result.skipped[0].reason
+
+
+def test_an_unclosed_if_before_plain_code_leaves_the_scan_complete(scan):
+    assert not scan("void f() { cudaFree(a); }\n#if 0\nint g(int n) { return min(n, 1); }\n").skipped

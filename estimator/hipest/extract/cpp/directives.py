@@ -48,7 +48,8 @@ class Layout:
     unrolls: list[tuple[Place, str]] = field(default_factory=list)
     """Each `#pragma unroll`, with the token that follows it."""
     diagnostics: list[tuple[Place, str]] = field(default_factory=list)
-    ends_dead: bool = False
+    unclosed: range = range(0)
+    """What follows the last live directive, if an `#if 0` is never closed."""
     borders: list[int] = field(default_factory=lambda: [0])
     owners: list[int] = field(default_factory=lambda: [0])
 
@@ -117,11 +118,11 @@ class _Reader:
     def read(self) -> Layout:
         lines = list(_directives(self.source, self.lexed))
         guard = self.include_guard(lines)
-        done = 0
+        done = live_end = 0
         for line in lines:
             keyword = self.text[line.start + 1] if len(line) > 1 else ""
             run = range(0) if self.dead else range(done, line.start)
-            done = line.stop
+            done, live_end = line.stop, live_end if self.dead else line.stop
             for pragma in self.pragmas(run):
                 self.push_or_pop(*pragma)
             conditional = keyword in _CONDITIONALS and line not in guard
@@ -135,7 +136,7 @@ class _Reader:
         for pragma in self.pragmas(run):
             self.push_or_pop(*pragma)
         self.layout.code.append((run, self.branch, ""))
-        self.layout.ends_dead = self.dead
+        self.layout.unclosed = range(live_end, len(self.text) if self.dead else 0)
         return self.layout
 
     def include_guard(self, lines: list[range]) -> tuple[range, ...]:

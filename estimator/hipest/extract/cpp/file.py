@@ -96,7 +96,17 @@ def _hidden_rest(code: Code) -> str | None:
     end = max((start + len(text) for start, text in ends), default=0)
     if "\n" in (rest := source.text[end:].strip()) and rest.startswith("/*"):
         return f"the comment at line {source.line(source.text.index('/*', end))} is never closed"
-    return "an #if 0 is never closed" if code.layout.ends_dead else None
+    hidden = [lexed.text[at] for at in code.layout.unclosed]
+    return "an #if 0 is never closed" if hidden and _may_be_cuda(hidden, code.vocabulary) else None
+
+
+def _may_be_cuda(tokens: list[str], vocabulary: Vocabulary) -> bool:
+    rules = vocabulary.rules
+    telling = chain(
+        vocabulary.roots, rules.words["device_qualifiers"], rules.words["asm"], ["include", "pragma"]
+    )
+    names = filter(rules.patterns["distinctive"].match, vocabulary.suspects_among(tokens))
+    return any(names) or not set(tokens).isdisjoint(telling) or "<<<" in "".join(tokens)
 
 
 def _literal_runs(code: Code) -> Iterator[range]:
