@@ -15,7 +15,7 @@ from hipest.cpp.syntax.tokens import OPENING, TokenRun
 _WITH_CONDITION = frozenset(["if", "for", "while", "switch"])
 _STARTS_STATEMENT = _WITH_CONDITION | {"do", "return", "template", "namespace", "typedef", "using", "else"}
 _BEFORE_KEYWORD = frozenset(["using", "inline", "extern", "export"])
-_GOES_ON = frozenset([*";,.{()=?:+-*/<>|^", "==", "!=", "<<", "&&", "||", "->", "..."])
+_GOES_ON = frozenset([*";,.{()=?:+-*/<>|^", "==", "!=", "<<", ">>", "&&", "||", "->", "..."])
 _COMPOUND = _WITH_CONDITION | {"do", "else"}
 _SHAPES_DECLARATION = OPENING | CLASS_KEYS | {";", "template"}
 _DEEPEST_BLOCK = 256  # as for clang
