@@ -65,8 +65,10 @@ class WordIndex:
 class Program:
     """`words`, `declared` and `defined` give the files that hold a word, may declare it, or `#define` it."""
 
-    def __init__(self, project: Project) -> None:
+    def __init__(self, project: Project, *, has_warp_layer: bool = False) -> None:
         self.project, self.rules = project, project.rules
+        self.has_warp_layer = has_warp_layer
+        """`hipest fix` has written the shim under which `warpSize` is 32."""
         codes = [unit.facts.code for unit in project.units]
         self.words = WordIndex(code.words if code else "" for code in codes)
         self.declared = WordIndex(code.declared if code else "" for code in codes)

@@ -165,7 +165,9 @@ def _check(
     job: Job, resolved: _Resolved, errors: Sequence[Site]
 ) -> tuple[Found, Dependencies, list[Skipped]]:
     files, judge, project = job.files, job.judge, resolved.project
-    program, notes = Program(project), resolved.build_files.with_answers(files.notes)
+    layer = {shim.id for shim in judge.rules.fixes.shim if shim.halves_wavefront}
+    program = Program(project, has_warp_layer=any(each.shims & layer for each in files.compat.values()))
+    notes = resolved.build_files.with_answers(files.notes)
     processes = jobs_for(job.settings.jobs) if len(files.sources.sized) <= MOST_FORKED_SOURCES else 1
     # What needs no hazards is done while other processes look for them.
     with finding_hazards(program, processes) as wait_for_hazards:
