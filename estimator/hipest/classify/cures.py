@@ -159,6 +159,8 @@ class Cures:
             return Cure(edit.id, applied=True)
         if edit.widens and part.place.line in self._test_lines(unit):
             return Cure(RUNTIME) if part.rule.verdict == "auto" else None
+        if edit.widens and part.rule.verdict == "manual" and _guards_its_value(unit, part):
+            return None  # the arm would not compile
         may_go_on = len(line) >= SNIPPET_WIDTH  # the rest of the line may be what forbids the edit
         if part.place.span is None or (edit.unless and (may_go_on or re.search(edit.unless, line))):
             return None
@@ -215,6 +217,11 @@ class Cures:
             if not words.isdisjoint(name.split("::"))
             for place in places
         )
+
+
+def _guards_its_value(unit: Unit, test: Part) -> bool:
+    uses = unit.facts.names.get(test.subject.symbol, ())
+    return any(unit.facts.branches[use.branch].place == test.place for use in uses)
 
 
 def _is_hip(unit: Unit, words: Mapping[str, frozenset[str]]) -> bool:

@@ -56,5 +56,7 @@ def fix(
     else:
         click.echo(as_patch(planned.changes, root), nl=False)
     click.echo(summary(planned, written=write), err=True, nl=False)
+    for checkout in settings.dependencies:
+        say(f"the dependency {checkout} is left as it is: run hipest fix there too")
     if planned.before.skipped:
         raise SystemExit(ExitCode.INCOMPLETE)

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from hipest.cli.options import PATH, format_option, outputs_option, scan_options, settings_from
-from hipest.cli.output import ExitCode, emit, progress_bar, protect_sources
+from hipest.cli.output import ExitCode, emit, progress_bar, protect_sources, say
 
 
 @click.command()
@@ -93,6 +93,8 @@ def verify(
             templating.text("build_verification.txt" if build else "verification.txt", {"found": found}),
             nl=False,
         )
+    for checkout in settings.dependencies:
+        say(f"the dependency {checkout} was not compiled: run hipest verify there too")
     if result:
         emit(result, None, outputs, snippets)
     if isinstance(found, BuildVerification) and not found.passed:

@@ -45,7 +45,9 @@ class _Reader:
     def wheels(self) -> Iterator[Resolved]:
         for info in sorted(info for site in _SITES for info in self._folder.glob(f"{site}*.*-info")):
             metadata = HeaderParser().parsestr(self._text(info / "METADATA"))
-            needs = (text for text in metadata.get_all("Requires-Dist", ()) if "extra" not in text)
+            needs = (
+                text for text in metadata.get_all("Requires-Dist", ()) if not re.search(r"\bextra *==", text)
+            )
             try:
                 files = [row[0] for row in csv.reader(self._text(info / "RECORD").splitlines()) if row]
             except csv.Error as error:

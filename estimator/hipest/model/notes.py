@@ -119,7 +119,7 @@ class Notes(Struct):
     marks: list[Mark] = []
     imports: list[Use] = []
     modules: list[Use] = []
-    """The first import of each top-level module, on our list or not. An indented one counts as lazy."""
+    """One import of each top-level module, on our list or not."""
     resolved: list[Resolved] = []
     links: list[Use] = []
     requirements: list[Requirement] = []

@@ -32,9 +32,14 @@ def command(result: Result, *words: str) -> str:
         "--entry": used.entry,
         "--required": used.required,
         "--optional": used.optional,
+        "--dependency": _checkouts(result) if words[0] == "scan" else (),
     }
     given = [word for flag, values in options.items() for value in values for word in (flag, value)]
     return shlex.join(["hipest", *words, *given, *([] if used.amd_build else ["--no-amd-build"])])
+
+
+def _checkouts(result: Result) -> list[str]:
+    return [part.name for part in result.components if part.kind == "dependency"]
 
 
 def next_steps(result: Result, figures: Figures) -> list[Step]:
@@ -59,10 +64,15 @@ def _steps(result: Result, figures: Figures) -> Iterator[Step]:
         )
         if name := next((name for site in sites for name in (site.library, site.rule) if name in anew), None):
             yield Step(shlex.join(["hipest", "explain", name]), "See what the new design can be built on.")
-    if first.total(first.left) != first.total(first.tasks):
-        yield Step(
-            command(result, "fix", "--write"), "Do the mechanical part. Without --write, see the patch."
+    places = (place for task in first.tasks for place in task.places)
+    cured = {each.file for each in places if each.fixable or getattr(each, "automatic_after_fix", False)}
+    folders = {next(filter(path.startswith, _checkouts(result)), "") for path in cured}
+    for folder in sorted(folders):
+        words = ["hipest", "fix", "--write", folder, "--target", result.yardstick.target]
+        fix = (
+            shlex.join([*words, "--rocm", result.yardstick.rocm]) if folder else command(result, *words[1:3])
         )
+        yield Step(fix, "Do the mechanical part. Without --write, see the patch.")
     if first.by_hand:
         purpose = f"List the {count(len(first.by_hand), 'task')} left to do by hand."
         yield Step(command(result, "scan", "-o", "port-tasks.md"), purpose)

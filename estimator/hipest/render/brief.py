@@ -1,5 +1,6 @@
 """What the terminal screen, the report's first page and the Markdown all pick out of a result."""
 
+from collections.abc import Collection
 from functools import cache
 from typing import NamedTuple
 
@@ -67,9 +68,9 @@ def _unread(found: list[NotSized]) -> UnsizedCode:
     return UnsizedCode(extent, [gap.path for gap in found], first.route)
 
 
-def gaps(result: Result, named: int) -> list[tuple[str, str]]:
+def gaps(result: Result, named: int, without: Collection[str] = ()) -> list[tuple[str, str]]:
     """For each kind of unsized code that `unread` leaves out: how much there is, and the first paths."""
-    kinds = (kind for kind in GAPS if kind not in _BESIDE_THE_HEADLINE)
+    kinds = (kind for kind in GAPS if kind not in (*_BESIDE_THE_HEADLINE, *without))
     paths = {kind: [gap.path for gap in result.not_sized if gap.kind == kind] for kind in kinds}
     return [(count(len(found), *GAPS[kind]), some(found, named)) for kind, found in paths.items() if found]
 

@@ -1,7 +1,10 @@
 """Picks out the steps and the packages for the terminal screen, the report and the Markdown."""
 
+from msgspec.structs import replace
+
 from hipest.model import Result
 from hipest.model.result import Step
+from hipest.util.groups import group_by
 from hipest.util.words import place
 
 ANSWERS = {
@@ -19,6 +22,24 @@ def leading(result: Result) -> list[Step]:
     has_sites = any(s.verdict in ("auto", "manual") and s.component not in sized for s in result.sites)
     is_finished = result.summary.first_port_grade == "ported"
     return [] if has_sites or is_finished else [step for step in result.steps if not step.can_wait]
+
+
+def merged(steps: list[Step], result: Result) -> list[Step]:
+    """For one screen: packages with the same route share a step, and so do those that have to be sized."""
+    unknown = {each.name for each in result.dependencies if each.is_suspect}
+    groups = group_by(lambda s: s.package in unknown or (s.text if s.kind == "package" else s), steps)
+    return [
+        replace(
+            first,
+            title=first.title.replace(first.package, ", ".join(str(s.package) for s in (first, *others))),
+            text=f"They may hold CUDA. To size the first: `{with_command(first)[1]}`"
+            if key is True
+            else first.text,
+        )
+        if others and first.package
+        else first
+        for key, (first, *others) in groups.items()
+    ]
 
 
 def heading(step: Step) -> str:

@@ -7,6 +7,7 @@ from rich.style import Style
 
 from hipest.model import Grade, Rates, Result, Summary
 from hipest.model.findings import BUILD_GAP
+from hipest.model.result import Step
 from hipest.plan.figures import AFTER_FIX, INCOMPLETE, UNSIZED, Figures, Row, Term, site_by_site
 from hipest.plan.first_port import Cause
 from hipest.plan.next_steps import next_steps
@@ -26,26 +27,32 @@ GAP: Line = ("", "")
 
 def render(result: Result, width: int = 100, colour: bool = False) -> str:
     width, figures = max(width, _NARROWEST), Figures(result)
-    whole = _estimate if figures.has_work else _no_work
+    lines = _screen(result, figures, width, tight=False)
+    is_full = len(lines) > _HEIGHT and not result.changes
+    return _joined(_screen(result, figures, width, tight=True) if is_full else lines, colour)
+
+
+def _screen(result: Result, figures: Figures, width: int, tight: bool) -> list[Line]:
+    """A `tight` one words the code that was not sized briefly, and does not repeat what the steps say."""
+    leading = setup_steps.leading(result)
+    short = tight and bool(leading)
     above = [
         *_wrap(figures.finished, width, "bold green"),
         *_heading(result, width),
-        *_steps(result, width),
-        *whole(result, figures, width),
+        *_steps(setup_steps.merged(leading, result) if short else leading, result.yardstick.target, width),
+        *(_estimate(result, figures, width, short) if figures.has_work else _no_work(result, figures, width)),
+        *_unread(result, width, tight),
+        *_changes(result, width),
     ]
-    steps, notes = list(_next(result, figures, width)), [*_notes(result, width), *_skipped(result, width)]
-    unread, details = list(_unread(result, width)), list(_details(result, width))
-    if unread and len([*above, *unread, *steps, *notes]) + _FEWEST_CAUSES + 3 > _HEIGHT:
-        most, *others = brief.unread(result)
-        sizes = "; ".join([f"{most.size} ({most.route})", *(code.size for code in others)])
-        unread = _wrap(f"Not sized, so in no figure above: {sizes}", width, "yellow", "  ")
-    above += [*unread, *_changes(result, width)]
+    steps, notes = (
+        list(_next(result, figures, width)),
+        [*_notes(result, width, short), *_skipped(result, width)],
+    )
+    details = [] if leading else list(_details(result, width))
     room = _HEIGHT - len(above) - len(steps) - len(notes) - 1
-    causes = list(_causes(figures.first_port.causes, width, room - len(details)))
-    if setup_steps.leading(result):  # which name them all
-        causes, details = [], []
+    causes = [] if leading else list(_causes(figures.first_port.causes, width, room - len(details)))
     below = [*details[: None if result.changes else max(room - len(causes), 0)], *notes]
-    return _joined([*above, *causes, *steps, *([GAP, *below] if below else [])], colour)
+    return [*above, *causes, *steps, *([GAP, *below] if below else [])]
 
 
 def render_estimate(summary: Summary, rates: Rates, width: int = 100, colour: bool = False) -> str:
@@ -66,10 +73,10 @@ def _heading(result: Result, width: int) -> Iterator[Line]:
     yield GAP
 
 
-def _steps(result: Result, width: int) -> Iterator[Line]:
+def _steps(steps: Sequence[Step], target: str, width: int) -> Iterator[Line]:
     """In full, since they hold commands. Where they lead, they are the screen."""
-    if steps := setup_steps.leading(result):
-        yield f"To run it on {result.yardstick.target}", "bold"
+    if steps:
+        yield f"To run it on {target}", "bold"
     for number, step in enumerate(steps, 1):
         text, command = setup_steps.with_command(step)
         yield from _wrap(text, width, lead=f"{number:>3}. ")
@@ -118,19 +125,19 @@ def _no_work(result: Result, figures: Figures, width: int) -> Iterator[Line]:
     yield from _listing([*_unpriced(result.summary), "testing and tuning"], width, "  Not priced: ", 2, "dim")
 
 
-def _estimate(result: Result, figures: Figures, width: int) -> Iterator[Line]:
+def _estimate(result: Result, figures: Figures, width: int, short: bool) -> Iterator[Line]:
     summary = result.summary
     yield from _wrap(
         f"{_amount(figures, result)}. The whole project, site by site.", width, "bold", "Estimate: "
     )
-    yield from _sum(figures.terms)
+    yield from _sum([term for term in figures.terms if term.number or not short] or figures.terms[:1])
     setup = [count(summary.setup_edits, "setup edit")] if summary.setup_edits else []
     yield from _wrap(
         "; ".join([*setup, *_unpriced(summary), "testing, tuning."]), width, "dim", "  Not included: "
     )
     yield GAP
     yield from _table([figures.first, figures.whole], width)
-    yield from _grade(figures.first.grade, figures.reason, width)
+    yield from _grade(None if short else figures.first.grade, figures.reason, width)
     yield from _wrap(figures.reading, width, lead="  ")
     yield from _wrap(WhatIfs(result).notable(figures.first_port), width, lead="  ")
     if parts := [f"{part.name} +{duration(part.cost.minutes)}{part.caveat}" for part in figures.can_wait]:
@@ -160,9 +167,12 @@ def _next(result: Result, figures: Figures, width: int) -> Iterator[Line]:
             yield from [(f"  {printable(command)}", ""), *_wrap(purpose, width, "dim", "    # ")]
 
 
-def _unread(result: Result, width: int) -> Iterator[Line]:
-    if unread := brief.unread(result):
-        yield from [GAP, ("Not sized, so in no figure above", "bold yellow")]
+def _unread(result: Result, width: int, tight: bool) -> Iterator[Line]:
+    if (unread := brief.unread(result)) and tight:
+        sizes = "; ".join([f"{unread[0].size} ({unread[0].route})", *(code.size for code in unread[1:])])
+        yield from _wrap(f"Not sized, so in no figure above: {sizes}", width, "yellow", "  ")
+        return
+    yield from [GAP, ("Not sized, so in no figure above", "bold yellow")] if unread else []
     for code in unread[:_MOST_UNREAD]:
         placed = f"{code.size} ({some(code.paths, 1)})"
         size = placed if len(placed) < width - 3 else code.size
@@ -205,10 +215,10 @@ def _causes(causes: Sequence[Cause], width: int, room: int) -> Iterator[Line]:
         yield from min((_wrap(text, width, lead=f"  {cause.now!s:>{column}}  ") for text in texts), key=len)
 
 
-def _notes(result: Result, width: int) -> Iterator[Line]:
+def _notes(result: Result, width: int, short: bool) -> Iterator[Line]:
     for label, names in setup_steps.lists(result):
-        yield from _listing(names, width, f"{label}: ", 2)
-    if gaps := brief.gaps(result, 1):
+        yield from _listing(names, width, f"{label}: ", 1 if short else 2)
+    if gaps := brief.gaps(result, 1, ["package"] if short else []):
         named = _wrap(", ".join(f"{size} ({paths})" for size, paths in gaps), width, lead="Not sized: ")
         yield from named if len(named) == 1 else _listing([size for size, _ in gaps], width, "Not sized: ", 2)
     if routes := [hint.message for hint in result.hints if hint.kind == "route"]:

@@ -45,14 +45,11 @@ def check_setup(
     needs = Needs(notes, files, name, known, outside.installed)
     values = {"target": target.name, "rocm": release}
     values["install"] = fill(rules.install_route(target, release), values)
-    dependencies = Dependencies(
-        needs.by_package, outside.installed, outside.checkouts, settings, rules, values
-    )
+    sources = [path for path in files if path.lower().endswith(rules.data.gpu_extensions)]
+    dependencies = Dependencies(needs.by_package, *outside, settings, rules, values, sources)
     packages = Packages(notes, dependencies.to_charge(), known)
     libraries, advisories = linked(notes, rules)
-    gpu_uses = needs.gpu_uses or {
-        path: 1 for path in files if path.lower().endswith(rules.data.gpu_extensions)
-    }
+    gpu_uses = needs.gpu_uses or dict.fromkeys(sources, 1)
     advisories += [
         *packages.advisories(),
         *build_advisories(notes, known, target),

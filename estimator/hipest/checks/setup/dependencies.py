@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from msgspec.structs import replace
 
@@ -28,6 +28,7 @@ class Dependencies:
         settings: Settings,
         rules: RuleSet,
         values: Mapping[str, str],
+        gpu_sources: Iterable[str],
     ) -> None:
         """`values` fill in the routes."""
         known = rules.ecosystem
@@ -44,7 +45,7 @@ class Dependencies:
 
         self._sure = {package: [use for use in uses if not use.mentioned] for package, uses in needs.items()}
         main = {package: [use for use in uses if not aside(use.file)] for package, uses in self._sure.items()}
-        self._main = main if any(main.values()) else self._sure
+        self._main = main if any(main.values()) or not all(map(aside, gpu_sources)) else self._sure
         """The uses outside tests, examples and side scripts, unless those are the project."""
         self.records: list[Dependency] = []
         self.gaps: list[NotSized] = []

@@ -91,7 +91,7 @@ class Needs:
             return [use for module in sorted(names) for use in self._importers.get(_spelt(module), ())]
 
         for name in filter(imports, modules):
-            is_optional = all(use.lazy or is_aside(use.file) for use in imports(name))
+            is_optional = all(use.lazy or use.optional or is_aside(use.file) for use in imports(name))
             self._wanted[name] = is_optional and self._wanted.get(name, True)
         self._follow(ENVIRONMENT, installed, self._wanted)
         for package, needs in self.by_package.items():

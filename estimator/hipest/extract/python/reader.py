@@ -5,6 +5,8 @@ import re
 import sys
 from collections.abc import Iterable, Iterator
 
+from msgspec.structs import replace
+
 from hipest.errors import UnreadableError
 from hipest.extract.build import scripts
 from hipest.extract.python.assumptions import find_assumptions
@@ -40,7 +42,7 @@ class PythonReader:
         text, known = self._text, self._known
         names = list(imports_by_line(text))
         uses = [Use(module, line) for name, line in names if (module := known.imported(name))]
-        self._notes.modules = self._modules(names)
+        self._notes.modules = _modules(Use(name, line) for name, line in names)
         roots = {name.partition(".")[0] for name, _ in names}
         shows_gpu = not roots.isdisjoint(known.package_roots) or self._marks.search(text)
         package, _, module = known.python.extension_calls[0].rpartition(".")[0].rpartition(".")
@@ -49,6 +51,7 @@ class PythonReader:
             is_setup
             or self._assumptions
             or shows_gpu
+            or any(self._lines[use.line - 1][:1].isspace() for use in self._notes.modules)  # it may be lazy
             or (uses and known.trigger_words.search(text))
             or any(trap.names and not trap.words for trap in known.trap)
         )
@@ -62,11 +65,6 @@ class PythonReader:
         if worth_parsing:
             self._notes.unparsed |= bool(shows_gpu or uses)
             self._read_unparsed(names)
-
-    def _modules(self, names: list[tuple[str, int]]) -> list[Use]:
-        found = (Use(name.partition(".")[0], n, lazy=self._lines[n - 1][:1].isspace()) for name, n in names)
-        uses = sorted(found, key=lambda use: (use.lazy, use.line), reverse=True)
-        return list({use.name: use for use in uses if use.name not in sys.stdlib_module_names}.values())
 
     def _read_unparsed(self, imported: list[tuple[str, int]]) -> None:
         notes, words = self._notes, self._known.python
@@ -102,12 +100,11 @@ class PythonReader:
             read_setup(module, flow.conditions, self._text, self._notes, self._known)
 
     def _read_imports(self, flow: Flow, names: list[tuple[str, int]]) -> None:
-        imports = ((self._known.imported(name), node) for name, node in flow.module.imports)
-        uses = [
-            Use(listed, node.lineno, flow.is_optional(node), flow.is_lazy(node))
-            for listed, node in imports
-            if listed
+        imports = [
+            Use(name, at.lineno, flow.is_optional(at), flow.is_lazy(at)) for name, at in flow.module.imports
         ]
+        self._notes.modules = _modules(imports)
+        uses = [replace(use, name=listed) for use in imports if (listed := self._known.imported(use.name))]
         # After a bare `import numba`, only a use of `numba.cuda` shows that the GPU is meant.
         seen = {use.name for use in uses}
         for name, line in names:
@@ -133,6 +130,13 @@ class PythonReader:
             facts = self._embed(pieces, self._lines, certain)
             if facts.names or facts.has_gpu_code or facts.includes or not facts.doubtful:
                 self._notes.embedded.append(facts)
+
+
+def _modules(imports: Iterable[Use]) -> list[Use]:
+    """For each top-level module, the import that the file depends on most."""
+    uses = sorted(imports, key=lambda use: (use.optional, use.lazy, use.line), reverse=True)
+    tops = {use.name.partition(".")[0]: use for use in uses}
+    return [replace(use, name=top) for top, use in tops.items() if top not in sys.stdlib_module_names]
 
 
 def _decorated(module: Module) -> Iterator[tuple[str, int]]:
