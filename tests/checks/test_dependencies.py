@@ -348,3 +348,28 @@ def test_a_library_that_runs_on_pytorch_needs_its_rocm_build(scan):
 
 def test_a_lock_without_a_list_of_packages_is_not_taken_for_empty(scan):
     assert [each.file for each in scan(APP | {"poetry.lock": "package = 3"}).skipped] == ["poetry.lock"]
+
+
+def test_the_packages_of_examples_hold_up_no_port(scan):
+    files = {"egs/asr/run.py": "import flash_attn\n", "tools/benchmark_all/requirements.txt": "gputil"}
+    assert scan(HIP | files).summary.first_port_grade == "ported"
+    assert scan(files).summary.first_port_grade != "ported"
+
+
+@pytest.mark.parametrize(("call", "waits"), [("", True), ("export()\n", False)])
+def test_an_import_in_a_function_waits_only_if_the_file_does_not_call_it(scan, call, waits):
+    files = {"a.py": f"def export():\n    import splat\n{call}", "README.md": f"pip install git+{GIT}"}
+    assert [bool(each.waits) for each in scan(files).dependencies] == [waits]
+
+
+def test_many_packages_fit_one_screen(scan):
+    names = [f"splat{number}" for number in range(8)]
+    listed = [f"git+https://example.org/{name}" for name in names] + [
+        "kaolin",
+        "natten",
+        "flash-attn",
+        "torch",
+    ]
+    screen = terminal.render(scan({"a.py": "import kaolin, natten", "requirements.txt": "\n".join(listed)}))
+    assert len(screen.splitlines()) <= 40
+    assert all(name in screen for name in names)

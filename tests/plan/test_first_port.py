@@ -56,3 +56,25 @@ SUM = "__device__ void sum() { for (int d = 16; d; d /= 2) x += __shfl_down_sync
 def test_one_definition_is_one_item_and_a_rewrite_one_for_each_function(scan, files, items):
     result = scan(files)
     assert len(result.work_items) == items < result.summary.manual_sites
+
+
+def test_overloads_with_other_ptx_are_other_work(scan):
+    code = '__device__ void op(T{0} r, int a) {{ asm("{0}.u32.u32.u32 %0, %1.b0, %1;" : "=r"(r.x) : "r"(a)); }}\n'
+    result = scan({"a.cu": "".join(map(code.format, ["vadd", "vsub", "vmin"]))})
+    assert result.summary.first_port_minutes == 3 * 25
+
+
+def test_a_cmake_file_that_nothing_includes_can_wait(scan):
+    files = {
+        "a.cu": "__global__ void k() {}\nint main() { k<<<1, 1>>>(); }\n",
+        "CMakeLists.txt": "project(a CXX CUDA)\nadd_executable(a a.cu)\n",
+        "cmake/old.cmake": "target_link_libraries(a -lnvinfer)\n",
+    }
+    assert scan(files).summary.first_port_grade == "mechanical"
+    files["CMakeLists.txt"] += "include(cmake/old.cmake)\n"
+    assert scan(files).summary.first_port_grade == "kernel-work"
+
+
+def test_a_guard_around_the_value_of_its_macro_is_left_for_a_person(scan):
+    code = "__host__ __device__ int f() {\n#ifdef __CUDA_ARCH__\n  return __CUDA_ARCH__;\n#else\n  return 0;\n#endif\n}\n"
+    assert scan({"a.cu": code}).summary.first_port_after_fix_minutes == 25

@@ -132,6 +132,7 @@ def as_site(parts: list[Part], file: ClassifiedFile) -> Site:
         fingerprint=f"{zlib.crc32(first.subject.symbol.encode()):08x}{place.content:08x}",
         suppressed=deciding.suppressed,
         minutes=0,
+        function_number=place.function if function and rule.verdict == "manual" else None,
     )
 
 

@@ -58,6 +58,8 @@ class Site(Struct, frozen=True, gc=False):
     added_by: tuple[str, ...] | None = None
     """The optional components of which any one brings it into the first port. Empty if that takes two, and
     null if it is just its `component`."""
+    function_number: int | None = None
+    """Of a manual site's `function` in its file, which tells overloads and specialisations apart."""
 
 
 class Library(Struct, frozen=True, kw_only=True):

@@ -95,7 +95,7 @@ def _is_rewritten(site: Site, rule: RuleInfo, replaced: set[str]) -> bool:
 
 def _shared_cause(site: Site, rule: RuleInfo, replaced: set[str]) -> _Key:
     if _is_rewritten(site, rule, replaced):
-        place = () if site.kind == "include" else (site.file, site.function)
+        place = () if site.kind == "include" else (site.file, site.function, site.function_number)
         return "rewrite", site.library or rule.id, *place
     if rule.group == "rule":
         return (rule.id,)

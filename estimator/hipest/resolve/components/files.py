@@ -316,10 +316,13 @@ class FileParts:
         kind = self._graph.project.rules.ecosystem.kind_of(path)
         part, off = self.by_path(path), build.off_at(path, line)
         module = re.search(labels.words.find_module, path)
-        if module and path not in build.files and self.has_trusted_build and self._packages is not None:
-            if not (asked := self._packages[module[1].lower()]):
+        is_unread = (
+            module or (path.endswith(".cmake") and not build.not_understood)
+        ) and path not in build.files
+        if is_unread and self.has_trusted_build and self._packages is not None:
+            if not (asked := module and self._packages[module[1].lower()]):
                 return part or labels.make(
-                    "unused modules", "unbuilt", "No find_package asks for them.", path
+                    "unused modules", "unbuilt", "The build asks for none of them.", path
                 )
             off = min((word.off for word in asked), key=len)
         if off and not (part and part.kind in ROLES):
