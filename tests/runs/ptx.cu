@@ -245,6 +245,12 @@ __device__ void comparisons(Sample& s) {
   asm("set.ls.s32.u32 %0, %1, %2;" : "=r"(r) : "r"(ra), "r"(rb)); s.bits("set.ls.s32.u32", r);
   asm("set.hi.s32.u32 %0, %1, %2;" : "=r"(r) : "r"(ra), "r"(rb)); s.bits("set.hi.s32.u32", r);
   asm("set.hs.s32.u32 %0, %1, %2;" : "=r"(r) : "r"(ra), "r"(rb)); s.bits("set.hs.s32.u32", r);
+  asm("{ .reg .pred p; setp.lt.u32 p, %3, %4; set.lt.and.u32.u64 %0, %1, %2, p; }" : "=r"(r) : "l"(la), "l"(lb), "r"(ra), "r"(rb)); s.bits("set.lt.and.u32.u64", r);
+  asm("{ .reg .pred p; setp.lt.u32 p, %3, %4; setp.lt.and.f32 p, %1, %2, p; selp.u32 %0, 1, 0, p; }" : "=r"(r) : "f"(fa), "f"(fb), "r"(ra), "r"(rb)); s.bits("setp.lt.and.f32", r);
+  asm("{ .reg .pred p; setp.lt.u32 p, %3, %4; set.ge.or.u32.u64 %0, %1, %2, p; }" : "=r"(r) : "l"(la), "l"(lb), "r"(ra), "r"(rb)); s.bits("set.ge.or.u32.u64", r);
+  asm("{ .reg .pred p; setp.lt.u32 p, %3, %4; setp.ge.or.f32 p, %1, %2, p; selp.u32 %0, 1, 0, p; }" : "=r"(r) : "f"(fa), "f"(fb), "r"(ra), "r"(rb)); s.bits("setp.ge.or.f32", r);
+  asm("{ .reg .pred p; setp.lt.u32 p, %3, %4; set.eq.xor.u32.u64 %0, %1, %2, p; }" : "=r"(r) : "l"(la), "l"(lb), "r"(ra), "r"(rb)); s.bits("set.eq.xor.u32.u64", r);
+  asm("{ .reg .pred p; setp.lt.u32 p, %3, %4; setp.eq.xor.f32 p, %1, %2, p; selp.u32 %0, 1, 0, p; }" : "=r"(r) : "f"(fa), "f"(fb), "r"(ra), "r"(rb)); s.bits("setp.eq.xor.f32", r);
   asm("slct.s64.s32 %0, %1, %2, %3;" : "=l"(l) : "l"(la), "l"(lb), "r"(rc)); s.bits("slct.s64.s32", l);
   asm("slct.s64.f32 %0, %1, %2, %3;" : "=l"(l) : "l"(la), "l"(lb), "f"(fc)); s.bits("slct.s64.f32", l);
 }
