@@ -12,6 +12,7 @@ from hipest.cpp.semantics.flow import initialised_by
 from hipest.cpp.semantics.functions import signature
 from hipest.cpp.semantics.meaning import callees, declared_type, is_type, named_type, owner_of, type_of
 from hipest.cpp.semantics.spaces import device_functions_with, space_at
+from hipest.cpp.semantics.type import UNKNOWN
 from hipest.cpp.semantics.variables import changes, is_global_name, varies
 from hipest.cpp.syntax.nodes import (
     Binary,
@@ -25,6 +26,7 @@ from hipest.cpp.syntax.nodes import (
     Jump,
     Lambda,
     Node,
+    TypeName,
     Unary,
     VarDecl,
 )
@@ -75,6 +77,17 @@ def _misused_pointer(value: Node) -> Iterator[Hazard]:
         to = named_type(user.to if isinstance(user, Cast) else user.callee)
         if to.is_integer and to.name != "bool" and to.bits != 64:
             yield Hazard("pointer-cut", user, value.spelling)
+
+
+@check("misplaced-restrict")
+def restricts(file: CppFile) -> Iterator[Hazard]:
+    if not is_gpu_source(file):
+        return
+    for at in file.find_any(file.rules.words["restrict"]):
+        if file.text[at - 1] != "*" and "*" in file.text[at + 1 : at + 3]:
+            kind = named_type(written) if isinstance(written := file.node_at(at), TypeName) else UNKNOWN
+            if kind.bits or kind.parameter:
+                yield Hazard("misplaced-restrict", file.place(at), file.text[at])
 
 
 @check("bare-return", "case-past-initialiser")
