@@ -38,6 +38,8 @@ def edits(result):
         ({"Makefile": "include n.mk\n", "n.mk": "a: a.cu\n\tnvcc -lineinfo $<\n"}, "make USE_HIP=1"),
         ({"Makefile": "a:\n\t$(MAKE) -C b\n", "b/Makefile": "a: ../a.cu\n\tnvcc $<\n"}, "make USE_HIP=1"),
         ({"Makefile": "a: a.cu\n\tnvcc $<\nptx: a.cu\n\tnvcc -ptx $<\n\tnvprof a\n"}, "make USE_HIP=1"),
+        ({"Makefile": "b: b.c\n\tcc $<\na: a.cu\n\tnvcc $<\n", "b.c": ""}, "make USE_HIP=1 HIP_ARCH=gfx942 a"),
+        ({"CMakeLists.txt": CMAKE, "old/CMakeLists.txt": "find_package(CUDA)\n"}, "cmake"),
         ({"b c/gpu.mk": "a: ../a.cu\n\tnvcc $<\n"}, "make -C 'b c' -f gpu.mk USE_HIP=1"),
         ({"CMakeLists.txt": CMAKE}, "cmake -S . -B build-hip -DUSE_HIP=ON -DHIP_ARCH=gfx942 &&"),
         ({"CMakeLists.txt": CMAKE.replace("\n", "\r\n").encode(), "Dockerfile": "FROM nvidia/cuda:12\n"}, "cmake"),
@@ -153,7 +155,7 @@ def nvcc(fix, write, tmp_path):
     ("given", "wanted", "unwanted"),
     [
         (["-DA=1,B=2", '-DC="a,b"', r"-DD=a\,b&", "-D", "E=a b"], '-DA=1 -DB=2 -DC="a,b" -DD=a,b& -DE=a b', ""),
-        (["-O1", "-Xcompiler", ',"-ffast-math","-fPIC"'], "-O1 -Xarch_host -ffast-math -fPIC -Xarch_device -O3", ""),
+        (["-O1", "-Xcompiler", ',"-ffast-math","-fPIC"'], "-Xarch_host -ffast-math -fPIC -Xarch_device -O3", "-O0"),
         (["--fmad", "false", "-ftz=true"], "-ffp-contract=off -fgpu-flush-denormals-to-zero", ""),
         (["-gencode", "arch=compute_80,code=sm_80", "-Werror", "all-warnings", "-t4"], "gfx942", "sm_80|Werror|t4"),
         (["--std", "c++11", "-rdc=true", "-Xcompiler=-Werror -Wall"], "-fgpu-rdc -Wall", "c\\+\\+11|Werror"),

@@ -278,3 +278,21 @@ def test_the_cures_of_fix_count_only_in_a_build_that_uses_them(write, cli, scann
     cli("fix", root := write({name: build, "k.cu": SHUFFLE}), "--write", "--allow-no-vcs", "-j1")
     assert not said(scanners().scan(DiskTree([root])))
     assert said(scanners().scan(DiskTree([write({name: build})])))
+
+
+@pytest.mark.parametrize(("test", "missing"), [("1", "a.cu:2 uses NVML"), ("WITH_METER", "")])
+def test_a_library_that_can_wait_must_be_out_of_the_build(scan, test, missing):
+    code = f"#if {test}\n#include <nvml.h>\nvoid meter() {{ nvmlInit(); }}\n#endif\n{CODE}"
+    build = f"ifdef METER\nF = -DWITH_METER\nendif\n{HIPCC[:-1]} $(F)\n"
+    assert_missing(scan({"a.cu": code, "Makefile": build}), missing)
+
+
+def test_a_light_program_with_the_projects_name_sets_no_gpu_program_aside(scan):
+    heavy = "int main() {" + " cudaDeviceSynchronize();" * 40 + " }"
+    files = {
+        "cpu/CMakeLists.txt": "project(solver CXX)\nadd_executable(solver main.cpp)",
+        "cpu/main.cpp": "int main() { cudaDeviceReset(); }",
+        "gpu/Makefile": "run: main.cu\n\tnvcc $< -o $@",
+        "gpu/main.cu": heavy.replace(";", ";\n"),
+    }
+    assert {site.component for site in scan(files).sites if site.file == "gpu/main.cu"} == {"core"}

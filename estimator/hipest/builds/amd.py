@@ -229,6 +229,8 @@ class BuildFiles:
         self.builds, self._rules, self._words = builds, rules, rules.data.amd_build
         self.follow_amd = follow_amd
         self._evaluated = _Evaluated(builds, rules)
+        self.left_out = self._evaluated.dead & builds.for_cuda.fragments
+        """The parts of a CMake build that it never adds."""
         self._searched = {path: file for path, file in searched.items() if path not in builds.for_cuda.files}
         files = self._evaluated.files | self._searched
         self.files = {path: files[path] for path in sorted(files, key=self._prominence)}

@@ -10,7 +10,7 @@ from functools import cache, cached_property
 
 from hipest.builds.amd import BuildFiles
 from hipest.builds.files import nested
-from hipest.builds.record import Word
+from hipest.builds.record import BuildTarget, Word
 from hipest.builds.setup_py import BUILT
 from hipest.model.compat import FOLDER, SWITCH, TOOLKIT, Compat
 from hipest.model.notes import Mark, Notes
@@ -34,7 +34,7 @@ class StandIn:
         self, files: BuildFiles, notes: Mapping[str, Notes], compat: Mapping[str, Compat], rules: RuleSet
     ) -> None:
         self._files, self._notes, self._compat, self._rules = files, notes, compat, rules
-        self.build = files.builds.for_cuda
+        self.build, self.left_out = files.builds.for_cuda, files.left_out
 
     @cached_property
     def switched(self) -> set[str]:
@@ -58,8 +58,11 @@ class StandIn:
         tops |= {build.top_of(path) for path in build.files.keys() & self._notes.keys() if self._asks(path)}
         # PyTorch converts an extension whether or not its script asks about ROCm, and may need the shims.
         for_amd = {build.top_of(path) for path in self._files.for_amd if not path.endswith(".py")}
-        tops = {top for top in tops - self.switched - for_amd if not is_vendored(top)}
+        tops = {top for top in tops - self.switched - for_amd - self.left_out if not is_vendored(top)}
         return {top: self._obstacle(top) for top in sorted(tops)}
+
+    def compiles_cuda(self, target: BuildTarget) -> bool:
+        return any(each.text.endswith(self._rules.data.gpu_extensions) for each in target.sources)
 
     def _is_extension(self, top: str) -> bool:
         commands = nested(self._files.builds.scripts.get(top)) if top.endswith(".py") else ()

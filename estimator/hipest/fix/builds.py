@@ -136,7 +136,15 @@ class Switches:
         options = [f"-C {where}"] if where != "." else []
         options += [] if name in ("Makefile", "makefile", "GNUmakefile") else [f"-f {shlex.quote(name)}"]
         given = "".join(f" {shlex.quote(f'{name}={value}')}" for name, value in self._cuda_on(top))
-        return f"{' '.join(['make', *options])} {SWITCH}=1 HIP_ARCH={self._gpu}{given}"
+        return f"{' '.join(['make', *options])} {SWITCH}=1 HIP_ARCH={self._gpu}{given}{self._goal(top)}"
+
+    def _goal(self, top: str) -> str:
+        """The first that compiles CUDA, if Make's default goal compiles none."""
+        targets = (each for each in self._stand_in.build.targets if each.top == top and not each.off)
+        for_gpu = [each for each in targets if self._stand_in.compiles_cuda(each)]
+        own = (each.name for each in for_gpu if folder_of(each.file) == folder_of(top))
+        goal = next(filter(re.compile(r"\w[\w./+-]*").fullmatch, own), None)
+        return f" {goal}" if goal and not any(each.default for each in for_gpu) else ""
 
     def _cuda_on(self, top: str) -> Iterator[tuple[str, str]]:
         """The project's own switches without which it builds no GPU code."""

@@ -59,6 +59,10 @@ class Evidence:
         self._stand_in, self._copies = stand_in, copies
         self._by_pytorch, self._needing_compat, self._files = by_pytorch, BitMap(needing_compat), files
         self._rules, self._with_sites = project.rules, {site.file for site in result.sites}
+        put_off = {part.name for part in partition.libraries.values() if part.optional}
+        self._put_off = [
+            s for s in result.sites if s.component in put_off and s.verdict in ("auto", "manual")
+        ]
         self._gpu_units = BitMap(
             unit.number
             for unit in project.units
@@ -76,6 +80,9 @@ class Evidence:
     @cached_property
     def missing(self) -> list[Missing]:
         found = [*self._skipped_code(), *self._unset_switches(), *self._undecided_aliases()]
+        for site in self._put_off[:1]:  # its port can wait, but the build cannot
+            where = place(site.file, site.line)
+            found.append(Missing("mechanical", f"{where} uses {site.library}, so take that out or port it."))
         for unit in self._project.files():
             part = self._partition.units[unit.number]
             if _is_compiled(unit) and not (part.optional and part.kind in NOT_BUILT):

@@ -33,6 +33,8 @@ def beside_amd_build(
 
     def is_settled(advisory: Advisory, files: _CudaFiles) -> bool:
         path, top = advisory.file, stand_in.build.top_of(advisory.file)
+        if top in stand_in.left_out:
+            return bool(files.switched)
         if top in files.switched:
             marks = [mark for mark in notes[path].marks if mark.rule == advisory.rule]
             is_link = not marks

@@ -122,9 +122,10 @@ class Targets:
         self, programs: list[BuildTarget], weights: dict[BuildTarget, int], rest: list[BuildTarget]
     ) -> BuildTarget | None:
         """None where the programs are alike in weight and share little: then all of them are the project."""
-        if named := next(filter(self._is_named_as_project, programs), None):
-            return named
         total, first, second = self._weight(rest), weights[programs[0]], weights[programs[1]]
+        named = next(filter(self._is_named_as_project, programs), None)
+        if named and 4 * weights[named] >= first:  # a much lighter one may be the version for CPUs
+            return named
         if 2 * self._weight(target for target in rest if target.kind == "library") >= total:
             with_main = (
                 t for t in programs if any(posixpath.basename(w.text).startswith("main.") for w in t.sources)
