@@ -126,3 +126,25 @@ def test_outside_the_checks_only_those_who_raise_a_rule_name_it():
         "extract/python/kernels.py",
         "model/findings.py",
     }
+
+
+def test_a_bar_follows_every_stage_and_a_callback_only_the_sources(write, scanners):
+    class Bar(list):
+        def __call__(self, done, total):
+            self.append((done, total))
+
+    class StagedBar(Bar):
+        begin = list.append
+
+    root = write(
+        {"a.cu": "void f() { cudaFree(0); }", "b.cu": "int b;", "Makefile": "a: a.cu\n\tnvcc a.cu\n"}
+    )
+    plain, staged, scanner = Bar([None]), StagedBar([None]), scanners()
+    for bar in (plain, staged):
+        scanner.scan(scanner.tree([root]), bar)
+    assert plain[1:] == [(1, 2), (2, 2)]
+    assert staged[1:] == [
+        *("Reading other files", (1, 1), "Reading sources", (1, 2), (2, 2)),
+        *("Evaluating the build", "Following includes", "Checking the code", (1, 2), (2, 2)),
+        *("Judging the sites", "Planning"),
+    ]

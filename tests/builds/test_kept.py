@@ -9,6 +9,7 @@ import pytest
 
 from hipest.builds.evaluate import Builds
 from hipest.config import load_settings
+from hipest.extract.pool import Extractor
 from hipest.pipeline import Scanner
 from hipest.util.cache import Cache
 
@@ -81,3 +82,11 @@ def test_a_cache_entry_cannot_run_code(write, monkeypatch):
     forged = pickle.dumps(Forged())
     monkeypatch.setattr(Cache, "get", lambda _, key: forged if key.endswith("-build") else None)
     assert evaluated(root)[1]["targets"] and not (root / "ran").exists()
+
+
+def test_a_build_is_evaluated_once_even_while_the_sources_are_read(write, monkeypatch):
+    tops, evaluate = [], Builds._evaluate_top
+    monkeypatch.setattr(Builds, "_evaluate_top", lambda *given: tops.append(given[1]) or evaluate(*given))
+    monkeypatch.setattr(Extractor, "is_busy", lambda _: True)
+    assert evaluated(write(FILES), cache=False)[1]["switches"] == {"USE_CUDA": "ON"}
+    assert tops == ["CMakeLists.txt", "src/tool/Makefile"]

@@ -9,7 +9,7 @@ from functools import cached_property
 from hipest.builds.cmake.evaluator import CMake
 from hipest.builds.files import Files, Scripts, is_own, nested
 from hipest.builds.interpreter import Context, TooLargeError
-from hipest.builds.kept import KeptEvaluations, Outcome
+from hipest.builds.kept import KeptEvaluations, Outcome, key_after
 from hipest.builds.make.goals import evaluate_make
 from hipest.builds.make.makefile import ADDED_BY_HAND, IN_GENERATED
 from hipest.builds.meson.evaluator import Meson
@@ -23,7 +23,6 @@ from hipest.model.tree import Tree
 from hipest.model.units import union
 from hipest.rules.builds import BuildWords
 from hipest.rules.ruleset import RuleSet
-from hipest.util.cache import Cache
 from hipest.util.files import decode
 
 SHARED_STEPS = 4_000_000
@@ -42,7 +41,7 @@ class Builds:
         read: Callable[[str], Notes | None],
         rules: RuleSet,
         searched: Mapping[str, BuildFile] | None = None,
-        cache: Cache | None = None,
+        kept: KeptEvaluations | None = None,
     ) -> None:
         """`read` gives the notes of a build file above the scanned folder.
 
@@ -60,7 +59,8 @@ class Builds:
             for path, file in notes.items()
             if any(use.name.partition(".")[0] in packages for use in file.imports)
         ]
-        self._tree, self._kept = tree, KeptEvaluations(cache, self.scripts, files)
+        self._tree, self._kept = tree, kept or KeptEvaluations()
+        self._key = key_after("", (files, self.scripts.given()))
         self._last: dict[str, Outcome] = {}
         self._evaluated: dict[frozenset[tuple[str, str]], EvaluatedBuild] = {}
 
@@ -73,7 +73,9 @@ class Builds:
     @cached_property
     def for_cuda(self) -> EvaluatedBuild:
         """With CUDA on and its rival back ends off. One switch may bring others to light."""
-        chosen: dict[str, str] = {}
+        chosen = dict.fromkeys(self._plain_cuda_options(), "ON")
+        if not chosen.keys() <= self.evaluate(chosen).options.keys():
+            chosen = {}
         for _ in range(_MOST_ROUNDS):
             build = self.evaluate(chosen)
             found = dict(_cuda_switches(build, self._words))
@@ -84,6 +86,17 @@ class Builds:
                 break
             chosen = found | chosen
         return build
+
+    def _plain_cuda_options(self) -> Iterator[str]:
+        """Those that the main file declares, and that may be off. It takes no evaluation to find them."""
+        words, commands = (
+            self._words,
+            (each for top in self.scripts.tops[:1] for each in self.scripts.get(top)),
+        )
+        for name, *rest in (each.arguments for each in commands if each.name == "option" and each.arguments):
+            is_on = words.opposite("".join(rest[1:2]).lstrip('"')) == "OFF"
+            if "cuda" in name.lower() and words.turns_cuda_on(name, "ON") and not is_on:
+                yield name
 
     @cached_property
     def for_amd(self) -> tuple[EvaluatedBuild, dict[str, str]]:
@@ -167,7 +180,8 @@ class Builds:
             switches=dict(switches), run_time_loaders=[*self._loaders]
         )
         steps = SHARED_STEPS
-        with self._kept.outcomes(switches) as fresh:
+        self._key = key_after(self._key, switches)
+        with self._kept.outcomes(self._key, self.scripts) as fresh:
             for top in (top for top in self.scripts.tops if top not in build.files):
                 last = self._last.get(top)
                 if last is None or last.depends_on(switches):

@@ -8,9 +8,9 @@ it, and compared.
 import hashlib
 import io
 import pickle
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import msgspec
 
@@ -18,6 +18,8 @@ from hipest.builds.cmake.values import Joined
 from hipest.builds.files import Scripts
 from hipest.builds.record import BuildTarget, ConverterRun, EvaluatedBuild, Option, Reason, Refusal, Word
 from hipest.util.cache import Cache
+
+_MOST_IN_MEMORY = 8
 
 
 class Outcome(NamedTuple):
@@ -35,6 +37,10 @@ class Outcome(NamedTuple):
         return not self.is_cut_short and any(name in self.asked for name, _ in changed)
 
 
+_Entry = tuple[list[tuple[str, bytes]], dict[str, Outcome]]
+"""The build files outside the scan with their content, and the outcomes."""
+
+
 class _RecordsOnly(pickle.Unpickler):
     """A cache may be shared, so it must not run code. Unlike msgpack, pickle stores a shared list once."""
 
@@ -44,31 +50,33 @@ class _RecordsOnly(pickle.Unpickler):
 
 
 class KeptEvaluations:
-    def __init__(self, cache: Cache | None, scripts: Scripts, files: Iterable[str]) -> None:
-        self._cache, self._scripts = cache, scripts
-        self._history = hashlib.sha256(msgspec.msgpack.encode([*files, scripts.given()]) if cache else b"")
+    """In the cache, and the latest also in memory, for the further scans of one command."""
+
+    def __init__(self, cache: Cache | None = None) -> None:
+        self._cache, self._latest = cache, dict[str, _Entry]()
 
     @contextmanager
-    def outcomes(self, switches: Mapping[str, str]) -> Iterator[dict[str, Outcome]]:
-        """Those of the next evaluation, by top. If none were kept, what the block adds is."""
-        self._history.update(msgspec.msgpack.encode(list(switches.items())))
-        key = f"{self._history.hexdigest()[:40]}-build"
-        if outcomes := self._load(key):
-            yield outcomes
-            return
-        yield outcomes
-        if self._cache and outcomes:
-            outside = [(path, self._content(path)) for path in self._scripts.asked_outside]
-            self._cache.put(key, pickle.dumps((outside, outcomes)))
+    def outcomes(self, key: str, scripts: Scripts) -> Iterator[dict[str, Outcome]]:
+        """Those of one evaluation, by top. If none were kept, what the block adds is."""
+        outside, outcomes = self._latest.pop(key) if key in self._latest else self._load(key)
+        # In order, and up to the first change: an evaluation would read just these.
+        is_kept = outcomes and all(_content(scripts, path) == content for path, content in outside)
+        yield (outcomes := outcomes if is_kept else {})
+        self._latest[key] = [(path, _content(scripts, path)) for path in scripts.asked_outside], outcomes
+        self._latest = dict([*self._latest.items()][-_MOST_IN_MEMORY:])
+        if self._cache and outcomes and not is_kept:
+            self._cache.put(key, pickle.dumps(self._latest[key]))
 
-    def _load(self, key: str) -> dict[str, Outcome]:
+    def _load(self, key: str) -> _Entry:
         if stored := self._cache and self._cache.get(key):
             with suppress(pickle.UnpicklingError, KeyError, ValueError):
-                outside, outcomes = _RecordsOnly(io.BytesIO(stored)).load()
-                # In order, and up to the first change: an evaluation would read just these.
-                if all(self._content(path) == content for path, content in outside):
-                    return dict(outcomes)
-        return {}
+                return cast(_Entry, _RecordsOnly(io.BytesIO(stored)).load())
+        return [], {}
 
-    def _content(self, path: str) -> bytes:
-        return msgspec.msgpack.encode(self._scripts.get(path))
+
+def key_after(earlier: str, inputs: object) -> str:
+    return hashlib.sha256(msgspec.msgpack.encode([earlier, inputs])).hexdigest()[:40] + "-build"
+
+
+def _content(scripts: Scripts, path: str) -> bytes:
+    return msgspec.msgpack.encode(scripts.get(path))

@@ -36,6 +36,7 @@ from hipest.model.place import Place
 from hipest.model.project import Unit
 from hipest.rules.ruleset import RuleSet
 from hipest.util.forks import MOST_FORKED_SOURCES, can_fork, in_fork
+from hipest.util.progress import Progress, counted
 
 _FILE_TOKENS = 1000
 """Putting every check to a file costs as much as so many more tokens in it."""
@@ -73,13 +74,15 @@ class _Checked(NamedTuple):
 
 
 @contextmanager
-def finding_hazards(program: Program, jobs: int) -> Iterator[Callable[[], Hazards]]:
+def finding_hazards(
+    program: Program, jobs: int, progress: Progress | None = None
+) -> Iterator[Callable[[], Hazards]]:
     """Starts the checks, and gives a function that waits for them."""
     sized = [unit for unit in program.project.units if unit.sized]
     own, *others = (partial(check_files, program, share) for share in _shares(sized, jobs))
     with ExitStack() as stack:
         waits = [stack.enter_context(in_fork(task)) for task in others]
-        yield lambda: _gathered(program, sized, ChainMap(own(), *(wait() for wait in waits)))
+        yield lambda: _gathered(program, sized, ChainMap(own(progress), *(wait() for wait in waits)))
 
 
 def _shares(units: list[Unit], jobs: int) -> list[list[int]]:
@@ -112,8 +115,11 @@ def _gathered(program: Program, sized: list[Unit], checked: Mapping[int, _Checke
     return found, list(failed.values())
 
 
-def check_files(program: Program, numbers: list[int]) -> dict[int, _Checked]:
-    checked = {number: found for number in numbers if any(found := _check(program.file(number)))}
+def check_files(
+    program: Program, numbers: list[int], progress: Progress | None = None
+) -> dict[int, _Checked]:
+    each = counted(numbers, len(numbers), progress)
+    checked = {number: found for number in each if any(found := _check(program.file(number)))}
     if len(numbers) > MOST_FORKED_SOURCES:
         program.file.cache_clear()
         gc.collect()  # syntax trees are cycles, and the later stages need their memory

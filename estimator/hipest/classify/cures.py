@@ -154,7 +154,7 @@ class Cures:
         )
 
     def _edit(self, edit: Edit, unit: Unit, part: Part) -> Cure | None:
-        line = unit.facts.snippets.get(part.place.line, part.snippet or "")
+        line = part.snippet or unit.facts.snippet(part.place)
         if edit.done and re.search(edit.done, line):
             return Cure(edit.id, applied=True)
         if edit.widens and part.place.line in self._test_lines(unit):
@@ -262,7 +262,7 @@ def _lane_logic(unit: Unit, project: Project, is_hip: bool) -> Iterator[int]:
     ]
     for place in places:
         live = (is_hip or place.branch in unit.amd_only) and unit.state(place.branch) != State.OFF
-        if live and not re.search(settings.keeps_to_32, facts.snippets.get(place.line, "")):
+        if live and not re.search(settings.keeps_to_32, facts.snippet(place)):
             yield place.line
 
 

@@ -58,8 +58,10 @@ class Classified:
         self._cures = Cures(found.program, self._credit, found.installed, judge, routes.pytorch)
         self._libraries = Libraries(found.named, found.copies, self._suppressions, settings.library_unit)
 
-        files = list(self._files(judge))
-        sites = [site for file in files for site in self._sites(file, members)]
+        units = (found.program.project.units[n] for n, references in found.references.items() if references)
+        self._files = files = [self._file(unit, judge) for unit in units]
+        self._sites_by_file = [list(self._sites(file, members)) for file in files]
+        sites = [site for own in self._sites_by_file for site in own]
         priced = Counter(site.library for site in sites if site.verdict in ("auto", "manual"))
         self.libraries = tuple(
             replace(members.library(use), sites=priced[use.library.name])
@@ -74,17 +76,13 @@ class Classified:
         self.cure_hints = self._cures.hints(sites)
         self.suppression_hints = list(self._suppressions.problems())  # before `what_if` uses more of them
 
-    def _files(self, judge: Judge) -> Iterator[ClassifiedFile]:
-        for number, references in self._found.references.items():
-            if not references:
-                continue
-            unit = self._found.program.project.units[number]
-            own = self._routes.judge_of(unit, judge)
-            parts = self._cures.credited(unit, self._credit.parts(unit, references, own))
-            sites = fold(parts)
-            if self._suppressions:
-                sites = [suppressed(site, unit.path, self._suppressions) for site in sites]
-            yield ClassifiedFile(unit, own, sites, [part for part in parts if part.rule.verdict == "same"])
+    def _file(self, unit: Unit, judge: Judge) -> ClassifiedFile:
+        own = self._routes.judge_of(unit, judge)
+        parts = self._credit.parts(unit, self._found.references[unit.number], own)
+        sites = fold(parts := self._cures.credited(unit, parts))
+        if self._suppressions:
+            sites = [suppressed(site, unit.path, self._suppressions) for site in sites]
+        return ClassifiedFile(unit, own, sites, [part for part in parts if part.rule.verdict == "same"])
 
     def _sites(self, file: ClassifiedFile, members: "_Members") -> Iterator[Site]:
         for parts in file.sites:
@@ -107,15 +105,15 @@ class Classified:
 
     def what_if(self, other: Judge) -> Scenario:
         """The counts under another judge. Nothing says that its GPU or release would cure the `errors`."""
-        files = list(self._files(other))
-        charged = [(site.verdict, site.rule, site.component in self._required) for site in self._errors]
-        for file in files:
-            for parts in file.sites:
-                deciding = worst(parts)
-                library = deciding.ruling.library or parts[0].ruling.library
-                name = library.name if library else None
-                part = self._partition.of(file.unit.number, parts[0].place.branch, name)
-                charged.append((cast(Verdict, deciding.rule.verdict), deciding.rule.id, not part.optional))
+        files, kept, charged = [], [*self._errors], list[tuple[Verdict, str, bool]]()
+        for file, sites in zip(self._files, self._sites_by_file, strict=True):
+            if self._is_judged_alike(file, other):
+                files.append(file)
+                kept += sites
+            else:
+                files.append(self._file(file.unit, other))
+                charged += self._charged(files[-1])
+        charged += ((site.verdict, site.rule, site.component in self._required) for site in kept)
         by_rule = rule_counts((verdict, rule) for verdict, rule, _ in charged)
         first = rule_counts((verdict, rule) for verdict, rule, is_required in charged if is_required)
         libraries = list(map(_Members(self._partition).library, self._libraries.uses(files)))
@@ -132,6 +130,21 @@ class Classified:
             first_port=Charges(sum(first.auto.values()), sum(first.manual.values()), needed, first),
             titles=tuple((rule, other.rules.rules[rule].title) for rule in by_rule.manual),
         )
+
+    def _is_judged_alike(self, file: ClassifiedFile, other: Judge) -> bool:
+        subjects = {reference.subject for reference in self._found.references[file.unit.number]}
+        ours, theirs = file.judge.rule_on, self._routes.judge_of(file.unit, other).rule_on
+        return all(ours(subject) == theirs(subject) for subject in subjects)
+
+    def _charged(self, file: ClassifiedFile) -> Iterator[tuple[Verdict, str, bool]]:
+        """The verdict and rule of each site, and whether the first port needs it."""
+        for parts in file.sites:
+            deciding = worst(parts)
+            library = deciding.ruling.library or parts[0].ruling.library
+            part = self._partition.of(
+                file.unit.number, parts[0].place.branch, library.name if library else None
+            )
+            yield cast(Verdict, deciding.rule.verdict), deciding.rule.id, not part.optional
 
 
 def _unless_own(names: frozenset[str], *parts: Component) -> tuple[str, ...] | None:
@@ -178,7 +191,8 @@ class _Members:
     def library(self, use: Use) -> Library:
         """Its requirements and link flags count only if no code uses it."""
         partition, library = self._partition, use.library
-        parts = {partition.of(unit.number, part.place.branch, library.name) for unit, part in use.in_code}
+        arms = {(unit.number, part.place.branch) for unit, part in use.in_code}
+        parts = {partition.of(*arm, library.name) for arm in arms}
         named = [
             each
             for each in use.named
@@ -188,9 +202,7 @@ class _Members:
             named = use.named or [library]
         parts |= {partition.using(partition.of_line(each.file, each.line), library.name) for each in named}
         names = [self._name(part, library.file, library.line) for part in in_order(parts)]
-        ways = [
-            partition.added_by(unit.number, part.place.branch, library.name) for unit, part in use.in_code
-        ]
+        ways = [partition.added_by(*arm, library.name) for arm in arms]
         ways += [partition.line_added_by(each.file, each.line, library.name) for each in named]
         fixable = library.fixable and all(each.fixable for each in use.named)
         return replace(

@@ -172,7 +172,7 @@ def _obstacle(path: str, extension: Extension, behaviour: PyTorch) -> str | None
 
 
 def _is_followed(include: Include, unit: Unit, target: str, extension: Extension, behaviour: PyTorch) -> bool:
-    if not re.search(behaviour.followed_include, unit.facts.snippets.get(include.place.line, "")):
+    if not re.search(behaviour.followed_include, unit.facts.snippet(include.place)):
         return False
     if not include.angled and joined(posixpath.dirname(unit.path), include.path) == target:
         return True

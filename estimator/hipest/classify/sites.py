@@ -89,6 +89,8 @@ def with_excuses(site: list[Part]) -> list[Part]:
 
 def worst(site: list[Part]) -> Part:
     """An excuse decides for its part. A suppressed part counts too, so that the user's reason is shown."""
+    if len(site) == 1 and not site[0].excuse:
+        return site[0]
     deciding = []
     for part in site:
         if part.suppressed or not part.excuse:
@@ -128,7 +130,7 @@ def as_site(parts: list[Part], file: ClassifiedFile) -> Site:
         cured_in=max(filter(None, releases), key=release_key) if releases and all(releases) else None,
         library=library.name if library else None,
         function=function.name if function else None,
-        snippet=facts.snippets.get(place.line, first.snippet),
+        snippet=first.snippet or facts.snippet(place),
         fingerprint=f"{zlib.crc32(first.subject.symbol.encode()):08x}{place.content:08x}",
         suppressed=deciding.suppressed,
         minutes=0,

@@ -26,6 +26,8 @@ from hipest.util.forks import ENDING_SIGNALS
 from hipest.util.words import count, printable
 
 if TYPE_CHECKING:
+    import rich.progress
+
     from hipest.inputs.disk import DiskTree
     from hipest.pipeline import Scanner
 
@@ -98,6 +100,21 @@ def exit_if_incomplete(number: int, noun: str) -> None:
         raise SystemExit(ExitCode.INCOMPLETE)
 
 
+class _Bar:
+    """Drawn by these calls and not by a thread, which would keep the checks from running in parallel."""
+
+    def __init__(self, bar: "rich.progress.Progress", label: str) -> None:
+        self._bar, self._task = bar, bar.add_task(label, total=None)
+
+    def __call__(self, done: int, total: int, /) -> None:
+        if done == total or done % (total // 50 + 1) == 0:
+            self._bar.update(self._task, completed=done, total=total, refresh=True)
+
+    def begin(self, stage: str) -> None:
+        self._bar.remove_task(self._task)
+        self._task = self._bar.add_task(stage, total=None)
+
+
 @contextmanager
 def progress_bar(label: str) -> Iterator[Callable[[int, int], None] | None]:
     """A callback that draws on standard error, if that is a terminal."""
@@ -108,11 +125,7 @@ def progress_bar(label: str) -> Iterator[Callable[[int, int], None] | None]:
     from rich.progress import Progress
 
     with Progress(console=Console(stderr=True), transient=True, auto_refresh=False) as bar:
-        task = bar.add_task(label, total=None)
-        # Drawn here and not by a thread, which would keep the checks from running in parallel.
-        yield lambda done, total: bar.update(
-            task, completed=done, total=total, refresh=done == total or done % (total // 50 + 1) == 0
-        )
+        yield _Bar(bar, label)
 
 
 def prepare() -> None:

@@ -20,19 +20,30 @@ from hipest.rules.ecosystem import Ecosystem
 from hipest.rules.ruleset import RuleSet
 from hipest.util.groups import group_by
 from hipest.util.paths import folder_of, joined
+from hipest.util.progress import Progress, counted
 
 
 class SetupFiles:
     """The workers start to read these files at once, and `notes` waits for them."""
 
-    def __init__(self, tree: Tree, files: Iterable[str], extractor: Extractor, known: Ecosystem) -> None:
+    def __init__(
+        self,
+        tree: Tree,
+        files: Iterable[str],
+        extractor: Extractor,
+        known: Ecosystem,
+        progress: Progress | None,
+    ) -> None:
         self._tree, self._extractor = tree, extractor
-        self._found = extractor.read(tree, {p: kind for p in files if (kind := known.kind_of(p))}, Notes)
+        kinds = {path: kind for path in files if (kind := known.kind_of(path))}
+        self._coming = counted(extractor.read(tree, kinds, Notes), len(kinds), progress)
+        self._found = dict[str, Notes | str]()
 
     def notes(self, files: Set[str]) -> tuple[dict[str, Notes], list[Skipped]]:
         """Of those among `files`, and of the lists of requirements that they lead to."""
+        self._found.update(self._coming)
         replies = dict[str, Notes | str]()
-        fresh = {path: reply for path, reply in self._found if path in files}
+        fresh = {path: reply for path, reply in self._found.items() if path in files}
         while fresh:
             replies |= fresh
             wanted = sorted(path for path in set(_named_lists(fresh)) - replies.keys() if path in files)

@@ -134,6 +134,12 @@ class Extractor:
             for _ in workers:
                 self._threads.submit(self._ask, [(b"", CPP)])
 
+    def is_busy(self) -> bool:
+        """Whether the workers have more than a moment's work before them."""
+        return (
+            sum(isinstance(each, Future) and not each.done() for each in self._known.values()) > _BATCH_FILES
+        )
+
     def rest(self) -> None:
         """End the threads, so that the process may fork. Further work starts new ones."""
         self._threads.shutdown()

@@ -140,7 +140,6 @@ class Facts(Struct, frozen=True, gc=False):
     has_gpu_code: bool = False
     """It launches a kernel, defines device code or uses a warp operation."""
     suppressions: tuple[SuppressionComment, ...] = ()
-    snippets: Mapping[int, str] = {}
     languages: Mapping[str, int] = {}
     """How many lines it has of each language that is not sized, such as OpenACC."""
     extents: Mapping[str, Extent] = {}
@@ -156,6 +155,10 @@ class Facts(Struct, frozen=True, gc=False):
     def tested(self) -> set[str]:
         """The words of its conditions."""
         return {word for branch in self.branches for word in branch.condition}
+
+    def snippet(self, place: Place) -> str:
+        """The start of its line. A header that the build puts before the file stands on none."""
+        return self.code.lines.snippet(place.line) if self.code and place.line else ""
 
     def function_at(self, place: Place) -> Function | None:
         return self.functions[place.function] if place.function >= 0 else None

@@ -93,6 +93,11 @@ class PackedLines(Struct, frozen=True, array_like=True, gc=False):
     columns: bytes
     storage: Storage | None
 
+    def snippet(self, line: int) -> str:
+        starts, row = unpack(self.starts), line - self.first
+        first, stop = starts[row] - starts[0], starts[row + 1] - starts[0]
+        return self.text[first : min(stop, first + 5 * SNIPPET_WIDTH)].strip()[:SNIPPET_WIDTH]
+
 
 class Lines:
     """The way back from an offset in what the lexer read to a line, column and byte of the file."""
@@ -133,9 +138,7 @@ class Lines:
         return character if self.packed.text.startswith(expected, character - self._starts[0]) else None
 
     def snippet(self, line: int) -> str:
-        row, origin = line - self.packed.first, self._starts[0]
-        first, stop = self._starts[row] - origin, self._starts[row + 1] - origin
-        return self.packed.text[first : min(stop, first + 5 * SNIPPET_WIDTH)].strip()[:SNIPPET_WIDTH]
+        return self.packed.snippet(line)
 
 
 class PackedCode(Struct, frozen=True, array_like=True, gc=False):

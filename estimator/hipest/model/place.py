@@ -55,6 +55,6 @@ class Reference(Struct, frozen=True, gc=False):
     place: Place
     subject: Subject
     snippet: str | None = None
-    """Its line, for a hazard. The facts have only the lines of names and directives."""
+    """Its line, for a hazard. The facts of a Python file have no lines."""
     dropped: bool = False
     """It stands in an argument that a macro throws away in the AMD build."""

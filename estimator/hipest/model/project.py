@@ -225,7 +225,3 @@ class Project(NamedTuple):
     def files(self) -> list[Unit]:
         """The sized files, without the units for code in strings."""
         return [self.units[number] for number in self.numbers.values() if self.units[number].sized]
-
-    def is_embedded(self, unit: Unit) -> bool:
-        """It is code in a string of its file."""
-        return self.numbers[unit.path] != unit.number

@@ -1,7 +1,7 @@
 """A scan from end to end: `reading`, then `analysis`."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property, partial
 from importlib import import_module
 from pathlib import Path
@@ -17,7 +17,8 @@ from hipest.extract.pool import Extractor
 from hipest.inputs.disk import DiskTree
 from hipest.inputs.selection import Inputs
 from hipest.model import SCHEMA_VERSION, Result, Revision, Site, Yardstick
-from hipest.model.notes import Resolved
+from hipest.model.amd_build import BuildFile
+from hipest.model.notes import Notes, Resolved
 from hipest.model.result import Checkout
 from hipest.model.tree import Tree
 from hipest.pipeline.reading import Files, read_files
@@ -29,6 +30,8 @@ from hipest.util.progress import Progress
 from hipest.version import __version__
 
 if TYPE_CHECKING:
+    from hipest.builds.evaluate import Builds
+    from hipest.builds.kept import KeptEvaluations
     from hipest.builds.record import EvaluatedBuild
     from hipest.builds.stand_in import StandIn
     from hipest.classify.routes import Routes
@@ -124,15 +127,54 @@ class Scanner:
         """`added` are the errors that a compiler found, which are planned like the scan's own sites."""
         # The later stages are slow to load, and this process has time for that while the workers read.
         load = partial(import_module, "hipest.pipeline.analysis")
-        files = read_files(tree, self.inputs, self._extractor, self.rules, progress, load)
+        outside = partial(read_outside, tree, self._extractor, self.rules.ecosystem)
+        builds = partial(self._builds, tree, outside)
+        # What this evaluates is kept, so the analysis does not wait for it again.
+        files = read_files(
+            tree,
+            self.inputs,
+            self._extractor,
+            self.rules,
+            progress,
+            load,
+            lambda *given: builds(*given).for_amd,
+        )
         from hipest.checks.setup import Outside
         from hipest.pipeline.analysis import Job, analyse
 
-        outside = partial(read_outside, tree, self._extractor, self.rules.ecosystem)
         others = Outside(self._installed, checkouts)
-        job = Job(tree, files, self.settings, self.inputs, self.judge, outside, others, self._cache)
+        job = Job(
+            tree,
+            files,
+            self.settings,
+            self.inputs,
+            self.judge,
+            outside,
+            others,
+            self._cache,
+            builds(files.listing.files, files.notes, files.searched_builds),
+            progress,
+        )
         blank = self._blank(tree, files.sources.revision)
         return Scan(*analyse(job, blank, added, what_if=what_if), list(files.compat), files)
+
+    @cached_property
+    def _evaluations(self) -> "KeptEvaluations":
+        from hipest.builds.kept import KeptEvaluations
+
+        return KeptEvaluations(self._cache)
+
+    def _builds(
+        self,
+        tree: Tree,
+        outside: Callable[[str], Notes | None],
+        files: list[str],
+        notes: dict[str, Notes],
+        searched: dict[str, BuildFile],
+    ) -> "Builds":
+        from hipest.builds.evaluate import Builds
+
+        return Builds(tree, files, notes, outside, self.rules, searched, self._evaluations)
 
     def yardstick(self, tree: Tree) -> Yardstick:
         settings, target = self.settings, self.judge.target

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
+import networkx  # noqa: F401 - it loads while the workers read, and not when resolve needs it
 from msgspec.structs import replace
 
 from hipest.builds.amd import BuildFiles
@@ -44,6 +45,7 @@ from hipest.resolve.names import find_references
 from hipest.resolve.project import resolve_project
 from hipest.util.cache import Cache
 from hipest.util.forks import MOST_FORKED_SOURCES, jobs_for
+from hipest.util.progress import Progress, begin
 
 
 class Job(NamedTuple):
@@ -58,6 +60,8 @@ class Job(NamedTuple):
     """Reads a build file that lies above the tree."""
     others: Outside
     cache: Cache | None
+    builds: Builds
+    progress: Progress | None
 
 
 class _Resolved(NamedTuple):
@@ -80,6 +84,7 @@ def analyse(
     found, dependencies, skipped = _check(job, resolved, errors)
     if not skipped and _is_empty(job, found) and not dependencies.gaps:
         raise NothingToScanError(nothing_found(job.tree, job.files.listing))
+    begin(job.progress, "Judging the sites")
     partition = _divide(job, resolved, found, dependencies)
     routes = _routes(job, resolved, partition)
     classified = Classified(found, partition, job.judge, routes, job.settings)
@@ -107,6 +112,7 @@ def analyse(
         not_sized=(*_not_sized(job, resolved, skipped), *dependencies.gaps),
         skipped=tuple(skipped),
     )
+    begin(job.progress, "Planning")
     unpriced = with_checkouts(unpriced, job.others.checkouts)
     evidence = Evidence(
         resolved.project,
@@ -132,10 +138,9 @@ def analyse(
 def _resolve(job: Job) -> _Resolved:
     tree, files, settings, rules = job.tree, job.files, job.settings, job.judge.rules
     sized, context = files.sources.sized | as_sources(files.notes), files.sources.context
-    builds = Builds(
-        tree, files.listing.files, files.notes, job.outside, rules, files.searched_builds, job.cache
-    )
-    build_files = BuildFiles(builds, files.searched_builds, rules, settings.amd_build)
+    begin(job.progress, "Evaluating the build")
+    build_files = BuildFiles(job.builds, files.searched_builds, rules, settings.amd_build)
+    begin(job.progress, "Following includes")
     options = [f"-D{name}" for name in settings.defines] + [f"-U{name}" for name in settings.undefines]
     has_script = has_extension_script(tree, files.notes, job.outside)
     undefined = (
@@ -146,7 +151,7 @@ def _resolve(job: Job) -> _Resolved:
     project = resolve_project(
         sized, context, rules, macros, build_files, job.inputs.include_dirs, files.built
     )
-    build, skips_kernels = builds.sized(project, settings.optional)
+    build, skips_kernels = job.builds.sized(project, settings.optional)
     project = with_kernels_weighed(project, skips_kernels)
     stand_in = StandIn(build_files, files.notes, files.compat, rules)
     return _Resolved(
@@ -170,7 +175,7 @@ def _check(
     notes = resolved.build_files.with_answers(files.notes)
     processes = jobs_for(job.settings.jobs) if len(files.sources.sized) <= MOST_FORKED_SOURCES else 1
     # What needs no hazards is done while other processes look for them.
-    with finding_hazards(program, processes) as wait_for_hazards:
+    with finding_hazards(program, processes, begin(job.progress, "Checking the code")) as wait_for_hazards:
         advisories, named, dependencies = check_setup(
             notes,
             files.own,

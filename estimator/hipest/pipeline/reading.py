@@ -1,7 +1,8 @@
 """The first two stages of a scan: inputs and extract."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import replace
+from functools import partial
 from itertools import chain
 from types import SimpleNamespace
 from typing import NamedTuple, cast
@@ -21,10 +22,10 @@ from hipest.model.compat import Compat
 from hipest.model.facts import Facts
 from hipest.model.notes import Notes
 from hipest.model.tree import Listing, Tree
-from hipest.resolve.copies import copy_gaps, library_copies, outside_copies, own_files
+from hipest.resolve.copies import copy_gaps, library_copies, may_hold_copies, outside_copies, own_files
 from hipest.rules.ruleset import RuleSet
 from hipest.rules.schema import KnownLibrary
-from hipest.util.progress import Progress, counted
+from hipest.util.progress import Progress, begin, counted
 
 
 class Files(NamedTuple):
@@ -46,6 +47,37 @@ class Files(NamedTuple):
     passed_over: list[NotSized]
 
 
+class _BuildFiles:
+    """With the Python, package and container files. The workers start at once, and `read` waits for them."""
+
+    def __init__(
+        self,
+        tree: Tree,
+        inputs: Inputs,
+        extractor: Extractor,
+        rules: RuleSet,
+        progress: Progress | None,
+        own: list[str],
+    ) -> None:
+        self._others = [path for path in own if not inputs.is_c_family(path)]
+        self._makefiles = [
+            path for path in own if rules.ecosystem.kind_of(path) == "make"
+        ]  # `Makefile.hip` too
+        progress = begin(progress, "Reading other files")
+        self._setup = SetupFiles(
+            tree, [*self._others, *self._makefiles], extractor, rules.ecosystem, progress
+        )
+        self._coming = extractor.read(tree, unparsed_builds(tree, own, rules), BuildFile)
+        self._searched = dict[str, BuildFile]()
+
+    def read(self, sources: Collection[str]) -> tuple[dict[str, Notes], list[Skipped], dict[str, BuildFile]]:
+        # A file that cannot be read shows no AMD build, which errs on the side of more work.
+        self._searched.update((path, reply) for path, reply in self._coming if not isinstance(reply, str))
+        return *self._setup.notes(
+            set(self._others).difference(sources).union(self._makefiles)
+        ), self._searched
+
+
 def read_files(
     tree: Tree,
     inputs: Inputs,
@@ -53,8 +85,9 @@ def read_files(
     rules: RuleSet,
     progress: Progress | None,
     meanwhile: Callable[[], object],
+    evaluate: Callable[[list[str], dict[str, Notes], dict[str, BuildFile]], object],
 ) -> Files:
-    """`meanwhile` is called once the workers have the sources."""
+    """While the workers read the sources, `meanwhile` is called, and `evaluate` if the build is known."""
     extractor.warm_up(whole_folder=tree.starts == [""])
     listing = tree.listing()
     set_aside_converted(tree, listing, rules.data.pytorch)
@@ -62,8 +95,17 @@ def read_files(
     built = inputs.built(tree, listing)
     paths = inputs.sources(listing, built)
 
+    # The build files of a library's copy are not read, and only the sources show what is a copy.
+    start = partial(_BuildFiles, tree, inputs, extractor, rules, progress)
+    early = None if may_hold_copies(listing.files, rules) else start(own_files(listing.files, (), rules))
     results = extractor.extract(tree, paths)
     meanwhile()
+    if early:
+        notes, _, searched = early.read(())
+        if extractor.is_busy():
+            begin(progress, "Evaluating the build")
+            evaluate(listing.files, notes, searched)
+    begin(progress, "Reading sources")
     added = extractor.extract(cast(Tree, SimpleNamespace(read=additions.get)), list(additions))
     added = (
         (path, facts if isinstance(facts, str) else structs.replace(facts, generated=True))
@@ -79,19 +121,14 @@ def read_files(
     sources = replace(sources, sized=sized, context=outside_copies(sources.context, copies, rules))
 
     own = own_files(listing.files, copies, rules)
-    others = [path for path in own if not (inputs.is_c_family(path) or path in sized)]
-    makefiles = [path for path in own if rules.ecosystem.kind_of(path) == "make"]  # `Makefile.hip` too
-    setup_files = SetupFiles(tree, [*others, *makefiles], extractor, rules.ecosystem)
-    replies = extractor.read(tree, unparsed_builds(tree, own, rules), BuildFile)
+    build_files = early or start(own)
     installed = rules.ecosystem.pattern("foreign").search
     rest = (
         path for path in listing.files if not (path in sized or inputs.is_c_family(path) or installed(path))
     )
     languages, unopened = extract_other_files(tree, rest, listing.files, extractor, rules)
     copied |= {path: languages.pop(path) for path in list(languages) if path.startswith(tuple(copies))}
-    notes, unread = setup_files.notes({*others, *makefiles})
-    # A file that cannot be read shows no AMD build, which errs on the side of more work.
-    searched = {path: reply for path, reply in replies if not isinstance(reply, str)}
+    notes, unread, searched = build_files.read(sized)
     extractor.rest()
     skipped = sorted(listing.skipped + sources.skipped + unread + unopened + inputs.absent(tree))
     skipped, passed_over = inputs.set_aside(tree, listing, skipped)

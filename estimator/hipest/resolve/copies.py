@@ -46,6 +46,12 @@ def library_copies(files: Mapping[str, Facts], rules: RuleSet, project_name: str
     }
 
 
+def may_hold_copies(paths: Iterable[str], rules: RuleSet) -> bool:
+    """By their names alone. If not, no whole folder is a copy."""
+    endings = tuple(f"/{marker}" for library in rules.data.library for marker in library.markers)
+    return any(f"/{path}".endswith(endings) for path in paths)
+
+
 def _is_library(
     files: Mapping[str, Facts], marker: str, headers: str, library: KnownLibrary, rules: RuleSet
 ) -> bool:

@@ -118,7 +118,7 @@ class IncludeGraph:
         self._edges = self._forced + [(s.number, n) for s in sources for n in s.included()]
         self.order = leaves_first(len(sources), self._edges)
         """Each group of files that include one another comes after those that it includes."""
-        self.written = visibility(len(sources), self._edges)
+        self.written = visibility(len(sources), self._edges, self.order)
 
     def visible(self, units: Sequence[Unit]) -> tuple[Visibility, Visibility]:
         """What is certain to be seen, and what may be."""
@@ -142,13 +142,13 @@ class IncludeGraph:
         return tuple(units)
 
 
-def visibility(count: int, edges: list[tuple[int, int]]) -> Visibility:
+def visibility(count: int, edges: list[tuple[int, int]], order: list[list[int]] | None = None) -> Visibility:
     includes: list[list[int]] = [[] for _ in range(count)]
     includers: list[list[int]] = [[] for _ in range(count)]
     for source, target in edges:
         includes[source].append(target)
         includers[target].append(source)
-    order = leaves_first(count, edges)
+    order = order or leaves_first(count, edges)
 
     closure: list[Units] = [NO_UNITS] * count
     for group in order:

@@ -58,7 +58,7 @@ def extract_embedded(source: Source, vocabulary: Vocabulary) -> Facts:
 def _facts(code: Code) -> Facts:
     finder, words = NameFinder(code), code.rules.words
     gpu_words = words["device_qualifiers"] | words["masked"] | words["votes"] | words["shuffles"]
-    facts = Facts(
+    return Facts(
         branches=tuple(describe_branches(code)),
         functions=tuple(_functions(code)),
         includes=tuple(code.layout.includes),
@@ -73,10 +73,6 @@ def _facts(code: Code) -> Facts:
         suppressions=tuple(in_cpp(code.source.text, *code.lexed, code.source.line)),
         incomplete=finder.incomplete or None,
     )
-    kinds = (facts.branches[1:], facts.includes, facts.definitions)
-    lines = {fact.place.line for kind in kinds for fact in kind}
-    lines.update(place.line for places in facts.names.values() for place in places)
-    return replace(facts, snippets={line: code.source.snippet(line) for line in sorted(lines)})
 
 
 def _functions(code: Code) -> Iterator[Function]:

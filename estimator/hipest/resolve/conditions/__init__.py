@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from msgspec.structs import replace
 
@@ -56,6 +56,8 @@ class _Preprocessor:
         """The words of the conditions, and all that those expand to."""
         self._included = {target for source in sources for target in (*source.targets, *source.forced)}
         self._assumed: dict[str, Tokens] = {}
+        self._files: dict[int | None, FileBranches] = {}
+        """As the last round left them."""
 
     def decide(self) -> _Decided:
         asked = self._asked_headers()
@@ -74,7 +76,7 @@ class _Preprocessor:
         """
         for _ in range(_MOST_ROUNDS):
             self._assumed |= fresh
-            units = self._graph.with_unreached(self._run())
+            units = self._graph.with_unreached(self._run(fresh))
             fresh = {
                 name: body
                 for name, definitions in self._definitions.items()
@@ -106,17 +108,39 @@ class _Preprocessor:
         is_foreign = name in self._vendors.in_build or name.startswith("__") or is_hips
         return not (name in self._assumed or is_foreign)
 
-    def _run(self) -> list[Unit]:
-        """Each file is read after those that it includes."""
+    def _run(self, fresh: Iterable[str]) -> list[Unit]:
+        """Each file is read after those that it includes, and again only if the `fresh` macros reach it."""
         files: dict[int | None, FileBranches] = {}
+        before, changed, starts = self._files, set[int](), {}
+        affected = self._leading_to(fresh) if before else set()
         usual = self._macros("")
         common = self._assumed | usual  # most files can share it
         for source in (self._sources[number] for group in self._graph.order for number in group):
             given = self._macros(source.path)
-            fixed = common if given is usual else self._assumed | given
+            fixed = starts[source.number] = common if given is usual else self._assumed | given
+            old, headers = before.pop(source.number, None), (*source.targets, *source.forced)
+            if (
+                old
+                and given is usual
+                and changed.isdisjoint(headers)
+                and affected.isdisjoint(source.facts.tested())
+            ):
+                files[source.number] = old
+                continue
             followed = self._followed if source.number in self._included else self._needed_by(source, fixed)
-            files[source.number] = FileBranches(source, files, fixed, self._vendors, followed)
-        return [files[source.number].unit() for source in self._sources]
+            new = files[source.number] = FileBranches(source, files, fixed, self._vendors, followed)
+            if old and (old.defined, old.is_hip) != (new.defined, new.is_hip):
+                changed.add(source.number)
+        self._files = files
+        return [files[source.number].unit(starts[source.number]) for source in self._sources]
+
+    def _leading_to(self, macros: Iterable[str]) -> set[str]:
+        """These, and the words that may expand to one. `__has_include(<a.h>)` counts by its first."""
+        users = defaultdict(list)
+        for name, words in (*self._body_words.items(), *self._macros("").items(), *self._assumed.items()):
+            for word in words:
+                users[word].append(name)
+        return reached((name.partition("(")[0] for name in macros), lambda word: users.get(word, ()))
 
     def _needed_by(self, source: Source, fixed: Mapping[str, Tokens]) -> frozenset[str]:
         """A header may have thousands of macros. A file that none includes takes only those that it tests."""

@@ -59,12 +59,13 @@ class FileBranches:
             else:
                 self._define(event, branch)
 
-    def unit(self) -> Unit:
+    def unit(self, fixed: dict[str, Tokens]) -> Unit:
+        """`fixed` may have more macros than it was read with, if they change none of its branches."""
         # Most files have no such arms, and empty sets of their own would be a tenth of a scan's memory.
         return Unit(  # type: ignore[misc]
             *astuple(self._source),
             states=tuple(self._states),
-            macros=MappingProxyType(ChainMap(self._fixed, self.defined)),
+            macros=MappingProxyType(ChainMap(fixed, self.defined)),
             nvidia_tests=tuple(self._nvidia_tests),
             too_complex=tuple(self._too_complex),
             amd_arms=frozenset(self._amd_arms) or _NO_ARMS,
