@@ -32,9 +32,11 @@ from hipest.cpp.syntax.nodes import (
     Node,
     Subscript,
     Unary,
+    remembered,
 )
 from hipest.model.project import NvidiaTest, State
 from hipest.rules.ruleset import RuleSet
+from hipest.util.graph import reached
 
 _LONGEST_ARM = 1500  # tokens. A longer one is not read, and its test stays manual.
 
@@ -351,9 +353,14 @@ def _falls_short(hip: Arm, lost: Arm) -> bool:
 
 def _effects(arm: Arm) -> set[str]:
     """With those of the functions that it calls."""
-    called = [each for call in arm.calls for each in definitions(callees(call))]
+    called = list(reached((each for call in arm.calls for each in definitions(callees(call))), _called_by))
     text, patterns = " ".join([*arm.words, *_bodies(called)]), arm.file.rules.patterns
     return {kind for kind in ("prints", "stops", "is_atomic") if patterns[kind].search(text)}
+
+
+@remembered(list[FunctionDecl]())
+def _called_by(function: FunctionDecl) -> list[FunctionDecl]:
+    return [each for call in function.walk() if isinstance(call, Call) for each in definitions(callees(call))]
 
 
 def _only_stops(arm: Arm) -> bool:
