@@ -60,6 +60,7 @@ def test_every_other_byte_is_kept(fix, mark, codec, newline, comment):
     ("top", "middle", "end"),
     [
         ("// Licence\n#ifndef A_H\n#define A_H\n", "", "#endif\n"),
+        ("#if !defined(A_H)\n#define A_H\n", "", "#endif\n"),
         ("/* Licence\n*/\n#pragma once\n", "", ""),
         ("", "#ifndef N\n#define N 4\n#endif\n", ""),
     ],

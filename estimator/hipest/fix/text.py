@@ -71,6 +71,7 @@ class StoredText:
 
 
 _STATEMENT_END = re.compile(r"\s*;(?:[ \t]*(?://[^\r\n\\]*)?(?:\r\n|\n|\r))?")
+_GUARD = re.compile(r"# (?:ifndef|if ! defined)(?: \()? (\w+)(?: \))? # define \1\b")
 _DIRECTIVE = re.compile(r"#\s*(?:(?P<opens>if)|(?P<closes>endif)|(?P<next>el)|(?:line\s+)?(?P<line>\d+))")
 
 
@@ -98,7 +99,7 @@ class FileLayout:
             return self._after(file.line_of(starts[2]))
         first = file.line_of(starts[0])
         if self._has_guard():
-            return self._after(file.line_of(starts[5]))
+            return self._after(file.line_of(starts[tokens.index("define") + 1]))
         return 1 if self._is_in_comment(first) else first
 
     def bottom(self) -> int:
@@ -107,7 +108,7 @@ class FileLayout:
 
     def _has_guard(self) -> bool:
         tokens, first = self._lexed.text, self._file.line_of(self._lexed.start[0])
-        is_guard = tokens[:6] == ["#", "ifndef", *tokens[2:3], "#", "define", *tokens[2:3]]
+        is_guard = bool(_GUARD.match(" ".join(tokens[:11])))
         return is_guard and [*self._ways_out([first + 1])][:1] == [self._last]
 
     def macro_around(self, offset: int) -> range | None:
