@@ -100,7 +100,8 @@ template <class T> void try_all(const Shape& shape, const Format& format) {
         how.filterMode = filters ? cudaFilterModeLinear : cudaFilterModePoint;
         how.readMode = format.as_fraction ? cudaReadModeNormalizedFloat : cudaReadModeElementType;
         how.normalizedCoords = normalized;
-        if (shape.fetch != VOLUME) how.borderColor[0] = how.borderColor[3] = bits == 32 ? 0.3f : 1;
+        if (shape.fetch != VOLUME)
+          for (float& colour : how.borderColor) colour = next() % 4 ? next() / 1.7e9f - 1.2f : next() % 2;
         cudaTextureObject_t texture;
         if ((is_refused = cudaCreateTextureObject(&texture, &where, &how, nullptr) != cudaSuccess)) break;
         sample<<<1, POINTS>>>(texture, shape.fetch, points, results + mode * POINTS);
