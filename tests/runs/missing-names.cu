@@ -6,6 +6,7 @@
 // Shows: float-sincos fast-tanh aligned-vectors pipeline-copies leaked-macros
 // Shows: half half-names bfloat16 bfloat16-from-float bfloat16-constants half-atomics half2-min-max
 // Shows: raw-pair-to-floats drop-register allow-narrowing keep-own-definition mark-the-bits failing-calls
+// Shows: reach-the-bits
 #include <cuda.h>
 #include <cuda_bf16.h>
 #include <cuda_fp16.h>
@@ -63,6 +64,9 @@ __global__ void reals(float x) {
   printf("%g %g %g %g\n", __low2float(pair_total), __high2float(pair_total), float(total), float(both.y));
   const unsigned bits = x * 0x3000;
   const __half2_raw raw = {(unsigned short)bits, (unsigned short)(bits + 0x400)};
+  __half2_raw swapped;
+  swapped.x = raw.y, swapped.y = raw.x + 1;
+  printf("%x %x\n", swapped.x, static_cast<__half2_raw>(__half2(swapped)).y);
   printf("%g %g\n", __internal_halfraw2_to_float2(raw).x, __internal_halfraw2_to_float2(raw).y);
 }
 

@@ -9,8 +9,8 @@ from hipest.checks.check import Hazard, check, one_for_each_statement
 from hipest.checks.dialect.host_code import is_toolkit_call
 from hipest.cpp.macros import as_written, expanded_calls, meanings, nodes_in
 from hipest.cpp.program import CppFile
-from hipest.cpp.semantics.flow import follow, initialised_by, reappearances, receiving_type
-from hipest.cpp.semantics.meaning import callees, declarations, type_of
+from hipest.cpp.semantics.flow import follow, initialised_by, parameters_for, reappearances, receiving_type
+from hipest.cpp.semantics.meaning import callees, declarations, declared_type, returning_function, type_of
 from hipest.cpp.semantics.values import value_of
 from hipest.cpp.semantics.variables import given_values, names_of_type, variable_of
 from hipest.cpp.syntax.nodes import (
@@ -18,12 +18,16 @@ from hipest.cpp.syntax.nodes import (
     Call,
     Cast,
     Conditional,
+    Decl,
+    FunctionDecl,
     Identifier,
+    InitList,
+    Jump,
     MacroDecl,
+    Member,
     Node,
     Subscript,
     Unary,
-    VarDecl,
 )
 
 _EXPONENT = re.compile(r"[\d.]+[eE][-+]?(\d{1,4})[fF]?")
@@ -36,6 +40,8 @@ class _Range(NamedTuple):
     high: float
     is_assumed: bool = False
     """A signed variable went into it, which was taken not to be negative."""
+    earlier: tuple[Node, ...] = ()
+    """Where it was read on the way, which a recursion leads back to."""
 
 
 @check("result-sign", "possible-result-sign")
@@ -65,9 +71,10 @@ def _signed_uses(value: Node, span: _Range) -> Iterator[bool]:
     """For each use that the sign can change, whether a value that shows it is in sight."""
     user = (value := as_written(value)).parent
     variable, receiver = initialised_by(value), receiving_type(value)
-    if variable and _is_deduced(variable):
-        for read in reappearances(value):
-            yield from _signed_uses(read, span)
+    function = returning_function(user) if isinstance(user, Jump) else None
+    if any(map(_is_deduced, filter(None, [variable, function, *parameters_for(value)]))):
+        for read in (each for each in reappearances(value) if each not in span.earlier):
+            yield from _signed_uses(read, span._replace(earlier=(*span.earlier, read)))
     elif receiver.bits and not (isinstance(user, Binary) and user.sign in ("/=", "%=")):
         if (receiver.is_floating or receiver.bits == 64) and (span.low < 0 or span.is_assumed):
             yield span.low < 0
@@ -96,7 +103,7 @@ def _in_operation(user: Binary, value: Node, span: _Range) -> Iterator[bool]:
             yield low < 0 or (sign in "/%" and user.right is value and kind.is_signed)
         if sign not in ("<", ">") and not user.sign.endswith("="):
             left, right = (span, other) if user.left is value else (other, span)
-            yield from _signed_uses(user, _Range(*_bounds(sign, left, right), is_assumed))
+            yield from _signed_uses(user, _Range(*_bounds(sign, left, right), is_assumed, span.earlier))
 
 
 def _is_unsigned_on_both(node: Node) -> bool:
@@ -105,8 +112,11 @@ def _is_unsigned_on_both(node: Node) -> bool:
     return type_of(node).name == "unsigned" and not any(nodes_in(source, node.rules.words["other_signs"]))
 
 
-def _is_deduced(variable: VarDecl) -> bool:
-    return variable.written is not None and variable.written.built_in == ["auto"]
+def _is_deduced(declared: Decl) -> bool:
+    """Whether it takes the type of what it is given."""
+    if isinstance(declared.parent, FunctionDecl) and declared_type(declared).parameter:
+        return True
+    return declared.written is not None and declared.written.built_in == ["auto"]
 
 
 def _bounds(sign: str, left: _Range, right: _Range) -> tuple[float, float]:
@@ -156,6 +166,24 @@ def unclamped_casts(file: CppFile) -> Iterator[Hazard]:
             kind = type_of(value)
             if kind.name in halves and not kind.is_pointer and not kind.declaration:
                 yield Hazard("unclamped-cast", value, kind.name)
+
+
+@check("raw-pair-part")
+def raw_pair_parts(file: CppFile) -> Iterator[Hazard]:
+    pairs = file.rules.words["raw_pairs"]
+    for part in file.members(frozenset("xy")) if file.has(pairs) else ():
+        kind = type_of(part.owner)
+        if kind.name in pairs and not kind.declaration and not _is_used_as_raw_half(part):
+            yield Hazard("raw-pair-part", part, kind.name)
+
+
+def _is_used_as_raw_half(part: Member) -> bool:
+    """As code for HIP does: it takes the part's own member, also by a macro, or keeps it in such a type."""
+    users = meanings(part.call) if part.call else [part.parent]
+    if any(isinstance(user, Member) and user.owner.words == part.words for user in users):
+        return True
+    is_in_braces = isinstance(part.parent, InitList)
+    return not is_in_braces and receiving_type(part).name in part.rules.words["raw_halves"]
 
 
 @check("ignored-bound")
