@@ -292,6 +292,15 @@ KERNELS = {
         "if (!lane) atomicAdd(y, s[t]);",
         "lanes-differ",
     ),
+    "a vote under a mask of 32 bits": (
+        "unsigned below = y[n + lane]; y[i] = __popcll(__ballot(v) & below);",
+        "truncated-vote",
+    ),
+    "a stride of 32 in a longer sum": ("y[n + warp * 32 + lane] = __shfl_xor(v, 1);", "lane-stride"),
+    "a sum that takes one step twice": (
+        f"{SUM} if (lane == 0 || lane == 32) atomicAdd(y + n, v);",
+        "lanes-differ",
+    ),
     "a lock in an endless loop": (
         "if (t % 32) return; for (;;) if (!atomicCAS(y, 0, 1)) break;",
         "wavefront-lock",
@@ -318,3 +327,26 @@ def test_idioms_of_whole_wavefronts(scan, body, rule):
     sites = scan(helper + kernel + "void run(int* y) { k<<<2, 256>>>(y, 9); }").sites
     found = {site.rule for site in sites if site.verdict == "manual" and site.line == 2}
     assert rule in found if rule else not found
+
+
+def test_a_constant_that_is_64_for_amd_is_the_wave_size_whatever_its_name(scan):
+    code = """
+        #include <hip/hip_runtime.h>
+        #ifdef __HIP_PLATFORM_AMD__
+        #define TEAM 64
+        #else
+        #define TEAM 32
+        #endif
+        __global__ void k(int* y, int n) {
+          for (int at = threadIdx.x % TEAM; at < n; at += 32) y[at]++; // expect: lane-stride
+          for (int at = threadIdx.x % TEAM; at < n; at += TEAM) y[at]++; // expect: nothing
+        }
+    """
+    check(scan, code)
+
+
+@pytest.mark.parametrize(("kernels", "rule"), [(3, "groups-of-32"), (150, "shuffle-loop")])
+def test_a_helper_with_more_callers_than_are_run_is_not_taken_for_harmless(scan, kernels, rule):
+    helper = "__device__ int sum(int v) { for (int d = 16; d; d /= 2) v += __shfl_xor(v, d); return v; }\n"
+    users = (f"__global__ void k{n}(int* y) {{ *y = sum(y[threadIdx.x]); }}\n" for n in range(kernels))
+    assert [site.rule for site in scan(helper + "".join(users)).sites if site.line == 1] == [rule]

@@ -20,6 +20,7 @@ from hipest.cpp.lanes.analysis import is_for_lower_lanes
 from hipest.cpp.lanes.threads import (
     LANE_BITS,
     WARP,
+    chosen_sizes,
     counts_threads,
     is_thread_index,
     is_wave_size,
@@ -154,7 +155,7 @@ def _last_lanes(function: Node) -> Iterator[Hazard]:
 @lane_check("lane-stride", "lane-indexed-array", "warp-size-constant")
 def strides_and_arrays(file: CppFile) -> Iterator[Hazard]:
     """A lane of the real wavefront, used with a stride or an array that was made for 32."""
-    words = file.rules.words["wave_size"] | file.rules.words["lane_index"]
+    words = file.rules.words["wave_size"] | file.rules.words["lane_index"] | chosen_sizes(file.program)
     if not file.sees(words):
         return
     for node in _candidates(file):
@@ -201,6 +202,7 @@ def _stride(node: Binary) -> Node | None:
         return None
     for lane in filter(is_wavefront_lane, node.parts):
         product = node.other(lane)
+        product = product.right if isinstance(product, Binary) and product.sign == "+" else product
         if isinstance(product, Binary) and product.sign == "*":
             return next((factor for factor in product.parts if usual_value(factor) == WARP), None)
         if isinstance(product, Binary) and product.sign == "<<" and usual_value(product.right) == LANE_BITS:

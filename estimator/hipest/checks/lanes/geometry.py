@@ -8,10 +8,12 @@ from hipest.cpp.lanes.threads import (
     LANE_BITS,
     WARP,
     WAVEFRONT,
+    chosen_sizes,
     is_wave_size,
     sources,
     usual_value,
     value_on,
+    wave_size_names,
 )
 from hipest.cpp.macros import as_written, nodes_in, position
 from hipest.cpp.program import CppFile, Program, file_of
@@ -46,7 +48,7 @@ _THREADS, _METHOD = 1, 3
 
 @once
 def _kernels_by_wave_size(program: Program) -> frozenset[str]:
-    words = program.rules.words["wave_size"]
+    words = program.rules.words["wave_size"] | chosen_sizes(program)
     return device_functions_using(program, words | program.macros_using(words), kernels=True)
 
 
@@ -85,7 +87,7 @@ def rows_of_32(file: CppFile) -> Iterator[Hazard]:
 
 
 def _operations_on_wave_size(kernel: FunctionDecl) -> Iterator[Binary]:
-    for size in filter(is_wave_size, nodes_in(kernel, kernel.rules.words["wave_size"])):
+    for size in filter(is_wave_size, nodes_in(kernel, wave_size_names(file_of(kernel).program))):
         if isinstance(user := as_written(size).parent, Binary) and user.sign not in COMPARISONS:
             yield user
 

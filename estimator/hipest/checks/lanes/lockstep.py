@@ -87,11 +87,10 @@ def _in_both_arms(file: CppFile, operations: frozenset[str]) -> Iterator[tuple[I
     choices = (file.node_at(at) for at in file.find_any(_CHOICES) if uses[file.body_number(at)] > 1)
     for choice in (each for each in choices if isinstance(each, If | Conditional) and is_live(each)):
         first, second = _arms(choice)
-        if (ours := _leads(first, operations)) and depends_on_thread(choice.condition):
-            theirs = _leads(second, operations)
-            yield from (
-                (choice, ours[name], theirs[name]) for name in sorted(ours.keys() & theirs.keys())[:1]
-            )
+        ours = _leads(first, operations)
+        theirs = _leads(second, operations) if ours else {}
+        if (name := min(ours.keys() & theirs.keys(), default="")) and depends_on_thread(choice.condition):
+            yield choice, ours[name], theirs[name]
 
 
 def _arms(choice: If | Conditional) -> tuple[Iterable[Node], Iterable[Node]]:
@@ -116,14 +115,19 @@ def _leads(code: Iterable[Node], operations: frozenset[str]) -> dict[str, Call]:
     """The operations for all lanes that some code leads to, each with the first call that does."""
     found: dict[str, Call] = {}
     for part in code:
-        names = names_leading_to(file_of(part).program, operations)
+        program = file_of(part).program
+        names = names_leading_to(program, operations)
         for call in (name.called for name in nodes_in(part, names) if name.called and is_live(name)):
             functions = reached(definitions(callees(call)), partial(called_by, names=names))
-            inner = (name.called for each in functions for name in nodes_in(each, operations))
-            for operation in filter(None, (call, *inner)):
-                if operation.name in operations and _names_all_lanes(operation):
-                    found.setdefault(operation.name, call)
+            inner = {name for each in functions for name in program.shared(_operations_in, each, operations)}
+            own = {call.name} & operations if _names_all_lanes(call) else frozenset()
+            found = dict.fromkeys(inner | own, call) | found
     return found
+
+
+def _operations_in(code: Node, operations: frozenset[str]) -> set[str]:
+    calls = (name.called for name in nodes_in(code, operations))
+    return {call.name for call in calls if call and _names_all_lanes(call)}
 
 
 def _names_all_lanes(call: Call) -> bool:
@@ -147,9 +151,11 @@ def waits(file: CppFile) -> Iterator[Hazard]:
         if lists["polls"].isdisjoint(words) or not lists["lock_calls"].isdisjoint(words):
             continue
         is_shared = not lists["shared_qualifiers"].isdisjoint(words) and "if" not in loop.body.words
-        if is_shared or (_may_be_set_nearby(polled, loop) and waits_for_own_wavefront(loop)):
+        if answer := is_shared or (_may_be_set_nearby(polled, loop) and waits_for_own_wavefront(loop)):
             yield Hazard("warp-wait", loop, "spin-wait")
-        elif any(map(_has_varying_index, polled)) and not is_for_one_lane(polled[0], WAVEFRONT):
+        elif answer is None or (
+            any(map(_has_varying_index, polled)) and not is_for_one_lane(polled[0], WAVEFRONT)
+        ):
             yield Hazard("possible-warp-wait", loop, "spin-wait")
 
 
@@ -241,7 +247,9 @@ def _spinning_loop(attempt: Call) -> Loop | None:
 def _may_run_on_the_device(node: Node) -> bool:
     """A macro that the project does not define may hide the attribute; a file's kind then tells."""
     space, unit = space_at(node), file_of(node).unit
-    return space in ("device", "both") or (space == "unknown" and unit.extension in (".cu", ".cuh", ".hip"))
+    return space in ("device", "both") or (
+        space == "unknown" and unit.extension in node.rules.words["gpu_extensions"]
+    )
 
 
 def _is_fixed(value: Node) -> bool:
@@ -249,7 +257,7 @@ def _is_fixed(value: Node) -> bool:
 
 
 def _only_waits(loop: Loop, call: Call) -> bool:
-    """Or also releases the lock: the optimiser moves the locked work out of the loop again."""
+    """Whether the loop does nothing else. The optimiser also moves out work that ends in the release."""
     test = call.enclosing(If)
     only_leaves = test is not None and test.condition.holds(call) and test.then.words == ["break", ";"]
     is_all = len(loop.body.starts) == 1 and (loop.keyword == "do" or only_leaves)

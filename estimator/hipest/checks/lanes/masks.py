@@ -118,12 +118,19 @@ def _is_cut(vote: Node) -> bool:
     user, call = vote.parent, vote.call
     if isinstance(user, Binary) and user.sign in ("==", "!="):
         return value_of(user.other(vote)) == _ALL_OF_A_WARP
+    if isinstance(user, Binary) and user.sign in ("&", "&=") and _bits(user.other(vote)) == WARP:
+        return _chooses_lanes(user.other(vote))
     if call and call.name in call.rules.words["bit_atomics"]:
         return type_of(call.arguments[0]).pointee().bits == WARP
     kept_as = receiving_type(vote)
     return bool(_counter_of(vote)) or (
         kept_as.is_integer and kept_as.name != "bool" and kept_as.bits != 2 * WARP
     )
+
+
+def _chooses_lanes(mask: Node) -> bool:
+    """A mask of 32 bits that is all ones, or is worked out. Another constant is meant for the first lanes."""
+    return value_of(mask) in (None, _ALL_OF_A_WARP)
 
 
 def _counter_of(vote: Node) -> Call | None:

@@ -11,6 +11,7 @@ from hipest.checks.check import Detector, Hazard, check, once
 from hipest.checks.guards.harmless import is_passed_by
 from hipest.cpp.lanes.analysis import Verdict, outcome, roots
 from hipest.cpp.lanes.threads import (
+    MOST_FUNCTIONS,
     WARP,
     WAVEFRONT,
     called_by,
@@ -18,6 +19,7 @@ from hipest.cpp.lanes.threads import (
     is_launched_by_wave_size,
     is_wave_size,
     named_parts,
+    nearest,
     numbers_threads,
     shuffle_operand,
     sources,
@@ -25,6 +27,7 @@ from hipest.cpp.lanes.threads import (
     usual_value,
     warp_calls,
     warp_words,
+    wave_size_names,
 )
 from hipest.cpp.macros import as_written, is_live, nodes_in, position
 from hipest.cpp.program import CppFile, Program, file_of
@@ -46,7 +49,6 @@ from hipest.cpp.syntax.nodes import (
     Node,
     remembered,
 )
-from hipest.util.graph import reached
 
 _DIVISIONS = frozenset("%/&")
 
@@ -109,7 +111,7 @@ def unless_in_groups(hazard: Hazard, *functions: Node) -> Hazard:
 
 @remembered(False)
 def _keeps_to_groups(function: Node) -> bool:
-    starts = roots(function)
+    starts = roots(function) or []
     if not any(map(width_used, starts)) or not all(map(_is_worth_a_run, starts)):
         return False
     run = [each for each in starts if not _needs_no_run(each)]
@@ -144,7 +146,7 @@ def _needs_no_run(root: FunctionDecl) -> bool:
     if width_used(root) != Width.HALVES or (is_kernel(root) and is_launched_by_wave_size(root)):
         return False
     assembly, functions = _with_assembly(file_of(root).program), reached_from(root)
-    if any(any(nodes_in(each, assembly)) for each in functions):
+    if len(functions) == MOST_FUNCTIONS or any(any(nodes_in(each, assembly)) for each in functions):
         return False
     return not any(_counts_wavefronts(node) for each in functions for node in nodes_in(each, _DIVISIONS))
 
@@ -172,15 +174,14 @@ def _stays_in_its_half(shuffle: Call) -> bool:
     return max(steps) < WARP if steps else usual_value(distance) in range(WARP)
 
 
-@remembered(set[FunctionDecl]())
-def reached_from(root: FunctionDecl) -> set[FunctionDecl]:
+@remembered(list[FunctionDecl]())
+def reached_from(root: FunctionDecl) -> list[FunctionDecl]:
     """It, and the functions through which it uses the wavefront."""
-    return reached([root], partial(called_by, names=warp_words(file_of(root).program)))
+    return nearest(root, partial(called_by, names=warp_words(file_of(root).program)))
 
 
 def reads_wave_size(root: FunctionDecl) -> bool:
-    program = file_of(root).program
-    names = root.rules.words["wave_size"] | program.matching("warp_constant")
+    names = wave_size_names(file_of(root).program)
     found = (name for each in reached_from(root) for name in nodes_in(each, names))
     return any(isinstance(name, Identifier) and is_live(name) and follows_wave_size(name) for name in found)
 

@@ -22,7 +22,7 @@ that it cannot follow. The checks then keep to their plain rule: a wave-wide ope
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from enum import IntEnum
-from functools import reduce
+from functools import partial, reduce
 from itertools import chain
 from operator import or_
 from typing import NamedTuple
@@ -30,13 +30,15 @@ from typing import NamedTuple
 from hipest.cpp.budget import LimitError
 from hipest.cpp.lanes.run import MISSING_OPERATION, Run, Setting
 from hipest.cpp.lanes.threads import (
+    MOST_FUNCTIONS,
     WARP,
     WAVEFRONT,
     depends_on_thread,
-    follows_wave_size,
     is_launched_by_wave_size,
+    nearest,
     usual_value,
     value_on,
+    wave_size_names,
 )
 from hipest.cpp.lanes.values import (
     BLURRED,
@@ -45,6 +47,7 @@ from hipest.cpp.lanes.values import (
     FIRST_THREAD,
     LOADED,
     OPAQUE,
+    ORDERED,
     PRIME,
     ROUGH,
     UNDEFINED,
@@ -55,11 +58,12 @@ from hipest.cpp.lanes.values import (
     truth,
 )
 from hipest.cpp.macros import is_live, macros_named, nodes_in
-from hipest.cpp.program import Program, file_of
+from hipest.cpp.program import file_of
 from hipest.cpp.semantics.flow import conditions_of
 from hipest.cpp.semantics.functions import callers, function_of
 from hipest.cpp.semantics.launches import Launch, launches_of
-from hipest.cpp.semantics.spaces import is_kernel
+from hipest.cpp.semantics.spaces import is_kernel, space_at
+from hipest.cpp.semantics.values import value_of
 from hipest.cpp.semantics.variables import dimension, is_global_name
 from hipest.cpp.syntax.nodes import (
     Binary,
@@ -72,7 +76,6 @@ from hipest.cpp.syntax.nodes import (
     Node,
     remembered,
 )
-from hipest.util.graph import reached
 
 Answer = bool | None
 _MOST_SETTINGS = 4
@@ -101,12 +104,15 @@ class Outcome(NamedTuple):
 # Where a run starts
 
 
-def roots(function: Node) -> list[FunctionDecl]:
-    """The kernels that lead to a function or macro, and the functions on the way that nothing calls."""
-    found = (
-        each for each in reached([function], _users) if isinstance(each, FunctionDecl) and not _users(each)
-    )
-    return sorted(found, key=lambda each: (file_of(each).unit.number, each.first))
+def roots(function: Node) -> list[FunctionDecl] | None:
+    """The kernels that lead to a function or macro, and the functions on the way that nothing calls.
+
+    None if too many do.
+    """
+    users = partial(file_of(function).program.shared, _users)
+    if len(found := nearest(function, users)) == MOST_FUNCTIONS:
+        return None
+    return [each for each in found if isinstance(each, FunctionDecl) and not users(each)]
 
 
 def _users(function: Node) -> list[Node]:
@@ -119,7 +125,11 @@ def _users(function: Node) -> list[Node]:
         uses = (each for each in names if isinstance(each, Identifier) and function in macros_named(each))
     elif isinstance(function, FunctionDecl) and not is_kernel(function):
         uses = callers(function)
-    return [user for use in uses if is_live(use) and (user := function_of(use)) and user is not function]
+    return [
+        user
+        for user in dict.fromkeys(map(function_of, filter(is_live, uses)))
+        if user and user is not function
+    ]
 
 
 def _settings(function: FunctionDecl, lanes: int, guess: int = _GUESSED_THREADS) -> list[Setting]:
@@ -200,7 +210,7 @@ def _compared(root: FunctionDecl, for_warps: Setting, for_wavefronts: Setting) -
         if narrow.machine.stores.get(node) != wide.machine.stores.get(node):
             before, after = _Writes(narrow, node), _Writes(wide, node)
             if before.contents() != after.contents():
-                verdict, why = (_by_wave_size if is_by_size else _by_warps)(before, after)
+                verdict, why = _by_wave_size(root, before, after) if is_by_size else _by_warps(before, after)
                 found.append(Outcome(verdict, why, after.cause() or node))
     return max(found, key=lambda each: each.verdict)._replace(entered=frozenset(wide.entered))
 
@@ -242,6 +252,15 @@ class _Writes:
             sums[each.condition, each.address] = (sums[each.condition, each.address] + each.value) % PRIME
         return sums
 
+    def values(self) -> set[tuple[int, int]]:
+        """Each address with what is stored or added there, whatever the conditions."""
+        if not isinstance(self.node, Call):
+            return {(each.address, each.value) for each in self.all}
+        sums = Counter[int]()
+        for each in self.all:
+            sums[each.address] += each.value
+        return {(address, total % PRIME) for address, total in sums.items()}
+
     def most_shares(self) -> int:
         return max((each.shares.bit_count() for each in self.all), default=0)
 
@@ -278,7 +297,7 @@ def _by_warps(before: _Writes, after: _Writes) -> tuple[Verdict, str]:
     return Verdict.UNKNOWN, "a branch on two warps' votes"
 
 
-def _by_wave_size(before: _Writes, after: _Writes) -> tuple[Verdict, str]:
+def _by_wave_size(root: FunctionDecl, before: _Writes, after: _Writes) -> tuple[Verdict, str]:
     shares, wide_shares = before.most_shares(), after.most_shares()
     is_of_a_warp = abs(shares - WARP) <= 1 and after.run.machine.size >= WAVEFRONT
     has_shrunk = (shares >= WARP and wide_shares < shares) or (is_of_a_warp and wide_shares <= WARP + 1)
@@ -289,24 +308,51 @@ def _by_wave_size(before: _Writes, after: _Writes) -> tuple[Verdict, str]:
         why = "an undefined value in a result"
     elif after.has_clash() and not before.has_clash():
         why = "two lanes with one address"
-    elif _has_other_layout(before, after):
+    elif _has_other_sums(before, after):
+        why = "other values from the same inputs"
+    elif _has_other_layout(root, before, after):
         return _by_warps(before, after)
     else:
         return Verdict.BY_DESIGN, ""
     return Verdict.DIFFERS if after.is_sure else Verdict.UNKNOWN, why
 
 
-def _has_other_layout(before: _Writes, after: _Writes) -> bool:
+def _has_other_sums(before: _Writes, after: _Writes) -> bool:
+    """A block that reads and writes the same addresses at both widths must store the same there."""
+    if isinstance(after.node, Call) and after.node.name not in after.node.rules.words["atomic_sums"]:
+        return False
+    writes = before.all + after.all
+    if any(each.of_value & (ORDERED | BLURRED) or each.of_condition >> FIRST_THREAD for each in writes):
+        return False
+    is_of_inputs = any(each.of_value & LOADED for each in writes)
+    return is_of_inputs and before.values() != after.values() and _work(before.run) == _work(after.run)
+
+
+def _work(run: Run) -> tuple[Counter[int], set[int]]:
+    """The addresses outside the block that it reads, and that it writes."""
+    loads = (access for access in run.machine.loads if access[1].region is None)
+    return Counter(_addresses(loads)), set(_addresses(chain(*run.machine.stores.values())))
+
+
+def _addresses(accesses: Iterable[Sequence[Value]]) -> Iterator[int]:
+    return (at for each in accesses for is_active, at in rows(each[0].numbers, each[1].numbers) if is_active)
+
+
+def _has_other_layout(root: FunctionDecl, before: _Writes, after: _Writes) -> bool:
     """Whether outputs are made by other threads, for a host that never asks for the wave size."""
-    program, runs = file_of(after.node).program, (before.run, after.run)
-    if isinstance(after.node, Call) or any(run.setting.is_guessed or run.has_cut_loop for run in runs):
+    runs = before.run, after.run
+    if isinstance(after.node, Call) or any(run.setting.is_guessed or run.has_cut_serial_loop for run in runs):
         return False
     # An address that hangs on a vote or on an atomic is a slot in a list, whose order is free.
     if not after.origin & _BY_CALLS or any(each.of_address & (_BY_CALLS | BLURRED) for each in after.all):
         return False
     old, new = ({each.address: each for each in writes.all} for writes in (before, after))
-    is_other = old.keys() != new.keys() or any(_has_other_inputs(old[at], new[at]) for at in old)
-    return is_other and not program.shared(_knows_wave_size, program)
+    if any(run.has_cut_loop for run in runs):  # later rounds are unknown, but those of the first must be made
+        first = _addresses(before.run.machine.stores[after.node][:1])
+        is_other = not after.run.toolkit.reads_grid_size and not new.keys() >= {*first}
+    else:
+        is_other = old.keys() != new.keys() or any(_has_other_inputs(old[at], new[at]) for at in old)
+    return is_other and not _host_knows_wave_size(root)
 
 
 def _has_other_inputs(old: _Write, new: _Write) -> bool:
@@ -318,15 +364,18 @@ def _has_other_inputs(old: _Write, new: _Write) -> bool:
     return bool(old.of_value & _BY_CALLS) or new.shares.bit_count() < 2
 
 
-def _knows_wave_size(program: Program) -> bool:
-    """Whether the host may learn it, from the device or from a constant."""
-    words = program.rules.words
-    names = words["wave_size"] | program.matching("warp_constant")
-    uses = (each for file in map(program.file, program.holders(names)) for each in file.nodes(names))
-    return bool(program.holders(program.with_hip_names(words["wave_size_attributes"]))) or any(
-        isinstance(each, Identifier | Member)
-        and follows_wave_size(each)
-        and not is_global_name(each, words["wave_size"])
+@remembered(True)
+def _host_knows_wave_size(kernel: FunctionDecl) -> bool:
+    """Whether the code that launches it may learn that, from the device or from a constant."""
+    program = file_of(kernel).program
+    names = wave_size_names(program) | program.with_hip_names(kernel.rules.words["wave_size_attributes"])
+    homes = {file_of(launch.node) for launch in launches_of(kernel) or ()}
+    files = (program.file(number) for home in homes for number in program.holders(names) & home.visible)
+    uses = (each for file in files for each in file.nodes(names) if isinstance(each, Identifier | Member))
+    return any(
+        space_at(each) != "device"
+        and value_of(each) != WARP
+        and not is_global_name(each, kernel.rules.words["wave_size"])
         for each in uses
     )
 
@@ -345,12 +394,17 @@ class Visit(NamedTuple):
         return (range(at, at + size) for at in range(0, len(self.active), size))
 
 
+def _wave_size(node: Node, lanes: int) -> int:
+    """Under the warp layer the code counts 32 lanes, though all of a wavefront's still run in step."""
+    return WARP if file_of(node).program.has_warp_layer else lanes
+
+
 def _runs(wanted: tuple[FunctionDecl, int]) -> Sequence[Run | None]:
     root, lanes = wanted
-    settings = list(dict.fromkeys(_settings(root, lanes)))
+    settings = list(dict.fromkeys(_settings(root, size := _wave_size(root, lanes))))
     try:
         return (
-            [Run(each, lanes).through(root) for each in settings]
+            [Run(each, lanes, size).through(root) for each in settings]
             if len(settings) <= _MOST_SETTINGS
             else _GAVE_UP
         )
@@ -362,7 +416,10 @@ def _runs(wanted: tuple[FunctionDecl, int]) -> Sequence[Run | None]:
 def _runs_through(node: Node, lanes: int, *, alone: bool = False) -> Iterator[Run | None]:
     """From each kernel that leads to a node, or `alone` from its own function. None for one that gave up."""
     function = function_of(node)
-    for root in [] if function is None else [function] if alone else roots(function):
+    starts = [function] if alone or function is None else roots(function)
+    if starts is None:
+        yield None
+    for root in starts or ():
         if isinstance(root, FunctionDecl):
             yield from node.run.budget.answer(_runs, (root, lanes), _GAVE_UP)
 
@@ -402,10 +459,12 @@ def leaves_lanes_idle(node: Node) -> Answer:
 
 def splits(test: Node, lanes: int, *, by_data: bool = False) -> Answer:
     """Whether a test parts the lanes of a wavefront of this size. `by_data`, their own loads do."""
-    function, answers = test.enclosing(FunctionDecl), set[Answer]()
-    for setting in dict.fromkeys(_settings(function, lanes, _MOST_THREADS)) if function else ():
+    function, size, answers = test.enclosing(FunctionDecl), _wave_size(test, lanes), set[Answer]()
+    if function is None:
+        return None
+    for setting in dict.fromkeys(_settings(function, size, _MOST_THREADS)):
         try:
-            outcomes = truth(Run(setting, lanes).alone(test))
+            outcomes = truth(Run(setting, lanes, size).alone(test))
         except LimitError:
             return None
         groups = ({*outcomes.numbers[at : at + lanes]} for at in range(0, len(outcomes.numbers), lanes))
@@ -452,9 +511,10 @@ def is_for_lower_lanes(node: Node) -> bool:
     return _never(node, WAVEFRONT, has_upper)
 
 
-def waits_for_own_wavefront(loop: Loop) -> bool:
-    """Whether it was shown that one half of a wavefront waits in a loop for what the other writes."""
-    for run in filter(None, _runs_through(loop, WAVEFRONT)):
+def waits_for_own_wavefront(loop: Loop) -> Answer:
+    """Whether one half of a wavefront waits in a loop for what the other writes."""
+    runs = list(_runs_through(loop, WAVEFRONT))
+    for run in filter(None, runs):
         stores = [
             each for node, stores in run.machine.stores.items() if not loop.holds(node) for each in stores
         ]
@@ -464,7 +524,7 @@ def waits_for_own_wavefront(loop: Loop) -> bool:
         read = {each for load in run.seen.get(loop, ()) for each in _accesses(run, *load)}
         if any((warp ^ 1, address, region) in read for warp, address, region in written - read):
             return True
-    return False
+    return None if None in runs else False
 
 
 def _accesses(run: Run, active: Value, address: Value) -> set[tuple[int, int, Node | None]]:

@@ -13,6 +13,7 @@ from hipest.cpp.lanes.values import (
     FIRST_THREAD,
     LOADED,
     OPAQUE,
+    ORDERED,
     ROUGH,
     UNDEFINED,
     VOTED,
@@ -177,9 +178,8 @@ class Machine:
         read = [cells.get(offset) if is_exact else None for offset in address.numbers]
         if None in read:  # the value may then be any in the array
             everything = hash(frozenset((offset, cell[0]) for offset, cell in cells.items()))
-            origin = reduce(
-                or_, {cell[1] for cell in cells.values()}, OPAQUE | (UNDEFINED if is_exact else 0)
-            )
+            flags = OPAQUE | ORDERED | (UNDEFINED if is_exact else 0)
+            origin = reduce(or_, {cell[1] for cell in cells.values()}, flags)
         pairs = [
             cell or (hash((everything, at)), origin) for cell, at in zip(read, address.numbers, strict=True)
         ]
@@ -202,6 +202,7 @@ class Machine:
                 old, of_old = cells.get(offset, (0, 0))
                 if test != 1 or (offset in written and old != number):
                     number, origin = hash((test, number, old)), origin | of_test | of_old | OPAQUE
+                    origin |= 0 if offset in written else ORDERED
                 cells[offset] = number, origin
                 written.add(offset)
 

@@ -1,5 +1,6 @@
 """Runs a function's syntax tree in all the threads of a block at once. `analysis.py` says what for."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable
 from itertools import count
@@ -13,6 +14,7 @@ from hipest.cpp.lanes.paths import Path, Paths, Place, is_own, target
 from hipest.cpp.lanes.threads import WAVEFRONT, depends_on_thread, usual_value, warp_words
 from hipest.cpp.lanes.toolkit import Toolkit
 from hipest.cpp.lanes.values import (
+    LOADED,
     NO,
     OF_BLOCK,
     UNDEFINED,
@@ -76,6 +78,7 @@ _FEW_ROUNDS, _MOST_ROUNDS = 2, WAVEFRONT + 2
 MISSING_OPERATION = "a warp operation whose code is not there"
 _ANY_SIZE = 2**20
 """In bytes, for an element whose type is not known. No two such elements overlap."""
+_ZERO = re.compile(r"(0+\.|\.0)0*[fF]?")
 _BY_WAVEFRONTS = {("%", WAVEFRONT), ("/", WAVEFRONT), ("&", WAVEFRONT - 1), (">>", 6)}
 
 
@@ -89,16 +92,19 @@ class Setting(NamedTuple):
 class Run:
     """Raises `LimitError` where it cannot go on."""
 
-    def __init__(self, setting: Setting, lanes: int) -> None:
+    def __init__(self, setting: Setting, lanes: int, wave_size: int = 0) -> None:
+        """`wave_size` is what the code reads as such, if not `lanes`."""
         self.setting, self.machine = setting, Machine(prod(setting.block), lanes)
         self._paths = Paths(self.machine)
-        self.toolkit = Toolkit(self._paths, setting.block)
+        self.toolkit = Toolkit(self._paths, setting.block, wave_size or lanes)
         self.seen: dict[Node, list[Access]] = defaultdict(list)
         """The active threads and the value of each expression, each time. For a loop, what it loads."""
         self.entered: set[Node] = set()
         self.passed_by: set[Node] = set()
         """The blocks of code that no thread entered at some time, by a test of its number."""
         self.has_cut_loop = self.counts_wavefronts = self._is_for_results = False
+        self.has_cut_serial_loop = False
+        """One whose counter is the same in neighbouring lanes."""
         self._calls: list[Node] = []
         self._steps = _MOST_STEPS
         self._this, self._references = Place(None, term("this")), dict[Node, Place]()
@@ -235,6 +241,7 @@ class Run:
             is_counted = {*paths.now.active.numbers} <= {0, *before[0].numbers}
             if number >= (_MOST_ROUNDS if is_counted and matters else _FEW_ROUNDS) and not paths.now.is_empty:
                 self.has_cut_loop = True
+                self.has_cut_serial_loop |= not any(map(_differs_by_lane, changed.values()))
                 for variable, value in changed.items():
                     self._variables[variable] = term("later", value)._replace(region=value.region)
                 break
@@ -256,7 +263,8 @@ class Run:
         }
         only_counts = len(loop.body.starts) < 2 and len(changed) > bool(loop.step)
         is_known = only_counts and all(value.is_known for value in changed.values())
-        return changed, is_known or self.machine.exchanges > exchanges
+        reads_votes = any(value.origins[0] & VOTED for value in changed.values())
+        return changed, is_known or reads_votes or self.machine.exchanges > exchanges
 
     # Variables and memory
 
@@ -487,5 +495,11 @@ class Run:
         return self._variables.pop(self._calls.pop(), NO)
 
 
+def _differs_by_lane(value: Value) -> bool:
+    return len({*value.numbers[:2]}) > 1 and not value.origins[0] & LOADED
+
+
 def _constant(node: Node) -> Value:
-    return term(node.spelling) if (number := usual_value(node)) is None else Value((number,))
+    if (number := usual_value(node)) is not None:
+        return Value((number,))
+    return NO if _ZERO.fullmatch(node.spelling) else term(node.spelling)

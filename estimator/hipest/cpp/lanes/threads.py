@@ -1,9 +1,10 @@
 """Which values number threads and lanes, which are the wave size, and which calls span the wavefront."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from typing import TypeVar
 
 from hipest.cpp.macros import as_written, expansions, is_live, nodes_in
-from hipest.cpp.program import Program, file_of
+from hipest.cpp.program import CppFile, Program, file_of
 from hipest.cpp.semantics.flow import follow
 from hipest.cpp.semantics.functions import definitions, passed_values
 from hipest.cpp.semantics.launches import launches_of
@@ -39,6 +40,9 @@ WARP = 32
 WAVEFRONT = 64
 LANE_BITS = 5
 """A shift by so many multiplies or divides by `WARP`."""
+MOST_FUNCTIONS = 100
+"""In a library of templates, a name may lead to thousands. No run gets through so many."""
+_Code = TypeVar("_Code", bound=Node)
 
 
 def sources(node: Node) -> list[Node]:
@@ -116,15 +120,43 @@ def is_wave_size(node: Node) -> bool:
     """Whether a value is the number of lanes that the GPU really has."""
     if is_built_in_wave_size(node):
         return True
+    if isinstance(node, Identifier) and node.name in chosen_sizes(file_of(node).program):
+        return value_of(node) == WAVEFRONT
     variable = variable_of(node)
     return (variable is not None and _is_queried(variable)) or (
         bool(sources(node)) and all(map(is_wave_size, sources(node)))
     )
 
 
+def chosen_sizes(program: Program) -> frozenset[str]:
+    """The constants that an `#if` makes 64 for AMD, and else 32."""
+    return program.shared(_chosen_sizes, program)
+
+
+def _chosen_sizes(program: Program) -> frozenset[str]:
+    found = set[str]()
+    for file in (program.file(unit.number) for unit in program.project.units if unit.amd_tests):
+        for_amd = {name for name, arm in _constants_of(file, WAVEFRONT).items() if arm in file.unit.amd_tests}
+        found |= for_amd and for_amd & _constants_of(file, WARP).keys()
+    return frozenset(found)
+
+
+def _constants_of(file: CppFile, number: int) -> dict[str, int]:
+    """Each with the arm that it stands in."""
+    macros = (each for each in file.unit.facts.definitions if each.value == (str(number),))
+    places = file.find("=", str(number), ";") if file.unit.number in file.program.words[str(number)] else []
+    variables = {file.text[at - 1]: file.branch(at) for at in places}
+    return variables | {macro.name: macro.place.branch for macro in macros}
+
+
+def wave_size_names(program: Program) -> frozenset[str]:
+    """The names that may stand for the wave size."""
+    return program.rules.words["wave_size"] | chosen_sizes(program) | program.matching("warp_constant")
+
+
 def follows_wave_size(name: Identifier | Member) -> bool:
     """The wave size, or a constant whose name says so and that is 64, or a macro that the build chooses."""
-    if name.name in name.rules.words["wave_size"]:
+    if name.name in name.rules.words["wave_size"] or name.name in chosen_sizes(file_of(name).program):
         return is_wave_size(name) or value_of(name) == WAVEFRONT
     if name.name not in file_of(name).program.matching("warp_constant"):
         return False
@@ -143,15 +175,12 @@ def _is_queried(variable: VarDecl) -> bool:
     return any(call and not attributes.isdisjoint(call.words) for call in calls)
 
 
-def value_on(lanes: int, thread: int | None = None) -> Callable[[Node], Value]:
-    """Evaluates for a GPU of so many lanes, and for one thread of a block's first row."""
+def value_on(lanes: int) -> Callable[[Node], Value]:
+    """Evaluates for a GPU of so many lanes."""
 
     def given(node: Node) -> Value:
-        if is_built_in_wave_size(node) or (isinstance(node, Identifier) and is_wave_size(node)):
-            return lanes
-        if thread is not None and is_lane_id(node):
-            return thread % lanes
-        return thread if is_thread_index(node) and not node.spelling.endswith((".y", ".z")) else None
+        is_size = is_built_in_wave_size(node) or (isinstance(node, Identifier) and is_wave_size(node))
+        return lanes if is_size else None
 
     return lambda node: value_given(node, given)
 
@@ -206,16 +235,30 @@ def warp_words(program: Program) -> frozenset[str]:
 
 def _warp_words(program: Program) -> frozenset[str]:
     lists = program.rules.words
-    direct = (
-        warp_calls(program) | lists["warp_classes"] | program.matching("warp_operation") | lists["wave_size"]
-    )
-    return names_leading_to(program, direct | aliases_of(program, lists["warp_classes"]))
+    classes = lists["warp_classes"] | aliases_of(program, lists["warp_classes"])
+    sizes = lists["wave_size"] | chosen_sizes(program)
+    operations = warp_calls(program) | program.matching("warp_operation")
+    return names_leading_to(program, operations | classes | sizes)
 
 
 def called_by(function: Node, names: frozenset[str]) -> list[FunctionDecl]:
     """The definitions, among the functions of these names, that the AMD build may call from some code."""
+    return file_of(function).program.shared(_called_by, function, names)
+
+
+def _called_by(function: Node, names: frozenset[str]) -> list[FunctionDecl]:
     calls = (name.called for name in nodes_in(function, names) if name.called and is_live(name))
-    return [each for call in calls for each in definitions(callees(call))]
+    return list(dict.fromkeys(each for call in calls for each in definitions(callees(call))))
+
+
+def nearest(start: _Code, leads_to: Callable[[_Code], Sequence[_Code]]) -> list[_Code]:
+    """It and what it leads to, nearest first. A list of `MOST_FUNCTIONS` may lack some."""
+    found = [start]
+    for each in found:
+        found += (other for other in leads_to(each)[:MOST_FUNCTIONS] if other not in found)
+        if len(found) >= MOST_FUNCTIONS:
+            break
+    return found[:MOST_FUNCTIONS]
 
 
 def shuffle_operand(call: Call, number: int) -> Node | None:

@@ -4,7 +4,14 @@ from collections.abc import Callable, Sequence
 
 from hipest.cpp.lanes.machine import Store
 from hipest.cpp.lanes.paths import Paths, Place, target
-from hipest.cpp.lanes.threads import follows_wave_size, spans_wavefront, usual_value, warp_calls, warp_words
+from hipest.cpp.lanes.threads import (
+    chosen_sizes,
+    follows_wave_size,
+    spans_wavefront,
+    usual_value,
+    warp_calls,
+    warp_words,
+)
 from hipest.cpp.lanes.values import BLURRED, NO, OF_BLOCK, Value, calculated, column, converted, term
 from hipest.cpp.program import file_of
 from hipest.cpp.semantics.meaning import declared_type, type_of
@@ -23,9 +30,9 @@ _FUNCTIONS: dict[str, Callable[..., int]] = {
 
 
 class Toolkit:
-    def __init__(self, paths: Paths, block: Sequence[int]) -> None:
-        self._paths, self._machine, self._block = paths, paths.machine, block
-        self.reads_wave_size = False
+    def __init__(self, paths: Paths, block: Sequence[int], wave_size: int) -> None:
+        self._paths, self._machine, self._block, self._wave_size = paths, paths.machine, block, wave_size
+        self.reads_wave_size = self.reads_grid_size = False
         self.misses_operation = False
         """The run has met a warp operation whose code is not there."""
 
@@ -41,10 +48,11 @@ class Toolkit:
                 return Value((size,))
             for key, number in ("block_index", 0), ("grid_size", _BLOCKS):
                 if is_global_name(name.owner, words[key]):
+                    self.reads_grid_size |= key == "grid_size"
                     return Value((number,), (OF_BLOCK,))
         if follows_wave_size(name):
             self.reads_wave_size = True
-            return Value((self._machine.lanes,))
+            return Value((self._wave_size,))
         return threads if is_global_name(name, words["thread_index"]) else None
 
     def called(self, call: Call, values: list[Value]) -> Value:
@@ -60,6 +68,8 @@ class Toolkit:
             return self._paths.read(target(values[0]))
         if name in words["narrow_bit_calls"]:
             values = [converted(value, Type("unsigned")) for value in values]
+        if name in words["bit_counts"] and len(values) == 1 and values[0].is_vote:
+            return Value(column(map(_FUNCTIONS["bit_counts"], values[0].numbers)), values[0].origins)
         for key, function in _FUNCTIONS.items():
             if name in words[key] and len(values) == 1 + (function in (min, max)):
                 return calculated(key, function, *values)
@@ -131,7 +141,7 @@ def _is_pure(call: Call, values: Sequence[Value]) -> bool:
 def _may_be_wave_wide(node: Node) -> bool:
     """By its name, by the class of its owner, or by its PTX."""
     words, own = node.rules.words, node.callee if isinstance(node, Call) else node
-    names = {*own.words} - words["wave_size"]
+    names = {*own.words} - words["wave_size"] - chosen_sizes(file_of(node).program)
     if not words["asm"].isdisjoint(names):
         return any(map(node.rules.patterns["lane_ptx"].search, node.words))
     if isinstance(own, Member):

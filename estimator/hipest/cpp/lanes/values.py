@@ -32,7 +32,9 @@ BLURRED = 64
 """It came out of a thread's own array or object, or out of a library."""
 LOADED = 128
 """It came from global memory."""
-FIRST_CALL, FIRST_THREAD = 8, 64
+ORDERED = 256
+"""Threads' values met in it otherwise than by a sum, so that another order of them gives another hash."""
+FIRST_CALL, FIRST_THREAD = 9, 64
 
 PRIME = 2**61 - 1
 
@@ -98,7 +100,12 @@ def _origins(values: Iterable[Value], shared: int = 0) -> Column:
 def term(name: str, *operands: Value) -> Value:
     """An opaque function of some values."""
     hashes = map(hash, rows((zlib.crc32(name.encode()),), *(each.numbers for each in operands)))
-    return Value(column(map(mod, hashes, repeat(PRIME))), _origins(operands, OPAQUE))
+    return Value(column(map(mod, hashes, repeat(PRIME))), _origins(operands, _opaque(operands)))
+
+
+def _opaque(operands: Iterable[Value]) -> int:
+    """The flags of a hash of these values."""
+    return OPAQUE | (ORDERED if any(max(each.origins) >> FIRST_THREAD for each in operands) else 0)
 
 
 def calculated(name: str, function: Callable[..., int], *operands: Value) -> Value:
@@ -175,8 +182,9 @@ def chosen(test: Value, yes: Value, no: Value) -> Value:
         a if t == 1 or a == b else b if t == 0 else t if a == 1 and b == 0 else hash((t, a, b)) % PRIME
         for t, a, b in rows(test.numbers, yes.numbers, no.numbers)
     ]
+    opaque = _opaque([test, yes, no])
     origins = [
-        of_a if t == 1 else of_b if t == 0 else of_a | of_b | (0 if a == b else of_test | OPAQUE)
+        of_a if t == 1 else of_b if t == 0 else of_a | of_b | (0 if a == b else of_test | opaque)
         for t, a, b, of_test, of_a, of_b in rows(
             test.numbers, yes.numbers, no.numbers, test.origins, yes.origins, no.origins
         )
