@@ -103,7 +103,7 @@ def test_a_test_whose_arms_could_not_be_read_is_not_harmless(scan, monkeypatch):
     assert rules(scan(code)).count("portable-branch") == 50
     monkeypatch.setattr(budget, "_STEPS_FOR_EACH_FILE", 100)
     monkeypatch.setattr(budget, "_STEPS_FOR_EACH_TOKEN", 0)
-    result = scan(code)
+    result = scan(code + "\n")
     assert result.skipped and rules(result).count("host-branch-on-device") == 50
 
 

@@ -2,16 +2,14 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from functools import wraps
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
-from hipest.cpp.program import CppFile, Program
+from hipest.cpp.program import CppFile, Program, WordIndex, once
 from hipest.cpp.semantics.type import Type
 from hipest.cpp.syntax.nodes import Block, If, Jump, Loop, Node
 from hipest.model.place import Place
 from hipest.model.project import Unit
 from hipest.model.units import Units, union
-
-_Answer = TypeVar("_Answer")
 
 
 class Hazard(NamedTuple):
@@ -40,16 +38,6 @@ def check(*rules: str) -> Callable[[Detector], Detector]:
     return register
 
 
-def once(work: Callable[[Program], _Answer]) -> Callable[[Program], _Answer]:
-    """For what all files share."""
-
-    @wraps(work)
-    def answer(program: Program) -> _Answer:
-        return program.shared(work, program)
-
-    return answer
-
-
 def is_gpu_unit(unit: Unit, program: Program) -> bool:
     """By its extension, or by a kernel or launch that no host compiler would take."""
     code, kernels = unit.facts.code, program.holders(program.rules.words["kernel_qualifiers"])
@@ -67,6 +55,7 @@ def gpu_sources(program: Program) -> Units:
     return union(closure[unit.number] for unit in units if is_gpu_unit(unit, program))
 
 
+@once
 def is_gpu_source(file: CppFile) -> bool:
     return file.unit.number in gpu_sources(file.program)
 
@@ -75,10 +64,22 @@ def may_hold_device_code(file: CppFile) -> bool:
     return file.unit.facts.has_gpu_code or is_gpu_source(file)
 
 
-def gpu_files(program: Program) -> list[CppFile]:
-    return [
-        program.file(number) for number in gpu_sources(program) if program.project.units[number].facts.code
-    ]
+_NamesIn = Callable[[CppFile], set[str]]
+
+
+def gpu_index(program: Program, names_in: _NamesIn) -> WordIndex:
+    """The files of the GPU compiler, by the names that a function finds in each."""
+    return program.index(_of_gpu_sources, names_in)
+
+
+@once
+def gpu_names(program: Program, names_in: _NamesIn) -> frozenset[str]:
+    """All of those names. A change of one has every file checked again that asked."""
+    return frozenset(name for _, names in _of_gpu_sources(program, names_in) for name in names)
+
+
+def _of_gpu_sources(program: Program, names_in: _NamesIn) -> Iterator[tuple[int, set[str]]]:
+    return program.of_each(names_in, (n for n in gpu_sources(program) if program.project.units[n].facts.code))
 
 
 def written_name(kind: Type) -> str:

@@ -7,8 +7,10 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from importlib import import_module
-from itertools import accumulate
-from typing import NamedTuple
+from itertools import accumulate, count
+
+from msgspec import msgpack
+from pyroaring import BitMap
 
 from hipest.checks import dialect, guards, lanes, libraries
 from hipest.checks.check import CHECKS, Detector, Hazard
@@ -34,7 +36,9 @@ from hipest.model import Skipped
 from hipest.model.facts import Finding
 from hipest.model.place import Place
 from hipest.model.project import Unit
+from hipest.model.units import Units
 from hipest.rules.ruleset import RuleSet
+from hipest.util.cache import Slot
 from hipest.util.forks import MOST_FORKED_SOURCES, can_fork, in_fork
 from hipest.util.progress import Progress, counted
 
@@ -65,24 +69,41 @@ Hazards = tuple[list[tuple[Unit, Finding]], list[Skipped]]
 """Each finding with the file where its fix belongs, and the files that were not fully analysed."""
 
 
-class _Checked(NamedTuple):
-    """What the checks made of one file."""
-
-    findings: list[tuple[int, Finding]]
-    """Each with the number of the file where it is written."""
-    failure: str
+_Checked = tuple[tuple[Units, ...], bytes, str]
+"""Of one file: the unit where each finding is written, the findings packed, and a failure."""
 
 
 @contextmanager
 def finding_hazards(
-    program: Program, jobs: int, progress: Progress | None = None
+    program: Program, kept: Slot, jobs: int, progress: Progress | None = None
 ) -> Iterator[Callable[[], Hazards]]:
-    """Starts the checks, and gives a function that waits for them."""
-    sized = [unit for unit in program.project.units if unit.sized]
-    own, *others = (partial(check_files, program, share) for share in _shares(sized, jobs))
+    """Starts the checks of the files whose kept findings no longer hold, and gives a function that waits."""
+    sized, memory = [unit for unit in program.project.units if unit.sized], program.memory
+    memory.load(kept.get())
+    with_code = [unit for unit in sized if unit.facts.code]
+    recalled = {unit.number: old for unit in with_code if (old := program.recalled(_check, unit.number))}
+    shares = _shares([unit for unit in with_code if unit.number not in recalled], jobs)
+    confirmed = memory.dump() if any(shares) else b""
+    own, *others = (
+        partial(_check_share, program, *each) for each in zip(shares, memory.split(len(shares)), strict=True)
+    )
+
+    def wait() -> Hazards:
+        checked, dumps = zip(own(progress), *(each() for each in waits), strict=True)
+        if confirmed:
+            kept.put(b"".join([confirmed, *dumps]))
+        return _gathered(program, sized, ChainMap(*checked, recalled))
+
     with ExitStack() as stack:
         waits = [stack.enter_context(in_fork(task)) for task in others]
-        yield lambda: _gathered(program, sized, ChainMap(own(progress), *(wait() for wait in waits)))
+        yield wait
+
+
+def _check_share(
+    program: Program, share: list[int], numbers: "count[int]", progress: Progress | None = None
+) -> tuple[dict[int, _Checked], bytes]:
+    program.memory.numbers = numbers
+    return check_files(program, share, progress), program.memory.dump() if share else b""
 
 
 def _shares(units: list[Unit], jobs: int) -> list[list[int]]:
@@ -92,12 +113,12 @@ def _shares(units: list[Unit], jobs: int) -> list[list[int]]:
     """
     sizes = {unit.number: _FILE_TOKENS + len(unit.facts.code.tokens) for unit in units if unit.facts.code}
     total = sum(sizes.values())
-    count = min(jobs, total // _TOKENS_PER_PROCESS)
-    if count < 2 or not can_fork():
+    parts = min(jobs, total // _TOKENS_PER_PROCESS)
+    if parts < 2 or not can_fork():
         return [list(sizes)]
-    own = max(0, (1 + _OTHER_WORK) / count - _OTHER_WORK)  # so that all finish together
-    each_other = (1 - own) / (count - 1)
-    shares: list[list[int]] = [[] for _ in range(count)]
+    own = max(0, (1 + _OTHER_WORK) / parts - _OTHER_WORK)  # so that all finish together
+    each_other = (1 - own) / (parts - 1)
+    shares: list[list[int]] = [[] for _ in range(parts)]
     for number, before in zip(sizes, accumulate(sizes.values(), initial=0), strict=False):
         in_run = before * _RUNS % total / total
         shares[0 if in_run < own else 1 + int((in_run - own) / each_other)].append(number)
@@ -108,8 +129,9 @@ def _gathered(program: Program, sized: list[Unit], checked: Mapping[int, _Checke
     found, failed = list[tuple[Unit, Finding]](), dict[str, Skipped]()
     for unit in sized:
         found += [(unit, finding) for finding in unit.facts.findings]
-        findings, failure = checked.get(unit.number, ([], ""))
-        found += [(program.project.units[number], finding) for number, finding in findings]
+        homes, packed, failure = checked.get(unit.number, ((), b"", ""))
+        findings = msgpack.decode(packed, type=list[Finding]) if homes else []
+        found += [(program.project.units[home[0]], each) for home, each in zip(homes, findings, strict=True)]
         if failure:
             failed[unit.path] = Skipped(unit.path, failure)
     return found, list(failed.values())
@@ -118,25 +140,25 @@ def _gathered(program: Program, sized: list[Unit], checked: Mapping[int, _Checke
 def check_files(
     program: Program, numbers: list[int], progress: Progress | None = None
 ) -> dict[int, _Checked]:
-    each = counted(numbers, len(numbers), progress)
-    checked = {number: found for number in each if any(found := _check(program.file(number)))}
+    checked = dict(counted(program.of_each(_check, numbers), len(numbers), progress))
     if len(numbers) > MOST_FORKED_SOURCES:
-        program.file.cache_clear()
+        program.forget_trees()
         gc.collect()  # syntax trees are cycles, and the later stages need their memory
     return checked
 
 
 def _check(file: CppFile) -> _Checked:
-    findings, failure = list[tuple[int, Finding]](), ""
-    with file.budgeted() as budget:
-        for detect in CHECKS:
-            try:
-                with budget.attempt():
-                    for hazard in detect(file):
-                        findings += _placed(hazard, detect, file)
-            except Exception as error:
-                failure = f"the check {detect.__name__} failed on it ({error!r}); please report this"
-        return _Checked(findings, failure or budget.complaint)
+    findings, failure, budget = list[tuple[int, Finding]](), "", file.budget
+    for detect in CHECKS:
+        try:
+            with budget.attempt():
+                for hazard in detect(file):
+                    findings += _placed(hazard, detect, file)
+        except Exception as error:
+            failure = f"the check {detect.__name__} failed on it ({error!r}); please report this"
+            file.program.memory.read_everything()  # the cause may pass, as a lack of memory does
+    homes = tuple(BitMap([number]) for number, _ in findings)
+    return homes, msgpack.encode([finding for _, finding in findings]), failure or budget.complaint
 
 
 def _placed(hazard: Hazard, detect: Detector, file: CppFile) -> Iterator[tuple[int, Finding]]:

@@ -88,12 +88,12 @@ def macros_named(name: Identifier) -> list[MacroDecl]:
 def _included_macros(wanted: tuple[CppFile, str]) -> list[MacroDecl]:
     """In what a file includes, else in what its includers see."""
     file, name = wanted
-    holders, visible = file.program.defined[name], file.program.project.possible
+    holders = file.program.defined[name]
     # A header that redefines `inline` means its own code, and not all that its includers bring in later.
-    for units in [visible.closure] if name in KEYWORDS else [visible.closure, visible.sometimes]:
+    for extent in ["closure"] if name in KEYWORDS else ["closure", "sometimes"]:
         others = [
             file.program.file(n).macros(name)
-            for n in holders & units[file.unit.number]
+            for n in holders & file.program.sight(file.unit.number, extent)
             if n != file.unit.number
         ]
         file.budget.spend(len(others))
@@ -235,7 +235,10 @@ def _nodes_written_in(part: Node, words: Container[str]) -> Iterator[Node]:
 
 @remembered(list[Identifier]())
 def _macro_uses(part: Node) -> list[Identifier]:
-    found = _nodes_written_in(part, file_of(part).program.defined.lists)
+    defined = file_of(part).program.defined
+    found = _nodes_written_in(
+        part, defined if part.is_expanded else dict.fromkeys(defined.in_file(file_of(part)))
+    )
     return [node for node in found if isinstance(node, Identifier)]
 
 

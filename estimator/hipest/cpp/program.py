@@ -2,17 +2,23 @@
 
 from __future__ import annotations
 
+import hashlib
+import os
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence, Set
 from contextlib import AbstractContextManager
-from functools import cache, cached_property
+from functools import cache, cached_property, partial, wraps
+from itertools import chain
 from operator import attrgetter
-from typing import TypeVar, cast
+from typing import Any, ParamSpec, TypeVar, cast
 
+from msgspec import msgpack
+from msgspec.structs import replace
 from pyroaring import BitMap
 
 from hipest.cpp.budget import Budget, LimitError
+from hipest.cpp.memory import Memory, Subject
 from hipest.cpp.syntax.nodes import (
     Block,
     Call,
@@ -34,88 +40,146 @@ from hipest.model.facts import Definition
 from hipest.model.packed import SEPARATOR, Lines, alphabet, spelt, unpack
 from hipest.model.place import Place
 from hipest.model.project import Project, State, Unit
-from hipest.model.units import NO_UNITS, Units, union
+from hipest.model.units import NO_UNITS, Units
 
 _FIRST = attrgetter("first")
 _Answer = TypeVar("_Answer")
+_Arguments = ParamSpec("_Arguments")
 
 
-class WordIndex:
-    def __init__(self, texts: Iterable[str]) -> None:
-        """One text of words for each unit."""
-        self.lists: dict[str, list[int]] = defaultdict(list)
-        self._sets: dict[str, Units] = {}
-        lists = self.lists
-        for number, text in enumerate(texts):
-            for word in text.split(SEPARATOR):
-                lists[word].append(number)
+class WordIndex(Subject):
+    """Which units have a word. It is made when it is first asked, from `gather(program, *arguments)`."""
+
+    def __init__(self, program: Program, label: tuple[Any, ...]) -> None:
+        self._program, self._look, self.label = program, program.memory.look, label
+
+    @cached_property
+    def _lists(self) -> dict[str, list[int]]:
+        lists, (gather, *arguments) = defaultdict[str, list[int]](list), self.label
+        with self._program.memory.apart():  # a later scan makes it anew, and compares what was looked up
+            for number, words in gather(self._program, *arguments):
+                for word in words:
+                    lists[word].append(number)
+        return lists
 
     def __contains__(self, word: object) -> bool:
-        return word in self.lists
+        return cast(bool, self._look(_is_indexed, self, word))
 
     def __getitem__(self, word: str) -> Units:
-        if word not in self._sets and word in self.lists:
-            self._sets[word] = BitMap(self.lists[word])
-        return self._sets.get(word, NO_UNITS)
+        return cast(Units, self._look(_with_word, self, word))
 
     def with_any(self, words: Iterable[str]) -> Units:
-        return union(self[word] for word in words if word in self.lists)
+        return cast(Units, self._look(_with_any, self, frozenset(words)))
+
+    def in_file(self, file: CppFile) -> frozenset[str]:
+        """Its words that a file holds."""
+        return cast(frozenset[str], self._look(_in_file, self, file))
 
 
-class Program:
-    """`words`, `declared` and `defined` give the files that hold a word, may declare it, or `#define` it."""
+class Program(Subject):
+    """The one way from a file to the rest of the project. `memory` notes what each question reads here.
+
+    `words`, `declared` and `defined` give the files that hold a word, may declare it, or `#define` it.
+    """
+
+    label = ()
 
     def __init__(self, project: Project, *, has_warp_layer: bool = False) -> None:
-        self.project, self.rules = project, project.rules
-        self.has_warp_layer = has_warp_layer
-        """`hipest fix` has written the shim under which `warpSize` is 32."""
-        codes = [unit.facts.code for unit in project.units]
-        self.words = WordIndex(code.words if code else "" for code in codes)
-        self.declared = WordIndex(code.declared if code else "" for code in codes)
-        self.defined = WordIndex(code.defined if code else "" for code in codes)
-        self.file = cache(lambda number: CppFile(self, project.units[number]))
-        self.budget = Budget()
-        self._tokens = sum(len(code.tokens) for code in codes if code)
-        self._shared: dict[object, object] = {}
-        self.holders, self.matching = cache(self.words.with_any), cache(self._matching)
+        self._project, self.rules, self._has_warp_layer = project, project.rules, has_warp_layer
+        self._names = [
+            f"{unit.number - project.numbers.get(unit.path, 0)} {unit.path}" for unit in project.units
+        ]
+        self._files: dict[int, CppFile] = {}
+        self._indexes: dict[tuple[Any, ...], WordIndex] = {}
+        self.budget, self.memory = Budget(), Memory(self._names, self._subject)
+        self.words, self.declared, self.defined = (
+            self.index(_packed_words, field) for field in ("words", "declared", "defined")
+        )
+        self.definers = self.index(_function_names)
+        """The files that hold the body of a function, by its unqualified name."""
+        self.opened_namespaces = self.index(_opened_names)
+        """Every word of a `using` or a namespace alias."""
+        self.holders = self.words.with_any
+        self._holders = cache(partial(_with_any, self.words))
         self.with_hip_names = cache(self._with_hip_names)
+
+    @property
+    def project(self) -> Project:
+        """A question that reads this is answered anew in every scan. Keep it to cheap ones under `@once`."""
+        self.memory.read_everything()
+        return self._project
+
+    @property
+    def has_warp_layer(self) -> bool:
+        """`hipest fix` has written the shim under which `warpSize` is 32."""
+        return cast(bool, self.memory.look(_has_warp_layer, self))
+
+    def file(self, number: int) -> CppFile:
+        self.memory.look(_content, file := self._file(number))
+        return file
+
+    def _file(self, number: int) -> CppFile:
+        if number not in self._files:
+            self._files[number] = CppFile(self, self._project.units[number])
+        return self._files[number]
+
+    def _subject(self, label: int | tuple[Any, ...]) -> Subject | None:
+        if isinstance(label, int):
+            return self._file(label) if self._project.units[label].facts.code else None
+        return self.index(*label) if label else self
+
+    def path(self, number: int) -> str:
+        return self._project.units[number].path
+
+    def sight(self, number: int, extent: str = "sometimes", includes: str = "possible") -> Units:
+        """A field of the `Visibility` of a file with code."""
+        return cast(Units, self.memory.look(_sight, self._file(number), extent, includes))
+
+    def index(self, *label: Any) -> WordIndex:
+        """`label` is a function that gives the number and words of each unit, and its further arguments."""
+        if label not in self._indexes:
+            self._indexes[label] = WordIndex(self, label)
+        return self._indexes[label]
 
     def budgeted(self) -> AbstractContextManager[Budget]:
         """The budget for one question about all the files."""
-        return self.budget.opened(self._tokens)
+        return self.budget.opened(int(self.memory.look(_size, self)))
 
     def shared(self, work: Callable[..., _Answer], *arguments: Hashable) -> _Answer:
-        """What is worked out once for the whole project, at no file's cost. It is never None."""
-        key = (work, *arguments)
-        if key not in self._shared:
-            answer = None
-            with self.budgeted() as budget, budget.attempt():
-                answer = work(*arguments)
-            self._shared[key] = answer
-        if (known := self._shared[key]) is None:
+        """What is worked out once, under a budget of its own and so at no file's cost. It is never None."""
+        if (known := self.memory.ask(_within_budget, self, work, *arguments)) is None:
             raise LimitError("a question about the whole project goes beyond the limits")
         return cast(_Answer, known)
 
+    def of_each(
+        self, work: Callable[..., _Answer], numbers: Iterable[int], *arguments: Hashable
+    ) -> Iterator[tuple[int, _Answer]]:
+        """A shared answer about each of some files with code. A later scan asks only about changed ones."""
+        return ((number, self.shared(work, self._file(number), *arguments)) for number in numbers)
+
+    def recalled(self, work: Callable[[CppFile], _Answer], number: int) -> _Answer | None:
+        """What `of_each` gave in an earlier scan, if it still holds."""
+        return cast("_Answer | None", self.memory.recalled(_within_budget, self, work, self._file(number)))
+
+    def forget_trees(self) -> None:
+        """Frees their memory. No node may be in use."""
+        self.memory.forget_nodes()
+        for file in self._files.values():
+            unit = file.unit
+            vars(file).clear()
+            CppFile.__init__(file, self, unit)
+
     def macros_using(self, words: frozenset[str]) -> frozenset[str]:
         """The names of the macros whose expansions may hold one of the words."""
-        return self.shared(self._macros_using, words)
+        return self.shared(_macros_using, self, words)
 
-    def _macros_using(self, words: frozenset[str]) -> frozenset[str]:
-        found: set[str] = set()
-        fresh: Set[str] = words
-        while fresh:
-            files = (file for file in map(self.file, self.words.with_any(fresh)) if file.code.macros)
-            fresh = {name for file in files for name in file.macros_with(fresh)} - found
-            found |= fresh
-        return frozenset(found)
-
-    def _matching(self, pattern: str) -> frozenset[str]:
+    def matching(self, pattern: str) -> frozenset[str]:
         """The project's words that match a pattern of `rules/syntax.toml` whose matches speak of warps."""
-        return frozenset(filter(self.rules.patterns[pattern].match, self._warp_words))
+        return cast(frozenset[str], self.memory.look(_matching, self, pattern))
 
     @cached_property
     def _warp_words(self) -> list[str]:
-        text = f" {' '.join(filter(str.isidentifier, self.words.lists))} "
+        text = f" {' '.join(filter(str.isidentifier, self.words._lists))} "
         hints = (hint.start() for hint in self.rules.patterns["warp_hint"].finditer(text))
         return [text[text.rfind(" ", 0, at) + 1 : text.find(" ", at)] for at in hints]
 
@@ -132,32 +196,113 @@ class Program:
     def _cuda_names(self) -> dict[str, str]:
         return {row.hip: name for name, row in self.rules.names.items()}
 
-    @cached_property
-    def definers(self) -> WordIndex:
-        """The files that hold the body of a function, by its unqualified name."""
-        functions = (unit.facts.functions for unit in self.project.units)
-        return WordIndex(SEPARATOR.join({f.name.rpartition("::")[2] for f in each}) for each in functions)
 
-    @cached_property
-    def opened_namespaces(self) -> set[str]:
-        """Every word of a `using` or a namespace alias, anywhere in the project."""
-        targets = {alias.target for unit in self.project.units for alias in unit.facts.aliases}
-        return {part for target in targets for part in target.split("::")}
+def once(work: Callable[_Arguments, _Answer]) -> Callable[_Arguments, _Answer]:
+    """Makes a shared question of a function whose first argument is the program or a file."""
+
+    @wraps(work)
+    def answer(subject: Program | CppFile, *others: Hashable) -> _Answer:
+        return (subject if isinstance(subject, Program) else subject.program).shared(work, subject, *others)
+
+    return cast("Callable[_Arguments, _Answer]", answer)
 
 
-class CppFile(FileTokens):
+def _within_budget(program: Program, work: Callable[..., _Answer], *arguments: Hashable) -> _Answer | None:
+    files = [program.file(each.unit.number) for each in arguments if isinstance(each, CppFile)]
+    with (files[0] if files else program).budgeted() as budget, budget.attempt():
+        return work(*arguments)
+    return None
+
+
+def _macros_using(program: Program, words: frozenset[str]) -> frozenset[str]:
+    found: set[str] = set()
+    fresh: Set[str] = words
+    while fresh:
+        files = (file for file in map(program.file, program.words.with_any(fresh)) if file.code.macros)
+        fresh = {name for file in files for name in file.macros_with(fresh)} - found
+        found |= fresh
+    return frozenset(found)
+
+
+def _packed_words(program: Program, field: str) -> Iterator[tuple[int, list[str]]]:
+    units = (unit for unit in program.project.units if unit.facts.code)
+    return ((unit.number, getattr(unit.facts.code, field).split(SEPARATOR)) for unit in units)
+
+
+def _function_names(program: Program) -> Iterator[tuple[int, set[str]]]:
+    return (
+        (u.number, {f.name.rpartition("::")[2] for f in u.facts.functions}) for u in program.project.units
+    )
+
+
+def _opened_names(program: Program) -> Iterator[tuple[int, list[str]]]:
+    return ((u.number, alias.target.split("::")) for u in program.project.units for alias in u.facts.aliases)
+
+
+# The looks
+
+
+def _content(file: CppFile) -> bytes:
+    """A digest of all that its unit holds, with names in the place of numbers."""
+    unit, names = file.unit, file.program._names
+    included = [None if number is None else names[number] for number in (*unit.targets, *unit.forced)]
+    # `conditional_of` follows from the facts.
+    rest = replace(unit, number=0, targets=(), forced=(), conditional_of=())
+    try:
+        return hashlib.sha256(msgpack.encode((rest, included), enc_hook=dict)).digest()
+    except UnicodeError:  # a name that is not UTF-8
+        return os.urandom(16)
+
+
+def _has_warp_layer(program: Program) -> bool:
+    return program._has_warp_layer
+
+
+def _size(program: Program) -> str:
+    """Its tokens, rounded up so that few edits change a budget."""
+    tokens = sum(len(unit.facts.code.tokens) for unit in program._project.units if unit.facts.code)
+    return str(1 << tokens.bit_length())
+
+
+def _sight(file: CppFile, extent: str, includes: str) -> Units:
+    return cast(Units, getattr(getattr(file.program._project, includes), extent)[file.unit.number])
+
+
+def _sees(file: CppFile, words: frozenset[str]) -> bool:
+    return file.program._holders(words).intersect(file.program._project.possible.sometimes[file.unit.number])
+
+
+def _matching(program: Program, pattern: str) -> frozenset[str]:
+    return frozenset(filter(program.rules.patterns[pattern].match, program._warp_words))
+
+
+def _is_indexed(index: WordIndex, word: str) -> bool:
+    return word in index._lists
+
+
+def _with_word(index: WordIndex, word: str) -> Units:
+    return BitMap(index._lists[word]) if word in index._lists else NO_UNITS
+
+
+def _with_any(index: WordIndex, words: frozenset[str]) -> Units:
+    return BitMap(chain.from_iterable(filter(None, map(index._lists.get, words))))
+
+
+def _in_file(index: WordIndex, file: CppFile) -> frozenset[str]:
+    return frozenset(filter(index._lists.__contains__, file.code.words.split(SEPARATOR)))
+
+
+class CppFile(FileTokens, Subject):
     """One file's tokens and syntax tree. Nothing is unpacked or parsed until something is asked."""
 
     def __init__(self, program: Program, unit: Unit) -> None:
         super().__init__(program.budget)
         assert unit.facts.code
-        self.program, self.unit, self.rules = program, unit, program.rules
+        self.program, self.unit, self.rules, self.label = program, unit, program.rules, unit.number
         self.code = code = unit.facts.code
         self.start, self.heads, self.closes = unpack(code.offsets), unpack(code.heads), unpack(code.closes)
         self.borders, self.owners = unpack(code.borders), unpack(code.owners)
         self.characters, self.partner = code.tokens, unpack(code.partners)
-        self.lookups: dict[object, tuple[list[Decl], int]] = {}
-        """What names mean outside functions and classes, each with the steps that it took to find."""
         self._macros: dict[str, list[MacroDecl]] = {}
 
     @cached_property
@@ -183,14 +328,19 @@ class CppFile(FileTokens):
     @property
     def visible(self) -> Units:
         """The files that may be compiled with this one."""
-        return self.program.project.possible.sometimes[self.unit.number]
+        return self.program.sight(self.unit.number)
+
+    @property
+    def closure(self) -> Units:
+        """The file, and all that it may include."""
+        return self.program.sight(self.unit.number, "closure")
 
     def has(self, words: frozenset[str]) -> bool:
-        return self.unit.number in self.program.holders(words)
+        return self.unit.number in self.program._holders(words)
 
     def sees(self, words: frozenset[str]) -> bool:
         """Whether the words are in any file that this one may see."""
-        return self.program.holders(words).intersect(self.visible)
+        return cast(bool, self.program.memory.look(_sees, self, words))
 
     def find_any(self, words: Set[str]) -> list[int]:
         return [] if isinstance(words, frozenset) and not self.has(words) else super().find_any(words)
@@ -221,7 +371,7 @@ class CppFile(FileTokens):
         if at < self.code.code_end:
             node = self.root.node_at(at)
         elif macro := self.macro_at(at):
-            node = self._parsed(macro).node_at(at)
+            node = macro.node_at(at)
         else:
             return None
         if isinstance(node, Unparsed) and self.text[at].isidentifier() and node.first <= at < node.stop:
@@ -325,7 +475,7 @@ class CppFile(FileTokens):
         at, body, end = self._macro_extents.get(definition.place.offset, (0, 0, 0))
         words = self.text[body:end] if at else list(definition.value or ())
         macro = MacroDecl(definition.name, at, place=definition.place, replacement=words, body_at=body)
-        macro.run, macro.first, macro.stop = self, at, end
+        macro.run, macro.first, macro.stop, macro.parse = self, at, end, parse_replacement
         if at and self.text[at + 1] == "(":
             named = (n for n in range(at + 2, body - 2) if self.text[n] != ",")
             macro.parameters = [VarDecl(self.text[n], n) for n in named]
@@ -335,25 +485,15 @@ class CppFile(FileTokens):
         return macro
 
     @cached_property
-    def _macros_with_tokens(self) -> list[MacroDecl]:
+    def parsed_macros(self) -> list[MacroDecl]:
+        """The definitions that are more than a number."""
         names = {self.text[at] for at, _, _ in self._macro_extents.values()}
         return sorted((macro for name in names for macro in self.macros(name) if macro.at), key=_FIRST)
 
-    @property
-    def parsed_macros(self) -> list[MacroDecl]:
-        """The definitions that are more than a number."""
-        return [self._parsed(macro) for macro in self._macros_with_tokens]
-
     def macro_at(self, at: int) -> MacroDecl | None:
-        macros = self._macros_with_tokens if at >= self.code.code_end else []
+        macros = self.parsed_macros if at >= self.code.code_end else []
         number = bisect_right(macros, at, key=_FIRST) - 1
         return macros[number] if number >= 0 and at < macros[number].stop else None
-
-    def _parsed(self, macro: MacroDecl) -> MacroDecl:
-        if not macro.parts:
-            macro.parts = [parse_replacement(self, macro.body_at, macro.stop)]
-            macro.parts[0].parent = macro
-        return macro
 
     def macros_with(self, words: Set[str]) -> Iterator[str]:
         for at in self.find_any(words):

@@ -63,6 +63,7 @@ class Scanner:
         folder = cache.default_folder()
         use_cache = settings.cache and not folder.resolve().is_relative_to(root.resolve())
         self._cache = cache.Cache(folder, rules.digest) if use_cache else None
+        self._findings = cache.Slot(self._cache, root, "findings")
         self._extractor = Extractor(rules, settings.jobs, self._cache)
 
     def __enter__(self) -> Self:
@@ -152,6 +153,7 @@ class Scanner:
             outside,
             others,
             self._cache,
+            self._findings,
             builds(files.listing.files, files.notes, files.searched_builds),
             progress,
         )

@@ -43,7 +43,7 @@ from hipest.resolve.components import find_components
 from hipest.resolve.conditions.macros import fixed_macros, with_layers
 from hipest.resolve.names import find_references
 from hipest.resolve.project import resolve_project
-from hipest.util.cache import Cache
+from hipest.util.cache import Cache, Slot
 from hipest.util.forks import MOST_FORKED_SOURCES, jobs_for
 from hipest.util.progress import Progress, begin
 
@@ -60,6 +60,8 @@ class Job(NamedTuple):
     """Reads a build file that lies above the tree."""
     others: Outside
     cache: Cache | None
+    findings: Slot
+    """What the checks found in the last scan, and what they read."""
     builds: Builds
     progress: Progress | None
 
@@ -175,7 +177,8 @@ def _check(
     notes = resolved.build_files.with_answers(files.notes)
     processes = jobs_for(job.settings.jobs) if len(files.sources.sized) <= MOST_FORKED_SOURCES else 1
     # What needs no hazards is done while other processes look for them.
-    with finding_hazards(program, processes, begin(job.progress, "Checking the code")) as wait_for_hazards:
+    progress = begin(job.progress, "Checking the code")
+    with finding_hazards(program, job.findings, processes, progress) as wait_for_hazards:
         advisories, named, dependencies = check_setup(
             notes,
             files.own,

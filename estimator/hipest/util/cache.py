@@ -59,3 +59,20 @@ class Cache:
 
 def _checksum(digest: str, data: bytes) -> bytes:
     return zlib.crc32(data, zlib.crc32(digest.encode())).to_bytes(4)
+
+
+class Slot:
+    """One value that each scan of a folder replaces. It lasts as long as this object, or as the cache."""
+
+    def __init__(self, cache: Cache | None, folder: Path, kind: str) -> None:
+        self._cache, self._value = cache, b""
+        self._key = f"{hashlib.sha256(os.fsencode(folder.absolute())).hexdigest()[:40]}-{kind}"
+
+    def get(self) -> bytes:
+        return self._value or (self._cache and self._cache.get(self._key)) or b""
+
+    def put(self, value: bytes) -> None:
+        """Only the first goes to the cache: a later scan of one command is of a commit or a patch."""
+        if self._cache and not self._value:
+            self._cache.put(self._key, value)
+        self._value = value

@@ -5,12 +5,11 @@ nvcc merges them. For clang the attributes are a part of the signature.
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from itertools import chain
 from typing import Literal
 
-from hipest.checks.check import Hazard, check, gpu_files, is_gpu_source, once
+from hipest.checks.check import Hazard, check, gpu_index, is_gpu_source
 from hipest.cpp.budget import TOKENS_IN_A_STEP
-from hipest.cpp.program import CppFile, Program, file_of
+from hipest.cpp.program import CppFile, Program, file_of, once
 from hipest.cpp.semantics.functions import compile_together, signature
 from hipest.cpp.semantics.meaning import declarations, is_type, owner_of
 from hipest.cpp.semantics.spaces import is_kernel, space_of, specifiers_of, written_specifiers
@@ -20,7 +19,6 @@ from hipest.model.project import State
 
 _RULES = ("missing-attributes", "different-attributes")
 _Attributes = frozenset[str]
-_Shape = tuple[str, int]
 
 
 @check(*_RULES)
@@ -28,18 +26,19 @@ def redeclarations(file: CppFile) -> Iterator[Hazard]:
     """A definition is compared with the prototypes, and a prototype with the earlier ones."""
     if not is_gpu_source(file):
         return
-    prototypes = _prototypes(file.program)
+    index, attributed = gpu_index(file.program, _prototype_shapes), gpu_index(file.program, _with_attributes)
     for function in _functions(file):
-        groups = prototypes.get(_shape(function))
-        if not groups or groups.keys() == {_written_attributes(function)} or _is_of_a_template(function):
+        shape = _shape(function)
+        if function.plain_name not in attributed or shape not in index or _is_of_a_template(function):
             continue
-        seen = {attributes: _seen_from(file, group) for attributes, group in groups.items()}
-        if not any(
-            group for attributes, group in seen.items() if attributes != _written_attributes(function)
-        ):
+        files = map(file.program.file, index[shape] & file.visible)
+        seen = [groups for other in files for groups in _prototypes(other)[shape].items()]
+        file.budget.spend(1 + len(seen) // TOKENS_IN_A_STEP)
+        if {attributes for attributes, _ in seen} <= {_written_attributes(function)}:
             continue
         if not function.qualifier or not is_type(function.qualifier):
-            yield from _compared(function, _declared_free(function, chain(*seen.values())))
+            prototypes = (each for _, group in seen for each in group)
+            yield from _compared(function, _declared_free(function, prototypes))
         elif function.body or "default" in function.trailing:
             yield from _compared(function, _declared_members(function))
 
@@ -53,7 +52,9 @@ def specialisations(file: CppFile) -> Iterator[Hazard]:
     for function in (each for group in groups if group.is_explicit for each in group.declared):
         if not isinstance(function, FunctionDecl):
             continue
-        if not _written_attributes(function) and function.plain_name not in _with_attributes(file.program):
+        if not _written_attributes(function) and function.plain_name not in gpu_index(
+            file.program, _with_attributes
+        ):
             continue
         if not function.qualifier or not owner_of(function):
             templates = _templates(function)
@@ -68,8 +69,8 @@ def _functions(file: CppFile) -> list[FunctionDecl]:
     return [each for each in file.outer_declarations if isinstance(each, FunctionDecl)]
 
 
-def _shape(function: FunctionDecl) -> _Shape:
-    return function.name, len(function.parameters)
+def _shape(function: FunctionDecl) -> str:
+    return f"{function.name}/{len(function.parameters)}"
 
 
 @once
@@ -83,28 +84,22 @@ def _written_attributes(function: FunctionDecl) -> _Attributes:
     return _attribute_words(file_of(function).program).intersection(written_specifiers(function))
 
 
-@once
-def _with_attributes(program: Program) -> set[str]:
-    """The names of the functions that some declaration gives an attribute."""
-    functions = (each for file in gpu_files(program) for each in _functions(file))
-    return {function.plain_name for function in functions if _written_attributes(function)}
+def _with_attributes(file: CppFile) -> set[str]:
+    """The names of the functions that a declaration gives an attribute."""
+    return {function.plain_name for function in _functions(file) if _written_attributes(function)}
 
 
 @once
-def _prototypes(program: Program) -> dict[_Shape, dict[_Attributes, list[FunctionDecl]]]:
-    """Of those functions."""
-    found: dict[_Shape, dict[_Attributes, list[FunctionDecl]]] = defaultdict(lambda: defaultdict(list))
-    names = _with_attributes(program)
-    for function in (each for file in gpu_files(program) for each in _functions(file)):
-        if not function.body and function.plain_name in names and "delete" not in function.trailing:
+def _prototypes(file: CppFile) -> dict[str, dict[_Attributes, list[FunctionDecl]]]:
+    found: dict[str, dict[_Attributes, list[FunctionDecl]]] = defaultdict(lambda: defaultdict(list))
+    for function in _functions(file):
+        if not function.body and "delete" not in function.trailing:
             found[_shape(function)][_written_attributes(function)].append(function)
-    return dict(found)
+    return found
 
 
-def _seen_from(file: CppFile, functions: list[FunctionDecl]) -> list[FunctionDecl]:
-    visible = file.visible
-    file.budget.spend(1 + len(functions) // TOKENS_IN_A_STEP)
-    return [each for each in functions if file_of(each).unit.number in visible]
+def _prototype_shapes(file: CppFile) -> set[str]:
+    return set(_prototypes(file))
 
 
 def _is_for_cpu_vectors(function: FunctionDecl, templates: list[FunctionDecl]) -> bool:
@@ -112,7 +107,7 @@ def _is_for_cpu_vectors(function: FunctionDecl, templates: list[FunctionDecl]) -
     file, program = file_of(function), file_of(function).program
     if _attributes(function) or not _has_cpu_vectors(file.root):
         return False
-    certain = program.project.certain.sometimes[file.unit.number]
+    certain = program.sight(file.unit.number, includes="certain")
     return all(
         (file_of(each).unit.number not in certain or file.unit.state(file.branch(function.at)) == State.MAYBE)
         and _has_switched_attributes(each)
@@ -179,10 +174,7 @@ def _declared_free(function: FunctionDecl, prototypes: Iterable[FunctionDecl]) -
 def _comes_before(first: FunctionDecl, second: FunctionDecl) -> bool:
     if file_of(first) is file_of(second):
         return first.at < second.at
-    return (
-        file_of(first).unit.number
-        in file_of(second).program.project.possible.closure[file_of(second).unit.number]
-    )
+    return file_of(first).unit.number in file_of(second).closure
 
 
 def _templates(function: FunctionDecl) -> list[FunctionDecl]:

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from hipest.checks.check import Hazard, check, gpu_files, is_gpu_source, once, written_name
+from hipest.checks.check import Hazard, check, gpu_names, is_gpu_source, written_name
 from hipest.cpp.macros import branch_of, brought_in, meanings, position
-from hipest.cpp.program import CppFile, Program, file_of
+from hipest.cpp.program import CppFile, Program, file_of, once
 from hipest.cpp.semantics.flow import receiving_type
 from hipest.cpp.semantics.meaning import declared_type, named_type, type_of
 from hipest.cpp.semantics.type import UNKNOWN, Type
@@ -32,7 +32,7 @@ def narrowing_braces(file: CppFile) -> Iterator[Hazard]:
     extents, is_for_gpu = file.rules.words["extent_types"], is_gpu_source(file)
     if not is_for_gpu and not file.has(extents):
         return
-    expanded = brought_in(file, frozenset("{"), _macros_with_lists(file.program))
+    expanded = brought_in(file, frozenset("{"), gpu_names(file.program, _macros_with_lists))
     for braces in _outer_lists([*file.braced_lists(), *expanded]):
         target = _list_type(braces)
         item = next(_narrowed(braces, target), None) if is_for_gpu or target.name in extents else None
@@ -68,12 +68,10 @@ def _outer_lists(nodes: Iterable[Node]) -> Iterator[InitList]:
     return (each for each in lists if not isinstance(each.parent, InitList))
 
 
-@once
-def _macros_with_lists(program: Program) -> frozenset[str]:
-    macros = (macro for file in gpu_files(program) for macro in file.parsed_macros)
-    return frozenset(
-        macro.name for macro in macros if "{" in macro.replacement and any(_outer_lists(macro.walk()))
-    )
+def _macros_with_lists(file: CppFile) -> set[str]:
+    return {
+        each.name for each in file.parsed_macros if "{" in each.replacement and any(_outer_lists(each.walk()))
+    }
 
 
 @remembered(UNKNOWN)

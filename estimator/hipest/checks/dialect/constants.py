@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from hipest.checks.check import Hazard, check, gpu_files, is_gpu_source, once
-from hipest.cpp.program import CppFile, Program
+from hipest.checks.check import Hazard, check, gpu_index, is_gpu_source
+from hipest.cpp.program import CppFile
 from hipest.cpp.semantics.flow import initialised_by
 from hipest.cpp.semantics.meaning import owner_of
 from hipest.cpp.semantics.variables import is_local, uses, variable_of
@@ -46,11 +46,9 @@ def must_be_constant(part: Node) -> bool:
     return False
 
 
-@once
-def _class_constants(program: Program) -> set[str]:
+def _class_constants(file: CppFile) -> set[str]:
     """The names of the static constants and enumerators."""
-    declared = (each for file in gpu_files(program) for each in file.outer_declarations)
-    constants = (each for each in declared if isinstance(each, VarDecl) and each.is_const)
+    constants = (each for each in file.outer_declarations if isinstance(each, VarDecl) and each.is_const)
     return {each.name for each in constants if each.says("static") or not each.written}
 
 
@@ -58,7 +56,7 @@ def _class_constants(program: Program) -> set[str]:
 def constants_through_references(file: CppFile) -> Iterator[Hazard]:
     if not is_gpu_source(file):
         return
-    for member in file.members(_class_constants(file.program)):
+    for member in file.members(gpu_index(file.program, _class_constants).in_file(file)):
         if _is_evaluated(member) and _is_at_run_time(member.owner):
             constant = variable_of(member)
             if constant and (constant.says("static") or not constant.written) and must_be_constant(member):

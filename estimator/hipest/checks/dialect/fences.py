@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from hipest.checks.check import Hazard, check
 from hipest.cpp.macros import nodes_in
-from hipest.cpp.program import CppFile, Program
+from hipest.cpp.program import CppFile, Program, once
 from hipest.cpp.semantics.flow import follow
 from hipest.cpp.semantics.meaning import type_of
 from hipest.cpp.semantics.spaces import device_functions_using, is_in_shared_memory
@@ -27,10 +27,11 @@ def unfenced_tickets(file: CppFile) -> Iterator[Hazard]:
         ]
         if stores and any(map(_meets_grid_size, follow([ticket], _keeps_count))):
             between = function.run.text[max(stores) : ticket.first]
-            if file.program.shared(_fences, file.program).isdisjoint(between):
+            if _fences(file.program).isdisjoint(between):
                 yield Hazard("publish-without-fence", ticket, ticket.name)
 
 
+@once
 def _fences(program: Program) -> frozenset[str]:
     words = program.rules.words["device_fences"]
     return words | program.macros_using(words) | device_functions_using(program, words)

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from pyroaring import BitMap
 
-from hipest.checks.check import Hazard, check, is_gpu_source, is_gpu_unit, once
+from hipest.checks.check import Hazard, check, is_gpu_source, is_gpu_unit
 from hipest.cpp.macros import expanded_calls, is_live
-from hipest.cpp.program import CppFile, Program, file_of
+from hipest.cpp.program import CppFile, Program, file_of, once
 from hipest.cpp.semantics.functions import callers
 from hipest.cpp.semantics.meaning import declarations, declared_type, owner_of
 from hipest.cpp.semantics.spaces import side_of, specifiers_of
@@ -21,7 +21,7 @@ from hipest.cpp.syntax.nodes import (
     remembered,
 )
 from hipest.model.project import State, Unit
-from hipest.model.units import NO_UNITS, Units, union
+from hipest.model.units import Units, union
 
 _HEADERS = ("float", "string", "math")
 
@@ -42,7 +42,7 @@ def implicit_headers(file: CppFile) -> Iterator[Hazard]:
         return
     for header in _HEADERS:
         names = file.rules.words[f"names_of_{header}_h"]
-        if file.has(names) and file.unit.number in _compiled_without(file.program)[header]:
+        if file.has(names) and _is_compiled_without(file, header):
             first_uses: dict[str, Identifier] = {}
             for name in file.nodes(names):
                 if (
@@ -61,6 +61,11 @@ def _needs_header(name: Identifier, header: str) -> bool:
         return name.name not in file_of(name).program.defined
     is_from_std = header == "math" and sees_std(name)
     return name.called is not None and not is_from_std and _is_compiled_for_host(name)
+
+
+@once
+def _is_compiled_without(file: CppFile, header: str) -> bool:
+    return file.unit.number in _compiled_without(file.program)[header]
 
 
 @once
@@ -139,22 +144,21 @@ def sees_std(name: Node) -> bool:
     )
 
 
+@once
 def is_opened(file: CppFile, target: str) -> bool:
     """By a `using` anywhere in what is compiled with a file."""
-    seen = file.visible
-    return seen.intersect(_openers(file.program).get(target, NO_UNITS))
+    program = file.program
+    files = program.words["using"] & program.words["std"] & file.visible
+    return any(target in names for _, names in program.of_each(_opened_by, files))
+
+
+def _opened_by(file: CppFile) -> set[str]:
+    return {
+        each.used.qualified for each in file.nodes({"using"}) if isinstance(each, DeclGroup) and each.used
+    }
 
 
 @once
-def _openers(program: Program) -> dict[str, BitMap]:
-    found: dict[str, BitMap] = {}
-    for file in map(program.file, program.words["using"] & program.words["std"]):
-        for statement in file.nodes({"using"}):
-            if isinstance(statement, DeclGroup) and statement.used:
-                found.setdefault(statement.used.qualified, BitMap()).add(file.unit.number)
-    return found
-
-
 def lacks_headers(file: CppFile) -> bool:
     """Whether a header of the project's own is missing, which might declare anything."""
     return file.visible.intersect(_incomplete(file.program))

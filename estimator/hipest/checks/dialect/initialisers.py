@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from hipest.checks.check import Hazard, check, is_gpu_source, once, written_name
+from hipest.checks.check import Hazard, check, is_gpu_source, written_name
 from hipest.cpp.macros import is_live
-from hipest.cpp.program import CppFile, Program, file_of
+from hipest.cpp.program import CppFile, Program, file_of, once
 from hipest.cpp.semantics.functions import definitions
 from hipest.cpp.semantics.meaning import declared_type, functions_named, named_type, owner_of
 from hipest.cpp.semantics.spaces import is_in_shared_memory, space_of, specifiers_of

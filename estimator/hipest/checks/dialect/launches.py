@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from hipest.checks.check import Hazard, check, may_hold_device_code, once
+from hipest.checks.check import Hazard, check, may_hold_device_code
 from hipest.cpp.macros import nodes_in
-from hipest.cpp.program import CppFile, Program, global_calls
+from hipest.cpp.program import CppFile, Program, global_calls, once
 from hipest.cpp.semantics.launches import launch_symbol
 from hipest.cpp.semantics.spaces import device_functions_with, space_at
 from hipest.cpp.syntax.nodes import Call

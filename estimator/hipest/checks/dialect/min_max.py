@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from hipest.checks.check import Hazard, check, is_gpu_source, once, one_for_each_statement
+from hipest.checks.check import Hazard, check, is_gpu_source, one_for_each_statement
 from hipest.checks.dialect.host_code import is_opened, is_toolkit_call, lacks_headers, runs_on_host, sees_std
 from hipest.cpp.macros import as_written, expanded_calls, meanings
-from hipest.cpp.program import CppFile, Program
+from hipest.cpp.program import CppFile, Program, once
 from hipest.cpp.semantics.flow import follow, initialised_by, receiving_type
 from hipest.cpp.semantics.functions import template_arguments
 from hipest.cpp.semantics.meaning import is_type, named_type, type_of

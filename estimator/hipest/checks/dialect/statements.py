@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from hipest.checks.check import Hazard, check, may_hold_device_code, once, statement_of
+from hipest.checks.check import Hazard, check, may_hold_device_code, statement_of
 from hipest.cpp.macros import is_live
-from hipest.cpp.program import CppFile, Program
+from hipest.cpp.program import CppFile, Program, once
 from hipest.cpp.semantics.functions import callers
 from hipest.cpp.semantics.meaning import declared_type
 from hipest.cpp.semantics.spaces import is_kernel, space_of

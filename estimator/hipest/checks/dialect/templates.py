@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Iterator
 from itertools import chain
 
-from hipest.checks.check import Hazard, check, gpu_files, is_gpu_source, once
+from hipest.checks.check import Hazard, check, gpu_index, gpu_names, is_gpu_source
 from hipest.cpp.macros import brought_in
-from hipest.cpp.program import CppFile, Program, file_of
+from hipest.cpp.program import CppFile, file_of
 from hipest.cpp.semantics.meaning import declarations, named_type, owner_of, type_of
 from hipest.cpp.semantics.type import Type
 from hipest.cpp.syntax.keywords import SPECIFIERS
@@ -37,7 +37,7 @@ def missing_keywords(file: CppFile) -> Iterator[Hazard]:
     """`Traits::Loader(storage).load()` or `walker.next<left>()`, where the owner hangs on a parameter."""
     if not file.has(_TEMPLATE) or not is_gpu_source(file):
         return
-    words = _members_in_macros(file.program)
+    words = gpu_names(file.program, _members_in_macros)
     expanded = brought_in(file, words, file.program.macros_using(words))
     for name in _members(chain(_names_in_templates(file), expanded)):
         if _stands_as_a_template(name) and _lacks_template(name):
@@ -63,16 +63,14 @@ def _members(nodes: Iterable[Node]) -> list[Identifier | Member]:
     ]
 
 
-@once
-def _members_in_macros(program: Program) -> frozenset[str]:
+def _members_in_macros(file: CppFile) -> set[str]:
     """The names of those that may need a keyword."""
-    macros = (macro for file in gpu_files(program) for macro in file.parsed_macros)
-    return frozenset(
+    return {
         name.name
-        for macro in macros
+        for macro in file.parsed_macros
         for name in _members(macro.walk())
         if _stands_as_a_template(name) or (isinstance(name, Identifier) and _stands_as_a_type(name))
-    )
+    }
 
 
 def _last_part(name: Identifier | Member) -> Node:
@@ -89,7 +87,7 @@ def _stands_as_a_type(name: Identifier) -> bool:
         return user.name is name and not _says_typename(name) and _declares_a_local(user)
     is_temporary = name.called or (isinstance(user, InitList) and not isinstance(user.parent, FunctionDecl))
     is_measured = isinstance(user, Unary) and user.sign == "sizeof"
-    return bool(is_temporary or is_measured) and name.name in _member_types(file_of(name).program)
+    return bool(is_temporary or is_measured) and name.name in gpu_index(file_of(name).program, _member_types)
 
 
 def _says_typename(name: Node) -> bool:
@@ -103,7 +101,7 @@ def _lacks_typename(name: Identifier) -> bool:
         return True
     if found := declarations(name):
         return all(isinstance(each, TypedefDecl | ClassDecl) for each in found)
-    return _member_types(file_of(name).program)[name.name]
+    return name.name not in gpu_index(file_of(name).program, _member_values)
 
 
 def _declares_a_local(written: TypeName) -> bool:
@@ -116,19 +114,26 @@ def _declares_a_local(written: TypeName) -> bool:
     return isinstance(block, Block) and block.kind == "code" and is_plain
 
 
-@once
-def _member_types(program: Program) -> dict[str, bool]:
-    """The names of the classes' member types, each with whether no class has a function or constant by it."""
-    declared = (each for file in gpu_files(program) for each in file.outer_declarations)
-    bodies = ((each.name, each.body) for each in declared if isinstance(each, ClassDecl) and each.body)
-    types, others = set[str](), set[str]()
-    for owner, body in bodies:
-        for member in chain(*body.names.values()):
-            if isinstance(member, TypedefDecl | ClassDecl):
-                types.add(member.name)
-            elif member.name != owner and (isinstance(member, FunctionDecl) or member.says("static")):
-                others.add(member.name)
-    return {name: name not in others for name in types}
+def _member_types(file: CppFile) -> set[str]:
+    return {member.name for _, member in _class_members(file) if isinstance(member, TypedefDecl | ClassDecl)}
+
+
+def _member_values(file: CppFile) -> set[str]:
+    """The names of the classes' functions and constants."""
+    return {
+        member.name
+        for owner, member in _class_members(file)
+        if member.name != owner
+        and not isinstance(member, TypedefDecl | ClassDecl)
+        and (isinstance(member, FunctionDecl) or member.says("static"))
+    }
+
+
+def _class_members(file: CppFile) -> Iterator[tuple[str, Decl]]:
+    """Each with the name of its class."""
+    for owner in file.outer_declarations:
+        if isinstance(owner, ClassDecl) and owner.body:
+            yield from ((owner.name, member) for member in chain(*owner.body.names.values()))
 
 
 def _stands_as_a_template(name: Identifier | Member) -> bool:

@@ -7,7 +7,7 @@ from hipest.checks.check import Hazard, case_label, check
 from hipest.checks.guards.harmless import harmless_tests, is_unproven, stands_in_for_ptx
 from hipest.cpp.arm import Arm
 from hipest.cpp.macros import branch_of
-from hipest.cpp.program import CppFile, file_of
+from hipest.cpp.program import CppFile, Program, file_of
 from hipest.cpp.semantics.functions import callers
 from hipest.cpp.syntax.nodes import FunctionDecl, VarDecl
 from hipest.model.place import Place
@@ -91,14 +91,16 @@ def under_include_guards(file: CppFile) -> Iterator[Hazard]:
 
 def _is_used(library: KnownLibrary, file: CppFile, guarded: set[int]) -> bool:
     """By a file that is compiled with this one, outside the guarded arms."""
-    project, rules = file.program.project, file.rules
-    return any(
-        name in rules.names
-        and rules.names[name].library == library.name
-        and (number != file.unit.number or any(place.branch not in guarded for place in places))
-        for number in file.visible
-        for name, places in project.units[number].facts.names.items()
+    rows, users = file.rules.names, file.program.index(_library_users)[library.name] & file.visible
+    return any(number != file.unit.number for number in users) or any(
+        name in rows and rows[name].library == library.name and any(p.branch not in guarded for p in places)
+        for name, places in file.unit.facts.names.items()
     )
+
+
+def _library_users(program: Program) -> Iterator[tuple[int, set[str]]]:
+    rows, units = program.rules.names, program.project.units
+    return ((u.number, {rows[name].library for name in u.facts.names if name in rows}) for u in units)
 
 
 def _is_missed(arm: Arm, guarded: set[int]) -> bool:

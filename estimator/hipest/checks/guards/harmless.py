@@ -135,7 +135,7 @@ def _has_general_form(group: DeclGroup, arm: Arm) -> bool:
     special = next((each for each in _declared(group) if each.name), None)
     if special is None or (group.template and special.specialised is None):
         return False
-    program, seen = arm.file.program, arm.file.program.project.possible.always[arm.file.unit.number]
+    program, seen = arm.file.program, arm.file.program.sight(arm.file.unit.number, "always")
     others = (
         each for n in program.declared[special.name] & seen for each in program.file(n).declared(special.name)
     )

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from hipest.checks.check import Hazard, may_hold_device_code, once
+from hipest.checks.check import Hazard, may_hold_device_code
 from hipest.checks.lanes.wavefront import Width, lane_check, width_used
 from hipest.cpp.lanes.threads import (
     LANE_BITS,
@@ -16,7 +16,7 @@ from hipest.cpp.lanes.threads import (
     wave_size_names,
 )
 from hipest.cpp.macros import as_written, nodes_in, position
-from hipest.cpp.program import CppFile, Program, file_of
+from hipest.cpp.program import CppFile, Program, file_of, once
 from hipest.cpp.semantics.flow import conditions_of
 from hipest.cpp.semantics.functions import template_arguments
 from hipest.cpp.semantics.launches import Launch, launches_in

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
-from hipest.checks.check import Hazard, once
+from hipest.checks.check import Hazard
 from hipest.checks.dialect.constants import must_be_constant
 from hipest.checks.lanes.wavefront import blame, lane_check, unless_in_groups, warp_functions
 from hipest.cpp.lanes.threads import WARP, is_built_in_wave_size, usual_value
 from hipest.cpp.macros import expanded_nodes
-from hipest.cpp.program import CppFile, Program
+from hipest.cpp.program import CppFile, Program, once
 from hipest.cpp.semantics.flow import follow, reads_after
 from hipest.cpp.semantics.meaning import declaration
 from hipest.cpp.semantics.values import value_of

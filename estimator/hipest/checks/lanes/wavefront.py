@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from enum import IntEnum
 from functools import partial, wraps
 
-from hipest.checks.check import Detector, Hazard, check, once
+from hipest.checks.check import Detector, Hazard, check
 from hipest.checks.guards.harmless import is_passed_by
 from hipest.cpp.lanes.analysis import Verdict, outcome, roots
 from hipest.cpp.lanes.threads import (
@@ -30,7 +30,7 @@ from hipest.cpp.lanes.threads import (
     wave_size_names,
 )
 from hipest.cpp.macros import as_written, is_live, nodes_in, position
-from hipest.cpp.program import CppFile, Program, file_of
+from hipest.cpp.program import CppFile, Program, file_of, once
 from hipest.cpp.semantics.flow import conditions_of
 from hipest.cpp.semantics.functions import definitions
 from hipest.cpp.semantics.launches import launches_of

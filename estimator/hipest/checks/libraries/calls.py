@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from pyroaring import BitMap
 
-from hipest.checks.check import Hazard, check, may_hold_device_code, once
-from hipest.cpp.program import CppFile, Program
+from hipest.checks.check import Hazard, check, may_hold_device_code
+from hipest.cpp.program import CppFile, Program, once
 from hipest.cpp.semantics.functions import definitions
 from hipest.cpp.semantics.meaning import declared_type, own_members, type_of
 from hipest.cpp.semantics.spaces import space_at, space_of
@@ -29,6 +29,8 @@ def explicit_kernel_types(file: CppFile) -> Iterator[Hazard]:
 @check("legacy-blas")
 def legacy_blas(file: CppFile) -> Iterator[Hazard]:
     """The routines have the same names in both APIs, so only the header tells them apart."""
+    if not file.has(file.rules.words["legacy_blas"]):
+        return
     old, new = _blas_includers(file.program)
     if old.intersect(file.visible) and not new.intersect(file.visible):
         yield from (
@@ -37,12 +39,12 @@ def legacy_blas(file: CppFile) -> Iterator[Hazard]:
 
 
 @once
-def _blas_includers(program: Program) -> list[BitMap]:
+def _blas_includers(program: Program) -> tuple[BitMap, ...]:
     units, words = program.project.units, program.rules.words
-    return [
+    return tuple(
         BitMap(unit.number for unit in units if any(each.path in words[key] for each in unit.facts.includes))
         for key in ("legacy_blas_header", "handle_blas_headers")
-    ]
+    )
 
 
 @check("checked-element", "possible-checked-element")

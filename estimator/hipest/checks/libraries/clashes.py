@@ -3,9 +3,11 @@
 import re
 from collections.abc import Iterator
 
-from hipest.checks.check import Hazard, case_label, check, is_gpu_source, once
+from pyroaring import BitMap
+
+from hipest.checks.check import Hazard, case_label, check, is_gpu_source
 from hipest.cpp.macros import expansions, is_live
-from hipest.cpp.program import CppFile, Program, file_of
+from hipest.cpp.program import CppFile, Program, file_of, once
 from hipest.cpp.semantics.functions import compile_together, signature
 from hipest.cpp.semantics.meaning import declarations, declared_type, named_type, owner_of, type_of
 from hipest.cpp.semantics.spaces import space_of
@@ -81,9 +83,10 @@ def _partners(home: CppFile, sign: str, vector: str) -> Iterator[str]:
     """The vectors and numbers to which the files that see an operator apply it, beside this vector."""
     program = home.program
     users = map(program.file, program.words[vector] & program.words[sign] & home.visible)
-    return (name for file in users for name in program.shared(_partners_in, file, sign, vector))
+    return (name for file in users for name in _partners_in(file, sign, vector))
 
 
+@once
 def _partners_in(file: CppFile, sign: str, vector: str) -> set[str]:
     """A field or an alias may carry the type into any function."""
     naming = {file.body_number(at) for at in file.find(vector)}
@@ -196,7 +199,13 @@ def redefinitions(file: CppFile) -> Iterator[Hazard]:
 @check("merged-types")
 def merged_types(file: CppFile) -> Iterator[Hazard]:
     """Two library types that are one under HIP, so that what is defined for each is defined twice."""
-    return iter(_merged_definitions(file.program).get(file.unit.number, ()))
+    if file.unit.number in _with_merged_definitions(file.program):
+        yield from _merged_definitions(file.program)[file.unit.number]
+
+
+@once
+def _with_merged_definitions(program: Program) -> BitMap:
+    return BitMap(_merged_definitions(program))
 
 
 @once
@@ -208,8 +217,9 @@ def _merged_definitions(program: Program) -> dict[int, list[Hazard]]:
     merged = {name: hip for name, hip in merged.items() if used.count(hip) > 1}
     spellings = frozenset(merged) | aliases_of(program, frozenset(merged))
     earlier: dict[tuple[object, ...], list[tuple[Decl, list[str]]]] = {}
-    closure = program.project.possible.closure
-    for file in map(program.file, sorted(program.words.with_any(spellings), key=lambda n: len(closure[n]))):
+    for file in map(
+        program.file, sorted(program.holders(spellings), key=lambda n: len(program.sight(n, "closure")))
+    ):
         for definition, names in _definitions_for(file, spellings).items():
             namesakes = earlier.setdefault(_identity(definition, merged), [])
             file.budget.spend(len(namesakes))
@@ -257,16 +267,21 @@ def replaced_headers(file: CppFile) -> Iterator[Hazard]:
     """HIPIFY puts a header of HIP's in the place of some of NVIDIA's helpers, even of the project's copy."""
     spare, unit = _spare_headers(file.program), file.unit
     for include, target in unit.includes():
-        if target in spare:
+        if target is not None and target in spare:
             yield Hazard("replaced-header", include.place, include.path)
-    if unit.number in spare and not file.program.project.amd.roots:
+    if unit.number in spare and not _has_amd_build(file.program):
         for operator in _free_functions(file, "operator"):
             if operator.name.removeprefix("operator") in file.rules.words["clashing_operators"]:
                 yield Hazard("replaced-header", operator, unit.path.rpartition("/")[2])
 
 
 @once
-def _spare_headers(program: Program) -> set[int]:
+def _has_amd_build(program: Program) -> bool:
+    return bool(program.project.amd.roots)
+
+
+@once
+def _spare_headers(program: Program) -> BitMap:
     """Those that HIPIFY replaces at every include, and that give their users only operators and overloads."""
     project, headers = program.project, program.rules.headers
     named = {unit.number for unit in project.units if unit.path.rpartition("/")[2] in headers}
@@ -280,9 +295,9 @@ def _spare_headers(program: Program) -> set[int]:
         seen = (project.units[n] for n in project.possible.sometimes[number])
         return not any(include.path.startswith(torch) for unit in seen for include in unit.facts.includes)
 
-    return {
+    return BitMap(
         n for n in named if n in replaced and not _is_needed(project.units[n], program) and is_converted(n)
-    }
+    )
 
 
 def _is_needed(header: Unit, program: Program) -> bool:

@@ -7,10 +7,10 @@ that the target lacks.
 import fnmatch
 from collections.abc import Iterator
 
-from hipest.checks.check import Hazard, check, once
+from hipest.checks.check import Hazard, check
 from hipest.cpp.budget import TOKENS_IN_A_STEP
 from hipest.cpp.macros import pastings
-from hipest.cpp.program import CppFile, Program
+from hipest.cpp.program import CppFile, Program, once
 from hipest.cpp.semantics.meaning import type_of
 from hipest.cpp.semantics.values import value_of
 from hipest.cpp.syntax.nodes import Binary, Identifier

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from hipest.checks.check import Hazard, check, once, one_for_each_statement, written_name
+from hipest.checks.check import Hazard, check, one_for_each_statement, written_name
 from hipest.checks.dialect.initialisers import state_types
 from hipest.cpp.macros import meanings
-from hipest.cpp.program import CppFile, Program
+from hipest.cpp.program import CppFile, Program, once
 from hipest.cpp.semantics.flow import receiving_type
 from hipest.cpp.semantics.meaning import callees, is_type, type_of
 from hipest.cpp.semantics.type import Type

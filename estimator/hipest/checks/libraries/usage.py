@@ -7,9 +7,9 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 
-from hipest.checks.check import Hazard, check, once
+from hipest.checks.check import Hazard, check
 from hipest.cpp.macros import expanded_calls, meanings
-from hipest.cpp.program import CppFile, Program, file_of
+from hipest.cpp.program import CppFile, Program, file_of, once
 from hipest.cpp.semantics.meaning import declared_type, type_of
 from hipest.cpp.semantics.spaces import side_of
 from hipest.cpp.semantics.type import Type

@@ -31,10 +31,10 @@ def definitions(found: list[FunctionDecl]) -> list[FunctionDecl]:
     if (defined := [function for function in found if function.body]) or not found:
         return defined
     first, program = found[0], file_of(found[0]).program
-    folders, units = set(folders_above(file_of(first).unit.path)), program.project.units
+    folders = set(folders_above(file_of(first).unit.path))
     holders = program.declared[first.name]
     first.run.budget.spend(len(holders))
-    for number in sorted(holders, key=lambda n: -len(folders.intersection(folders_above(units[n].path)))):
+    for number in sorted(holders, key=lambda n: -len(folders.intersection(folders_above(program.path(n))))):
         others = (
             each for each in program.file(number).declared(first.name) if isinstance(each, FunctionDecl)
         )
@@ -52,12 +52,12 @@ def definitions(found: list[FunctionDecl]) -> list[FunctionDecl]:
 def references(function: FunctionDecl) -> list[Node]:
     """The names and members, in any file, that refer to a function or to its prototype."""
     program, found = file_of(function).program, list[Node]()
-    number, visible = file_of(function).unit.number, program.project.possible.sometimes
+    number, visible = file_of(function).unit.number, program.sight
     holders = program.words[function.name]
     function.run.budget.spend(len(holders))
     # A file that sees neither this definition nor another of its name may have a prototype of its own.
     definers = program.definers[function.name]
-    seeing = (n for n in holders if number in visible[n] or not visible[n].intersect(definers))
+    seeing = (n for n in holders if number in visible(n) or not visible(n).intersect(definers))
     for other in dict.fromkeys([number, *seeing]):
         file = file_of(function) if other == number else program.file(other)
         for node in map(file.node_at, file.find(function.name)):
@@ -105,8 +105,7 @@ def template_arguments(parameter: Decl) -> list[Node]:
     elif owner is None:
         return []
     else:
-        visible = program.project.possible.sometimes
-        seeing = [n for n in program.words[owner.name] if file_of(owner).unit.number in visible[n]]
+        seeing = [n for n in program.words[owner.name] if file_of(owner).unit.number in program.sight(n)]
         named = (file.node_at(at) for file in map(program.file, seeing) for at in file.find(owner.name, "<"))
         names, deduced = list(filter(None, named)), []
     for name in names:

@@ -174,12 +174,10 @@ def _outer(name: Identifier, qualifier: tuple[str, ...]) -> list[Decl]:
     file = file_of(name)
     if name.name not in file.program.declared:
         return []
-    key = (name.name, qualifier, () if name.is_global else name.namespace)
-    if key not in file.lookups:
-        file.lookups[key] = _search_files(file, *key)
-    found, steps = file.lookups[key]
+    here = () if name.is_global else name.namespace
+    found, steps = file.program.memory.ask(_search_files, file, name.name, qualifier, here)
     file.budget.spend(steps)
-    return found
+    return cast(list[Decl], found)
 
 
 def _search_files(
@@ -187,12 +185,12 @@ def _search_files(
 ) -> tuple[list[Decl], int]:
     """In the file itself, else in what it includes, else in what its includers see. With the steps taken."""
     program, number = file.program, file.unit.number
-    visible, holders = program.project.possible, program.declared[name]
+    holders = program.declared[name]
     named = file.root.declared(name) if number in holders else []
     found, count = _seen(named, qualifier, here), len(named)
-    for units in (visible.closure, visible.sometimes):
-        if not found or (units is visible.closure and isinstance(found[0], FunctionDecl)):
-            others = (program.file(n) for n in holders & units[number] if n != number)
+    for extent in ("closure", "sometimes"):
+        if not found or (extent == "closure" and isinstance(found[0], FunctionDecl)):
+            others = (program.file(n) for n in holders & program.sight(number, extent) if n != number)
             named = [each for other in others for each in other.root.declared(name)]
             found, count = found + _seen(named, qualifier, here), count + len(named)
     return _live(found), count // _DECLARATIONS_IN_A_STEP

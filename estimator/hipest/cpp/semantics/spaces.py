@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Set
 
 from hipest.cpp.macros import branch_of, macros_named, position
-from hipest.cpp.program import CppFile, Program, file_of
+from hipest.cpp.program import CppFile, Program, file_of, once
 from hipest.cpp.semantics.meaning import owner_of
 from hipest.cpp.syntax.keywords import KEYWORDS, space_from
 from hipest.cpp.syntax.nodes import (
@@ -135,17 +135,19 @@ def device_functions_with(file: CppFile, words: Set[str]) -> Iterator[FunctionDe
 def device_functions_using(program: Program, words: Set[str], *, kernels: bool = False) -> frozenset[str]:
     """The names of all those in the project, with or without the kernels."""
     files = map(program.file, program.words.with_any(words))
-    found = (function for file in files for function in device_functions_with(file, words))
+    return frozenset().union(*(_names_using(file, frozenset(file.among(words)), kernels) for file in files))
+
+
+@once
+def _names_using(file: CppFile, words: frozenset[str], kernels: bool) -> frozenset[str]:
+    found = device_functions_with(file, words)
     wanted = (each for each in found if kernels or isinstance(each, MacroDecl) or not is_kernel(each))
     return frozenset(each.name for each in wanted if each.name.isidentifier())
 
 
+@once
 def names_leading_to(program: Program, words: frozenset[str]) -> frozenset[str]:
     """The words, with the macros and device functions that use one, through any number of others."""
-    return program.shared(_names_leading_to, program, words)
-
-
-def _names_leading_to(program: Program, words: frozenset[str]) -> frozenset[str]:
     found = fresh = words
     while fresh := (device_functions_using(program, fresh) | program.macros_using(fresh)) - found:
         found |= fresh

@@ -2,10 +2,8 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from pyroaring import BitMap
-
 from hipest.cpp.macros import meanings
-from hipest.cpp.program import CppFile, Program, file_of
+from hipest.cpp.program import CppFile, Program, file_of, once
 from hipest.cpp.semantics.meaning import declaration, declarations, owner_of, type_of
 from hipest.cpp.syntax.nodes import (
     ASSIGNMENTS,
@@ -204,9 +202,8 @@ def names_of_type(file: CppFile, types: frozenset[str]) -> set[str]:
     if not file.sees(types):
         return set()
     program = file.program
-    visible = file.visible
-    outer = program.shared(_outer_names_of_type, program, types)
-    found = {name for name in file.among(outer.keys()) if outer[name].intersect(visible)}
+    outer = program.index(_outer_names_of_type, types)
+    found = {name for name in outer.in_file(file) if outer[name].intersect(file.visible)}
     fresh = types | aliases_of(program, types)
     while declared := list(declared_with(file.nodes(fresh))):
         fresh = frozenset(each.name for each in declared if isinstance(each, TypedefDecl)) - found - fresh
@@ -214,27 +211,29 @@ def names_of_type(file: CppFile, types: frozenset[str]) -> set[str]:
     return found - {""}
 
 
-def _outer_names_of_type(program: Program, types: frozenset[str]) -> dict[str, BitMap]:
-    """Of fields, globals and functions, each with the files that declare it."""
-    found, spellings = dict[str, BitMap](), types | aliases_of(program, types)
-    for number in program.holders(spellings):
-        for declared in declared_with(program.file(number).outer_nodes(spellings)):
-            if isinstance(declared, FunctionDecl) or (
-                isinstance(declared, VarDecl) and not is_parameter(declared)
-            ):
-                found.setdefault(declared.name, BitMap()).add(number)
-    return found
+def _outer_names_of_type(program: Program, types: frozenset[str]) -> Iterator[tuple[int, set[str]]]:
+    spellings = types | aliases_of(program, types)
+    return program.of_each(_outer_names, program.holders(spellings), spellings)
 
 
+def _outer_names(file: CppFile, types: frozenset[str]) -> set[str]:
+    """Of the fields, globals and functions that are written with one of the types."""
+    return {
+        each.name
+        for each in declared_with(file.outer_nodes(types))
+        if isinstance(each, FunctionDecl) or (isinstance(each, VarDecl) and not is_parameter(each))
+    }
+
+
+@once
 def aliases_of(program: Program, types: frozenset[str]) -> frozenset[str]:
     """The names that a `typedef` or `using` outside functions gives to these types, or makes from them."""
-    return program.shared(_aliases_of, program, types)
+    files = program.holders(types) & program.words.with_any(["typedef", "using"])
+    return frozenset(name for _, names in program.of_each(_aliases_in, files, types) for name in names)
 
 
-def _aliases_of(program: Program, types: frozenset[str]) -> frozenset[str]:
-    files = map(program.file, program.holders(types) & program.words.with_any(["typedef", "using"]))
-    declared = (each for file in files for each in declared_with(file.outer_nodes(types)))
-    return frozenset(each.name for each in declared if isinstance(each, TypedefDecl))
+def _aliases_in(file: CppFile, types: frozenset[str]) -> set[str]:
+    return {each.name for each in declared_with(file.outer_nodes(types)) if isinstance(each, TypedefDecl)}
 
 
 def declared_with(type_names: Iterable[Node]) -> Iterator[Decl]:

@@ -472,6 +472,15 @@ class MacroDecl(Decl):
     """Where the replacement starts among the file's tokens; 0 for a plain number, which is not among them."""
     until: int = 0
     """The offset of its `#undef`, if it has one."""
+    parse: Callable[[TokenRun, int, int], Node] = field(init=False)
+
+    @cached_property
+    def parts(self) -> Sequence[Node]:  # type: ignore[override]
+        if not self.at:
+            return ()
+        replacement = self.parse(self.run, self.body_at, self.stop)
+        replacement.parent = self
+        return [replacement]
 
 
 def _visible_parts(node: Node) -> Sequence[Node]:
