@@ -140,7 +140,7 @@ def test_a_bar_follows_every_stage_and_a_callback_only_the_sources(write, scanne
         {"a.cu": "void f() { cudaFree(0); }", "b.cu": "int b;", "Makefile": "a: a.cu\n\tnvcc a.cu\n"}
     )
     plain, staged, scanner = Bar([None]), StagedBar([None]), scanners()
-    for bar in (plain, staged):
+    for bar in (staged, plain):  # the second scan has nothing to check
         scanner.scan(scanner.tree([root]), bar)
     assert plain[1:] == [(1, 2), (2, 2)]
     assert staged[1:] == [

@@ -39,9 +39,10 @@ def test_whatever_changes_the_answer_is_noticed(root, folder, tmp_path):
 
 def test_corrupt_and_swapped_entries_are_ignored(root, folder):
     first = hipest.scan(root)
-    one, two = folder.glob("*/*")
-    one.write_bytes(two.read_bytes())
-    two.write_bytes(two.read_bytes()[:-3])
+    first_entry, *others = folder.glob("*/*")
+    for entry in others:
+        entry.write_bytes(first_entry.read_bytes())
+    first_entry.write_bytes(first_entry.read_bytes()[:-3])
     assert hipest.scan(root) == first
 
 

@@ -59,9 +59,10 @@ def test_a_site_that_is_now_in_doubt_is_no_new_cuda(scan):
 
 @pytest.mark.parametrize(("include", "status"), [('#include "w.h"\n', "passed"), ("", "failed")])
 def test_naming_a_32_is_no_new_site_where_the_constant_is_seen(scan, include, status):
-    user = '#include "w.h"\n' + VOTE.replace("32", "W").replace("__ballot_sync(0xffffffff, ", "__shfl(0, ")
-    old = {"a.cu": VOTE, "b.cu": user, "w.h": "#define W warpSize"}
-    mended = include + VOTE.replace("32", "W" if include else "warpSize")
+    kernel = "__global__ void k(int *y) { y[threadIdx.x % 32] = __shfl(y[threadIdx.x], 0); }"
+    user = '#include "w.h"\n' + kernel.replace("32", "W")
+    old = {"a.cu": kernel, "b.cu": user, "w.h": "#define W warpSize"}
+    mended = include + kernel.replace("32", "W" if include else "warpSize")
     new = scan(old | {"a.cu": mended, "w.h": "#define W 32"})
     assert "warp-size-constant" in {site.rule for site in new.sites}
     assert outcome(scan(old), new, fail_on_new_manual=True).status == status
