@@ -1,5 +1,8 @@
 """Which uses of textures the software sampler cures. `tests/runs/textures.cu` holds it to a real GPU."""
 
+import re
+
+from hipest.rules.load import load_rules
 from recorded import PROGRAMS, simulate
 
 FETCH = "__global__ void k(float* y, cudaTextureObject_t t) { *y = tex2D<float>(t, 1, 2); }\n"
@@ -46,3 +49,10 @@ def test_a_c_file_does_not_see_the_shims(fix):
     assert [(site.file, site.rule) for site in fix.rescan().sites if site.verdict == "manual"] == [
         ("b.c", "texture-creation")
     ]
+
+
+def test_the_host_takes_the_software_path_on_just_the_targets_without_texture_units(fix):
+    fix(FETCH)
+    without = tuple(re.findall(r'strncmp\(gpu.gcnArchName, "(\w+)"', fix.text()))
+    for target in load_rules().data.target:
+        assert target.name.startswith(without) != target.textures, target.name
