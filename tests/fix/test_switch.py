@@ -39,6 +39,14 @@ def edits(result):
         ({"Makefile": "a:\n\t$(MAKE) -C b\n", "b/Makefile": "a: ../a.cu\n\tnvcc $<\n"}, "make USE_HIP=1"),
         ({"Makefile": "a: a.cu\n\tnvcc $<\nptx: a.cu\n\tnvcc -ptx $<\n\tnvprof a\n"}, "make USE_HIP=1"),
         ({"Makefile": "b: b.c\n\tcc $<\na: a.cu\n\tnvcc $<\n", "b.c": ""}, "make USE_HIP=1 HIP_ARCH=gfx942 a"),
+        (
+            {"Makefile": "ifdef gpu\na.o: a.cu\n\tnvcc -c $<\nendif\nall: a\na: a.o\n\tc++ $<\n"},
+            "make USE_HIP=1 HIP_ARCH=gfx942 gpu=1 all",
+        ),
+        (
+            {"Makefile": "help:\n\techo make all\nall: a\na: a.cu\n\tnvcc $<\n"},
+            "make USE_HIP=1 HIP_ARCH=gfx942 all",
+        ),
         ({"CMakeLists.txt": CMAKE, "old/CMakeLists.txt": "find_package(CUDA)\n"}, "cmake"),
         ({"b c/gpu.mk": "a: ../a.cu\n\tnvcc $<\n"}, "make -C 'b c' -f gpu.mk USE_HIP=1"),
         ({"CMakeLists.txt": CMAKE}, "cmake -S . -B build-hip -DUSE_HIP=ON -DHIP_ARCH=gfx942 &&"),

@@ -66,6 +66,8 @@ class BuildTarget:
     off: Off = ()
     default: bool = True
     """False if it is built only when asked for by name."""
+    needs_all: bool = False
+    """Make's goal `all` leads to it, but its default goal may not."""
     sources: list[Word] = field(default_factory=list)
     """Paths of the scan, headers included."""
     opaque: bool = False

@@ -139,12 +139,14 @@ class Switches:
         return f"{' '.join(['make', *options])} {SWITCH}=1 HIP_ARCH={self._gpu}{given}{self._goal(top)}"
 
     def _goal(self, top: str) -> str:
-        """The first that compiles CUDA, if Make's default goal compiles none."""
+        """`all`, or else the first that compiles CUDA, if Make's default goal may compile none."""
         targets = (each for each in self._stand_in.build.targets if each.top == top and not each.off)
         for_gpu = [each for each in targets if self._stand_in.compiles_cuda(each)]
+        if by_default := [each for each in for_gpu if each.default]:
+            return " all" if all(each.needs_all for each in by_default) else ""
         own = (each.name for each in for_gpu if folder_of(each.file) == folder_of(top))
         goal = next(filter(re.compile(r"\w[\w./+-]*").fullmatch, own), None)
-        return f" {goal}" if goal and not any(each.default for each in for_gpu) else ""
+        return f" {goal}" if goal else ""
 
     def _cuda_on(self, top: str) -> Iterator[tuple[str, str]]:
         """The project's own switches without which it builds no GPU code."""

@@ -225,11 +225,14 @@ class _Goals:
             reached = {name for name, _ in (*default, *others)}
             others = self._reach(((name, ()), Word("")) for name in names if name not in reached) | others
         goals = default | {key: way_in for key, way_in in others.items() if key not in default}
+        unasked = [self._reach([((plain_path(word.text), ()), word)]) for word in words_of(first)]
+        of_all = self._reach([(("all", ()), Word("all"))]) if "" in asked and not self._depth else {}
         for key, way_in in goals.items():
             for step in self._goals[key].steps:
                 self._steps.note(step, way_in)
             if not key[0].endswith(self._step_endings):
-                self._add_target(key, way_in, by_default and key in default)
+                needs_all = key in of_all and any(key not in reached for reached in unasked)
+                self._add_target(key, way_in, by_default and key in default, needs_all)
         steps = (step for key in default if by_default for step in self._goals[key].steps)
         for step in {id(step.options): step for step in steps}.values():
             words = (word for word in chain(step.tools, *step.options) if not word.off)
@@ -370,7 +373,7 @@ class _Goals:
                 else:
                     goal.runs.append((run, asked or [""], under(path, place)))
 
-    def _add_target(self, key: _Key, way_in: Word, is_default: bool) -> None:
+    def _add_target(self, key: _Key, way_in: Word, is_default: bool, needs_all: bool) -> None:
         goal = self._goals[key]
         parts = self._reach([(key, Word(""))], lambda name: name.endswith(self._step_endings))
         steps = [(step, word) for part, word in parts.items() for step in self._goals[part].steps]
@@ -383,7 +386,7 @@ class _Goals:
         for need, word in (need for part in parts for need in self._goals[part].needs):
             target.opaque |= is_open(need[0]) and not word.off
         if target.sources:
-            target.default = is_default
+            target.default, target.needs_all = is_default, needs_all
             linked = (word for need, word in goal.needs if need not in parts and self._goal(need).steps)
             target.links += map(self._shown, linked)
             self._make.build.targets.append(target)

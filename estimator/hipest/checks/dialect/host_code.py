@@ -1,20 +1,23 @@
-"""What host code gets from nvcc unasked: some device maths, and a few headers of the C library."""
+"""What nvcc allows host code: device maths, device calls under an `#if`, and a few C headers unasked."""
 
 from collections.abc import Iterator
+from itertools import chain
 
 from pyroaring import BitMap
 
 from hipest.checks.check import Hazard, check, is_gpu_source, is_gpu_unit
-from hipest.cpp.macros import expanded_calls, is_live
+from hipest.cpp.arm import Arm
+from hipest.cpp.macros import expanded_calls, expansions, is_live
 from hipest.cpp.program import CppFile, Program, file_of, once
 from hipest.cpp.semantics.functions import callers
 from hipest.cpp.semantics.meaning import declarations, declared_type, owner_of
-from hipest.cpp.semantics.spaces import side_of, specifiers_of
+from hipest.cpp.semantics.spaces import is_kernel, side_of, space_of, specifiers_of
 from hipest.cpp.syntax.nodes import (
     Call,
     DeclGroup,
     FunctionDecl,
     Identifier,
+    Lambda,
     MacroDecl,
     NamespaceDecl,
     Node,
@@ -33,6 +36,75 @@ def host_maths(file: CppFile) -> Iterator[Hazard]:
     for call in expanded_calls(file, file.rules.words["device_maths"]):
         if side_of(call) != "device" and is_toolkit_call(call) and _is_compiled_for_host(call):
             yield Hazard("host-maths", call, call.name)
+
+
+@check("device-call-on-host")
+def device_calls_on_the_host(file: CppFile) -> Iterator[Hazard]:
+    """clang also checks host functions while it compiles for the device, and nvcc does not."""
+    if not is_gpu_source(file):
+        return
+    arms, index = _arms_by_side(file), file.program.index(_macros_by_side)
+    uses = (each for each in file.nodes(index.in_file(file)) if isinstance(each, Identifier))
+    brought = (part for use in uses if _is_in_host_function(use) for part in _expanded_parts(use))
+    written = (call for arm in arms if arm.is_in_function for call in arm.calls)
+    for call in dict.fromkeys(chain(written, brought)):
+        if isinstance(call, Call) and _is_in_host_function(call) and _is_for_device_only(call):
+            yield Hazard("device-call-on-host", call, call.name)
+
+
+def _branches_by_side(unit: Unit, program: Program) -> list[int]:
+    """The live arms of each `#if` that tells the device from the host."""
+    tests = (each for each in unit.conditionals() if {*program.rules.macros.device_pass} & {*each.words()})
+    return [number for each in tests for number in each.numbers if unit.state(number) < State.BYPASSED]
+
+
+def _arms_by_side(file: CppFile) -> list[Arm]:
+    return [Arm(file, number) for number in _branches_by_side(file.unit, file.program)]
+
+
+def _macros_by_side(program: Program) -> Iterator[tuple[int, frozenset[str]]]:
+    """The macros that bring in a call which those arms define, themselves or through others."""
+    holders = (unit.number for unit in program.project.units if _branches_by_side(unit, program))
+    for number, names in program.of_each(_calling_macros, holders):
+        yield number, names | program.macros_using(names)
+
+
+def _calling_macros(file: CppFile) -> frozenset[str]:
+    macros = (macro for arm in _arms_by_side(file) for macro in arm.macros)
+    return frozenset(macro.name for macro in macros if "(" in macro.replacement)
+
+
+def _expanded_parts(use: Identifier) -> Iterator[Node]:
+    for root in expansions(use.called or use) or expansions(use):
+        for part in root.walk():
+            yield part
+            if isinstance(part, Identifier):
+                yield from _expanded_parts(part)
+
+
+def _is_in_host_function(node: Node) -> bool:
+    """For clang, a lambda or a `constexpr` function runs on both sides."""
+    function = node.enclosing(FunctionDecl)
+    if not function or node.enclosing(Lambda) or not is_live(node):
+        return False
+    alike = [function, *file_of(function).declared(function.name)]
+    return (
+        "constexpr" not in specifiers_of(function)
+        and not function.qualifier
+        and all(space_of(each) == "host" for each in alike if isinstance(each, FunctionDecl))
+    )
+
+
+def _is_for_device_only(call: Call) -> bool:
+    if not isinstance(call.callee, Identifier):
+        return False
+    if own := declarations(call.callee):
+        is_own = call.name not in call.rules.names
+        return is_own and all(
+            isinstance(each, FunctionDecl) and space_of(each) == "device" and not is_kernel(each)
+            for each in own
+        )
+    return not call.callee.scope and bool(call.rules.patterns["device_intrinsic"].fullmatch(call.name))
 
 
 @check(*(f"implicit-{header}-header" for header in _HEADERS))
