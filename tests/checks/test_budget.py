@@ -159,3 +159,40 @@ def test_a_class_that_a_long_macro_declares_breaks_no_check(scan):
     header = "#define PAIR(x) " + "x += 1; " * 50 + "struct Pair { int a, b; } pair = {x, x};"
     files = {"a.h": header, "a.cu": '#include "a.h"\n__device__ void f(float x) { PAIR(x) }'}
     assert not scan(files).skipped
+
+
+def test_a_value_returns_only_to_the_call_that_passed_it(scan):
+    code = """
+        int same(int a) { return a; }
+        bool is_new(cudaDeviceProp gpu) { return same(gpu.major) >= 8; }
+        bool is_newer(cudaDeviceProp gpu) { return same(same(gpu.major)) >= 9; }
+        bool is_many(int count) { return same(count) >= 8; }
+    """
+    tests = [site.snippet for site in scan(code).sites if site.rule == "capability-test"]
+    assert len(tests) == 2 and not any("count" in each for each in tests)
+
+
+@pytest.mark.parametrize(
+    ("call", "is_flagged"),
+    [
+        ("total(v)", True),
+        ("SUM(v)", True),
+        ("PASTED(sync)(v)", False),
+        ("SHUFFLE(down, v)", True),
+        ("v", False),
+    ],
+)
+def test_the_wavefront_is_reached_through_calls_and_macros(scan, call, is_flagged):
+    header = """
+        __device__ int total(int v) { return __shfl(v, 0); }
+        #define SUM total
+        #define PASTED(x) other_##x
+        #define SHUFFLE(way, v) __shfl_##way(v, 16)
+    """
+    user = f"""
+        #include "a.h"
+        __device__ int middle(int v) {{ return {call}; }}
+        __global__ void k(int* y, int total) {{ y[threadIdx.x % 32] = middle(y[threadIdx.x]); }}
+    """
+    found = rules(scan({"a.h": header, "a.cu": user}))
+    assert ("lane-arithmetic" in found) == is_flagged

@@ -8,7 +8,7 @@ from itertools import pairwise
 from math import inf
 from typing import NamedTuple, cast
 
-from hipest.cpp.program import CppFile, file_of, global_calls
+from hipest.cpp.program import CppFile, Program, file_of, global_calls, once
 from hipest.cpp.syntax.keywords import KEYWORDS
 from hipest.cpp.syntax.nodes import Call, FunctionDecl, Identifier, MacroDecl, Node, Unparsed, remembered
 from hipest.cpp.syntax.statements import parse_replacement
@@ -218,8 +218,29 @@ def expanded_calls(file: CppFile, words: frozenset[str]) -> Iterator[Call]:
 def nodes_in(part: Node, words: frozenset[str]) -> Iterator[Node]:
     """Like `expanded_nodes`, within one function or statement."""
     yield from _nodes_written_in(part, words)
-    for use in _macro_uses(part):
-        yield from _nodes_in_expansions(use, words, file_of(part).program.defined)
+    if macros := _macros_leading_to(file_of(part).program, words):
+        for use in _nodes_written_in(part, macros):
+            if isinstance(use, Identifier):
+                yield from _nodes_in_expansions(use, words, macros)
+
+
+@once
+def _macros_leading_to(program: Program, words: frozenset[str]) -> frozenset[str]:
+    """Those whose expansions may hold one of the words, also by pasting."""
+    stems = _pasted_stems(program)
+    starts = (word[:length] for word in words for length in range(1, len(word)))
+    return program.macros_using(words | stems.intersection(starts))
+
+
+@once
+def _pasted_stems(program: Program) -> frozenset[str]:
+    return frozenset().union(*(stems for _, stems in program.of_each(_stems, program.words["##"])))
+
+
+def _stems(file: CppFile) -> set[str]:
+    """The words before a `##`, without the parameters."""
+    found = ((file.text[at - 1], file.macro_at(at)) for at in file.find("##"))
+    return {word for word, macro in found if macro and all(word != p.name for p in macro.parameters or ())}
 
 
 def _nodes_written_in(part: Node, words: Container[str]) -> Iterator[Node]:
@@ -231,15 +252,6 @@ def _nodes_written_in(part: Node, words: Container[str]) -> Iterator[Node]:
             if isinstance(node, Unparsed) and not node.is_expanded
             else node
         )
-
-
-@remembered(list[Identifier]())
-def _macro_uses(part: Node) -> list[Identifier]:
-    defined = file_of(part).program.defined
-    found = _nodes_written_in(
-        part, defined if part.is_expanded else dict.fromkeys(defined.in_file(file_of(part)))
-    )
-    return [node for node in found if isinstance(node, Identifier)]
 
 
 def meanings(node: Node) -> list[Node]:

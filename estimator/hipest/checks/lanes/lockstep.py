@@ -86,14 +86,14 @@ def _in_both_arms(file: CppFile, operations: frozenset[str]) -> Iterator[tuple[I
     uses = Counter(map(file.body_number, file.find_any(names)))
     choices = (file.node_at(at) for at in file.find_any(_CHOICES) if uses[file.body_number(at)] > 1)
     for choice in (each for each in choices if isinstance(each, If | Conditional) and is_live(each)):
-        first, second = _arms(choice)
+        first, second = _arms(choice, names)
         ours = _leads(first, operations)
         theirs = _leads(second, operations) if ours else {}
         if (name := min(ours.keys() & theirs.keys(), default="")) and depends_on_thread(choice.condition):
             yield choice, ours[name], theirs[name]
 
 
-def _arms(choice: If | Conditional) -> tuple[Iterable[Node], Iterable[Node]]:
+def _arms(choice: If | Conditional, names: frozenset[str]) -> tuple[Iterable[Node], Iterable[Node]]:
     """Without an `else`, the other lanes run the later `if` statements, or after a jump all that follows."""
     if isinstance(choice, Conditional):
         return [choice.yes], [choice.no]
@@ -106,9 +106,8 @@ def _arms(choice: If | Conditional) -> tuple[Iterable[Node], Iterable[Node]]:
     later = map(block.statement, range(bisect_left(block.starts, choice.stop), len(block.starts)))
     if _ends_in_jump(choice):
         return [choice.then], later
-    return [choice.then], (
-        each for each in later if isinstance(each, If) and depends_on_thread(each.condition)
-    )
+    tests = (each for each in later if isinstance(each, If) and any(nodes_in(each, names)))
+    return [choice.then], (each for each in tests if depends_on_thread(each.condition))
 
 
 def _leads(code: Iterable[Node], operations: frozenset[str]) -> dict[str, Call]:
@@ -118,11 +117,19 @@ def _leads(code: Iterable[Node], operations: frozenset[str]) -> dict[str, Call]:
         program = file_of(part).program
         names = names_leading_to(program, operations)
         for call in (name.called for name in nodes_in(part, names) if name.called and is_live(name)):
-            functions = reached(definitions(callees(call)), partial(called_by, names=names))
-            inner = {name for each in functions for name in program.shared(_operations_in, each, operations)}
+            behind = (
+                program.shared(_operations_behind, each, operations) for each in definitions(callees(call))
+            )
+            inner = frozenset[str]().union(*behind)
             own = {call.name} & operations if _names_all_lanes(call) else frozenset()
             found = dict.fromkeys(inner | own, call) | found
     return found
+
+
+def _operations_behind(function: FunctionDecl, operations: frozenset[str]) -> set[str]:
+    program = file_of(function).program
+    functions = reached([function], partial(called_by, names=names_leading_to(program, operations)))
+    return {name for each in functions for name in program.shared(_operations_in, each, operations)}
 
 
 def _operations_in(code: Node, operations: frozenset[str]) -> set[str]:

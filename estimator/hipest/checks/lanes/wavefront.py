@@ -67,41 +67,49 @@ class Width(IntEnum):
 @remembered(Width.NOTHING)
 def width_used(function: Node) -> Width:
     """Of a function or macro, itself or through what it calls."""
-    found, file = Width.NOTHING, file_of(function)
-    is_compiled = is_live(function)
-    for name in nodes_in(function, warp_words(file.program)):
-        if isinstance(name, Identifier) and is_live(name) == is_compiled:
-            found = max(found, width_of_name(name))
-        if found == Width.OPERATION:
+    found, called = file_of(function).program.shared(_own_width, function)
+    for each in called:
+        if (found := max(found, width_used(each))) == Width.OPERATION:
             break
     return found
 
 
-def width_of_name(name: Identifier) -> Width:
+def _own_width(function: Node) -> tuple[Width, list[FunctionDecl]]:
+    """With the functions that it calls, unless they can add nothing."""
+    found, called, is_compiled = Width.NOTHING, dict[FunctionDecl, None](), is_live(function)
+    for name in nodes_in(function, warp_words(file_of(function).program)):
+        if isinstance(name, Identifier) and is_live(name) == is_compiled:
+            if isinstance(width := _width_of_name(name), list):
+                called |= dict.fromkeys(width)
+            elif (found := max(found, width)) == Width.OPERATION:
+                return found, []
+    return found, list(called)
+
+
+def _width_of_name(name: Identifier) -> Width | list[FunctionDecl]:
     rules, call = name.rules, name.parent
     is_called = isinstance(call, Call) and call.callee is name
     if name.name in warp_calls(file_of(name).program):
         if not (name.called and spans_wavefront(name.called)):
             return Width.NOTHING
         return Width.HALVES if _stays_in_its_half(name.called) else Width.OPERATION
-    if is_wave_size(name):
-        user = as_written(name).parent
-        divides = isinstance(user, Binary) and user.sign in ("%", "/") and numbers_threads(user.left)
-        return Width.OPERATION if divides else Width.NOTHING
+    user = as_written(name).parent
+    if isinstance(user, Binary) and user.sign in ("%", "/") and is_wave_size(name):
+        return Width.OPERATION if numbers_threads(user.left) else Width.NOTHING
     kind = named_type(name)
     if (short := kind.name.rpartition("::")[2]) in rules.words["warp_classes"] and not kind.declaration:
         width = kind.arguments[rules.data.syntax.sizes[short] :][:1]
         return Width.LIBRARY if kind.arguments and not width else Width.NOTHING
     if isinstance(call, Call) and is_called and (found := definitions(callees(call))):
-        return max(map(width_used, found))
+        return found
     is_used = is_called or name.arguments is not None
     is_named = (
         is_used
         and name.name in file_of(name).program.matching("warp_operation")
         and name.name not in rules.names
     )
-    is_opaque = all(isinstance(each, FunctionDecl) for each in declarations(name))
-    return Width.OPERATION if is_named and is_opaque else Width.NOTHING
+    is_opaque = is_named and all(isinstance(each, FunctionDecl) for each in declarations(name))
+    return Width.OPERATION if is_opaque else Width.NOTHING
 
 
 def unless_in_groups(hazard: Hazard, *functions: Node) -> Hazard:

@@ -131,15 +131,30 @@ def follow(
     sources: Iterable[Node], carries: Callable[[Node], bool], until: Callable[[Node], bool] | None = None
 ) -> Iterator[Node]:
     """The sources and each expression that holds their values. `carries` says if a node's parent does too."""
-    pending, seen = [*sources][::-1], set[Node]()
+    pending: list[tuple[Node, tuple[Call, ...]]] = [(each, ()) for each in reversed([*sources])]
+    seen, given = set[tuple[Node, tuple[Call, ...]]](), set[Node]()
     while pending:
-        pending[-1].run.budget.spend(1)
-        if (node := as_written(pending.pop())) not in seen:
-            seen.add(node)
+        node, entered = pending.pop()  # with the calls that it was passed into, and will return to
+        node.run.budget.spend(1)
+        if (key := (node := as_written(node), entered[-1:])) in seen:
+            continue
+        seen.add(key)
+        if node not in given:
+            given.add(node)
             yield node
-            if until and until(node):
-                continue
-            pending += [node.parent] if node.parent and carries(node) else reappearances(node)
+        if until and until(node):
+            continue
+        if node.parent and carries(node):
+            pending.append((node.parent, entered))
+        elif entered and _returns_to(node, entered[-1]):
+            pending.append((entered[-1], entered[:-1]))
+        else:
+            inner = (*entered, node.call) if node.call else entered
+            pending += ((each, inner) for each in reappearances(node))
+
+
+def _returns_to(value: Node, call: Call) -> bool:
+    return isinstance(value.parent, Jump) and returning_function(value.parent) in definitions(callees(call))
 
 
 def conditions_of(node: Node, *, early_exits: bool = True) -> Iterator[Node]:

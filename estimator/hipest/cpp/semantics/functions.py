@@ -1,8 +1,9 @@
 """Which declarations are one function, where it is defined, who calls it, and what they pass."""
 
+from collections import defaultdict
 from collections.abc import Mapping
 
-from hipest.cpp.program import file_of
+from hipest.cpp.program import CppFile, file_of, once
 from hipest.cpp.semantics.meaning import declared_type, functions_named, owner_of
 from hipest.cpp.syntax.nodes import (
     Call,
@@ -60,9 +61,19 @@ def references(function: FunctionDecl) -> list[Node]:
     seeing = (n for n in holders if number in visible(n) or not visible(n).intersect(definers))
     for other in dict.fromkeys([number, *seeing]):
         file = file_of(function) if other == number else program.file(other)
-        for node in map(file.node_at, file.find(function.name)):
-            if isinstance(node, Identifier | Member) and function in definitions(functions_named(node)):
-                found.append(node)
+        found += _referents(file, function.name).get(function, ())
+    function.run.budget.spend(len(found))
+    return found
+
+
+@once
+def _referents(file: CppFile, name: str) -> dict[FunctionDecl, list[Node]]:
+    """A file's uses of a name, by the definitions that they may mean."""
+    found = defaultdict[FunctionDecl, list[Node]](list)
+    for node in map(file.node_at, file.find(name)):
+        if isinstance(node, Identifier | Member):
+            for function in dict.fromkeys(definitions(functions_named(node))):
+                found[function].append(node)
     return found
 
 

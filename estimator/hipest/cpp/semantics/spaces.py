@@ -1,6 +1,9 @@
 """Host or device: the execution space of a function, and so of the code in it."""
 
-from collections.abc import Iterator, Set
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Set
+
+from pyroaring import BitMap
 
 from hipest.cpp.macros import branch_of, macros_named, position
 from hipest.cpp.program import CppFile, Program, file_of, once
@@ -19,6 +22,7 @@ from hipest.cpp.syntax.nodes import (
 )
 from hipest.model.facts import Space
 from hipest.model.project import State
+from hipest.model.units import Units
 
 _UNKNOWN: Space = "unknown"
 
@@ -148,7 +152,43 @@ def _names_using(file: CppFile, words: frozenset[str], kernels: bool) -> frozens
 @once
 def names_leading_to(program: Program, words: frozenset[str]) -> frozenset[str]:
     """The words, with the macros and device functions that use one, through any number of others."""
-    found = fresh = words
-    while fresh := (device_functions_using(program, fresh) | program.macros_using(fresh)) - found:
+    found, fresh = set(words), set(words)
+    homes = defaultdict[str, BitMap](BitMap)  # of the functions that lead there
+    anywhere = set(words)  # with the macros
+    while fresh:
+        names, fresh = fresh, set()
+        for file in map(program.file, program.words.with_any(names)):
+            fresh |= (macros := set(file.macros_with(names & anywhere)) - anywhere)
+            anywhere |= macros
+            places = (
+                at for at in file.find_any(names) if file.text[at] in anywhere or _is_call(file, at, homes)
+            )
+            for user in filter(
+                None, map(file.function_at, {file.body_number(at): at for at in places}.values())
+            ):
+                if user.name in anywhere or file.unit.number in homes[user.name] or not _can_be_used(user):
+                    continue
+                fresh.add(user.name)
+                if isinstance(user, MacroDecl):
+                    anywhere.add(user.name)
+                else:
+                    homes[user.name].add(file.unit.number)
         found |= fresh
-    return found
+    return frozenset(found)
+
+
+def _is_call(file: CppFile, at: int, homes: Mapping[str, Units]) -> bool:
+    """Whether a name may call a function of its `homes`. A file that includes a namesake means that."""
+    name, after = file.text[at : at + 2]
+    may_construct, is_in_macro = after == "{" or after.isidentifier(), at >= file.code.code_end
+    if not (after in ("(", "<") or may_construct or is_in_macro):
+        return False
+    return homes[name].intersect(file.closure) or not file.program.definers[name].intersect(file.closure)
+
+
+def _can_be_used(user: FunctionDecl | MacroDecl) -> bool:
+    """By other device code. What seems a function in `TEST(a) { }` is the use of a macro."""
+    if isinstance(user, MacroDecl):
+        return True
+    is_macro_use = user.name.isupper() and user.name in file_of(user).program.defined
+    return user.name.isidentifier() and not (is_macro_use or space_of(user) == "host" or is_kernel(user))
