@@ -73,6 +73,9 @@ def measure(folder: Path, scratch: Path, arguments: argparse.Namespace) -> dict[
     def scan(*words: str | Path) -> Cost:
         return run([*HIPEST, "scan", *jobs, *words], scratch, _WRITTEN_BUT_INCOMPLETE)
 
+    git = ["git", "-C", str(tree), "-c", "user.name=speed.py", "-c", "user.email=speed@example.invalid"]
+    for words in (["init"], ["add", "--all"], ["commit", "--no-verify", "--no-gpg-sign", "-m", "baseline"]):
+        run([*git, *words], scratch)
     scan(tree, "-o", "files.json")  # also fills hipest's cache and the system's
     run([sys.executable, "-c", _LIST_FILES, "files.json"], scratch)
     listed: dict[str, int] = json.loads((scratch / "files.json").read_text())
@@ -94,6 +97,9 @@ def measure(folder: Path, scratch: Path, arguments: argparse.Namespace) -> dict[
             file.write(f"\nint edited_{time.time_ns()};\n")
         return scan(tree)
 
+    def gate() -> Cost:
+        return scan(tree, "--no-cache", "--baseline-ref", "HEAD")
+
     def hipify() -> Cost:
         command = ["perl", arguments.hipify_perl.resolve(), "-examine", "-quiet-warnings"]
         starts = range(0, len(names), _NAMES_PER_COMMAND)
@@ -104,6 +110,7 @@ def measure(folder: Path, scratch: Path, arguments: argparse.Namespace) -> dict[
     steps: dict[str, Callable[[], Cost]] = {
         COLD: lambda: scan(tree, "--no-cache"),
         "Re-scan after one edit": rescan,
+        "--baseline-ref for that edit, with no cache": gate,
         **({"hipify-perl -examine -quiet-warnings": hipify} if arguments.hipify_perl else {}),
         "Bare libclang lexing, one core": lambda: run([sys.executable, lexer, "names"], scratch),
         f"One-file scan ({lines[typical]:,} lines)": lambda: scan(typical, "--no-cache"),
