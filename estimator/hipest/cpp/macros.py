@@ -217,9 +217,9 @@ def expanded_calls(file: CppFile, words: frozenset[str]) -> Iterator[Call]:
 
 def nodes_in(part: Node, words: frozenset[str]) -> Iterator[Node]:
     """Like `expanded_nodes`, within one function or statement."""
-    yield from _nodes_written_in(part, words)
+    yield from nodes_written_in(part, words)
     if macros := _macros_leading_to(file_of(part).program, words):
-        for use in _nodes_written_in(part, macros):
+        for use in nodes_written_in(part, macros):
             if isinstance(use, Identifier):
                 yield from _nodes_in_expansions(use, words, macros)
 
@@ -243,7 +243,7 @@ def _stems(file: CppFile) -> set[str]:
     return {word for word, macro in found if macro and all(word != p.name for p in macro.parameters or ())}
 
 
-def _nodes_written_in(part: Node, words: Container[str]) -> Iterator[Node]:
+def nodes_written_in(part: Node, words: Container[str]) -> Iterator[Node]:
     first = part.body.first if isinstance(part, FunctionDecl) and part.body else part.first
     for at in part.run.positions(words, first, part.stop):
         node = part.node_at(at)

@@ -154,6 +154,11 @@ class RuleSet:
         return {row.hip or row.twin for row in (*self.names.values(), *self.later.values())}
 
     @cached_property
+    def api_names(self) -> set[str]:
+        """CUDA's and HIP's."""
+        return self.names.keys() | self.later.keys() | self.hip_names
+
+    @cached_property
     def nvidia_links(self) -> set[str]:
         """NVIDIA's libraries, as the linker's `-l` names them."""
         return {link for library in self.data.library for link in library.links}

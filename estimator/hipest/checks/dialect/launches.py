@@ -1,13 +1,15 @@
 """Kernel launches, and what a kernel asks of the runtime."""
 
 from collections.abc import Iterator
+from functools import lru_cache
 
 from hipest.checks.check import Hazard, check, may_hold_device_code
-from hipest.cpp.macros import nodes_in
-from hipest.cpp.program import CppFile, Program, global_calls, once
+from hipest.cpp.macros import nodes_written_in
+from hipest.cpp.program import CppFile, global_calls
 from hipest.cpp.semantics.launches import launch_symbol
 from hipest.cpp.semantics.spaces import device_functions_with, space_at
 from hipest.cpp.syntax.nodes import Call
+from hipest.rules.ruleset import RuleSet
 
 
 @check("launch", "spaced-chevrons", "dynamic-parallelism")
@@ -22,20 +24,20 @@ def launches(file: CppFile) -> Iterator[Hazard]:
             yield Hazard("dynamic-parallelism", launch, symbol)
 
 
-@once
-def _host_only_calls(program: Program) -> frozenset[str]:
-    rules, runtime = program.rules, program.rules.rules["dynamic-parallelism"].library
+@lru_cache(maxsize=1)
+def _host_only_calls(rules: RuleSet) -> frozenset[str]:
+    runtime = rules.rules["dynamic-parallelism"].library
     used = {name for name, row in rules.names.items() if row.library == runtime and row.hip not in ("", name)}
     calls = frozenset(name for name in used - rules.words["device_runtime_calls"] if not name.endswith("_t"))
-    return frozenset(name for name in program.with_hip_names(calls) if name in program.words)
+    return calls | {rules.names[name].hip for name in calls}
 
 
 @check("dynamic-parallelism")
 def runtime_calls_on_the_device(file: CppFile) -> Iterator[Hazard]:
     if not may_hold_device_code(file):
         return
-    names = _host_only_calls(file.program)
+    names = file.among(_host_only_calls(file.rules))
     for function in device_functions_with(file, names):
-        for call in global_calls(nodes_in(function, names)):
-            if not call.is_expanded and space_at(call) == "device":
+        for call in global_calls(nodes_written_in(function, names)):
+            if space_at(call) == "device":
                 yield Hazard("dynamic-parallelism", call, call.name)

@@ -34,7 +34,7 @@ class Shims:
         """The names with HIP's prefixes that the project defines itself."""
         rules, is_hips = self._rules, self._rules.patterns["hip_name"].match
         namespaces = rules.libraries.namespaces
-        api = rules.names.keys() | rules.later.keys() | rules.hip_names
+        api = rules.api_names
         for unit in project.units:
             facts = unit.facts
             for each in (d for d in facts.declarations if unit.state(d.branch) < State.BYPASSED):
