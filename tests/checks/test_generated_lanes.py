@@ -22,7 +22,5 @@ def test_kernels_that_differ_are_flagged_and_most_that_agree_are_passed(scan, wr
     result = scan({f"{kernel.name}.hip": kernel.code for kernel in kernels}, target="gfx942")
     flagged = {site.file.removesuffix(".hip") for site in result.sites if site.verdict == "manual"}
     assert not result.skipped and min(len(differing), len(agreeing)) > len(kernels) / 3
-    # Loops over rows are run for two rounds, which hides a row that is skipped or summed twice.
-    missed = [kernel for kernel in kernels if kernel.name in differing - flagged]
-    assert all(kernel.family == "rows" for kernel in missed) and len(missed) <= 0.02 * len(differing)
+    assert differing <= flagged
     assert len(agreeing - flagged) >= 0.8 * len(agreeing)

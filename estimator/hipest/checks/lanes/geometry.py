@@ -3,13 +3,14 @@
 from collections.abc import Iterator
 
 from hipest.checks.check import Hazard, may_hold_device_code
-from hipest.checks.lanes.wavefront import Width, lane_check, width_used
+from hipest.checks.lanes.wavefront import Width, lane_check, warp_calls_from, width_used
 from hipest.cpp.lanes.threads import (
     LANE_BITS,
     WARP,
     WAVEFRONT,
     chosen_sizes,
     is_wave_size,
+    numbers_threads,
     sources,
     usual_value,
     value_on,
@@ -60,7 +61,8 @@ def launches_for_32_lanes(file: CppFile) -> Iterator[Hazard]:
     for launch in launches_in(file):
         if not names.isdisjoint(launch.kernel.words):
             operations = [each for kernel in launch.kernels() for each in _operations_on_wave_size(kernel)]
-            if _is_one_warp_wide(launch) and any(map(_covers_a_wavefront, operations)):
+            is_narrow = _is_one_warp_wide(launch) and any(map(_covers_a_wavefront, operations))
+            if is_narrow or (any(map(_numbers_wavefronts, operations)) and _has_half_a_wavefront(launch)):
                 yield Hazard("block-of-32-lanes", launch.node, launch.symbol)
             elif any(map(_shares_out_the_grid, operations)) and _counts_warps(launch):
                 yield Hazard("grid-for-32-lanes", launch.node, launch.symbol)
@@ -95,6 +97,18 @@ def _operations_on_wave_size(kernel: FunctionDecl) -> Iterator[Binary]:
 def _is_one_warp_wide(launch: Launch) -> bool:
     width = dimension(launch.block, 0)
     return isinstance(width, Node) and value_on(WAVEFRONT)(width) == WARP
+
+
+def _has_half_a_wavefront(launch: Launch) -> bool:
+    """Then the lanes of a shuffle or vote in the next block are not those that a global number says."""
+    is_odd = (launch.threads(value_on(WAVEFRONT)) or 0) % WAVEFRONT == WARP
+    is_single = isinstance(blocks := dimension(launch.grid, 0), Node) and value_of(blocks) == 1
+    return is_odd and not is_single and any(map(warp_calls_from, launch.kernels()))
+
+
+def _numbers_wavefronts(operation: Binary) -> bool:
+    """Across the whole grid."""
+    return operation.sign == "/" and numbers_threads(operation.left) and _shares_out_the_grid(operation)
 
 
 def _covers_a_wavefront(operation: Binary) -> bool:

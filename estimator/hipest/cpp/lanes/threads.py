@@ -191,6 +191,8 @@ def is_wavefront_lane(node: Node) -> bool:
     match node:
         case Binary("%", left, right):
             return numbers_threads(left) and is_wave_size(right)
+        case Binary("-", left, Binary("*", Binary("/", whole, size), again)) if left.words == whole.words:
+            return numbers_threads(left) and is_wave_size(size) and is_wave_size(again)
         case Binary("&", left, Binary("-", size, one)):
             return numbers_threads(left) and is_wave_size(size) and value_of(one) == 1
     return is_lane_id(node) or any(map(is_wavefront_lane, sources(node)[:1] or _arguments_for(node)))
