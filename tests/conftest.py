@@ -1,4 +1,5 @@
 import json
+import signal
 import textwrap
 
 import pytest
@@ -18,6 +19,13 @@ def private_cache(tmp_path_factory):
         # Or each of the hundreds of processes that the tests start would compile hipest anew.
         patch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
         yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def heeded_signals():
+    """A shell's background job ignores these two, and so would each process that a test interrupts."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    signal.signal(signal.SIGQUIT, signal.SIG_DFL)
 
 
 @pytest.fixture(scope="session")
