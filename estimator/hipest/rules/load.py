@@ -4,6 +4,7 @@ import csv
 import hashlib
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -46,14 +47,21 @@ _Entries = dict[tuple[str, ...], dict[str, Any]]
 
 def load_rules(extra: Sequence[Path] = ()) -> RuleSet:
     """Each path in `extra` is a TOML file, or a folder laid out like `rules/`. Later ones win."""
+    layers = (
+        tuple((path, read_unicode(path)) for path in _rule_files(each)) for each in (bundled.RULES, *extra)
+    )
+    return _merged(tuple(extra), *layers)
+
+
+@lru_cache(maxsize=2)  # for a program that scans again and again
+def _merged(extra: tuple[Path, ...], *layers: tuple[tuple[Path, str], ...]) -> RuleSet:
     settings: dict[str, Any] = {}
     entries: dict[str, _Entries] = {kind: {} for kind in _KINDS}
     tables: dict[str, dict[str, Name]] = {}
     digest = hashlib.sha256()
-    for place in (bundled.RULES, *extra):
+    for files in layers:
         layer: dict[str, _Entries] = {kind: {} for kind in _KINDS}
-        for path in _rule_files(place):
-            text = read_unicode(path)
+        for path, text in files:
             digest.update(text.encode())
             if path.suffix == ".csv":
                 tables[path.stem] = _read_table(text, path)
@@ -61,7 +69,9 @@ def load_rules(extra: Sequence[Path] = ()) -> RuleSet:
             for key, value in parse_toml(text, path).items():
                 if key in _KINDS:
                     layer[key] |= (fresh := _read_entries(key, value, entries[key], path))
-                    if place is not bundled.RULES:  # a test checks those, which spares each scan the time
+                    if (
+                        files is not layers[0]
+                    ):  # a test checks the shipped ones, which spares each scan the time
                         _check_entries(key, fresh, path)
                 else:
                     settings[key] = _overlay(settings.get(key), value)
