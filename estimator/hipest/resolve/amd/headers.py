@@ -12,7 +12,7 @@ from hipest.model.project import Source
 from hipest.rules.fixes import MAIN_HEADER
 from hipest.rules.ruleset import RuleSet
 from hipest.util.graph import reached
-from hipest.util.paths import folder_of, joined, tails
+from hipest.util.paths import folder_of, folders_above, joined, tails
 
 
 def _included_by(numbers: Iterable[int], units: Sequence[Source]) -> set[int]:
@@ -101,7 +101,8 @@ def with_forced_headers(units: Sequence[Source], builds: BuildFiles) -> tuple[li
         for written, but in file.forced.items():
             root = builds.root_of(path)
             if (header := _named(written, root, units)) and _leads_to_hip([header.number], units):
-                served[header.number].append((folder_of(posixpath.commonprefix([root, header.path])), but))
+                shared = next(filter(root.startswith, folders_above(header.path)))
+                served[header.number].append((shared, but))
     headers, theirs, sources = sorted(served), _included_by(served, units), list(units)
     for unit in (unit for unit in units if not (unit.number in theirs or unit.at_run_time)):
         path = unit.path
