@@ -15,7 +15,7 @@ _Answer = TypeVar("_Answer")
 ENDING_SIGNALS = [each for each in signal.Signals if each.name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT")]
 _DEFAULT_JOBS = 8  # more than this wait on the one process that gathers their results
 MOST_FORKED_SOURCES = 50_000
-"""With more, the pages that copies of the process touch would take the scan past its limit of memory."""
+"""With more, the pages that copies of the process touch would take too much memory."""
 
 
 def jobs_for(asked: int | None) -> int:
