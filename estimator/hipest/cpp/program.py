@@ -23,7 +23,6 @@ from hipest.cpp.syntax.nodes import (
     Block,
     Call,
     Chevrons,
-    ClassDecl,
     Decl,
     FunctionDecl,
     Identifier,
@@ -97,6 +96,7 @@ class Program(Subject):
         )
         self.definers = self.index(_function_names)
         """The files that hold the body of a function, by its unqualified name."""
+        self.namespaces = self.index(_namespace_names)
         self.opened_namespaces = self.index(_opened_names)
         """Every word of a `using` or a namespace alias."""
         self.holders = self.words.with_any
@@ -235,6 +235,10 @@ def _function_names(program: Program) -> Iterator[tuple[int, set[str]]]:
     )
 
 
+def _namespace_names(program: Program) -> Iterator[tuple[int, list[str]]]:
+    return ((u.number, name.split("::")) for u in program.project.units for name in u.facts.namespaces)
+
+
 def _opened_names(program: Program) -> Iterator[tuple[int, list[str]]]:
     return ((u.number, alias.target.split("::")) for u in program.project.units for alias in u.facts.aliases)
 
@@ -354,17 +358,6 @@ class CppFile(FileTokens, Subject):
     @cached_property
     def root(self) -> Block:
         return parse_block(self, PADDING, self.code.code_end, "namespace")
-
-    @cached_property
-    def outer_declarations(self) -> list[Decl]:
-        """Those outside functions, with the members of classes. No function's body is parsed for them."""
-        found: list[Decl] = []
-        pending = [self.root]
-        while pending:
-            declared = [each for named in pending.pop().names.values() for each in named]
-            pending += [each.body for each in declared if isinstance(each, ClassDecl) and each.body]
-            found += declared
-        return sorted(found, key=lambda each: each.at)
 
     def node_at(self, at: int) -> Node | None:
         """None in the condition of an `#if`."""

@@ -9,6 +9,7 @@ from typing import Literal
 
 from hipest.checks.check import Hazard, check, gpu_index, is_gpu_source
 from hipest.cpp.budget import TOKENS_IN_A_STEP
+from hipest.cpp.outline import function_names, functions_at, outside_functions
 from hipest.cpp.program import CppFile, Program, file_of, once
 from hipest.cpp.semantics.functions import compile_together, signature
 from hipest.cpp.semantics.meaning import declarations, is_type, owner_of
@@ -16,6 +17,7 @@ from hipest.cpp.semantics.spaces import is_kernel, space_of, specifiers_of, writ
 from hipest.cpp.syntax.nodes import ClassDecl, Decl, DeclGroup, FunctionDecl, Node, remembered
 from hipest.model.facts import Space
 from hipest.model.project import State
+from hipest.model.units import Units
 
 _RULES = ("missing-attributes", "different-attributes")
 _Attributes = frozenset[str]
@@ -26,13 +28,9 @@ def redeclarations(file: CppFile) -> Iterator[Hazard]:
     """A definition is compared with the prototypes, and a prototype with the earlier ones."""
     if not is_gpu_source(file):
         return
-    index, attributed = gpu_index(file.program, _prototype_shapes), gpu_index(file.program, _with_attributes)
-    for function in _functions(file):
-        shape = _shape(function)
-        if function.plain_name not in attributed or shape not in index or _is_of_a_template(function):
-            continue
-        files = map(file.program.file, index[shape] & file.visible)
-        seen = [groups for other in files for groups in _prototypes(other)[shape].items()]
+    for function, holders in _with_prototypes(file):
+        files, shape = map(file.program.file, holders), _shape(function)
+        seen = [each for other in files for each in _prototypes(other, function.plain_name)[shape].items()]
         file.budget.spend(1 + len(seen) // TOKENS_IN_A_STEP)
         if {attributes for attributes, _ in seen} <= {_written_attributes(function)}:
             continue
@@ -43,18 +41,31 @@ def redeclarations(file: CppFile) -> Iterator[Hazard]:
             yield from _compared(function, _declared_members(function))
 
 
+def _with_prototypes(file: CppFile) -> Iterator[tuple[FunctionDecl, Units]]:
+    """The functions that may have one with other attributes, each with the files that may hold it."""
+    program, own, visible = file.program, file.unit.number, file.visible
+    index, attributed = gpu_index(program, _prototype_names), program.holders(_attribute_words(program))
+    if not attributed.intersect(visible):
+        return
+    names = function_names(file)
+    for name in sorted(index.in_file(file) & names.keys()):
+        holders = index[name] & (visible if own in attributed else visible & attributed)
+        if len(holders) > (own in holders and len(names[name]) == 1):
+            functions = functions_at(file, names[name])
+            yield from ((each, holders) for each in functions if not _is_of_a_template(each))
+
+
 @check(*_RULES, "cpu-vector-specialisation")
 def specialisations(file: CppFile) -> Iterator[Hazard]:
     """Explicit specialisations and instantiations, which must repeat the template's attributes."""
     if not is_gpu_source(file):
         return
-    groups = dict.fromkeys(node for node in file.nodes({"template"}) if isinstance(node, DeclGroup))
+    explicit = (at for at in file.find("template") if file.text[at + 1] != "<" or file.text[at + 2] == ">")
+    starts = (at for at in explicit if file.text[at - 1] not in ("::", ".", "->"))
+    groups = dict.fromkeys(node for node in map(file.node_at, starts) if isinstance(node, DeclGroup))
+    attributed = gpu_index(file.program, _beside_attributes)
     for function in (each for group in groups if group.is_explicit for each in group.declared):
-        if not isinstance(function, FunctionDecl):
-            continue
-        if not _written_attributes(function) and function.plain_name not in gpu_index(
-            file.program, _with_attributes
-        ):
+        if not isinstance(function, FunctionDecl) or function.plain_name not in attributed:
             continue
         if not function.qualifier or not owner_of(function):
             templates = _templates(function)
@@ -63,10 +74,6 @@ def specialisations(file: CppFile) -> Iterator[Hazard]:
                 yield hazard._replace(rule="cpu-vector-specialisation") if may_never_meet else hazard
         elif function.template is not None or function.specialised is not None:
             yield from _compared(function, _declared_members(function))
-
-
-def _functions(file: CppFile) -> list[FunctionDecl]:
-    return [each for each in file.outer_declarations if isinstance(each, FunctionDecl)]
 
 
 def _shape(function: FunctionDecl) -> str:
@@ -84,22 +91,22 @@ def _written_attributes(function: FunctionDecl) -> _Attributes:
     return _attribute_words(file_of(function).program).intersection(written_specifiers(function))
 
 
-def _with_attributes(file: CppFile) -> set[str]:
-    """The names of the functions that a declaration gives an attribute."""
-    return {function.plain_name for function in _functions(file) if _written_attributes(function)}
+def _beside_attributes(file: CppFile) -> set[str]:
+    """The names of the functions, if the file gives any an attribute."""
+    return set(function_names(file)) if file.has(_attribute_words(file.program)) else set()
 
 
 @once
-def _prototypes(file: CppFile) -> dict[str, dict[_Attributes, list[FunctionDecl]]]:
+def _prototypes(file: CppFile, name: str) -> dict[str, dict[_Attributes, list[FunctionDecl]]]:
     found: dict[str, dict[_Attributes, list[FunctionDecl]]] = defaultdict(lambda: defaultdict(list))
-    for function in _functions(file):
+    for function in functions_at(file, outside_functions(file, function_names(file)[name])):
         if not function.body and "delete" not in function.trailing:
             found[_shape(function)][_written_attributes(function)].append(function)
     return found
 
 
-def _prototype_shapes(file: CppFile) -> set[str]:
-    return set(_prototypes(file))
+def _prototype_names(file: CppFile) -> set[str]:
+    return {name for name, places in function_names(file).items() if any(outside_functions(file, places))}
 
 
 def _is_for_cpu_vectors(function: FunctionDecl, templates: list[FunctionDecl]) -> bool:
@@ -191,6 +198,8 @@ def _of_its_shape(function: FunctionDecl, found: list[Decl]) -> list[FunctionDec
 
 def _compared(function: FunctionDecl, others: list[FunctionDecl]) -> Iterator[Hazard]:
     others = [other for other in others if compile_together(function, other)]
+    if not any(map(_written_attributes, [function, *others])):
+        return
     own, theirs = _attributes(function), {_attributes(other) for other in others}
     if not others or own is None or None in theirs or any(_agree(function, other) for other in others):
         return

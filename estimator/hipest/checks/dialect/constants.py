@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from hipest.checks.check import Hazard, check, gpu_index, is_gpu_source
+from hipest.cpp.outline import outside_functions
 from hipest.cpp.program import CppFile
 from hipest.cpp.semantics.flow import initialised_by
 from hipest.cpp.semantics.meaning import owner_of
@@ -19,6 +20,8 @@ from hipest.cpp.syntax.nodes import (
     VarDecl,
     remembered,
 )
+
+_BEFORE_CONSTANT = frozenset(["static", "enum"])
 
 
 @remembered(False)
@@ -47,9 +50,15 @@ def must_be_constant(part: Node) -> bool:
 
 
 def _class_constants(file: CppFile) -> set[str]:
-    """The names of the static constants and enumerators."""
-    constants = (each for each in file.outer_declarations if isinstance(each, VarDecl) and each.is_const)
-    return {each.name for each in constants if each.says("static") or not each.written}
+    """The names that may be those of static constants or enumerators."""
+    text, found, at = file.text, set[str](), 0
+    for start in outside_functions(file, file.find_any(_BEFORE_CONSTANT)):
+        at = max(at, start)
+        while text[at] != ";":
+            if text[at + 1] != "(" and file.may_declare(at):
+                found.add(text[at])
+            at = file.skip(at) if text[at] == "(" else at + 1
+    return found
 
 
 @check("constant-through-reference")
@@ -59,7 +68,8 @@ def constants_through_references(file: CppFile) -> Iterator[Hazard]:
     for member in file.members(gpu_index(file.program, _class_constants).in_file(file)):
         if _is_evaluated(member) and _is_at_run_time(member.owner):
             constant = variable_of(member)
-            if constant and (constant.says("static") or not constant.written) and must_be_constant(member):
+            is_static = constant and constant.is_const and (constant.says("static") or not constant.written)
+            if is_static and must_be_constant(member):
                 yield Hazard("constant-through-reference", member, member.spelling)
 
 

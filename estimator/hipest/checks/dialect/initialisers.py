@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from hipest.checks.check import Hazard, check, is_gpu_source, written_name
 from hipest.cpp.macros import is_live
+from hipest.cpp.outline import outside_functions
 from hipest.cpp.program import CppFile, Program, file_of, once
 from hipest.cpp.semantics.functions import definitions
 from hipest.cpp.semantics.meaning import declared_type, functions_named, named_type, owner_of
@@ -20,6 +21,9 @@ from hipest.cpp.syntax.nodes import (
     VarDecl,
     remembered,
 )
+
+_BEFORE_VALUE = frozenset("=[{(")
+_AFTER_VARIABLE = frozenset(";,=[{")
 
 
 @check("shared-initialiser")
@@ -47,11 +51,21 @@ def host_function_tables(file: CppFile) -> Iterator[Hazard]:
     """clang copies each constant that other files can see to the device, which has no host functions."""
     if not is_gpu_source(file):
         return
-    for table in file.outer_declarations:
+    for table in _exportable(file):
         if isinstance(table, VarDecl) and table.value and _is_exported_constant(table):
             named = (each for name in table.value.walk() if not name.called for each in functions_named(name))
             if any(space_of(each) == "host" and not _is_inline(each) for each in named):
                 yield Hazard("host-function-table", table, table.name)
+
+
+def _exportable(file: CppFile) -> Iterator[Decl | None]:
+    """What is declared under a qualified name, or under one that an `extern` declaration has."""
+    text, places = file.text, [at + 1 for at in file.find("::") if file.text[at + 2] in _BEFORE_VALUE]
+    for at in outside_functions(file, file.find("extern")):
+        stop = file.characters.find(file.words[";"], at)
+        names = {text[n - 1] for n in file.positions(_AFTER_VARIABLE, at, stop + 1) if text[n - 2] != "("}
+        places += (each for name in names for each in file.declaring(name) if text[each + 1] in _BEFORE_VALUE)
+    return (file.root.declared_at(at, members=True) for at in outside_functions(file, sorted({*places})))
 
 
 def _is_exported_constant(variable: VarDecl) -> bool:

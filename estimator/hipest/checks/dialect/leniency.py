@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 from hipest.checks.check import Hazard, check, is_gpu_source
 from hipest.cpp.macros import branch_of, nodes_in
+from hipest.cpp.outline import function_names, functions_at
 from hipest.cpp.program import CppFile, file_of, global_calls
 from hipest.cpp.semantics.flow import initialised_by
 from hipest.cpp.semantics.functions import signature
@@ -170,12 +171,19 @@ def late_defaults(file: CppFile) -> Iterator[Hazard]:
     """A template, or a member of a class template, gets its defaults where it is first declared."""
     if not is_gpu_source(file):
         return
-    for function in file.outer_declarations:
-        if not (isinstance(function, FunctionDecl) and function.template):
-            continue
+    places = (at for places in function_names(file).values() for at in places if _has_default(file, at))
+    for function in (each for each in functions_at(file, places) if each.template):
         default = next((each for each in function.parameters if each.value), None)
         if default and (owner_of(function) if function.qualifier else _is_declared_before(function)):
             yield Hazard("late-default-argument", default, function.name)
+
+
+def _has_default(file: CppFile, name: int) -> bool:
+    """Whether a function may have one, and an earlier declaration too."""
+    text = file.text
+    if text[name - 1] != "::" and function_names(file)[text[name]][0] == name:
+        return False
+    return text[name] == "operator" or "=" in text[name : file.skip(file.after_template(name + 1))]
 
 
 def _is_declared_before(function: FunctionDecl) -> bool:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from hipest.checks.check import Hazard, check, may_hold_device_code, statement_of
 from hipest.cpp.macros import is_live
+from hipest.cpp.outline import function_names, functions_at
 from hipest.cpp.program import CppFile, Program, once
 from hipest.cpp.semantics.functions import callers
 from hipest.cpp.semantics.meaning import declared_type
@@ -95,7 +96,7 @@ def _is_given_at_launch(value: Node) -> bool:
 @once
 def _exits(program: Program) -> frozenset[str]:
     words = program.rules.words["exits"]
-    return words | program.macros_using(words)
+    return words | program.macros_using(words) | {"return"}
 
 
 @check("missing-return")
@@ -106,14 +107,13 @@ def missing_returns(file: CppFile) -> Iterator[Hazard]:
     """
     if not may_hold_device_code(file):
         return
-    exits = _exits(file.program)
-    for function in file.outer_declarations:
-        if not isinstance(function, FunctionDecl) or not function.body or not function.body.starts:
-            continue
-        if "return" in function.body.words or not exits.isdisjoint(function.body.words):
-            continue
+    leaving = {-1, *map(file.body_number, file.find_any(_exits(file.program)))}
+    places = (at for places in function_names(file).values() for at in places if file.text[at - 1] != "void")
+    for function in functions_at(file, (at for at in places if file.body_number(at) not in leaving)):
         if (
-            _has_result(function)
+            function.body
+            and function.body.starts
+            and _has_result(function)
             and space_of(function) in ("device", "both")
             and _ends(function)
             and _is_used(function)

@@ -2,10 +2,12 @@
 
 from collections.abc import Iterable, Iterator
 from itertools import chain
+from operator import attrgetter
 
-from hipest.checks.check import Hazard, check, gpu_index, gpu_names, is_gpu_source
+from hipest.checks.check import Hazard, check, gpu_names, gpu_sources, is_gpu_source
 from hipest.cpp.macros import brought_in
-from hipest.cpp.program import CppFile, file_of
+from hipest.cpp.outline import outside_functions, qualified_functions
+from hipest.cpp.program import CppFile, Program, file_of, once
 from hipest.cpp.semantics.meaning import declarations, named_type, owner_of, type_of
 from hipest.cpp.semantics.type import Type
 from hipest.cpp.syntax.keywords import SPECIFIERS
@@ -27,8 +29,8 @@ from hipest.cpp.syntax.nodes import (
     VarDecl,
     remembered,
 )
+from hipest.util.groups import group_by
 
-_IN_NAMES = frozenset(["::", "<"])
 _TEMPLATE = frozenset(["template"])
 
 
@@ -39,22 +41,41 @@ def missing_keywords(file: CppFile) -> Iterator[Hazard]:
         return
     words = gpu_names(file.program, _members_in_macros)
     expanded = brought_in(file, words, file.program.macros_using(words))
-    for name in _members(chain(_names_in_templates(file), expanded)):
+    for name in _members(chain(_doubtful_names(file), expanded)):
         if _stands_as_a_template(name) and _lacks_template(name):
             yield Hazard("missing-template", _last_part(name), name.name)
         elif isinstance(name, Identifier) and _stands_as_a_type(name) and _lacks_typename(name):
             yield Hazard("missing-typename", name, name.qualified)
 
 
-def _names_in_templates(file: CppFile) -> Iterator[Node]:
-    """Those that have a scope or template arguments."""
-    end = 0
-    for group in file.nodes(_TEMPLATE):
-        if isinstance(group, DeclGroup) and group.template and group.first >= end:
-            end = group.stop
-            yield from dict.fromkeys(map(group.node_at, file.positions(_IN_NAMES, group.first, end)))
-    for macro in file.parsed_macros:
-        yield from macro.walk()
+def _doubtful_names(file: CppFile, first: int = 0) -> Iterator[Node]:
+    """Those from a token on that stand as if they needed a keyword."""
+    text, namespaces = file.text, _namespaces(file)
+    scoped = (
+        at + 1 for at in file.find("::") if text[at - 1] not in namespaces and _may_need_one(file, at + 1)
+    )
+    members = (at - 1 for at in file.find("<") if text[at - 2] in (".", "->"))
+    return filter(None, (file.node_at(at) for at in chain(scoped, members) if at >= first))
+
+
+def _namespaces(file: CppFile) -> set[str]:
+    """Those of the project and the standard, without the names that the file also gives to something else."""
+    text, names = file.text, {"std", *file.program.namespaces.in_file(file)}
+    return {
+        name
+        for name in names
+        if all(text[at + 1] == "::" or text[at - 1] in ("namespace", "::") for at in file.find(name))
+    }
+
+
+def _may_need_one(file: CppFile, name: int) -> bool:
+    text = file.text
+    if text[name] == "template":
+        name += 1
+    after = text[name + 1]
+    if after in ("<", "(", "{") or (after == ")" and "sizeof" in file.words):
+        return True
+    return (after.isidentifier() or after in ("*", "&", "&&")) and file.body_number(name) >= 0
 
 
 def _members(nodes: Iterable[Node]) -> list[Identifier | Member]:
@@ -65,10 +86,10 @@ def _members(nodes: Iterable[Node]) -> list[Identifier | Member]:
 
 def _members_in_macros(file: CppFile) -> set[str]:
     """The names of those that may need a keyword."""
+    names = _members(_doubtful_names(file, file.code.code_end)) if file.code.macros else []
     return {
         name.name
-        for macro in file.parsed_macros
-        for name in _members(macro.walk())
+        for name in names
         if _stands_as_a_template(name) or (isinstance(name, Identifier) and _stands_as_a_type(name))
     }
 
@@ -87,7 +108,7 @@ def _stands_as_a_type(name: Identifier) -> bool:
         return user.name is name and not _says_typename(name) and _declares_a_local(user)
     is_temporary = name.called or (isinstance(user, InitList) and not isinstance(user.parent, FunctionDecl))
     is_measured = isinstance(user, Unary) and user.sign == "sizeof"
-    return bool(is_temporary or is_measured) and name.name in gpu_index(file_of(name).program, _member_types)
+    return bool(is_temporary or is_measured)
 
 
 def _says_typename(name: Node) -> bool:
@@ -101,7 +122,7 @@ def _lacks_typename(name: Identifier) -> bool:
         return True
     if found := declarations(name):
         return all(isinstance(each, TypedefDecl | ClassDecl) for each in found)
-    return name.name not in gpu_index(file_of(name).program, _member_values)
+    return _is_only_a_type(file_of(name).program, name.name)
 
 
 def _declares_a_local(written: TypeName) -> bool:
@@ -114,26 +135,18 @@ def _declares_a_local(written: TypeName) -> bool:
     return isinstance(block, Block) and block.kind == "code" and is_plain
 
 
-def _member_types(file: CppFile) -> set[str]:
-    return {member.name for _, member in _class_members(file) if isinstance(member, TypedefDecl | ClassDecl)}
-
-
-def _member_values(file: CppFile) -> set[str]:
-    """The names of the classes' functions and constants."""
-    return {
-        member.name
-        for owner, member in _class_members(file)
-        if member.name != owner
-        and not isinstance(member, TypedefDecl | ClassDecl)
-        and (isinstance(member, FunctionDecl) or member.says("static"))
-    }
-
-
-def _class_members(file: CppFile) -> Iterator[tuple[str, Decl]]:
-    """Each with the name of its class."""
-    for owner in file.outer_declarations:
-        if isinstance(owner, ClassDecl) and owner.body:
-            yield from ((owner.name, member) for member in chain(*owner.body.names.values()))
+@once
+def _is_only_a_type(program: Program, name: str) -> bool:
+    """Whether some class has a type of this name, and none a function or a constant."""
+    is_type = False
+    for file in map(program.file, program.words[name] & gpu_sources(program)):
+        for member in filter(None, (file.root.declared_at(at, members=True) for at in file.declaring(name))):
+            owner = member.enclosing(ClassDecl)
+            if owner and isinstance(member, TypedefDecl | ClassDecl):
+                is_type = True
+            elif owner and owner.name != name and (isinstance(member, FunctionDecl) or member.says("static")):
+                return False
+    return is_type
 
 
 def _stands_as_a_template(name: Identifier | Member) -> bool:
@@ -191,13 +204,22 @@ def _is_open(owner: Type, use: Node) -> bool:
 def stray_keywords(file: CppFile) -> Iterator[Hazard]:
     if not is_gpu_source(file):
         return
-    for node in file.nodes(frozenset(["template", "typename"])):
+    text = file.text
+    places = [at for at in file.find("template") if text[at + 2] == "(" and text[at + 1] != "<"]
+    places += (at for at in file.find("typename") if _is_before_plain_type(file, at))
+    for node in map(file.node_at, places):
         if isinstance(node, Identifier | Member):
             is_stray = node.says_template and node.arguments is None and node.called
             if is_stray and not node.name.startswith("operator") and not _is_replaced(node):
                 yield Hazard("stray-template", file.place(node.at - 1), node.name)
         elif isinstance(node, TypeName) and (name := node.name) and _has_stray_typename(node, name):
             yield Hazard("stray-typename", file.place(node.first + node.words.index("typename")), name.name)
+
+
+def _is_before_plain_type(file: CppFile, keyword: int) -> bool:
+    """Unlike a template's parameter, or a name with a scope."""
+    after = file.text[file.after_template(keyword + 2)]
+    return file.text[keyword + 1].isidentifier() and (after.isidentifier() or after in ("*", "&", "&&"))
 
 
 def _is_replaced(name: Identifier | Member) -> bool:
@@ -230,16 +252,15 @@ def missing_this(file: CppFile) -> Iterator[Hazard]:
     """clang finds the members of a base class that hangs on a template parameter only through `this->`."""
     if not is_gpu_source(file):
         return
-    for declared in file.outer_declarations:
-        if isinstance(declared, ClassDecl) and declared.body:
-            yield from _unqualified_uses(declared.body, declared)
-        elif (
-            isinstance(declared, FunctionDecl)
-            and declared.template
-            and declared.qualifier
-            and (owner := owner_of(declared))
-        ):
-            yield from _unqualified_uses(declared, owner)
+    if not file.has(_TEMPLATE):
+        return
+    colons = (at for at in file.find(":") if file.text[at - 1] not in ("public", "protected", "private"))
+    for derived in map(file.node_at, outside_functions(file, colons)):
+        if isinstance(derived, ClassDecl) and derived.body:
+            yield from _unqualified_uses(derived.body, derived)
+    for function in qualified_functions(file):
+        if function.template and (owner := owner_of(function)):
+            yield from _unqualified_uses(function, owner)
 
 
 @remembered(dict[str, list[Decl]]())
@@ -252,14 +273,18 @@ def _inherited(derived: ClassDecl) -> dict[str, list[Decl]]:
     seen = {derived}
     while known := [base.declaration for base in bases if base.declaration and base.declaration not in seen]:
         seen.update(known)
-        found = {name: each for base in known if base.body for name, each in base.body.names.items()} | found
+        found = dict(chain(*(_by_name(base).items() for base in known))) | found
         derived.run.budget.spend(len(found))
         bases = [named_type(written) for base in known for written in base.bases]
     taken = (
-        derived.body.names.keys() | derived.rules.words["standard_functions"] | {each.name for each in seen}
+        _by_name(derived).keys() | derived.rules.words["standard_functions"] | {each.name for each in seen}
     )
     taken |= {each.used.name for each in derived.groups() if each.used}
     return {name: members for name, members in found.items() if name not in taken}
+
+
+def _by_name(owner: ClassDecl) -> dict[str, list[Decl]]:
+    return group_by(attrgetter("plain_name"), owner.body.declarations if owner.body else ())
 
 
 def _unqualified_uses(part: Node, derived: ClassDecl) -> Iterator[Hazard]:

@@ -162,7 +162,7 @@ class Run:
             else:
                 self._statement(statement)
         if not (block.parent and block.parent.run is not block.run):  # a macro may declare for its user
-            for variable in (each for declared in block.names.values() for each in declared):
+            for variable in block.declarations:
                 self._variables.pop(variable, None)
 
     def _statement(self, node: Node) -> None:

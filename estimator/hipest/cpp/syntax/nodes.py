@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, wraps
 from operator import attrgetter
-from typing import Literal, TypeVar
+from typing import Literal, TypeGuard, TypeVar
 
 from hipest.cpp.budget import LEVELS_IN_A_STEP, TOKENS_IN_A_STEP, TOO_DEEP
 from hipest.cpp.syntax.tokens import TokenRun
@@ -310,19 +310,51 @@ class Block(Node):
         return self.statement(number) if number >= 0 else None
 
     @cached_property
-    def names(self) -> dict[str, list[Decl]]:
-        """What it declares, also in its namespaces and unnamed classes. Each operator is an `operator`."""
-        found: dict[str, list[Decl]] = {}
-        pending = self.statements()[::-1]
+    def declarations(self) -> list[Decl]:
+        """All that it declares, also in its namespaces and unnamed classes."""
+        found: list[Decl] = []
+        pending: list[Node] = [self]
         while pending:
-            node = pending.pop()
-            if isinstance(node, Decl) and not isinstance(node, NamespaceDecl) and node.name:
-                found.setdefault(node.plain_name, []).append(node)
-            pending += reversed(_visible_parts(node))
+            if _is_named(node := pending.pop()):
+                found.append(node)
+            pending += reversed(node.statements() if self._shows(node) else _visible_parts(node))
         return found
 
+    def _shows(self, node: Node) -> TypeGuard[Block]:
+        """A block of code hides its names from the blocks around it."""
+        return isinstance(node, Block) and (node is self or node.kind != "code")
+
     def declared(self, name: str) -> list[Decl]:
-        return self.names.get(name, [])
+        """Those of one name, for which few statements are parsed. Each operator is an `operator`."""
+        places = self.run.declaring(name)
+        first, stop = bisect_left(places, self.first), bisect_left(places, self.stop)
+        if first == stop:
+            return []
+        if name not in self._declared:
+            found = filter(None, map(self.declared_at, places[first:stop]))
+            self._declared[name] = [each for each in found if each.plain_name == name]
+        return self._declared[name]
+
+    @cached_property
+    def _declared(self) -> dict[str, list[Decl]]:
+        return {}
+
+    def declared_at(self, at: int, *, members: bool = False) -> Decl | None:
+        """The one whose name is this token. With `members`, it may be that of a class with a name."""
+        node: Node = self
+        start = at - (self.run.text[at - 1] == "~")
+        while not (_is_named(node) and node.at == start):
+            if self._shows(node):
+                if (number := bisect_right(node.starts, at) - 1) < 0:
+                    return None
+                node = node._parsed[number] or node._parse(number)
+            else:
+                parts = _visible_parts(node, members=members)
+                number = bisect_right(parts, at, key=_FIRST) - 1
+                if number < 0 or at >= parts[number].stop:
+                    return None
+                node = parts[number]
+        return node
 
 
 @dataclass(eq=False)
@@ -483,17 +515,17 @@ class MacroDecl(Decl):
         return [replacement]
 
 
-def _visible_parts(node: Node) -> Sequence[Node]:
-    """Those whose declarations are seen beside the node."""
-    match node:
-        case DeclGroup(_, TypeName(defined=ClassDecl() as defined), declared):
-            return [defined, *declared]
-        case DeclGroup(_, _, declared):
-            return declared
-        case NamespaceDecl(parts=[Block() as body]) | ClassDecl("", body=Block() as body):
-            return body.statements()
-        case ClassDecl(is_scoped=False):
-            return node.enumerators
-        case Unparsed():
-            return node.parts
-    return ()
+def _is_named(node: Node) -> TypeGuard[Decl]:
+    return isinstance(node, Decl) and bool(node.name) and not isinstance(node, NamespaceDecl)
+
+
+def _visible_parts(node: Node, *, members: bool = False) -> Sequence[Node]:
+    """Those whose declarations are seen beside the node, or else as its `members`."""
+    if isinstance(node, DeclGroup):
+        defined = node.written and node.written.defined
+        return [defined, *node.declared] if defined else node.declared
+    if isinstance(node, ClassDecl):
+        if node.body:
+            return [node.body] if members or not node.name else ()
+        return () if node.is_scoped else node.enumerators
+    return node.parts if isinstance(node, NamespaceDecl | Unparsed) else ()

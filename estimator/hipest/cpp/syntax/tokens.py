@@ -4,12 +4,15 @@ import re
 import zlib
 from bisect import bisect_left, bisect_right
 from collections.abc import Container, Sequence, Set
+from functools import cached_property
 from itertools import compress
 
 from hipest.cpp.budget import TOKENS_IN_A_STEP, Budget
+from hipest.cpp.syntax.keywords import is_attribute
 from hipest.model.packed import Lines
 from hipest.model.place import Place
 from hipest.rules.ruleset import RuleSet
+from hipest.util.groups import group_by
 
 PADDING = 4
 """So many `;` stand at each end, and a pattern may look that far without a bounds check."""
@@ -17,6 +20,8 @@ OPENING = frozenset("([{")
 CLOSING = {")": "(", "]": "[", "}": "{"}
 _LONGEST_TEMPLATE = 400
 ANGLES = {"<": 1, ">": -1, ">>": -2}
+BEFORE_DECLARED = frozenset([*"*&>,}{)]~", "&&", ">>", "::"])
+AFTER_DECLARED = frozenset([*"=;,[({:)}<", "final", "__attribute__"])
 _CHECKED_TOKENS = 200
 RAW_STRING = re.compile(r'\w*R"([^(\s]*)\((.*)\)\1"', re.DOTALL)
 _ESCAPES = {"n": "\n", "t": " ", "r": " "}
@@ -79,6 +84,19 @@ class TokenRun:
             now = self.skip(now)
         return at
 
+    def before_template(self, at: int) -> int:
+        """The token before the `<...>` that ends at `at`; `at` itself if none does."""
+        depth, now = 0, at
+        while self.text[at] in (">", ">>") and now > at - _LONGEST_TEMPLATE:
+            token = self.text[now]
+            depth -= ANGLES.get(token, 0)
+            if depth == 0:
+                return now - 1
+            if token == ";" or token in OPENING:
+                break
+            now = min(self.partner[now], now) - 1
+        return at
+
     def call_opening(self, name: int) -> int | None:
         """The `(` after a name and its template arguments, if it is called."""
         at = self.after_template(name + 1)
@@ -87,6 +105,32 @@ class TokenRun:
     def positions(self, words: Container[str], first: int, stop: int) -> list[int]:
         self.budget.spend(1 + (stop - first) // TOKENS_IN_A_STEP)
         return list(compress(range(first, stop), map(words.__contains__, self.text[first:stop])))
+
+    def find(self, token: str, /) -> list[int]:
+        return self._places.get(token, [])
+
+    @cached_property
+    def _places(self) -> dict[str, list[int]]:
+        return group_by(self.text.__getitem__, range(len(self.text)))
+
+    def may_declare(self, at: int) -> bool:
+        """Whether a word stands as a declared name would."""
+        before, word, after = self.text[at - 1 : at + 2]
+        if not (after in AFTER_DECLARED or after == "##" or is_attribute(after)):
+            return word == "operator"
+        is_after_type = before in BEFORE_DECLARED or before.isidentifier() or before == "..."
+        may_construct = before in (";", ":") and after in ("(", "<")
+        return word == "operator" or (word.isidentifier() and (is_after_type or may_construct))
+
+    def declaring(self, name: str) -> list[int]:
+        """Where a name may be declared. One that is pasted together stands where its first piece does."""
+        if (found := self._declaring.get(name)) is None:
+            found = self._declaring[name] = [*filter(self.may_declare, self.find(name.partition("##")[0]))]
+        return found
+
+    @cached_property
+    def _declaring(self) -> dict[str, list[int]]:
+        return {}
 
     def opens_launch(self, at: int) -> bool:
         """nvcc takes `<<<` with spaces in it too."""

@@ -8,7 +8,14 @@ from itertools import chain
 from msgspec.structs import astuple, replace
 
 from hipest.cpp.syntax.keywords import CLASS_KEYS
-from hipest.cpp.syntax.tokens import OPENING, PADDING, RAW_STRING, string_content
+from hipest.cpp.syntax.tokens import (
+    AFTER_DECLARED,
+    BEFORE_DECLARED,
+    OPENING,
+    PADDING,
+    RAW_STRING,
+    string_content,
+)
 from hipest.extract.cpp.branches import describe_branches
 from hipest.extract.cpp.code import Code
 from hipest.extract.cpp.names import NameFinder
@@ -21,8 +28,6 @@ from hipest.model.packed import SEPARATOR, PackedCode, Storage, pack
 
 _HEADER_LINES = 60
 _PIECE = re.compile(r"[^\\]+|\\.")
-_AFTER_NAME = frozenset([*"=;,[({:)}<", "final", "__attribute__"])
-_BEFORE_NAME = frozenset([*"*&>,}{)]~", "&&", ">>", "::"])
 _BY_MACRO = re.compile(r"#[ \t]*include[ \t]+[A-Z_]")
 _COMMENTED_OUT = re.compile(r"/[/*][ \t]*#[ \t]*define[ \t]+(\w+)")
 _TRANSPARENT = frozenset(["namespace", "enum", "extern"])
@@ -167,9 +172,9 @@ def _declared_names(code: Code) -> list[str]:
             at = at + 1 if is_entered else code.skip(at)
             continue
         if word == "operator" or (
-            text[at + 1] in _AFTER_NAME
+            text[at + 1] in AFTER_DECLARED
             and word.isidentifier()
-            and (text[at - 1] in _BEFORE_NAME or text[at - 1].isidentifier())
+            and (text[at - 1] in BEFORE_DECLARED or text[at - 1].isidentifier())
         ):
             found.append(word)
         at += 1

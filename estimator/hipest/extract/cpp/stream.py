@@ -7,7 +7,7 @@ from itertools import compress
 from operator import itemgetter
 
 from hipest.cpp.budget import Budget
-from hipest.cpp.syntax.tokens import ANGLES, CLOSING, OPENING, PADDING, FileTokens
+from hipest.cpp.syntax.tokens import CLOSING, OPENING, PADDING, FileTokens
 from hipest.errors import UnreadableError
 from hipest.extract.cpp.directives import Layout, Macro
 from hipest.extract.cpp.lexer import Lexed
@@ -18,7 +18,6 @@ _BRACKETS = "()[]{}"
 _IS_BRACKET = bytes(byte < len(_BRACKETS) for byte in range(256))
 _BEFORE_EXPRESSION = OPENING | {";", "}"}
 _AFTER_EXPRESSION = frozenset([";", *CLOSING])
-_LONGEST_TEMPLATE = 400
 
 
 class Stream(FileTokens):
@@ -110,19 +109,6 @@ class Stream(FileTokens):
     def last_of(self, word: str, first: int, stop: int) -> int:
         """Like `str.rfind`, for a bracket or `;`."""
         return self.characters.rfind(self.words[word], first, stop)
-
-    def before_template(self, at: int) -> int:
-        """The token before the `<...>` that ends at `at`; `at` itself if none does."""
-        depth, now = 0, at
-        while self.text[at] in (">", ">>") and now > at - _LONGEST_TEMPLATE:
-            token = self.text[now]
-            depth -= ANGLES.get(token, 0)
-            if depth == 0:
-                return now - 1
-            if token == ";" or token in OPENING:
-                break
-            now = min(self.partner[now], now) - 1
-        return at
 
     def expression_start(self, at: int) -> int:
         """Back from `at` over whole groups, to just after a `;`, block or open bracket."""

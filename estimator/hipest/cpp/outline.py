@@ -1,0 +1,49 @@
+"""What a file may declare outside functions, told from its tokens. Only what is then asked for is parsed."""
+
+from collections.abc import Iterable, Iterator
+
+from hipest.cpp.program import CppFile, once
+from hipest.cpp.syntax.nodes import FunctionDecl
+from hipest.cpp.syntax.tokens import PADDING
+
+
+def outside_functions(file: CppFile, places: Iterable[int]) -> Iterator[int]:
+    """Those that are in no function's definition, and in no macro's."""
+    return (at for at in places if at < file.code.code_end and file.body_number(at) < 0)
+
+
+@once
+def function_names(file: CppFile) -> dict[str, list[int]]:
+    """Where the name of a function may stand in its declaration. Each operator is an `operator`."""
+    text, search, found = file.text, file.characters.find, dict[str, list[int]]()
+    opening, first, end = file.words["("], PADDING, file.code.code_end
+    bodies = [(file.partner[close], close) for close in file.closes if close < end]
+    for stop, after in [*bodies, (end, end)]:
+        while (at := search(opening, first, stop)) >= 0:
+            name = _name_before(file, first, at)
+            if file.may_declare(name):
+                found.setdefault(text[name], []).append(name)
+            first = file.skip(at)
+        first = after
+    return found
+
+
+def _name_before(file: CppFile, first: int, opening: int) -> int:
+    if (operator := file.words.get("operator")) and (
+        at := file.characters.rfind(operator, first, opening)
+    ) >= 0:
+        return at
+    return file.before_template(opening - 1)
+
+
+def functions_at(file: CppFile, places: Iterable[int]) -> Iterator[FunctionDecl]:
+    """Those whose names stand there."""
+    for at in places:
+        function = file.root.declared_at(at, members=True)
+        if isinstance(function, FunctionDecl):
+            yield function
+
+
+def qualified_functions(file: CppFile) -> Iterator[FunctionDecl]:
+    text, places = file.text, (at for places in function_names(file).values() for at in places)
+    return functions_at(file, (at for at in places if text[at - 1 - (text[at - 1] == "~")] == "::"))
