@@ -61,7 +61,7 @@ def test_damaged_code_gives_facts_that_lie_in_the_file(code, random):
         words[at : at + random.choice([0, 1, 1, 9, 99])] = [random.choice(TOKENS)]
     text = "".join(words)
     facts = extract(text, VOCABULARY)
-    places = [place for found in facts.names.values() for place in found]
+    places = [place for name in facts.names for place in facts.places(name)]
     assert all(1 <= place.line <= place.end_line <= facts.lines for place in places)
 
 

@@ -1,6 +1,5 @@
 """Runs every check on every file, and places what they find."""
 
-import gc
 import pkgutil
 from collections import ChainMap
 from collections.abc import Callable, Iterator, Mapping
@@ -39,7 +38,7 @@ from hipest.model.project import Unit
 from hipest.model.units import Units
 from hipest.rules.ruleset import RuleSet
 from hipest.util.cache import Slot
-from hipest.util.forks import MOST_FORKED_SOURCES, can_fork, in_fork
+from hipest.util.forks import can_fork, in_fork
 from hipest.util.progress import Progress, counted
 
 _FILE_TOKENS = 1000
@@ -140,10 +139,10 @@ def _gathered(program: Program, sized: list[Unit], checked: Mapping[int, _Checke
 def check_files(
     program: Program, numbers: list[int], progress: Progress | None = None
 ) -> dict[int, _Checked]:
-    checked = dict(counted(program.of_each(_check, numbers), len(numbers), progress))
-    if len(numbers) > MOST_FORKED_SOURCES:
-        program.forget_trees()
-        gc.collect()  # syntax trees are cycles, and the later stages need their memory
+    checked = {}
+    for number, answer in counted(program.of_each(_check, numbers), len(numbers), progress):
+        checked[number] = answer
+        program.release(number)
     return checked
 
 

@@ -213,14 +213,14 @@ class Cures:
         return any(
             self._is_live(unit, place.branch)
             for unit in self._project.files()
-            for name, places in unit.facts.names.items()
+            for name in unit.facts.names
             if not words.isdisjoint(name.split("::"))
-            for place in places
+            for place in unit.facts.places(name)
         )
 
 
 def _guards_its_value(unit: Unit, test: Part) -> bool:
-    uses = unit.facts.names.get(test.subject.symbol, ())
+    uses = unit.facts.places(test.subject.symbol)
     return any(unit.facts.branches[use.branch].place == test.place for use in uses)
 
 
@@ -251,10 +251,10 @@ def _lane_logic(unit: Unit, project: Project, is_hip: bool) -> Iterator[int]:
     if unit.at_run_time and unit.extension in project.rules.c_extensions:
         # Such a kernel is compiled without the layer, and would disagree with its host.
         names = project.rules.words["wave_size"]
-        yield from (place.line for name in names for place in facts.names.get(name, ()))
+        yield from (place.line for name in names for place in facts.places(name))
     if not (is_hip or unit.amd_only):
         return
-    places = [place for name in settings.lane_names & facts.names.keys() for place in facts.names[name]]
+    places = [place for name in settings.lane_names & facts.names.keys() for place in facts.places(name)]
     places += [
         definition.place
         for definition in facts.definitions
@@ -268,5 +268,5 @@ def _lane_logic(unit: Unit, project: Project, is_hip: bool) -> Iterator[int]:
 
 def _pytorch_lanes(unit: Unit, settings: FixSettings) -> Iterator[int]:
     for name in settings.pytorch_lane_names & unit.facts.names.keys():
-        yield unit.facts.names[name][0].line
+        yield unit.facts.places(name)[0].line
     yield from (i.place.line for i in unit.facts.includes if i.path.startswith(settings.pytorch_lane_headers))

@@ -59,23 +59,27 @@ class Budget:
     @contextmanager
     def opened(self, tokens: int) -> Iterator["Budget"]:
         """Starts afresh for code of this size, and afterwards goes on with the work that it interrupted."""
-        interrupted = vars(self).copy()
-        vars(self).update(vars(Budget(_STEPS_FOR_EACH_FILE + _STEPS_FOR_EACH_TOKEN * tokens)))
+        interrupted = self._left, self._reserve, self._answers, self._depth, self.shortfall
+        Budget.__init__(self, _STEPS_FOR_EACH_FILE + _STEPS_FOR_EACH_TOKEN * tokens)
         try:
             yield self
         finally:
-            vars(self).update(interrupted)
+            self._left, self._reserve, self._answers, self._depth, self.shortfall = interrupted
 
-    @contextmanager
-    def attempt(self) -> Iterator[None]:
-        """A limit ends the `with` block, and leaves its reason in `shortfall`."""
-        self._left = max(self._left, self._reserve)
-        try:
-            yield
-        except LimitError as error:
-            self.fall_short(str(error))
-        except RecursionError:
-            self.fall_short(TOO_DEEP)
+    def attempt(self) -> "Budget":
+        """For a `with` block. A limit ends the block, and leaves its reason in `shortfall`."""
+        if self._left < self._reserve:
+            self._left = self._reserve
+        return self
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, _: object, error: BaseException | None, __: object) -> bool:
+        if error is None or not isinstance(error, LimitError | RecursionError):
+            return False
+        self.fall_short(str(error) if isinstance(error, LimitError) else TOO_DEEP)
+        return True
 
     @property
     def complaint(self) -> str:
@@ -95,25 +99,26 @@ class Budget:
         self.spend(1)
         known: dict[_Subject, _Answer] = self._answers[ask]
         if subject not in known:
-            if not self._depth:
-                self._work_through(_Question(ask, subject, unknown))
-            elif self._depth < _DEEPEST_QUESTION:
-                self._work_out(ask, subject, unknown)
-            else:
+            if self._depth >= _DEEPEST_QUESTION:
                 raise _PostponedError(_Question(ask, subject, unknown))
+            try:
+                self._work_out(ask, subject, unknown)
+            except _PostponedError as deeper:
+                if self._depth:
+                    raise
+                self._work_through([_Question(ask, subject, unknown), deeper.question])
         return known[subject]
 
-    def _work_through(self, first: _Question) -> None:
+    def _work_through(self, waiting: list[_Question]) -> None:
         """A question that lies too deep for Python's stack is answered first, and the outer one again."""
-        waiting = [first]
         try:
             while waiting:
-                question = waiting[-1]
+                for question in waiting[-2:]:
+                    self._answers[question.ask][question.subject] = question.unknown
                 try:
-                    self._work_out(*question)
+                    self._work_out(*waiting[-1])
                     waiting.pop()
                 except _PostponedError as deeper:
-                    self._answers[question.ask][question.subject] = question.unknown
                     waiting.append(deeper.question)
         finally:
             for question in waiting:

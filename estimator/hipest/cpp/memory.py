@@ -15,7 +15,8 @@ import inspect
 import io
 import pickle
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import cache
 from itertools import count
@@ -48,8 +49,11 @@ class Memory:
         """`names` are those of the units, and `subject` finds one by its label."""
         self._names, self._subject = names, subject
         self._reads = BitMap()
+        self._glances = defaultdict[Subject, dict[_Question, object]](dict)
+        self._shared = cache(lambda value: value)
         self._known: dict[_Question, tuple[Any, int | BitMap]] = {}
         """Each answer, with its own number or else those of its reads."""
+        self._recent: list[_Question] = []
         self._entries: dict[int, _Entry] = {}
         self._earlier: dict[int, _Entry] = {}
         self._earlier_numbers: dict[_Question, int] = {}
@@ -63,6 +67,13 @@ class Memory:
             known = self._enter(question, question[0](*question[1:]), None)
         self._reads.add(known[1])  # type: ignore[arg-type]
         return known[0]
+
+    def glance(self, see: Callable[[Any, Any], Any], subject: Subject, argument: Hashable) -> Any:
+        """A look that is taken at most files. All that one question takes at one subject share an entry."""
+        seen = self._glances[subject]
+        if (see, argument) not in seen:
+            seen[see, argument] = see(subject, argument)
+        return seen[see, argument]
 
     def ask(self, *question: Any) -> Any:
         answer, reads = self._known.get(question) or self._recall(question) or self._work_out(question)
@@ -83,14 +94,19 @@ class Memory:
     @contextmanager
     def apart(self) -> Iterator[BitMap]:
         """Gathers the reads of some work. They are not the current question's, unless the work fails."""
-        outer, self._reads = self._reads, BitMap()
+        outer = self._reads, self._glances
+        self._reads, self._glances = BitMap(), defaultdict(dict)
         try:
             yield self._reads
+            for subject, seen in self._glances.items():
+                question = _glance_again, subject, self._shared(tuple(seen))
+                known = self._known.get(question) or self._enter(question, tuple(seen.values()), None)
+                self._reads.add(known[1])  # type: ignore[arg-type]
         except BaseException:
-            outer.add(_EVERYTHING)
+            outer[0].add(_EVERYTHING)
             raise
         finally:
-            self._reads = outer
+            self._reads, self._glances = outer
 
     def _work_out(self, question: _Question) -> tuple[Any, int | BitMap]:
         with self.apart() as reads:
@@ -99,6 +115,7 @@ class Memory:
             return self._enter(question, answer, reads.serialize())
         if len(reads) > _FEW_READS:
             self._entries[number := next(self.numbers)] = (), None, reads.serialize()
+        self._recent.append(question)
         known = self._known[question] = answer, number if len(reads) > _FEW_READS else reads
         return known
 
@@ -110,10 +127,12 @@ class Memory:
         known = self._known[question] = answer, number
         return known
 
-    def forget_nodes(self) -> None:
-        self._known = {
-            question: known for question, known in self._known.items() if _is_kept(question, known[0])
-        }
+    def forget(self, is_subject: Callable[[Any], bool]) -> None:
+        """Drops the answers about something that were found since the last call, unless they are plain."""
+        for question in self._recent:
+            if any(map(is_subject, question)):
+                self._known.pop(question, None)
+        self._recent = []
 
     # What an earlier scan found
 
@@ -173,6 +192,10 @@ class Memory:
         writer.dump(self._entries)
         self._entries = {}
         return stream.getvalue()
+
+
+def _glance_again(subject: Subject, glances: tuple[_Question, ...]) -> tuple[object, ...]:
+    return tuple([see(subject, argument) for see, argument in glances])
 
 
 def _is_kept(question: _Question, answer: object) -> bool:

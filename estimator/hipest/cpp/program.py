@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import hashlib
 import os
+import weakref
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence, Set
+from collections.abc import Callable, Hashable, Iterable, Iterator, KeysView, Sequence, Set
 from contextlib import AbstractContextManager
-from functools import cache, cached_property, partial, wraps
+from functools import cache, cached_property, lru_cache, partial, wraps
 from itertools import chain
 from operator import attrgetter
+from sys import intern
 from typing import Any, ParamSpec, TypeVar, cast
 
 from msgspec import msgpack
@@ -72,7 +74,7 @@ class WordIndex(Subject):
 
     def in_file(self, file: CppFile) -> frozenset[str]:
         """Its words that a file holds."""
-        return cast(frozenset[str], self._look(_in_file, self, file))
+        return frozenset(self._program.memory.glance(_in_file, file, self))
 
 
 class Program(Subject):
@@ -155,19 +157,22 @@ class Program(Subject):
         self, work: Callable[..., _Answer], numbers: Iterable[int], *arguments: Hashable
     ) -> Iterator[tuple[int, _Answer]]:
         """A shared answer about each of some files with code. A later scan asks only about changed ones."""
-        return ((number, self.shared(work, self._file(number), *arguments)) for number in numbers)
+        for file in map(self._file, numbers):
+            was_packed = "words" not in vars(file)
+            yield file.unit.number, self.shared(work, file, *arguments)
+            if was_packed:
+                file.pack()
 
     def recalled(self, work: Callable[[CppFile], _Answer], number: int) -> _Answer | None:
         """What `of_each` gave in an earlier scan, if it still holds."""
         return cast("_Answer | None", self.memory.recalled(_within_budget, self, work, self._file(number)))
 
-    def forget_trees(self) -> None:
-        """Frees their memory. No node may be in use."""
-        self.memory.forget_nodes()
-        for file in self._files.values():
-            unit = file.unit
-            vars(file).clear()
-            CppFile.__init__(file, self, unit)
+    def release(self, number: int) -> None:
+        """Frees a checked file's tokens, and its tree unless an answer about another file has a part of it."""
+        file = self._file(number)
+        self.memory.forget(lambda each: (each.run.file if isinstance(each, Node) else each) is file)
+        vars(file).pop("root", None)
+        file.pack()
 
     def macros_using(self, words: frozenset[str]) -> frozenset[str]:
         """The names of the macros whose expansions may hold one of the words."""
@@ -253,9 +258,13 @@ def _content(file: CppFile) -> bytes:
     # `conditional_of` follows from the facts.
     rest = replace(unit, number=0, targets=(), forced=(), conditional_of=())
     try:
-        return hashlib.sha256(msgpack.encode((rest, included), enc_hook=dict)).digest()
+        return hashlib.sha256(msgpack.encode((rest, included), enc_hook=_layers)).digest()
     except UnicodeError:  # a name that is not UTF-8
         return os.urandom(16)
+
+
+def _layers(macros: Any) -> Any:
+    return macros.copy().maps
 
 
 def _has_warp_layer(program: Program) -> bool:
@@ -292,12 +301,21 @@ def _with_any(index: WordIndex, words: frozenset[str]) -> Units:
     return BitMap(chain.from_iterable(filter(None, map(index._lists.get, words))))
 
 
-def _in_file(index: WordIndex, file: CppFile) -> frozenset[str]:
-    return frozenset(filter(index._lists.__contains__, file.code.words.split(SEPARATOR)))
+def _in_file(file: CppFile, index: WordIndex) -> tuple[str, ...]:
+    return tuple(sorted(map(intern, index._lists.keys() & _word_set(file.code.words))))
+
+
+@lru_cache(maxsize=1)
+def _word_set(words: str) -> KeysView[str]:
+    """Of two such views, `&` goes through the smaller."""
+    return dict.fromkeys(words.split(SEPARATOR)).keys()
 
 
 class CppFile(FileTokens, Subject):
     """One file's tokens and syntax tree. Nothing is unpacked or parsed until something is asked."""
+
+    _released: Callable[[], Block | None] = staticmethod(lambda: None)
+    """Its tree, for as long as any node of that is in use. So a file never has two."""
 
     def __init__(self, program: Program, unit: Unit) -> None:
         super().__init__(program.budget)
@@ -311,7 +329,7 @@ class CppFile(FileTokens, Subject):
 
     @cached_property
     def words(self) -> dict[str, str]:  # type: ignore[override]
-        return dict(zip(self.code.words.split(SEPARATOR), alphabet(), strict=False))
+        return dict(zip(map(intern, self.code.words.split(SEPARATOR)), alphabet(), strict=False))
 
     @cached_property
     def text(self) -> list[str]:  # type: ignore[override]
@@ -320,6 +338,12 @@ class CppFile(FileTokens, Subject):
     @cached_property
     def lines(self) -> Lines:  # type: ignore[override]
         return Lines(self.code.lines)
+
+    def pack(self) -> None:
+        """Frees the memory of its unpacked tokens, until they are asked for again."""
+        for unpacked in ("words", "text", "lines", "_declaring", "_definitions"):
+            vars(self).pop(unpacked, None)
+        self._found = {}
 
     def budgeted(self) -> AbstractContextManager[Budget]:
         """The budget for one round of questions about the file."""
@@ -344,7 +368,7 @@ class CppFile(FileTokens, Subject):
 
     def sees(self, words: frozenset[str]) -> bool:
         """Whether the words are in any file that this one may see."""
-        return cast(bool, self.program.memory.look(_sees, self, words))
+        return bool(self.program.memory.glance(_sees, self, words))
 
     def find_any(self, words: Set[str]) -> list[int]:
         return [] if isinstance(words, frozenset) and not self.has(words) else super().find_any(words)
@@ -357,7 +381,9 @@ class CppFile(FileTokens, Subject):
 
     @cached_property
     def root(self) -> Block:
-        return parse_block(self, PADDING, self.code.code_end, "namespace")
+        root = self._released() or parse_block(self, PADDING, self.code.code_end, "namespace")
+        self._released = weakref.ref(root)
+        return root
 
     def node_at(self, at: int) -> Node | None:
         """None in the condition of an `#if`."""

@@ -7,7 +7,7 @@ the defines. That is what lets them be cached by content and judged again for an
 from collections.abc import Mapping
 from typing import Literal
 
-from msgspec import Struct
+from msgspec import Struct, msgpack
 
 from hipest.model.packed import PackedCode
 from hipest.model.place import Place
@@ -17,6 +17,7 @@ NOT_KEPT: Tokens = ("...",)
 """The value of a long macro. That of one with parameters starts so, and goes on if it is a constant."""
 Content = Literal["code", "empty", "trap", "error"]
 Space = Literal["host", "device", "both", "unknown"]
+_PLACES = msgpack.Decoder(list[Place])
 
 
 class Fact(Struct, frozen=True, array_like=True, gc=False):
@@ -132,8 +133,11 @@ class Facts(Struct, frozen=True, gc=False):
     declarations: tuple[Declaration, ...] = ()
     namespaces: tuple[str, ...] = ()
     aliases: tuple[Alias, ...] = ()
-    names: Mapping[str, tuple[Place, ...]] = {}
-    """Each name that may be NVIDIA's, as written: `cudaFree`, `::cudaFree`, `cg::reduce`, `.member`."""
+    names: Mapping[str, bytes] = {}
+    """Each name that may be NVIDIA's, as written: `cudaFree`, `::cudaFree`, `cg::reduce`, `.member`.
+
+    Most prove to be the project's own, so their `places` stay packed.
+    """
     findings: tuple[Finding, ...] = ()
     """The hazards in a Python file's own kernels. Those of C++ are found later, by the checks."""
     code: PackedCode | None = None
@@ -155,6 +159,9 @@ class Facts(Struct, frozen=True, gc=False):
     def tested(self) -> set[str]:
         """The words of its conditions."""
         return {word for branch in self.branches for word in branch.condition}
+
+    def places(self, name: str) -> list[Place]:
+        return _PLACES.decode(self.names[name]) if name in self.names else []
 
     def snippet(self, place: Place) -> str:
         """The start of its line. A header that the build puts before the file stands on none."""

@@ -143,7 +143,7 @@ class Evidence:
         )
         for unit in (project.units[number] for number in union(required)):
             for name in sorted(doubtful.keys() & unit.facts.names.keys()) if not unit.converter else ():
-                if any(unit.state(use.branch) == State.ON for use in unit.facts.names[name]):
+                if any(unit.state(use.branch) == State.ON for use in unit.facts.places(name)):
                     why = f"{unit.path} uses {name}, which {doubtful[name]} defines under an undecided #if."
                     yield Missing("mechanical", why)
 
@@ -271,5 +271,5 @@ def _is_sure(name: str, branch: int, unit: Unit, defined: set[tuple[str, int]]) 
 
 def _gpu_arms(unit: Unit) -> set[int]:
     """Those with HIP's names or NVIDIA's."""
-    named = {place.branch for places in unit.facts.names.values() for place in places}
+    named = {place.branch for name in unit.facts.names for place in unit.facts.places(name)}
     return named | {number for number, arm in enumerate(unit.facts.branches) if arm.uses_hip}

@@ -107,12 +107,14 @@ def missing_returns(file: CppFile) -> Iterator[Hazard]:
     """
     if not may_hold_device_code(file):
         return
-    leaving = {-1, *map(file.body_number, file.find_any(_exits(file.program)))}
+    exits = _exits(file.program)
+    leaving = {-1, *map(file.body_number, file.find_any(exits))}
     places = (at for places in function_names(file).values() for at in places if file.text[at - 1] != "void")
     for function in functions_at(file, (at for at in places if file.body_number(at) not in leaving)):
         if (
             function.body
             and function.body.starts
+            and exits.isdisjoint(function.body.words)
             and _has_result(function)
             and space_of(function) in ("device", "both")
             and _ends(function)

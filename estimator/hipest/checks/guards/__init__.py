@@ -84,7 +84,7 @@ def under_include_guards(file: CppFile) -> Iterator[Hazard]:
             if lacking := next((row.name for row in known if row and not row.hip), None):
                 yield Hazard("guarded-error-switch", _place(file, test), lacking)
         for name in sorted(filter(unit.facts.names.__contains__, names)):
-            places = file.unit.facts.names[name]
+            places = unit.facts.places(name)
             file.budget.spend(len(places))
             yield from (Hazard(rule, place, name) for place in places if place.branch in arm.branches)
 
@@ -93,8 +93,10 @@ def _is_used(library: KnownLibrary, file: CppFile, guarded: set[int]) -> bool:
     """By a file that is compiled with this one, outside the guarded arms."""
     rows, users = file.rules.names, file.program.index(_library_users)[library.name] & file.visible
     return any(number != file.unit.number for number in users) or any(
-        name in rows and rows[name].library == library.name and any(p.branch not in guarded for p in places)
-        for name, places in file.unit.facts.names.items()
+        place.branch not in guarded
+        for name in file.unit.facts.names
+        if name in rows and rows[name].library == library.name
+        for place in file.unit.facts.places(name)
     )
 
 

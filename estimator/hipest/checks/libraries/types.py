@@ -22,6 +22,11 @@ def _handle_kinds(program: Program) -> dict[str, str]:
 
 
 @once
+def _handle_types(program: Program) -> frozenset[str]:
+    return frozenset(_handle_kinds(program))
+
+
+@once
 def _handle_calls(program: Program) -> dict[str, str]:
     words = program.rules.words
     return {name: kind for kind in _HANDLES[:2] for name in program.with_hip_names(words[f"{kind}_calls"])}
@@ -39,7 +44,7 @@ def _kind(found: Type, file: CppFile, *, pointers: int = 0) -> str | None:
 @one_for_each_statement
 def handle_conversions(file: CppFile) -> Iterator[Hazard]:
     """CUDA's handles are integers, and HIP's are pointers to different types."""
-    for value, to in _conversions(file, frozenset(_handle_kinds(file.program))):
+    for value, to in _conversions(file, _handle_types(file.program)):
         source = type_of(value)
         kinds = {_kind(source, file), _kind(to, file)}
         if len(kinds - {None}) == 2 and not _is_null(value) and not _is_forced(value, to):

@@ -65,7 +65,7 @@ def harmless_registers(notes: Mapping[str, Notes], program: Program) -> Iterator
     }
     warning = union(built for built in map(sources.built_by, old) if not sources.proof(advice, built))
     for unit in (program.project.units[number] for number in holders - (refusing - warning)):
-        for place in unit.facts.names.get(_REGISTER, ()):
+        for place in unit.facts.places(_REGISTER):
             yield unit, Finding("register-warning", _REGISTER, place)
 
 

@@ -95,7 +95,7 @@ class Parser:
     def made(self, node: _Kind, first: int, *parts: Node | None, stop: int = 0) -> _Kind:
         node.run, node.first, node.stop = self.run, first, stop or self.at
         if parts:
-            node.parts = present = [*filter(None, parts)]
+            node.parts = present = tuple(filter(None, parts))
             for part in present:
                 part.parent = node
         return node

@@ -5,6 +5,7 @@ from bisect import bisect_right
 from collections.abc import Iterator
 from itertools import chain
 
+from msgspec import msgpack
 from msgspec.structs import astuple, replace
 
 from hipest.cpp.syntax.keywords import CLASS_KEYS
@@ -72,7 +73,7 @@ def _facts(code: Code) -> Facts:
         declarations=tuple(sorted(finder.declarations, key=astuple)),
         namespaces=tuple(sorted({scope.name for scope in code.scopes if scope.kind == "namespace"})),
         aliases=tuple(finder.aliases),
-        names={name: tuple(places) for name, places in finder.names.items()},
+        names={name: msgpack.encode(places) for name, places in finder.names.items()},
         code=_packed(code),
         has_gpu_code=bool(code.chevrons or code.among(gpu_words)),
         suppressions=tuple(in_cpp(code.source.text, *code.lexed, code.source.line)),

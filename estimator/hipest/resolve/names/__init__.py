@@ -77,7 +77,7 @@ class _References:
                 yield Reference(include.place, subject)
 
     def _names(self, unit: Unit) -> Iterator[Reference]:
-        for spelling, places in unit.facts.names.items():
+        for spelling in unit.facts.names:
             written = spelling.removeprefix("::")
             name = self._aliases.expand(unit, written)
             if not self._may_be_nvidias(unit, name):
@@ -89,6 +89,7 @@ class _References:
             plain, mapping = self._subject(unit, written, name), self._shims.mapping(unit, name)
             is_shimmed = mapping == "replaced" or (mapping is None and owner == "shim")
             mapped = replace(plain, shimmed=is_shimmed, renamed=mapping == "renamed")
+            places = unit.facts.places(spelling)
             uncovered = self._order.uncovered(unit, name, places) if mapping else set()
             for place in self._outside_amd_tests(unit, name, places):
                 function = unit.facts.function_at(place)

@@ -149,7 +149,7 @@ class ShimOrder:
             if is_live and (macro.name in names or macro.name in rules.libraries.namespaces):
                 yield macro.name, (macro.place.offset, macro.value is not None)
         for alias in (alias for alias in facts.aliases if alias.name in rules.libraries.namespaces):
-            outside = (place for place in facts.names[alias.target] if place.function < 0)
+            outside = (place for place in facts.places(alias.target) if place.function < 0)
             yield from ((alias.name, (place.offset, True)) for place in outside)
         yield from ((name, (pop, False)) for name, push, pop in facts.pushed if push < 0)
 
@@ -194,7 +194,7 @@ class ShimOrder:
     def uncovered(self, unit: Unit, name: str, places: Sequence[Place]) -> set[Place]:
         """The uses that are certain to miss the macro. One in another macro's body is expanded later."""
         facts, name = unit.facts, name.partition("::")[0]
-        aliases = (p for a in facts.aliases if a.name == name for p in facts.names[a.target])
+        aliases = (p for a in facts.aliases if a.name == name for p in facts.places(a.target))
         local = {place.function for place in aliases} - {-1}
         if name in self._popped_anywhere:
             return {place for place in places if not place.declares}
