@@ -5,7 +5,7 @@ import re
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 
 from hipest.builds.record import is_whole_project
 from hipest.model.notes import UNKNOWN, UNREADABLE, Command, Notes
@@ -27,7 +27,7 @@ class Files:
     def __init__(self, paths: Sequence[str], rules: RuleSet, prefix: str = "") -> None:
         """`prefix` leads from the folder of the outermost build file down to the scanned one."""
         self._paths, self._root = paths, f"/@root/{prefix}".rstrip("/")
-        self.matching = cache(self._matching)
+        self.matching, self.scan_path = cache(self._matching), lru_cache(2**14)(self._scan_path)
         self.source_endings = tuple(rules.data.extensions["source"])
         self.code_endings = rules.c_extensions
 
@@ -59,7 +59,7 @@ class Files:
         )
         return posixpath.normpath(start + path)
 
-    def scan_path(self, folder: str, path: str) -> str:
+    def _scan_path(self, folder: str, path: str) -> str:
         """`path` is seen from `folder`, which is a path of the scan. A foreign one stays absolute."""
         full = self.absolute(folder, path)
         if full.startswith(f"{self._root}/"):
@@ -215,7 +215,8 @@ def nested(commands: Iterable[Command]) -> Iterator[Command]:
     """These, and all that they hold."""
     for command in commands:
         yield command
-        yield from nested(command.body)
+        if command.body:
+            yield from nested(command.body)
 
 
 def _is_top(path: str) -> bool:

@@ -2,11 +2,11 @@
 
 import pkgutil
 from collections import ChainMap
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from importlib import import_module
-from itertools import accumulate, count
+from itertools import count
 
 from msgspec import msgpack
 from pyroaring import BitMap
@@ -38,16 +38,12 @@ from hipest.model.project import Unit
 from hipest.model.units import Units
 from hipest.rules.ruleset import RuleSet
 from hipest.util.cache import Slot
-from hipest.util.forks import can_fork, in_fork
-from hipest.util.progress import Progress, counted
+from hipest.util.forks import Share, in_fork, shared_out
+from hipest.util.progress import Progress
 
 _FILE_TOKENS = 1000
 """Putting every check to a file costs as much as so many more tokens in it."""
 _TOKENS_PER_PROCESS = 100_000
-_RUNS = 8
-"""Each share gets a part of so many runs of files, since some folders are slow to check."""
-_OTHER_WORK = 0.2
-"""What the scan's own process does meanwhile, as a share of the time of all checks."""
 
 FAMILIES = (dialect, guards, lanes, libraries)
 
@@ -81,11 +77,11 @@ def finding_hazards(
     memory.load(kept.get())
     with_code = [unit for unit in sized if unit.facts.code]
     recalled = {unit.number: old for unit in with_code if (old := program.recalled(_check, unit.number))}
-    shares = _shares([unit for unit in with_code if unit.number not in recalled], jobs)
-    confirmed = memory.dump() if any(shares) else b""
-    own, *others = (
-        partial(_check_share, program, *each) for each in zip(shares, memory.split(len(shares)), strict=True)
-    )
+    due = [unit for unit in with_code if unit.number not in recalled]
+    confirmed = memory.dump() if due else b""
+    shares = shared_out([unit.number for unit in due], min(jobs, sum(map(_size, due)) // _TOKENS_PER_PROCESS))
+    tasks = zip(shares, memory.split(len(shares)), strict=True)
+    own, *others = (partial(_check_share, program, *each) for each in tasks)
 
     def wait() -> Hazards:
         checked, dumps = zip(own(progress), *(each() for each in waits), strict=True)
@@ -98,30 +94,16 @@ def finding_hazards(
         yield wait
 
 
+def _size(unit: Unit) -> int:
+    return _FILE_TOKENS + len(unit.facts.code.tokens) if unit.facts.code else 0
+
+
 def _check_share(
-    program: Program, share: list[int], numbers: "count[int]", progress: Progress | None = None
+    program: Program, share: Share, numbers: "count[int]", progress: Progress | None = None
 ) -> tuple[dict[int, _Checked], bytes]:
     program.memory.numbers = numbers
-    return check_files(program, share, progress), program.memory.dump() if share else b""
-
-
-def _shares(units: list[Unit], jobs: int) -> list[list[int]]:
-    """The first is this process's. Neighbours stay together, since they parse the same headers.
-
-    The shares do not depend on timing, so that no result can.
-    """
-    sizes = {unit.number: _FILE_TOKENS + len(unit.facts.code.tokens) for unit in units if unit.facts.code}
-    total = sum(sizes.values())
-    parts = min(jobs, total // _TOKENS_PER_PROCESS)
-    if parts < 2 or not can_fork():
-        return [list(sizes)]
-    own = max(0, (1 + _OTHER_WORK) / parts - _OTHER_WORK)  # so that all finish together
-    each_other = (1 - own) / (parts - 1)
-    shares: list[list[int]] = [[] for _ in range(parts)]
-    for number, before in zip(sizes, accumulate(sizes.values(), initial=0), strict=False):
-        in_run = before * _RUNS % total / total
-        shares[0 if in_run < own else 1 + int((in_run - own) / each_other)].append(number)
-    return shares
+    checked = check_files(program, share.take(progress))
+    return checked, program.memory.dump() if checked else b""
 
 
 def _gathered(program: Program, sized: list[Unit], checked: Mapping[int, _Checked]) -> Hazards:
@@ -136,11 +118,9 @@ def _gathered(program: Program, sized: list[Unit], checked: Mapping[int, _Checke
     return found, list(failed.values())
 
 
-def check_files(
-    program: Program, numbers: list[int], progress: Progress | None = None
-) -> dict[int, _Checked]:
+def check_files(program: Program, numbers: Iterable[int]) -> dict[int, _Checked]:
     checked = {}
-    for number, answer in counted(program.of_each(_check, numbers), len(numbers), progress):
+    for number, answer in program.of_each(_check, numbers):
         checked[number] = answer
         program.release(number)
     return checked

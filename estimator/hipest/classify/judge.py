@@ -50,8 +50,16 @@ class Judge:
         self.rules, self.target, self.release = rules, target, release
         self.rule_on = cache(self._rule_on)
         self.cured_in = cache(self._cured_in)
+        self._wordings: dict[tuple[object, ...], tuple[str, str | None]] = {}
         self._at = cache(self._for_release)
         self._other_converters_faults = rules.data.pytorch.own_faults
+
+    def wording(self, ruling: Ruling, symbol: str) -> tuple[str, str | None]:
+        """The reason and the fix, which thousands of sites may share."""
+        key = (symbol, ruling.rule.id, ruling.rule.verdict, *ruling[1:])
+        if key not in self._wordings:
+            self._wordings[key] = ruling.text(ruling.rule.reason, symbol), ruling.fix(symbol)
+        return self._wordings[key]
 
     def alternatives(self) -> list["Judge"]:
         """The same release on a GPU of the other wave size, and the same GPU on the newest release."""

@@ -3,7 +3,6 @@
 Until `as_site` writes its record, a site is a list of parts. The first gives it its name and place.
 """
 
-import sys
 import zlib
 from collections.abc import Iterable
 from typing import NamedTuple, cast
@@ -109,6 +108,7 @@ def as_site(parts: list[Part], file: ClassifiedFile) -> Site:
     first, deciding, facts = parts[0], worst(parts), file.unit.facts
     place, rule, cause = first.place, deciding.rule, deciding.subject.symbol
     library, function = deciding.ruling.library or first.ruling.library, facts.function_at(place)
+    reason, fix = file.judge.wording(deciding.ruling, cause)
     releases = [
         file.judge.cured_in(part.subject) for part in with_excuses(parts) if part.rule.verdict == "manual"
     ]
@@ -125,8 +125,8 @@ def as_site(parts: list[Part], file: ClassifiedFile) -> Site:
         breaks=rule.breaks if rule.verdict == "manual" else None,
         rule=rule.id,
         cause=cause,
-        reason=sys.intern(deciding.ruling.text(rule.reason, cause)),  # thousands of sites may share it
-        fix=deciding.ruling.fix(cause),
+        reason=reason,
+        fix=fix,
         cured_in=max(filter(None, releases), key=release_key) if releases and all(releases) else None,
         library=library.name if library else None,
         function=function.name if function else None,

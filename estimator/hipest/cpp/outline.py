@@ -12,6 +12,12 @@ def outside_functions(file: CppFile, places: Iterable[int]) -> Iterator[int]:
     return (at for at in places if at < file.code.code_end and file.body_number(at) < 0)
 
 
+def is_in_head(file: CppFile, at: int) -> bool:
+    """Whether a token of a function's definition stands before the body."""
+    number = file.body_number(at) if at < file.code.code_end else -1
+    return number >= 0 and at < file.partner[file.closes[number]]
+
+
 @once
 def function_names(file: CppFile) -> dict[str, list[int]]:
     """Where the name of a function may stand in its declaration. Each operator is an `operator`."""

@@ -168,7 +168,7 @@ class Program(Subject):
         return cast("_Answer | None", self.memory.recalled(_within_budget, self, work, self._file(number)))
 
     def release(self, number: int) -> None:
-        """Frees a checked file's tokens, and its tree unless an answer about another file has a part of it."""
+        """Frees a checked file's tokens, and its tree unless some other answer holds a part of that."""
         file = self._file(number)
         self.memory.forget(lambda each: (each.run.file if isinstance(each, Node) else each) is file)
         vars(file).pop("root", None)
@@ -417,9 +417,11 @@ class CppFile(FileTokens, Subject):
         return global_calls(self.nodes(words))
 
     def braced_lists(self) -> Iterator[InitList]:
-        """Braces that hold a `;` are no list, which spares the parser the heads of loops and functions."""
-        search, semicolon = self.characters.find, self.words[";"]
-        openings = (at for at in self.find("{") if search(semicolon, at, self.partner[at]) < 0)
+        """Without empty ones. Braces that hold a `;` are no list, which spares the parser most blocks."""
+        search, semicolon, partner = self.characters.find, self.words[";"], self.partner
+        openings = (
+            at for at in self.find("{") if partner[at] != at + 1 and search(semicolon, at, partner[at]) < 0
+        )
         return (node for node in map(self.node_at, openings) if isinstance(node, InitList))
 
     def arrays(self) -> Iterator[VarDecl]:

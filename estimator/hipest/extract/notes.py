@@ -37,7 +37,7 @@ def read_notes(text: str, kind: str, rules: RuleSet, embed: Embed) -> Notes:
         notes.suppressions = list(scripts.suppressions(text))
     if kind in ("python", "setup"):
         PythonReader(text, notes, rules, embed).read(is_setup=kind == "setup")
-        if "pip" in text or "# /// script" in text:
+        if ("pip" in text and "install" in text) or "# /// script" in text:
             scripts.read_python_installs(text, notes, known)
     elif kind == "requirements":
         manifests.read_requirements(text, notes, known)

@@ -22,7 +22,7 @@ from hipest.model.compat import Compat
 from hipest.model.facts import Facts
 from hipest.model.notes import Notes
 from hipest.model.tree import Listing, Tree
-from hipest.resolve.copies import copy_gaps, library_copies, may_hold_copies, outside_copies, own_files
+from hipest.resolve.copies import copy_gaps, library_copies, likely_copies, outside_copies, own_files
 from hipest.rules.ruleset import RuleSet
 from hipest.rules.schema import KnownLibrary
 from hipest.util.progress import Progress, begin, counted
@@ -95,16 +95,16 @@ def read_files(
     built = inputs.built(tree, listing)
     paths = inputs.sources(listing, built)
 
-    # The build files of a library's copy are not read, and only the sources show what is a copy.
+    # The build files of a library's copy are not read, and only the sources show for sure what is a copy.
     start = partial(_BuildFiles, tree, inputs, extractor, rules, progress)
-    early = None if may_hold_copies(listing.files, rules) else start(own_files(listing.files, (), rules))
+    likely_own = own_files(listing.files, likely_copies(listing.files, rules), rules)
+    early = start(likely_own)
     results = extractor.extract(tree, paths)
     meanwhile()
-    if early:
-        notes, _, searched = early.read(())
-        if extractor.is_busy():
-            begin(progress, "Evaluating the build")
-            evaluate(listing.files, notes, searched)
+    notes, _, searched = early.read(())
+    if extractor.is_busy():
+        begin(progress, "Evaluating the build")
+        evaluate(listing.files, notes, searched)
     begin(progress, "Reading sources")
     added = extractor.extract(cast(Tree, SimpleNamespace(read=additions.get)), list(additions))
     added = (
@@ -121,7 +121,7 @@ def read_files(
     sources = replace(sources, sized=sized, context=outside_copies(sources.context, copies, rules))
 
     own = own_files(listing.files, copies, rules)
-    build_files = early or start(own)
+    build_files = early if own == likely_own else start(own)
     installed = rules.ecosystem.pattern("foreign").search
     rest = (
         path for path in listing.files if not (path in sized or inputs.is_c_family(path) or installed(path))

@@ -27,7 +27,7 @@ def library_copies(files: Mapping[str, Facts], rules: RuleSet, project_name: str
         base = path.removesuffix(marker)
         headers = base + "".join(marker.partition("/")[:2])
         if _is_library(files, path, headers, markers[marker], rules):
-            checkouts[re.sub(r"(^|/)include/$", r"\1", base)].append((headers, markers[marker]))
+            checkouts[_checkout(base)].append((headers, markers[marker]))
 
     copies: dict[str, KnownLibrary] = {}
     for checkout, found in checkouts.items():
@@ -46,10 +46,16 @@ def library_copies(files: Mapping[str, Facts], rules: RuleSet, project_name: str
     }
 
 
-def may_hold_copies(paths: Iterable[str], rules: RuleSet) -> bool:
-    """By their names alone. If not, no whole folder is a copy."""
+def likely_copies(paths: Iterable[str], rules: RuleSet) -> set[str]:
+    """The folders that seem to be checkouts of a library, by the names of their files alone."""
     endings = tuple(f"/{marker}" for library in rules.data.library for marker in library.markers)
-    return any(f"/{path}".endswith(endings) for path in paths)
+    marked = (path for path in paths if path.endswith(endings))
+    bases = (path.removesuffix(ending[1:]) for path in marked for ending in endings if path.endswith(ending))
+    return set(filter(None, map(_checkout, bases)))
+
+
+def _checkout(base: str) -> str:
+    return re.sub(r"(^|/)include/$", r"\1", base)
 
 
 def _is_library(

@@ -221,10 +221,15 @@ class Fixes(Record, frozen=True, dict=True):
 
     def shims_for(self, rule: str, symbol: str, *, automatic: bool) -> Iterator[Shim]:
         """A shim that supplies a name also stands in for HIPIFY's renaming of it."""
-        for shim in self.shim:
+        is_listed = self._all_in_one.supplies(symbol)
+        for shim in (each for each in self.shim if is_listed or rule in each.rules):
             is_for_rule = rule in shim.rules
             if ((automatic or is_for_rule) and shim.supplies(symbol)) or (is_for_rule and not shim.listed):
                 yield shim
+
+    @cached_property
+    def _all_in_one(self) -> Shim:
+        return replace(self.shim[0], names=tuple(name for shim in self.shim for name in shim.listed))
 
     def with_needs(self, ids: Iterable[str]) -> list[Shim]:
         """The shims in the order of a header: each after those that it needs."""

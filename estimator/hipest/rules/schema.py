@@ -79,7 +79,7 @@ class Tested(Record, frozen=True, kw_only=True):
     """The evidence for a claim that no compiler can check."""
 
 
-class KnownLibrary(Record, frozen=True):
+class KnownLibrary(Record, frozen=True, cache_hash=True):
     """An NVIDIA library, how to recognise it, and what ROCm offers in its place."""
 
     name: str

@@ -6,10 +6,11 @@ import posixpath
 import re
 import shutil
 import sys
-import tomllib
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
+
+import tomli
 
 from hipest.errors import HipestError, UnreadableError
 
@@ -76,8 +77,8 @@ def read_toml(path: Path) -> dict[str, Any]:
 
 def parse_toml(text: str, path: Path) -> dict[str, Any]:
     try:
-        return tomllib.loads(text)
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        return tomli.loads(text)
+    except (tomli.TOMLDecodeError, RecursionError) as error:
         raise HipestError(f"{path} is not valid TOML: {error}") from error
 
 

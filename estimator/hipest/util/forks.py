@@ -1,6 +1,7 @@
 """Copies of this process, which start at once and have all that it knows."""
 
 import gc
+import mmap
 import os
 import pickle
 import signal
@@ -8,12 +9,16 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import partial
+from itertools import pairwise
 from pathlib import Path
-from typing import IO, TypeVar
+from typing import IO, NamedTuple, TypeVar
+
+from hipest.util.progress import Progress
 
 _Answer = TypeVar("_Answer")
 ENDING_SIGNALS = [each for each in signal.Signals if each.name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT")]
 _DEFAULT_JOBS = 8  # more than this wait on the one process that gathers their results
+_MOST_SHARES, _TURNS_PER_REPORT = 255, 16
 MOST_FORKED_SOURCES = 50_000
 """With more, the pages that copies of the process touch would take too much memory."""
 
@@ -92,6 +97,36 @@ def in_fork(task: Callable[[], _Answer], *, wanted: bool = True) -> Iterator[Cal
             with suppress(OSError), signals_held():
                 wait = partial(_answer, stack.enter_context(closing(Fork(partial(_reply, task)))), task)
         yield wait
+
+
+class Share(NamedTuple):
+    """One process's part of some items: its own run of them, and then what is left of the others'."""
+
+    items: list[int]
+    mark: int
+    order: list[int]
+    marks: mmap.mmap
+    """For each item, who has taken it. If two do at once, the work is only done twice."""
+
+    def take(self, progress: Progress | None = None) -> Iterator[int]:
+        """It can be gone through again, in the place of a process that was killed."""
+        for turn, at in enumerate(self.order):
+            if self.marks[at] in (0, self.mark):
+                self.marks[at] = self.mark
+                yield self.items[at]
+            if progress and (turn % _TURNS_PER_REPORT == 0 or turn == len(self.order) - 1):
+                progress(len(self.items) - self.marks[: len(self.items)].count(0), len(self.items))
+
+
+def shared_out(items: list[int], processes: int) -> list[Share]:
+    """Neighbours mostly stay together, and no process waits while there is work."""
+    count, marks = len(items), mmap.mmap(-1, len(items) + 1)
+    parts = max(1, min(processes, _MOST_SHARES)) if can_fork() else 1
+    shares = []
+    for mark, (first, stop) in enumerate(pairwise(count * part // parts for part in range(parts + 1)), 1):
+        backwards = [*range(first - 1, -1, -1), *range(count - 1, stop - 1, -1)]
+        shares.append(Share(items, mark, [*range(first, stop), *backwards], marks))
+    return shares
 
 
 def _reply(task: Callable[[], object], _: IO[bytes], replies: IO[bytes]) -> None:

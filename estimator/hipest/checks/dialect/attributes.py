@@ -17,10 +17,11 @@ from hipest.cpp.semantics.spaces import is_kernel, space_of, specifiers_of, writ
 from hipest.cpp.syntax.nodes import ClassDecl, Decl, DeclGroup, FunctionDecl, Node, remembered
 from hipest.model.facts import Space
 from hipest.model.project import State
-from hipest.model.units import Units
+from hipest.util.groups import group_by
 
 _RULES = ("missing-attributes", "different-attributes")
 _Attributes = frozenset[str]
+_Alike = tuple[_Attributes, list[FunctionDecl]]
 
 
 @check(*_RULES)
@@ -28,9 +29,7 @@ def redeclarations(file: CppFile) -> Iterator[Hazard]:
     """A definition is compared with the prototypes, and a prototype with the earlier ones."""
     if not is_gpu_source(file):
         return
-    for function, holders in _with_prototypes(file):
-        files, shape = map(file.program.file, holders), _shape(function)
-        seen = [each for other in files for each in _prototypes(other, function.plain_name)[shape].items()]
+    for function, seen in _with_prototypes(file):
         file.budget.spend(1 + len(seen) // TOKENS_IN_A_STEP)
         if {attributes for attributes, _ in seen} <= {_written_attributes(function)}:
             continue
@@ -41,8 +40,8 @@ def redeclarations(file: CppFile) -> Iterator[Hazard]:
             yield from _compared(function, _declared_members(function))
 
 
-def _with_prototypes(file: CppFile) -> Iterator[tuple[FunctionDecl, Units]]:
-    """The functions that may have one with other attributes, each with the files that may hold it."""
+def _with_prototypes(file: CppFile) -> Iterator[tuple[FunctionDecl, list[_Alike]]]:
+    """The functions that may have one with other attributes, each with those in sight of its shape."""
     program, own, visible = file.program, file.unit.number, file.visible
     index, attributed = gpu_index(program, _prototype_names), program.holders(_attribute_words(program))
     if not attributed.intersect(visible):
@@ -51,8 +50,12 @@ def _with_prototypes(file: CppFile) -> Iterator[tuple[FunctionDecl, Units]]:
     for name in sorted(index.in_file(file) & names.keys()):
         holders = index[name] & (visible if own in attributed else visible & attributed)
         if len(holders) > (own in holders and len(names[name]) == 1):
+            seen = defaultdict[str, list[_Alike]](list)
+            for other in map(program.file, holders):
+                for (shape, attributes), group in _prototypes(other, name).items():
+                    seen[shape].append((attributes, group))
             functions = functions_at(file, names[name])
-            yield from ((each, holders) for each in functions if not _is_of_a_template(each))
+            yield from ((each, seen[_shape(each)]) for each in functions if not _is_of_a_template(each))
 
 
 @check(*_RULES, "cpu-vector-specialisation")
@@ -97,12 +100,10 @@ def _beside_attributes(file: CppFile) -> set[str]:
 
 
 @once
-def _prototypes(file: CppFile, name: str) -> dict[str, dict[_Attributes, list[FunctionDecl]]]:
-    found: dict[str, dict[_Attributes, list[FunctionDecl]]] = defaultdict(lambda: defaultdict(list))
-    for function in functions_at(file, outside_functions(file, function_names(file)[name])):
-        if not function.body and "delete" not in function.trailing:
-            found[_shape(function)][_written_attributes(function)].append(function)
-    return found
+def _prototypes(file: CppFile, name: str) -> dict[tuple[str, _Attributes], list[FunctionDecl]]:
+    functions = functions_at(file, outside_functions(file, function_names(file)[name]))
+    prototypes = (each for each in functions if not each.body and "delete" not in each.trailing)
+    return group_by(lambda each: (_shape(each), _written_attributes(each)), prototypes)
 
 
 def _prototype_names(file: CppFile) -> set[str]:

@@ -65,8 +65,12 @@ def _class_constants(file: CppFile) -> set[str]:
 def constants_through_references(file: CppFile) -> Iterator[Hazard]:
     if not is_gpu_source(file):
         return
-    for member in file.members(gpu_index(file.program, _class_constants).in_file(file)):
-        if _is_evaluated(member) and _is_at_run_time(member.owner):
+    text, names = file.text, gpu_index(file.program, _class_constants).in_file(file)
+    places = (
+        at + 1 for name in sorted(names) for at in file.find(".", name) if text[at + 2] not in ("(", "=")
+    )
+    for member in map(file.node_at, places):
+        if isinstance(member, Member) and _is_evaluated(member) and _is_at_run_time(member.owner):
             constant = variable_of(member)
             is_static = constant and constant.is_const and (constant.says("static") or not constant.written)
             if is_static and must_be_constant(member):

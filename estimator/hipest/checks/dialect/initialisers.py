@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from hipest.checks.check import Hazard, check, is_gpu_source, written_name
 from hipest.cpp.macros import is_live
-from hipest.cpp.outline import outside_functions
+from hipest.cpp.outline import is_in_head, outside_functions
 from hipest.cpp.program import CppFile, Program, file_of, once
 from hipest.cpp.semantics.functions import definitions
 from hipest.cpp.semantics.meaning import declared_type, functions_named, named_type, owner_of
@@ -38,7 +38,7 @@ def shared_initialisers(file: CppFile) -> Iterator[Hazard]:
 @check("device-initialiser")
 def device_initialisers(file: CppFile) -> Iterator[Hazard]:
     """nvcc refuses constructors here too, so only the types that gain one under HIP matter."""
-    if not file.program.holders(state_types(file.program)):
+    if not file.sees(state_types(file.program)):
         return
     for variable in _variables(file, file.rules.words["memory_qualifiers"]):
         kind = declared_type(variable)
@@ -93,7 +93,8 @@ def _variables(file: CppFile, attributes: frozenset[str]) -> Iterator[VarDecl]:
     """The definitions with one of these attributes."""
     if not is_gpu_source(file):
         return
-    for attribute in file.nodes(attributes | file.program.macros_using(attributes)):
+    places = file.find_any(attributes | file.program.macros_using(attributes))
+    for attribute in filter(None, (file.node_at(at) for at in places if not is_in_head(file, at))):
         group = attribute.enclosing(DeclGroup)
         if group and group.written and group.written.holds(attribute):
             variables = (

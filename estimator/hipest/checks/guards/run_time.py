@@ -31,7 +31,9 @@ def capability_tests(file: CppFile) -> Iterator[Hazard]:
 
 def _carries_capability(part: Node) -> bool:
     user = part.parent
-    return isinstance(user, Cast) or (isinstance(user, Binary) and user.sign in ("+", "*", "<<", "|", "/"))
+    if isinstance(user, Binary):
+        return user.sign in ("+", "*", "|", "/") or (user.sign == "<<" and user.left is part)
+    return isinstance(user, Cast)
 
 
 def _major_versions(file: CppFile) -> Iterator[Node]:

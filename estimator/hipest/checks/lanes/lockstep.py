@@ -5,7 +5,7 @@ The lanes of a wavefront take branches in turn.
 
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 
 from hipest.checks.check import Hazard
@@ -75,7 +75,8 @@ def _has_other_arm(choice: If | Conditional) -> bool:
 
 
 def _ends_in_jump(choice: If) -> bool:
-    return any(isinstance(each, Jump) for each in choice.then.children()[-1:])
+    count = len(choice.then.starts)
+    return count > 0 and isinstance(choice.then.statement(count - 1), Jump)
 
 
 def _in_both_arms(file: CppFile, operations: frozenset[str]) -> Iterator[tuple[If | Conditional, Call, Call]]:
@@ -84,16 +85,21 @@ def _in_both_arms(file: CppFile, operations: frozenset[str]) -> Iterator[tuple[I
         return
     names = names_leading_to(file.program, operations)
     uses = Counter(map(file.body_number, file.find_any(names)))
-    choices = (file.node_at(at) for at in file.find_any(_CHOICES) if uses[file.body_number(at)] > 1)
+    tests = (at for at in file.find_any(_CHOICES) if file.text[at + 1] != "constexpr")
+    choices = (file.node_at(at) for at in tests if uses[file.body_number(at)] > 1)
     for choice in (each for each in choices if isinstance(each, If | Conditional) and is_live(each)):
-        first, second = _arms(choice, names)
+        first, second = _arms(choice, names, bool)
         ours = _leads(first, operations)
-        theirs = _leads(second, operations) if ours else {}
-        if (name := min(ours.keys() & theirs.keys(), default="")) and depends_on_thread(choice.condition):
-            yield choice, ours[name], theirs[name]
+        # Where a test comes from is slow to follow, so that is asked last.
+        if ours and ours.keys() & _leads(second, operations).keys() and depends_on_thread(choice.condition):
+            theirs = _leads(_arms(choice, names, depends_on_thread)[1], operations)
+            if name := min(ours.keys() & theirs.keys(), default=""):
+                yield choice, ours[name], theirs[name]
 
 
-def _arms(choice: If | Conditional, names: frozenset[str]) -> tuple[Iterable[Node], Iterable[Node]]:
+def _arms(
+    choice: If | Conditional, names: frozenset[str], parts_lanes: Callable[[Node], bool]
+) -> tuple[Iterable[Node], Iterable[Node]]:
     """Without an `else`, the other lanes run the later `if` statements, or after a jump all that follows."""
     if isinstance(choice, Conditional):
         return [choice.yes], [choice.no]
@@ -107,7 +113,7 @@ def _arms(choice: If | Conditional, names: frozenset[str]) -> tuple[Iterable[Nod
     if _ends_in_jump(choice):
         return [choice.then], later
     tests = (each for each in later if isinstance(each, If) and any(nodes_in(each, names)))
-    return [choice.then], (each for each in tests if depends_on_thread(each.condition))
+    return [choice.then], (each for each in tests if parts_lanes(each.condition))
 
 
 def _leads(code: Iterable[Node], operations: frozenset[str]) -> dict[str, Call]:

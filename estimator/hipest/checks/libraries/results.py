@@ -156,9 +156,10 @@ def unclamped_casts(file: CppFile) -> Iterator[Hazard]:
     """On the device, the hardware clamps a conversion to 32 bits."""
     words = file.rules.words
     halves = file.program.with_hip_names(words["single_halves"])
-    for at in file.find_any(names_of_type(file, halves)):
-        if words["unclamped_integers"].isdisjoint(file.text[max(at - 3, 0) : at]):
-            continue
+    integers = file.find_any(words["unclamped_integers"]) if file.sees(halves) else []
+    operands = {at + n for at in integers for n in (2, 3) if file.text[at + n - 1] in ("(", ")")}
+    names = names_of_type(file, halves) if operands else set()
+    for at in sorted(at for at in operands if file.text[at] in names):
         value = file.node_at(at)
         while value and isinstance(value.parent, Subscript) and value.parent.array is value:
             value = value.parent

@@ -165,7 +165,8 @@ def _dropped_results(program: Program, built: Units) -> _Tokens:
 def _uses_across_files(program: Program, built: Units) -> _Tokens:
     """Device code that names a function, or an `extern` variable, which only another source defines."""
     on_device = program.rules.words["memory_qualifiers"]
-    for file in map(program.file, program.words["extern"] & built):
+    marked = program.holders(on_device | program.macros_using(on_device))
+    for file in map(program.file, program.words["extern"] & built & marked):
         groups = (written.parent for written in file.nodes({"extern"}))
         for declared in (each for group in groups if isinstance(group, DeclGroup) for each in group.declared):
             if (

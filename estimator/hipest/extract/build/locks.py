@@ -1,9 +1,10 @@
 """Reads the lock files of uv, Poetry, PDM, pixi and conda-lock, and pylock.toml."""
 
 import re
-import tomllib
 from collections.abc import Iterator
 from typing import Any
+
+import tomli
 
 from hipest.errors import UnreadableError
 from hipest.extract.build.manifests import NAME, normalised, origin_of, values_at
@@ -17,7 +18,7 @@ def read_lock(text: str, kind: str) -> list[Resolved]:
 
     loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)  # libyaml, as these files are long
     try:
-        data = tomllib.loads(text) if kind == "toml_lock" else yaml.load(text, loader)
+        data = tomli.loads(text) if kind == "toml_lock" else yaml.load(text, loader)
     except (yaml.YAMLError, ValueError, RecursionError) as error:
         raise UnreadableError(f"it is not a valid lock file: {' '.join(str(error).split())}") from error
     entries = data.get("package") or data.get("packages") or [] if isinstance(data, dict) else data or []

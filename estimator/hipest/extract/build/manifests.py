@@ -3,10 +3,10 @@
 import configparser
 import posixpath
 import re
-import tomllib
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
+import tomli
 from msgspec.structs import replace
 
 from hipest.errors import UnreadableError
@@ -185,7 +185,7 @@ def _toml_entries(data: dict[str, Any]) -> Iterator[tuple[str, str, bool]]:
 
 def read_toml(text: str, notes: Notes) -> None:
     try:
-        data = tomllib.loads(text)
+        data = tomli.loads(text)
     except (ValueError, RecursionError) as error:
         raise UnreadableError(f"it is not valid TOML: {error}") from error
     notes.provides += map(str, values_at(data, "project.name") + values_at(data, "tool.poetry.name"))

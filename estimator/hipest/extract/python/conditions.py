@@ -61,7 +61,7 @@ class Conditions:
 
     @cached_property
     def rocm_tests(self) -> dict[ast.If, bool]:
-        ifs = (node for node in self._module.nodes if isinstance(node, ast.If))
+        ifs = self._module.of(ast.If)
         return {node: value for node in ifs if (value := self.on_rocm(node.test)) is not None}
 
     @cached_property

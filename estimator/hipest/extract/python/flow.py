@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property
 from itertools import pairwise
+from typing import cast
 
 from hipest.extract.python.conditions import DEEPEST, Conditions
 from hipest.extract.python.module import Module, last_name, stops, variable
@@ -13,7 +14,6 @@ from hipest.extract.python.module import Module, last_name, stops, variable
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 Holder = tuple[str, Function | None]
 """A variable or `function()`, and the function that it is local to."""
-_NAMED = (ast.Name, ast.Attribute)
 _IMPORT_ERRORS = {"ImportError", "ModuleNotFoundError", "Exception", "BaseException"}
 _RUN_ERRORS = {
     *("Exception", "BaseException", "OSError", "FileNotFoundError", "IOError", "EnvironmentError"),
@@ -39,10 +39,14 @@ class Flow:
     @cached_property
     def _by_name(self) -> dict[str, list[ast.expr]]:
         found: dict[str, list[ast.expr]] = defaultdict(list)
-        for node in self.module.nodes:
-            if isinstance(node, _NAMED) and isinstance(node.ctx, ast.Load) and (name := self.dotted(node)):
+        for node in self._loaded():
+            if name := self.dotted(node):
                 found[name].append(node)
         return found
+
+    def _loaded(self) -> Iterator[ast.expr]:
+        named = cast(Iterator[ast.Name | ast.Attribute], self.module.of(ast.Name, ast.Attribute))
+        return (node for node in named if isinstance(node.ctx, ast.Load))
 
     def dotted(self, node: ast.expr) -> str:
         """As `Module.resolve`, but through calls and variables too: `cuda.get_device_properties.major`."""
@@ -129,10 +133,10 @@ class Flow:
                 pending.append(parent)
             for holder in (holder for holder in self._holders(node) if holder not in followed):
                 followed.add(holder)
-                pending += self._reads.get(holder, ())
+                pending += self._calls.get(holder) or self._reads.get(holder, ())
 
     def calls_of(self, function: Function) -> list[ast.expr]:
-        return self._reads.get((f"{function.name}()", None), [])
+        return self._calls.get((f"{function.name}()", None), [])
 
     def _holders(self, node: ast.expr) -> list[Holder]:
         function = self.function_of(node)
@@ -150,13 +154,18 @@ class Flow:
     @cached_property
     def _reads(self) -> dict[Holder, list[ast.expr]]:
         reads: dict[Holder, list[ast.expr]] = defaultdict(list)
-        for node in self.module.nodes:
-            if isinstance(node, ast.Call) and not self.module.resolve(node.func):
-                reads[f"{last_name(node.func)}()", None].append(node)
-            elif isinstance(node, _NAMED) and isinstance(node.ctx, ast.Load) and variable(node):
-                for scope in {None, self.function_of(node)}:
-                    reads[variable(node), scope].append(node)
+        for node in filter(variable, self._loaded()):
+            for scope in {None, self.function_of(node)}:
+                reads[variable(node), scope].append(node)
         return reads
+
+    @cached_property
+    def _calls(self) -> dict[Holder, list[ast.expr]]:
+        own = (call for call in self.module.of(ast.Call) if not self.module.resolve(call.func))
+        calls: dict[Holder, list[ast.expr]] = defaultdict(list)
+        for call in own:
+            calls[f"{last_name(call.func)}()", None].append(call)
+        return calls
 
 
 def _survives(handler: ast.ExceptHandler, errors: set[str]) -> bool:

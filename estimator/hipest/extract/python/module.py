@@ -3,12 +3,14 @@
 import ast
 import re
 from collections import defaultdict
-from collections.abc import Iterable
-from itertools import islice, product
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator
+from functools import cache
+from itertools import compress, islice, product
+from typing import NamedTuple, TypeVar, cast
 
 from hipest.model.notes import DEEPEST, UNKNOWN
 
+_Node = TypeVar("_Node", bound=ast.AST)
 _MOST_STRINGS = 2000
 _LONGEST = 500
 _KEEPING = {
@@ -29,6 +31,7 @@ class Module:
         self.tree = tree
         self.parents = _parents(tree)
         self.nodes: list[ast.AST] = [tree, *self.parents]
+        self._kinds = [*map(type, self.nodes)]
         self.values: dict[str, list[ast.expr]] = defaultdict(list)
         """What each variable is set to."""
         self.additions: dict[str, list[ast.expr]] = defaultdict(list)
@@ -39,13 +42,16 @@ class Module:
         self._aliases: dict[str, str] = {}
         self._starred: list[str] = []
         self._known: dict[str, Value] = {"__file__": Value(("./file",))}
-        for node in self.nodes:
-            if isinstance(node, ast.Import | ast.ImportFrom):
-                self._note_import(node)
-            elif isinstance(node, ast.stmt | ast.comprehension):
-                self._note_binding(node)
+        for statement in self.of(ast.Import, ast.ImportFrom):
+            self._note_import(cast(ast.Import | ast.ImportFrom, statement))
+        for node in self.of(ast.Assign, ast.AnnAssign, ast.AugAssign, ast.Expr, ast.For, ast.comprehension):
+            self._note_binding(node)
         self.packages = {name.partition(".")[0] for name, _ in self.imports}
-        self.calls = sorted((n for n in self.nodes if isinstance(n, ast.Call)), key=lambda call: call.lineno)
+        self.calls = sorted(self.of(ast.Call), key=lambda call: call.lineno)
+
+    def of(self, *kinds: type[_Node]) -> Iterator[_Node]:
+        """The nodes of these classes, parents first."""
+        return compress(cast(list[_Node], self.nodes), map({*kinds}.__contains__, self._kinds))
 
     def _note_import(self, node: ast.Import | ast.ImportFrom) -> None:
         if isinstance(node, ast.ImportFrom) and node.level:
@@ -60,7 +66,7 @@ class Module:
                 self._aliases[alias.asname or alias.name] = full = f"{node.module}.{alias.name}"
             self.imports.append((full, node))
 
-    def _note_binding(self, node: ast.stmt | ast.comprehension) -> None:
+    def _note_binding(self, node: ast.AST) -> None:
         match node:
             case ast.Assign(targets, value):
                 for target in targets:
@@ -140,13 +146,19 @@ def _parents(tree: ast.Module) -> dict[ast.AST, ast.AST]:
     parents: dict[ast.AST, ast.AST] = {}
     nodes: list[ast.AST] = [tree]
     for node in nodes:
-        for field in node._fields:
-            value = None if field in ("ctx", "op", "ops") else getattr(node, field, None)
-            for child in value if isinstance(value, list) else (value,):
+        for field in _with_nodes(node._fields):
+            value = getattr(node, field, None)
+            for child in value if type(value) is list else (value,):
                 if isinstance(child, ast.AST):
                     parents[child] = node
                     nodes.append(child)
     return parents
+
+
+@cache
+def _with_nodes(fields: tuple[str, ...]) -> list[str]:
+    plain = ("ctx", "op", "ops", "id", "attr", "arg", "kind", "type_comment")
+    return [field for field in fields if field not in plain]
 
 
 def _either(values: Iterable[Value], is_list: bool = False) -> Value:

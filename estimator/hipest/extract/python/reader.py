@@ -4,6 +4,7 @@ import ast
 import re
 import sys
 from collections.abc import Iterable, Iterator
+from functools import cache
 
 from msgspec.structs import replace
 
@@ -20,7 +21,7 @@ from hipest.model.notes import Embed, Mark, Notes, Piece, Use
 from hipest.rules.ruleset import RuleSet
 
 _IMPORT = re.compile(r"(?m)^[ \t]*(?:from[ \t]+(\w[\w.]*)[ \t]+)?import[ \t]+(\([^()]*\)|[^\n#;]*)")
-_LONG_STRING = re.compile(r"""#.*|('''|\"\"\")[\s\S]*?\1""")
+_LONG_STRING = re.compile("#.*|'''(?s:.*?)'''|\"\"\"(?s:.*?)\"\"\"")
 
 
 def parse(text: str) -> ast.Module | None:
@@ -107,8 +108,9 @@ class PythonReader:
         uses = [replace(use, name=listed) for use in imports if (listed := self._known.imported(use.name))]
         # After a bare `import numba`, only a use of `numba.cuda` shows that the GPU is meant.
         seen = {use.name for use in uses}
+        imported = cache(self._known.imported)
         for name, line in names:
-            if (listed := self._known.imported(name)) and listed not in seen:
+            if (listed := imported(name)) and listed not in seen:
                 seen.add(listed)
                 uses.append(Use(listed, line, line in flow.conditions.lines_off_on_rocm))
         self._notes.imports += uses
@@ -141,7 +143,7 @@ def _modules(imports: Iterable[Use]) -> list[Use]:
 
 def _decorated(module: Module) -> Iterator[tuple[str, int]]:
     """Each decorator with the lines of its function. Any call, such as `cuda.jit(f)`, may be one."""
-    functions = [node for node in module.nodes if isinstance(node, ast.FunctionDef)]
+    functions = list(module.of(ast.FunctionDef))
     applied = {decorator: function for function in functions for decorator in function.decorator_list}
     by_name = {function.name: function for function in functions}
     for decorator, function in applied.items():
@@ -169,17 +171,21 @@ def _names(module: Module) -> Iterator[tuple[str, int]]:
     """The imported names that the file uses, and its calls of methods that take no arguments."""
     switched_off = {
         target
-        for node in module.nodes
-        if isinstance(node, ast.Assign) and isinstance(node.value, ast.Constant) and not node.value.value
+        for node in module.of(ast.Assign)
+        if isinstance(node.value, ast.Constant) and not node.value.value
         for target in node.targets
     }
-    inner = {node.value for node in module.nodes if isinstance(node, ast.Attribute)}
-    for node in module.nodes:
-        if isinstance(node, ast.Name | ast.Attribute) and node not in switched_off:
+    inner = {node.value for node in module.of(ast.Attribute)}
+    for node in module.of(ast.Name, ast.Attribute, ast.Call):
+        if not isinstance(node, ast.Call):
             # Of `a.b.c`, `a.b` matters too: `torch.version.cuda.split`.
-            if (name := module.resolve(node)) and (node not in inner or "." in name):
+            if (
+                (name := module.resolve(node))
+                and (node not in inner or "." in name)
+                and node not in switched_off
+            ):
                 yield name, node.lineno
-        elif isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute) and not node.args:
+        elif isinstance(node.func, ast.Attribute) and not node.args:
             yield f".{last_name(node.func)}()", node.lineno
 
 

@@ -115,7 +115,7 @@ class _Script:
         for node in module.nodes:
             if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load):
                 self._loads[node.id].append(node)
-        self._functions = {node.name: node for node in module.nodes if isinstance(node, ast.FunctionDef)}
+        self._functions = {node.name: node for node in module.of(ast.FunctionDef)}
 
     def commands(self) -> tuple[Command, ...]:
         """None if it builds nothing."""
