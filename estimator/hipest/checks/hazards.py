@@ -44,6 +44,7 @@ from hipest.util.progress import Progress
 _FILE_TOKENS = 1000
 """Putting every check to a file costs as much as so many more tokens in it."""
 _TOKENS_PER_PROCESS = 100_000
+_FILES_BETWEEN_SWEEPS = 1200
 
 FAMILIES = (dialect, guards, lanes, libraries)
 
@@ -119,10 +120,13 @@ def _gathered(program: Program, sized: list[Unit], checked: Mapping[int, _Checke
 
 
 def check_files(program: Program, numbers: Iterable[int]) -> dict[int, _Checked]:
-    checked = {}
+    checked, sweep_at = {}, _FILES_BETWEEN_SWEEPS
     for number, answer in program.of_each(_check, numbers):
         checked[number] = answer
         program.release(number)
+        if len(checked) >= sweep_at:
+            program.release_all()
+            sweep_at += max(_FILES_BETWEEN_SWEEPS, sweep_at // 2)  # each takes longer than the last
     return checked
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import hashlib
 import os
 import weakref
@@ -168,11 +169,16 @@ class Program(Subject):
         return cast("_Answer | None", self.memory.recalled(_within_budget, self, work, self._file(number)))
 
     def release(self, number: int) -> None:
-        """Frees a checked file's tokens, and its tree unless some other answer holds a part of that."""
+        """Frees a checked file's tokens and tree."""
         file = self._file(number)
         self.memory.forget(lambda each: (each.run.file if isinstance(each, Node) else each) is file)
-        vars(file).pop("root", None)
-        file.pack()
+        file.release()
+
+    def release_all(self) -> None:
+        """Also those of the files that others have read since."""
+        for file in self._files.values():
+            file.release()
+        gc.collect()  # trees are cycles
 
     def macros_using(self, words: frozenset[str]) -> frozenset[str]:
         """The names of the macros whose expansions may hold one of the words."""
@@ -344,6 +350,11 @@ class CppFile(FileTokens, Subject):
         for unpacked in ("words", "text", "lines", "_declaring", "_definitions"):
             vars(self).pop(unpacked, None)
         self._found = {}
+
+    def release(self) -> None:
+        """Its tree goes too, unless some answer holds a part of it."""
+        self.pack()
+        vars(self).pop("root", None)
 
     def budgeted(self) -> AbstractContextManager[Budget]:
         """The budget for one round of questions about the file."""
