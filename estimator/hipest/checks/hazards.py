@@ -15,7 +15,7 @@ from hipest.checks import dialect, guards, lanes, libraries
 from hipest.checks.check import CHECKS, Detector, Hazard
 from hipest.checks.guards.harmless import is_passed_by
 from hipest.cpp.macros import is_live, written
-from hipest.cpp.program import CppFile, Program, file_of
+from hipest.cpp.program import FILE_TOKENS, CppFile, Program, file_of
 from hipest.cpp.syntax.nodes import (
     Call,
     Chevrons,
@@ -41,10 +41,7 @@ from hipest.util.cache import Slot
 from hipest.util.forks import Share, in_fork, shared_out
 from hipest.util.progress import Progress
 
-_FILE_TOKENS = 1000
-"""Putting every check to a file costs as much as so many more tokens in it."""
 _TOKENS_PER_PROCESS = 100_000
-_FILES_BETWEEN_SWEEPS = 1200
 
 FAMILIES = (dialect, guards, lanes, libraries)
 
@@ -96,7 +93,7 @@ def finding_hazards(
 
 
 def _size(unit: Unit) -> int:
-    return _FILE_TOKENS + len(unit.facts.code.tokens) if unit.facts.code else 0
+    return FILE_TOKENS + len(unit.facts.code.tokens) if unit.facts.code else 0
 
 
 def _check_share(
@@ -120,13 +117,11 @@ def _gathered(program: Program, sized: list[Unit], checked: Mapping[int, _Checke
 
 
 def check_files(program: Program, numbers: Iterable[int]) -> dict[int, _Checked]:
-    checked, sweep_at = {}, _FILES_BETWEEN_SWEEPS
+    checked = {}
     for number, answer in program.of_each(_check, numbers):
         checked[number] = answer
-        program.release(number)
-        if len(checked) >= sweep_at:
-            program.release_all()
-            sweep_at += max(_FILES_BETWEEN_SWEEPS, sweep_at // 2)  # each takes longer than the last
+        if program.is_large:
+            program.release(number)
     return checked
 
 

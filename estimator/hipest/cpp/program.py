@@ -44,6 +44,10 @@ from hipest.model.place import Place
 from hipest.model.project import Project, State, Unit
 from hipest.model.units import NO_UNITS, Units
 
+FILE_TOKENS = 1000
+"""Checking a file costs as much as so many more tokens in it."""
+_MANY_TOKENS = 6_000_000
+_FILES_IN_A_SWEEP, _FILES_IN_A_COLLECTION = 1200, 100
 _FIRST = attrgetter("first")
 _Answer = TypeVar("_Answer")
 _Arguments = ParamSpec("_Arguments")
@@ -92,6 +96,10 @@ class Program(Subject):
             f"{unit.number - project.numbers.get(unit.path, 0)} {unit.path}" for unit in project.units
         ]
         self._files: dict[int, CppFile] = {}
+        self._tokens = sum(len(unit.facts.code.tokens) for unit in project.units if unit.facts.code)
+        self.is_large = self._tokens + FILE_TOKENS * len(project.units) > _MANY_TOKENS
+        """Then memory is freed as the checks go, which takes a tenth more time."""
+        self._released, self._next_sweep = 0, _FILES_IN_A_SWEEP
         self._indexes: dict[tuple[Any, ...], WordIndex] = {}
         self.budget, self.memory = Budget(), Memory(self._names, self._subject)
         self.words, self.declared, self.defined = (
@@ -161,7 +169,7 @@ class Program(Subject):
         for file in map(self._file, numbers):
             was_packed = "words" not in vars(file)
             yield file.unit.number, self.shared(work, file, *arguments)
-            if was_packed:
+            if was_packed and self.is_large:
                 file.pack()
 
     def recalled(self, work: Callable[[CppFile], _Answer], number: int) -> _Answer | None:
@@ -169,16 +177,18 @@ class Program(Subject):
         return cast("_Answer | None", self.memory.recalled(_within_budget, self, work, self._file(number)))
 
     def release(self, number: int) -> None:
-        """Frees a checked file's tokens and tree."""
+        """Frees a checked file's tokens and tree, and now and then those that others have read since."""
         file = self._file(number)
         self.memory.forget(lambda each: (each.run.file if isinstance(each, Node) else each) is file)
         file.release()
-
-    def release_all(self) -> None:
-        """Also those of the files that others have read since."""
-        for file in self._files.values():
-            file.release()
-        gc.collect()  # trees are cycles
+        self._released += 1
+        if self._released == self._next_sweep:
+            self._next_sweep += max(_FILES_IN_A_SWEEP, self._released // 2)  # each takes longer than the last
+            for file in self._files.values():
+                file.release()
+            gc.collect()  # trees are cycles
+        elif self._released % _FILES_IN_A_COLLECTION == 0:
+            gc.collect(0)
 
     def macros_using(self, words: frozenset[str]) -> frozenset[str]:
         """The names of the macros whose expansions may hold one of the words."""
@@ -279,8 +289,7 @@ def _has_warp_layer(program: Program) -> bool:
 
 def _size(program: Program) -> str:
     """Its tokens, rounded up so that few edits change a budget."""
-    tokens = sum(len(unit.facts.code.tokens) for unit in program._project.units if unit.facts.code)
-    return str(1 << tokens.bit_length())
+    return str(1 << program._tokens.bit_length())
 
 
 def _sight(file: CppFile, extent: str, includes: str) -> Units:
@@ -320,7 +329,7 @@ def _word_set(words: str) -> KeysView[str]:
 class CppFile(FileTokens, Subject):
     """One file's tokens and syntax tree. Nothing is unpacked or parsed until something is asked."""
 
-    _released: Callable[[], Block | None] = staticmethod(lambda: None)
+    _last_root: Callable[[], Block | None] = staticmethod(lambda: None)
     """Its tree, for as long as any node of that is in use. So a file never has two."""
 
     def __init__(self, program: Program, unit: Unit) -> None:
@@ -392,8 +401,8 @@ class CppFile(FileTokens, Subject):
 
     @cached_property
     def root(self) -> Block:
-        root = self._released() or parse_block(self, PADDING, self.code.code_end, "namespace")
-        self._released = weakref.ref(root)
+        root = self._last_root() or parse_block(self, PADDING, self.code.code_end, "namespace")
+        self._last_root = weakref.ref(root)
         return root
 
     def node_at(self, at: int) -> Node | None:
@@ -411,10 +420,6 @@ class CppFile(FileTokens, Subject):
     def nodes(self, words: Set[str]) -> Iterator[Node]:
         """The node of each token that is one of the words: a name, member, operator or declaration."""
         return filter(None, map(self.node_at, self.find_any(words)))
-
-    def outer_nodes(self, words: Set[str]) -> Iterator[Node]:
-        """Like `nodes`, outside functions and macros."""
-        return filter(None, (self.node_at(at) for at in self.find_any(words) if self.body_number(at) < 0))
 
     def members(self, names: Set[str]) -> Iterator[Member]:
         """The uses of the members of these names."""

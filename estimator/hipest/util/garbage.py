@@ -1,24 +1,24 @@
-"""A scan makes many records that last, so each is searched for cycles twice and then left alone."""
+"""A scan makes many records and few cycles, so looking for cycles often is a waste."""
 
 import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-_THRESHOLDS = 100_000, 10, 10
-"""New objects between two collections, and the collections of a generation between two of the next."""
+THRESHOLD = 3_000_000
+"""New objects between two collections."""
 
 
 @contextmanager
 def rare_collections(*, until_exit: bool = False) -> Iterator[None]:
     """A calling program gets its own setting back. One that ends here is spared the last collection."""
-    before = gc.get_threshold()
-    if not 0 < before[0] < _THRESHOLDS[0]:  # collection is off, or another thread is scanning
+    before = gc.get_threshold()[0]
+    if not 0 < before < THRESHOLD:  # collection is off, or another thread is scanning
         yield
         return
-    gc.set_threshold(*_THRESHOLDS)
+    gc.set_threshold(THRESHOLD)
     try:
         yield
     finally:
         if until_exit:
             gc.freeze()
-        gc.set_threshold(*before)
+        gc.set_threshold(before)

@@ -4,13 +4,13 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 from operator import attrgetter
 
-from hipest.checks.check import Hazard, check, gpu_names, gpu_sources, is_gpu_source
+from hipest.checks.check import Hazard, check, gpu_index, gpu_names, gpu_sources, is_gpu_source
 from hipest.cpp.macros import brought_in
 from hipest.cpp.outline import outside_functions, qualified_functions
 from hipest.cpp.program import CppFile, Program, file_of, once
 from hipest.cpp.semantics.meaning import declarations, named_type, owner_of, type_of
 from hipest.cpp.semantics.type import Type
-from hipest.cpp.syntax.keywords import SPECIFIERS
+from hipest.cpp.syntax.keywords import CLASS_KEYS, SPECIFIERS
 from hipest.cpp.syntax.nodes import (
     Block,
     ClassDecl,
@@ -73,9 +73,18 @@ def _may_need_one(file: CppFile, name: int) -> bool:
     if text[name] == "template":
         name += 1
     after = text[name + 1]
-    if after in ("<", "(", "{") or (after == ")" and "sizeof" in file.words):
-        return True
-    return (after.isidentifier() or after in ("*", "&", "&&")) and file.body_number(name) >= 0
+    if after in ("(", "{", ")"):
+        return text[name] in gpu_index(file.program, _type_names)
+    return after == "<" or (
+        (after.isidentifier() or after in ("*", "&", "&&")) and file.body_number(name) >= 0
+    )
+
+
+def _type_names(file: CppFile) -> set[str]:
+    """All that a class or alias may have."""
+    text, semicolon = file.text, file.words[";"]
+    found = {text[at + n] for at in file.find_any(CLASS_KEYS | {"using"}) for n in (1, 2)}
+    return found | {text[file.characters.find(semicolon, at) - 1] for at in file.find("typedef")}
 
 
 def _members(nodes: Iterable[Node]) -> list[Identifier | Member]:

@@ -205,7 +205,7 @@ def names_of_type(file: CppFile, types: frozenset[str]) -> set[str]:
     outer = program.index(_outer_names_of_type, types)
     found = {name for name in outer.in_file(file) if outer[name].intersect(file.visible)}
     fresh = types | aliases_of(program, types)
-    while declared := list(declared_with(file.nodes(fresh))):
+    while declared := list(declared_with(type_names(file, fresh))):
         fresh = frozenset(each.name for each in declared if isinstance(each, TypedefDecl)) - found - fresh
         found.update(each.name for each in declared)
     return found - {""}
@@ -220,7 +220,7 @@ def _outer_names(file: CppFile, types: frozenset[str]) -> set[str]:
     """Of the fields, globals and functions that are written with one of the types."""
     return {
         each.name
-        for each in declared_with(file.outer_nodes(types))
+        for each in declared_with(type_names(file, types, outer=True))
         if isinstance(each, FunctionDecl) or (isinstance(each, VarDecl) and not is_parameter(each))
     }
 
@@ -233,12 +233,26 @@ def aliases_of(program: Program, types: frozenset[str]) -> frozenset[str]:
 
 
 def _aliases_in(file: CppFile, types: frozenset[str]) -> set[str]:
-    return {each.name for each in declared_with(file.outer_nodes(types)) if isinstance(each, TypedefDecl)}
+    return {
+        each.name
+        for each in declared_with(type_names(file, types, outer=True))
+        if isinstance(each, TypedefDecl)
+    }
 
 
-def declared_with(type_names: Iterable[Node]) -> Iterator[Decl]:
+def type_names(file: CppFile, types: frozenset[str], *, outer: bool = False) -> Iterator[Node]:
+    """The uses of some types that may declare something, unlike casts and calls."""
+    text = file.text
+    for at in file.find_any(types):
+        after = text[at + 1 + (text[at + 1] in (">", ">>", "*"))]
+        is_argument = after in ("(", ")") or (after == "," and text[at - 1] == "(")
+        if not (is_argument or (outer and file.body_number(at) >= 0)) and (node := file.node_at(at)):
+            yield node
+
+
+def declared_with(names: Iterable[Node]) -> Iterator[Decl]:
     """The declarations whose types are written with these names."""
-    for name in type_names:
+    for name in names:
         while isinstance(name.parent, Identifier):
             name = name.parent
         if isinstance(written := name.parent, TypeName):
