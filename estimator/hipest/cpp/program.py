@@ -48,6 +48,19 @@ FILE_TOKENS = 1000
 """Checking a file costs as much as so many more tokens in it."""
 _MANY_TOKENS = 6_000_000
 _FILES_IN_A_SWEEP, _FILES_IN_A_COLLECTION = 1200, 100
+_UNPACKED = [
+    "words",
+    "text",
+    "lines",
+    "start",
+    "partner",
+    "heads",
+    "closes",
+    "borders",
+    "owners",
+    "_declaring",
+    "_definitions",
+]
 _FIRST = attrgetter("first")
 _Answer = TypeVar("_Answer")
 _Arguments = ParamSpec("_Arguments")
@@ -240,9 +253,15 @@ def _macros_using(program: Program, words: frozenset[str]) -> frozenset[str]:
     fresh: Set[str] = words
     while fresh:
         files = (file for file in map(program.file, program.words.with_any(fresh)) if file.code.macros)
-        fresh = {name for file in files for name in file.macros_with(fresh)} - found
+        wanted = frozenset(fresh)
+        fresh = {name for file in files for name in _macros_with(file, wanted)} - found
         found |= fresh
     return frozenset(found)
+
+
+@once
+def _macros_with(file: CppFile, words: frozenset[str]) -> set[str]:
+    return set(file.macros_with(words))
 
 
 def _packed_words(program: Program, field: str) -> Iterator[tuple[int, list[str]]]:
@@ -326,9 +345,15 @@ def _word_set(words: str) -> KeysView[str]:
     return dict.fromkeys(words.split(SEPARATOR)).keys()
 
 
+def _unpacked(field: str) -> Any:
+    return cached_property(lambda file: unpack(getattr(file.code, field)))
+
+
 class CppFile(FileTokens, Subject):
     """One file's tokens and syntax tree. Nothing is unpacked or parsed until something is asked."""
 
+    start, partner = _unpacked("offsets"), _unpacked("partners")
+    heads, closes, borders, owners = map(_unpacked, ["heads", "closes", "borders", "owners"])
     _last_root: Callable[[], Block | None] = staticmethod(lambda: None)
     """Its tree, for as long as any node of that is in use. So a file never has two."""
 
@@ -336,10 +361,7 @@ class CppFile(FileTokens, Subject):
         super().__init__(program.budget)
         assert unit.facts.code
         self.program, self.unit, self.rules, self.label = program, unit, program.rules, unit.number
-        self.code = code = unit.facts.code
-        self.start, self.heads, self.closes = unpack(code.offsets), unpack(code.heads), unpack(code.closes)
-        self.borders, self.owners = unpack(code.borders), unpack(code.owners)
-        self.characters, self.partner = code.tokens, unpack(code.partners)
+        self.code, self.characters = unit.facts.code, unit.facts.code.tokens
         self._macros: dict[str, list[MacroDecl]] = {}
 
     @cached_property
@@ -356,7 +378,7 @@ class CppFile(FileTokens, Subject):
 
     def pack(self) -> None:
         """Frees the memory of its unpacked tokens, until they are asked for again."""
-        for unpacked in ("words", "text", "lines", "_declaring", "_definitions"):
+        for unpacked in _UNPACKED:
             vars(self).pop(unpacked, None)
         self._found = {}
 
