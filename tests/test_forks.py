@@ -1,4 +1,4 @@
-"""Each of these starts a process of its own, since one with threads, as a test runner may be, never forks."""
+"""A test that forks starts a process of its own, since one with threads, as a test runner may be, never does."""
 
 import json
 import os
@@ -6,9 +6,12 @@ import re
 import shutil
 import subprocess
 import sys
+from itertools import islice
 from pathlib import Path
 
 import pytest
+
+from hipest.util import forks
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="hipest forks on Linux only")
 
@@ -32,8 +35,8 @@ def test_the_result_does_not_depend_on_the_number_of_processes(tmp_path):
     tree = tmp_path / "project"
     for copy in "abc":
         shutil.copytree(Path(__file__).with_name("cases"), tree / copy)
-    forks, results = zip(*(scanned(tree, jobs) for jobs in (1, 2, 3)), strict=True)
-    assert forks == (1, 2 + 1, 3 + 2)  # workers, and shares of the checks
+    counts, results = zip(*(scanned(tree, jobs) for jobs in (1, 2, 3)), strict=True)
+    assert counts == (1, 2 + 1, 3 + 2)  # workers, and shares of the checks
     assert results[0] == results[1] == results[2]
 
 
@@ -49,8 +52,8 @@ LARGE_BUILD = {
 
 def test_the_build_files_above_the_scan_are_read_with_any_number_of_processes(write):
     root = write(LARGE_BUILD | {".git/HEAD": ""})
-    forks, (alone, shared) = zip(*(scanned(root / "app", jobs) for jobs in (1, 2)), strict=True)
-    assert forks == (1, 2)
+    counts, (alone, shared) = zip(*(scanned(root / "app", jobs) for jobs in (1, 2)), strict=True)
+    assert counts == (1, 2)
     assert alone == shared
     assert [part["file"] for part in shared["components"] if part["optional"]] == ["../options.cmake"]
 
@@ -102,3 +105,13 @@ def test_nothing_is_imported_from_the_current_folder(write):
     result = json.loads(python("-m", "hipest", "scan", "--no-cache", "--format", "json", cwd=root))
     assert result["summary"]["auto_sites"] == 1
     assert not (root / "ran").exists()
+
+
+def test_a_share_goes_on_with_what_the_others_have_not_reached(monkeypatch):
+    monkeypatch.setattr(forks, "can_fork", lambda: True)
+    quick, slow = forks.shared_out(list(range(10, 20)), 2)
+    assert list(islice(slow.take(), 2)) == [15, 16]
+    reports = []
+    assert list(quick.take(lambda *done: reports.append(done))) == [10, 11, 12, 13, 14, 19, 18, 17]
+    assert reports[-1] == (10, 10)
+    assert list(slow.take()) == [15, 16]  # again, as after its process was killed

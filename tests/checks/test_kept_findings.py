@@ -10,6 +10,7 @@ import pytest
 from hipest.checks import hazards
 from hipest.checks.check import CHECKS
 from hipest.config import load_settings
+from hipest.cpp import program
 from hipest.pipeline import Scanner
 from hipest.render import json
 from hipest.rules.examples import cases
@@ -189,3 +190,12 @@ def test_kept_findings_that_make_no_sense_are_ignored(change, monkeypatch, kept)
     root = change(PROJECT | UNSET)
     monkeypatch.setattr(Slot, "get", lambda _: kept)
     assert "void-pointer-arithmetic" in scanned(root)
+
+
+def test_freeing_the_trees_of_a_large_project_changes_no_result(change, monkeypatch):
+    examples = (spread(code, number) for number, code in enumerate(EXAMPLES[::3]))
+    root = change(PROJECT | UNSET | {path: text for files in examples for path, text in files.items()})
+    usual = scanned(root, cache=False)
+    monkeypatch.setattr(program, "_MANY_TOKENS", 0)
+    monkeypatch.setattr(program, "_FILES_IN_A_SWEEP", 20)
+    assert scanned(root) == usual == scanned(root)

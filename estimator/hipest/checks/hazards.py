@@ -3,7 +3,7 @@
 import pkgutil
 from collections import ChainMap
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 from functools import partial
 from importlib import import_module
 from itertools import count
@@ -39,6 +39,7 @@ from hipest.model.units import Units
 from hipest.rules.ruleset import RuleSet
 from hipest.util.cache import Slot
 from hipest.util.forks import Share, in_fork, shared_out
+from hipest.util.garbage import older_objects_spared
 from hipest.util.progress import Progress
 
 _TOKENS_PER_PROCESS = 100_000
@@ -118,10 +119,11 @@ def _gathered(program: Program, sized: list[Unit], checked: Mapping[int, _Checke
 
 def check_files(program: Program, numbers: Iterable[int]) -> dict[int, _Checked]:
     checked = {}
-    for number, answer in program.of_each(_check, numbers):
-        checked[number] = answer
-        if program.is_large:
-            program.release(number)
+    with older_objects_spared() if program.is_large else nullcontext():
+        for number, answer in program.of_each(_check, numbers):
+            checked[number] = answer
+            if program.is_large:
+                program.release(number)
     return checked
 
 

@@ -1,6 +1,6 @@
 """What a file may declare outside functions, told from its tokens. Only what is then asked for is parsed."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 
 from hipest.cpp.program import CppFile, once
 from hipest.cpp.syntax.nodes import FunctionDecl
@@ -10,6 +10,16 @@ from hipest.cpp.syntax.tokens import PADDING
 def outside_functions(file: CppFile, places: Iterable[int]) -> Iterator[int]:
     """Those that are in no function's definition, and in no macro's."""
     return (at for at in places if at < file.code.code_end and file.body_number(at) < 0)
+
+
+def names_after(file: CppFile, keyword: int, stops: Container[str] = ()) -> Iterator[int]:
+    """Where a declaration may name something, up to its end, one of the `stops` or the same keyword again."""
+    text, at = file.text, keyword + 1
+    while text[at] not in stops and text[at] not in (";", text[keyword]):
+        if file.may_declare(at):
+            yield at
+        is_entered = text[at + 1] in ("*", "&") or (text[at] == "{" and text[keyword] == "enum")
+        at = at + 1 if is_entered else file.skip(at)
 
 
 def is_in_head(file: CppFile, at: int) -> bool:
@@ -35,11 +45,10 @@ def function_names(file: CppFile) -> dict[str, list[int]]:
 
 
 def _name_before(file: CppFile, first: int, opening: int) -> int:
-    if (operator := file.words.get("operator")) and (
-        at := file.characters.rfind(operator, first, opening)
-    ) >= 0:
-        return at
-    return file.before_template(opening - 1)
+    last = file.characters.rfind
+    operator = last(file.words["operator"], first, opening) if "operator" in file.words else -1
+    is_operator = operator >= 0 and last(file.words[";"], operator, opening) < 0
+    return operator if is_operator else file.before_template(opening - 1)
 
 
 def functions_at(file: CppFile, places: Iterable[int]) -> Iterator[FunctionDecl]:

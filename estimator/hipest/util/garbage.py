@@ -22,3 +22,13 @@ def rare_collections(*, until_exit: bool = False) -> Iterator[None]:
         if until_exit:
             gc.freeze()
         gc.set_threshold(before)
+
+
+@contextmanager
+def older_objects_spared() -> Iterator[None]:
+    """The collections in the block search only what it has made."""
+    gc.freeze()
+    try:
+        yield
+    finally:
+        gc.unfreeze()

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from hipest.checks.check import Hazard, check, gpu_index, is_gpu_source
-from hipest.cpp.outline import outside_functions
+from hipest.cpp.outline import names_after, outside_functions
 from hipest.cpp.program import CppFile
 from hipest.cpp.semantics.flow import initialised_by
 from hipest.cpp.semantics.meaning import owner_of
@@ -51,14 +51,8 @@ def must_be_constant(part: Node) -> bool:
 
 def _class_constants(file: CppFile) -> set[str]:
     """The names that may be those of static constants or enumerators."""
-    text, found, at = file.text, set[str](), 0
-    for start in outside_functions(file, file.find_any(_BEFORE_CONSTANT)):
-        at = max(at, start)
-        while text[at] != ";":
-            if text[at + 1] != "(" and file.may_declare(at):
-                found.add(text[at])
-            at = file.skip(at) if text[at] == "(" else at + 1
-    return found
+    keywords = outside_functions(file, file.find_any(_BEFORE_CONSTANT))
+    return {file.text[at] for each in keywords for at in names_after(file, each) if file.text[at + 1] != "("}
 
 
 @check("constant-through-reference")

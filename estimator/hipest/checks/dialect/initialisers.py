@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from hipest.checks.check import Hazard, check, is_gpu_source, written_name
 from hipest.cpp.macros import is_live
-from hipest.cpp.outline import is_in_head, outside_functions
+from hipest.cpp.outline import is_in_head, names_after, outside_functions
 from hipest.cpp.program import CppFile, Program, file_of, once
 from hipest.cpp.semantics.functions import definitions
 from hipest.cpp.semantics.meaning import declared_type, functions_named, named_type, owner_of
@@ -22,8 +22,7 @@ from hipest.cpp.syntax.nodes import (
     remembered,
 )
 
-_BEFORE_VALUE = frozenset("=[{(")
-_AFTER_VARIABLE = frozenset(";,=[{")
+_BEFORE_VALUE = frozenset([*"=[{(", "__attribute__"])
 
 
 @check("shared-initialiser")
@@ -60,11 +59,10 @@ def host_function_tables(file: CppFile) -> Iterator[Hazard]:
 
 def _exportable(file: CppFile) -> Iterator[Decl | None]:
     """What is declared under a qualified name, or under one that an `extern` declaration has."""
-    text, places = file.text, [at + 1 for at in file.find("::") if file.text[at + 2] in _BEFORE_VALUE]
-    for at in outside_functions(file, file.find("extern")):
-        stop = file.characters.find(file.words[";"], at)
-        names = {text[n - 1] for n in file.positions(_AFTER_VARIABLE, at, stop + 1) if text[n - 2] != "("}
-        places += (each for name in names for each in file.declaring(name) if text[each + 1] in _BEFORE_VALUE)
+    text, keywords = file.text, outside_functions(file, file.find("extern"))
+    names = {text[at] for each in keywords for at in names_after(file, each) if text[at + 1] != "("}
+    places = [at + 1 for at in file.find("::") if text[at + 2] in _BEFORE_VALUE]
+    places += (at for name in names for at in file.declaring(name) if text[at + 1] != ";")
     return (file.root.declared_at(at, members=True) for at in outside_functions(file, sorted({*places})))
 
 

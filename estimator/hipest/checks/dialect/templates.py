@@ -6,7 +6,7 @@ from operator import attrgetter
 
 from hipest.checks.check import Hazard, check, gpu_index, gpu_names, gpu_sources, is_gpu_source
 from hipest.cpp.macros import brought_in
-from hipest.cpp.outline import outside_functions, qualified_functions
+from hipest.cpp.outline import names_after, outside_functions, qualified_functions
 from hipest.cpp.program import CppFile, Program, file_of, once
 from hipest.cpp.semantics.meaning import declarations, named_type, owner_of, type_of
 from hipest.cpp.semantics.type import Type
@@ -31,6 +31,7 @@ from hipest.cpp.syntax.nodes import (
 )
 from hipest.util.groups import group_by
 
+_BEFORE_TYPE_NAME, _AFTER_TYPE_NAME = CLASS_KEYS | {"using"}, frozenset("{:=,>")
 _TEMPLATE = frozenset(["template"])
 
 
@@ -69,22 +70,21 @@ def _namespaces(file: CppFile) -> set[str]:
 
 
 def _may_need_one(file: CppFile, name: int) -> bool:
-    text = file.text
-    if text[name] == "template":
-        name += 1
+    text, before = file.text, file.text[name - 3]
+    name += text[name] == "template"
     after = text[name + 1]
-    if after in ("(", "{", ")"):
+    if after == "<" or (after == "(" and text[name + 2] in ("*", "&")):
+        return True
+    if after in ("(", "{", ")") or before == "sizeof":
         return text[name] in gpu_index(file.program, _type_names)
-    return after == "<" or (
-        (after.isidentifier() or after in ("*", "&", "&&")) and file.body_number(name) >= 0
-    )
+    may_be_local = before in ("{", ";") or file.body_number(name) >= 0
+    return may_be_local and (after.isidentifier() or after in ("*", "&", "&&"))
 
 
 def _type_names(file: CppFile) -> set[str]:
     """All that a class or alias may have."""
-    text, semicolon = file.text, file.words[";"]
-    found = {text[at + n] for at in file.find_any(CLASS_KEYS | {"using"}) for n in (1, 2)}
-    return found | {text[file.characters.find(semicolon, at) - 1] for at in file.find("typedef")}
+    heads = (names_after(file, at, _AFTER_TYPE_NAME) for at in file.find_any(_BEFORE_TYPE_NAME))
+    return {file.text[at] for at in chain(*heads, *(names_after(file, at) for at in file.find("typedef")))}
 
 
 def _members(nodes: Iterable[Node]) -> list[Identifier | Member]:
@@ -227,8 +227,9 @@ def stray_keywords(file: CppFile) -> Iterator[Hazard]:
 
 def _is_before_plain_type(file: CppFile, keyword: int) -> bool:
     """Unlike a template's parameter, or a name with a scope."""
-    after = file.text[file.after_template(keyword + 2)]
-    return file.text[keyword + 1].isidentifier() and (after.isidentifier() or after in ("*", "&", "&&"))
+    before, after = file.text[keyword - 1], file.text[file.after_template(keyword + 2)]
+    is_parameter = before in ("<", ",") and after in (">", ">>", ",", "=")
+    return file.text[keyword + 1].isidentifier() and after != "::" and not is_parameter
 
 
 def _is_replaced(name: Identifier | Member) -> bool:

@@ -157,7 +157,7 @@ def unclamped_casts(file: CppFile) -> Iterator[Hazard]:
     words = file.rules.words
     halves = file.program.with_hip_names(words["single_halves"])
     integers = file.find_any(words["unclamped_integers"]) if file.sees(halves) else []
-    operands = {at + n for at in integers for n in (2, 3) if file.text[at + n - 1] in ("(", ")")}
+    operands = {at + n for at in integers for n in (2, 3) if file.text[at + n - 1] in ("(", ")", "::")}
     names = names_of_type(file, halves) if operands else set()
     for at in sorted(at for at in operands if file.text[at] in names):
         value = file.node_at(at)
