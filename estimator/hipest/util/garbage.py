@@ -27,6 +27,7 @@ def rare_collections(*, until_exit: bool = False) -> Iterator[None]:
 @contextmanager
 def older_objects_spared() -> Iterator[None]:
     """The collections in the block search only what it has made."""
+    gc.collect()
     gc.freeze()
     try:
         yield
