@@ -99,26 +99,25 @@ class Budget:
         self.spend(1)
         known: dict[_Subject, _Answer] = self._answers[ask]
         if subject not in known:
-            if self._depth >= _DEEPEST_QUESTION:
-                raise _PostponedError(_Question(ask, subject, unknown))
-            try:
+            if not self._depth:
+                self._work_through(_Question(ask, subject, unknown))
+            elif self._depth < _DEEPEST_QUESTION:
                 self._work_out(ask, subject, unknown)
-            except _PostponedError as deeper:
-                if self._depth:
-                    raise
-                self._work_through([_Question(ask, subject, unknown), deeper.question])
+            else:
+                raise _PostponedError(_Question(ask, subject, unknown))
         return known[subject]
 
-    def _work_through(self, waiting: list[_Question]) -> None:
+    def _work_through(self, first: _Question) -> None:
         """A question that lies too deep for Python's stack is answered first, and the outer one again."""
+        waiting = [first]
         try:
             while waiting:
-                for question in waiting[-2:]:
-                    self._answers[question.ask][question.subject] = question.unknown
+                question = waiting[-1]
                 try:
-                    self._work_out(*waiting[-1])
+                    self._work_out(*question)
                     waiting.pop()
                 except _PostponedError as deeper:
+                    self._answers[question.ask][question.subject] = question.unknown
                     waiting.append(deeper.question)
         finally:
             for question in waiting:

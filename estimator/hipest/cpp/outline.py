@@ -1,6 +1,7 @@
 """What a file may declare outside functions, told from its tokens. Only what is then asked for is parsed."""
 
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
+from itertools import chain
 
 from hipest.cpp.program import CppFile, once
 from hipest.cpp.syntax.nodes import FunctionDecl
@@ -59,6 +60,6 @@ def functions_at(file: CppFile, places: Iterable[int]) -> Iterator[FunctionDecl]
             yield function
 
 
-def qualified_functions(file: CppFile) -> Iterator[FunctionDecl]:
-    text, places = file.text, (at for places in function_names(file).values() for at in places)
-    return functions_at(file, (at for at in places if text[at - 1 - (text[at - 1] == "~")] == "::"))
+def functions_where(file: CppFile, fits: Callable[[int], bool]) -> Iterator[FunctionDecl]:
+    """Those whose names stand at a place that `fits`."""
+    return functions_at(file, filter(fits, chain(*function_names(file).values())))

@@ -229,6 +229,7 @@ class Fixes(Record, frozen=True, dict=True):
 
     @cached_property
     def _all_in_one(self) -> Shim:
+        """It supplies what any shim does. Most names have none, and one test shows that."""
         return replace(self.shim[0], names=tuple(name for shim in self.shim for name in shim.listed))
 
     def with_needs(self, ids: Iterable[str]) -> list[Shim]:

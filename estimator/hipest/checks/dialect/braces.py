@@ -10,14 +10,7 @@ from hipest.cpp.semantics.flow import receiving_type
 from hipest.cpp.semantics.meaning import declared_type, named_type, type_of
 from hipest.cpp.semantics.type import UNKNOWN, Type
 from hipest.cpp.semantics.values import value_of
-from hipest.cpp.semantics.variables import (
-    aliases_of,
-    declared_with,
-    is_parameter,
-    type_names,
-    variable_of,
-    varies,
-)
+from hipest.cpp.semantics.variables import aliases_of, declared_with, is_parameter, variable_of, varies
 from hipest.cpp.syntax.nodes import (
     Binary,
     Call,
@@ -216,7 +209,7 @@ def _names_near_vectors(program: Program) -> frozenset[str]:
     """The vector types, the globals that have one, and the classes with such a field."""
     types = _vector_types(program)
     files = map(program.file, program.holders(types))
-    declared = (each for file in files for each in declared_with(type_names(file, types, outer=True)))
+    declared = (each for file in files for each in declared_with(file, types, outer=True))
     variables = (each for each in declared if isinstance(each, VarDecl) and not is_parameter(each))
     names = frozenset((variable.enclosing(ClassDecl) or variable).name for variable in variables)
     return types | names | aliases_of(program, names)

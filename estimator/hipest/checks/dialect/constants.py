@@ -86,4 +86,4 @@ def _is_at_run_time(owner: Node) -> bool:
 def _is_evaluated(member: Member) -> bool:
     user = member.parent
     is_measured = isinstance(user, TypeName) or (isinstance(user, Unary) and user.sign == "sizeof")
-    return not (is_measured or member.is_through_pointer or member.called)
+    return not (is_measured or member.called)

@@ -4,10 +4,11 @@ Each check starts from a few tokens that stand side by side, so that little is p
 """
 
 from collections.abc import Iterator
+from functools import partial
 
 from hipest.checks.check import Hazard, check, is_gpu_source
 from hipest.cpp.macros import branch_of, nodes_in
-from hipest.cpp.outline import function_names, functions_at
+from hipest.cpp.outline import function_names, functions_where
 from hipest.cpp.program import CppFile, file_of, global_calls
 from hipest.cpp.semantics.flow import initialised_by
 from hipest.cpp.semantics.functions import signature
@@ -171,8 +172,7 @@ def late_defaults(file: CppFile) -> Iterator[Hazard]:
     """A template, or a member of a class template, gets its defaults where it is first declared."""
     if not is_gpu_source(file):
         return
-    places = (at for places in function_names(file).values() for at in places if _has_default(file, at))
-    for function in (each for each in functions_at(file, places) if each.template):
+    for function in (each for each in functions_where(file, partial(_has_default, file)) if each.template):
         default = next((each for each in function.parameters if each.value), None)
         if default and (owner_of(function) if function.qualifier else _is_declared_before(function)):
             yield Hazard("late-default-argument", default, function.name)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from hipest.checks.check import Hazard, check, may_hold_device_code, statement_of
 from hipest.cpp.macros import is_live
-from hipest.cpp.outline import function_names, functions_at
+from hipest.cpp.outline import functions_where
 from hipest.cpp.program import CppFile, Program, once
 from hipest.cpp.semantics.functions import callers
 from hipest.cpp.semantics.meaning import declared_type
@@ -109,8 +109,9 @@ def missing_returns(file: CppFile) -> Iterator[Hazard]:
         return
     exits = _exits(file.program)
     leaving = {-1, *map(file.body_number, file.find_any(exits))}
-    places = (at for places in function_names(file).values() for at in places if file.text[at - 1] != "void")
-    for function in functions_at(file, (at for at in places if file.body_number(at) not in leaving)):
+    for function in functions_where(
+        file, lambda at: file.text[at - 1] != "void" and file.body_number(at) not in leaving
+    ):
         if (
             function.body
             and function.body.starts
@@ -140,7 +141,7 @@ def _has_result(function: FunctionDecl) -> bool:
 
 def _ends(function: FunctionDecl) -> bool:
     """Not with a loop that never does, nor with a macro that the project lacks."""
-    last = function.body.statement(len(function.body.starts) - 1) if function.body else None
+    last = function.body.last_statement() if function.body else None
     if isinstance(last, Loop):
         return (
             last.condition is not None and not value_of(last.condition) and last.condition.words != ["true"]

@@ -6,7 +6,7 @@ from operator import attrgetter
 
 from hipest.checks.check import Hazard, check, gpu_index, gpu_names, gpu_sources, is_gpu_source
 from hipest.cpp.macros import brought_in
-from hipest.cpp.outline import names_after, outside_functions, qualified_functions
+from hipest.cpp.outline import functions_where, names_after, outside_functions
 from hipest.cpp.program import CppFile, Program, file_of, once
 from hipest.cpp.semantics.meaning import declarations, named_type, owner_of, type_of
 from hipest.cpp.semantics.type import Type
@@ -260,15 +260,14 @@ def _has_stray_typename(written: TypeName, name: Identifier) -> bool:
 @check("missing-this")
 def missing_this(file: CppFile) -> Iterator[Hazard]:
     """clang finds the members of a base class that hangs on a template parameter only through `this->`."""
-    if not is_gpu_source(file):
+    if not file.has(_TEMPLATE) or not is_gpu_source(file):
         return
-    if not file.has(_TEMPLATE):
-        return
-    colons = (at for at in file.find(":") if file.text[at - 1] not in ("public", "protected", "private"))
+    text = file.text
+    colons = (at for at in file.find(":") if text[at - 1] not in ("public", "protected", "private"))
     for derived in map(file.node_at, outside_functions(file, colons)):
         if isinstance(derived, ClassDecl) and derived.body:
             yield from _unqualified_uses(derived.body, derived)
-    for function in qualified_functions(file):
+    for function in functions_where(file, lambda at: text[at - 1 - (text[at - 1] == "~")] == "::"):
         if function.template and (owner := owner_of(function)):
             yield from _unqualified_uses(function, owner)
 

@@ -75,8 +75,7 @@ def _has_other_arm(choice: If | Conditional) -> bool:
 
 
 def _ends_in_jump(choice: If) -> bool:
-    count = len(choice.then.starts)
-    return count > 0 and isinstance(choice.then.statement(count - 1), Jump)
+    return isinstance(choice.then.last_statement(), Jump)
 
 
 def _in_both_arms(file: CppFile, operations: frozenset[str]) -> Iterator[tuple[If | Conditional, Call, Call]]:

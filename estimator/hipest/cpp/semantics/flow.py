@@ -182,8 +182,4 @@ def _early_exits(block: Block) -> list[Node]:
     """The tests of its `if` statements that end in a jump."""
     numbers = [number for number, start in enumerate(block.starts) if block.run.text[start] == "if"]
     tests = (test for test in map(block.statement, numbers) if isinstance(test, If))
-    return [
-        test.condition
-        for test in tests
-        if test.then.starts and isinstance(test.then.statement(len(test.then.starts) - 1), Jump)
-    ]
+    return [test.condition for test in tests if isinstance(test.then.last_statement(), Jump)]

@@ -1,6 +1,6 @@
 """Where a variable is used, and which values it is given."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 from hipest.cpp.macros import meanings
 from hipest.cpp.program import CppFile, Program, file_of, once
@@ -205,7 +205,7 @@ def names_of_type(file: CppFile, types: frozenset[str]) -> set[str]:
     outer = program.index(_outer_names_of_type, types)
     found = {name for name in outer.in_file(file) if outer[name].intersect(file.visible)}
     fresh = types | aliases_of(program, types)
-    while declared := list(declared_with(type_names(file, fresh))):
+    while declared := list(declared_with(file, fresh)):
         fresh = frozenset(each.name for each in declared if isinstance(each, TypedefDecl)) - found - fresh
         found.update(each.name for each in declared)
     return found - {""}
@@ -220,7 +220,7 @@ def _outer_names(file: CppFile, types: frozenset[str]) -> set[str]:
     """Of the fields, globals and functions that are written with one of the types."""
     return {
         each.name
-        for each in declared_with(type_names(file, types, outer=True))
+        for each in declared_with(file, types, outer=True)
         if isinstance(each, FunctionDecl) or (isinstance(each, VarDecl) and not is_parameter(each))
     }
 
@@ -233,14 +233,10 @@ def aliases_of(program: Program, types: frozenset[str]) -> frozenset[str]:
 
 
 def _aliases_in(file: CppFile, types: frozenset[str]) -> set[str]:
-    return {
-        each.name
-        for each in declared_with(type_names(file, types, outer=True))
-        if isinstance(each, TypedefDecl)
-    }
+    return {each.name for each in declared_with(file, types, outer=True) if isinstance(each, TypedefDecl)}
 
 
-def type_names(file: CppFile, types: frozenset[str], *, outer: bool = False) -> Iterator[Node]:
+def _type_uses(file: CppFile, types: frozenset[str], outer: bool) -> Iterator[Node]:
     """The uses of some types that may declare something, unlike casts and calls."""
     text = file.text
     for at in file.find_any(types):
@@ -250,9 +246,9 @@ def type_names(file: CppFile, types: frozenset[str], *, outer: bool = False) -> 
             yield node
 
 
-def declared_with(names: Iterable[Node]) -> Iterator[Decl]:
-    """The declarations whose types are written with these names."""
-    for name in names:
+def declared_with(file: CppFile, types: frozenset[str], *, outer: bool = False) -> Iterator[Decl]:
+    """The declarations whose types are written with these names. The `outer` ones are outside functions."""
+    for name in _type_uses(file, types, outer):
         while isinstance(name.parent, Identifier):
             name = name.parent
         if isinstance(written := name.parent, TypeName):

@@ -301,6 +301,9 @@ class Block(Node):
             self.run.budget.fall_short(TOO_DEEP)
         return node
 
+    def last_statement(self) -> Node | None:
+        return self.statement(len(self.starts) - 1) if self.starts else None
+
     def children(self) -> Sequence[Node]:
         self.run.budget.spend(len(self.starts))
         return [self.statement(number) for number in range(len(self.starts))]

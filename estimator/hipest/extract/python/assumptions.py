@@ -105,7 +105,7 @@ class _Finder:
                     escapes |= isinstance(parent, ast.Return)
         return iter([value] if escapes and not decisions else decisions)
 
-    def _wrappers(self, call: ast.expr) -> list[ast.expr]:
+    def _wrappers(self, call: ast.expr) -> Sequence[ast.expr]:
         """The calls of the function around it, if that passes a parameter of its own on."""
         function = self._flow.function_of(call)
         passed = {node.id for node in ast.walk(call) if isinstance(node, ast.Name)}

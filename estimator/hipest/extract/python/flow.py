@@ -3,13 +3,14 @@
 import ast
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import pairwise
 from typing import cast
 
 from hipest.extract.python.conditions import DEEPEST, Conditions
 from hipest.extract.python.module import Module, last_name, stops, variable
+from hipest.util.groups import group_by
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 Holder = tuple[str, Function | None]
@@ -135,7 +136,7 @@ class Flow:
                 followed.add(holder)
                 pending += self._calls.get(holder) or self._reads.get(holder, ())
 
-    def calls_of(self, function: Function) -> list[ast.expr]:
+    def calls_of(self, function: Function) -> Sequence[ast.Call]:
         return self._calls.get((f"{function.name}()", None), [])
 
     def _holders(self, node: ast.expr) -> list[Holder]:
@@ -160,12 +161,9 @@ class Flow:
         return reads
 
     @cached_property
-    def _calls(self) -> dict[Holder, list[ast.expr]]:
+    def _calls(self) -> Mapping[Holder, Sequence[ast.Call]]:
         own = (call for call in self.module.of(ast.Call) if not self.module.resolve(call.func))
-        calls: dict[Holder, list[ast.expr]] = defaultdict(list)
-        for call in own:
-            calls[f"{last_name(call.func)}()", None].append(call)
-        return calls
+        return group_by(lambda call: (f"{last_name(call.func)}()", None), own)
 
 
 def _survives(handler: ast.ExceptHandler, errors: set[str]) -> bool:
